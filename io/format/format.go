@@ -1,0 +1,92 @@
+// Package format is the contract between package tableio and the reader and writer of each format.
+package format
+
+import (
+	"context"
+	"iter"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"github.com/knnpipe/knnpipe/pipeline"
+)
+
+// Reader is one opened input.
+//
+// Its columns have only these Arrow types: boolean, signed and unsigned integers, float32, float64,
+// string, binary, date32, time, timestamp, duration, decimal, and fixed-size lists of numbers or
+// booleans. Dictionaries are decoded. A column of any other type is listed in the header, and is an
+// error only if it is picked.
+type Reader interface {
+	Header() Header
+	// Read yields the rows in order, as at least one table even when there are none. It ends at
+	// the first error. A file can be read again; a pipe cannot.
+	Read(ctx context.Context, request Request) iter.Seq2[*pipeline.Table, error]
+}
+
+// Header is what is known of an input before its rows are read.
+type Header struct {
+	Fields   []Field
+	Metadata map[string]string
+	// Rows is the number of data rows, or -1 where only reading them would tell.
+	Rows int64
+	// EstimatedRows is Rows where that is known, else a guess from the file's size, or 0 for a pipe.
+	EstimatedRows int64
+	// Description says how the input is read: "CSV, separated by ';', decimal comma, header on line 3".
+	Description string
+}
+
+// Field describes one column of an input.
+type Field struct {
+	Name string
+	// Type is nil for delimited text, whose types follow from the values.
+	Type arrow.DataType
+	// Index marks the row index that pandas or R stored.
+	Index bool
+}
+
+// Request says what to read.
+type Request struct {
+	// Picks are the columns to decode, in the order that the tables will have them.
+	Picks []Pick
+	// BatchRows bounds the rows in a table, and memory then does not grow with the input. Zero asks
+	// for one table of all rows. Text is typed table by table.
+	BatchRows int
+	// Share, when its Of is set, limits the read to one of several consecutive parts of the rows.
+	// Row numbers stay those of the whole input.
+	Share Share
+	// Reject, when set, is told in order of each malformed row, with its row number. The row is left
+	// out and its number is not reused. When Reject is nil or returns an error, the read fails.
+	Reject func(row int64, reject pipeline.Reject) error
+}
+
+// Pick asks for one column.
+type Pick struct {
+	// Field is an index into Header.Fields.
+	Field int
+	As    As
+}
+
+// As says how cells of delimited text become values. Formats with types of their own ignore it.
+type As int
+
+const (
+	// Typed gives int64, float64 or boolean where every cell is one, and otherwise is Text. Numbers
+	// that would lose their spelling as ids (007, or whole numbers past int64) stay Text too.
+	// Missing cells are null, and a column with nothing else is float64.
+	Typed As = iota
+	// Text gives strings without their padding. Missing cells are null.
+	Text
+	// Verbatim gives strings without their padding. Only an empty, unquoted cell is null.
+	Verbatim
+)
+
+// Share is part Index, from 0, of Of parts.
+type Share struct{ Index, Of int }
+
+// Writer encodes tables that all have the columns of the first, which also gives the metadata.
+type Writer interface {
+	Write(table *pipeline.Table) error
+	// Close completes the encoding and leaves the destination open. Without it, an Arrow or Parquet
+	// reader sees a file that was cut off.
+	Close() error
+}
