@@ -1,0 +1,155 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/knnpipe/knnpipe/pipeline/fault"
+)
+
+// abandonedAfter spares other outputs' fresh staging files, in case their locks are held on
+// another machine and the file system does not say so.
+const abandonedAfter = time.Hour
+
+func writeError(path string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, errLocked):
+		return fault.Locked.Errorf("%s is being written by another run; try again when it has finished", path)
+	case errors.Is(err, unix.ENOTDIR):
+		return fault.Usage.Errorf("cannot write %s: a file stands where a folder is needed; choose another output", path)
+	}
+	return fault.IO.Errorf("cannot write %s: %w", path, cause(err))
+}
+
+func (disk) draft(ctx context.Context, location string, when condition) (draft, error) {
+	old, err := os.Stat(location)
+	_, isDescriptor := descriptor(location)
+	switch {
+	case err == nil && old.IsDir():
+		return nil, fault.Usage.Errorf("%s is a folder, but this output is one file; give it a file name", location)
+	case isDescriptor || err == nil && !old.Mode().IsRegular() && when == ifUnchanged:
+		return newPassThrough(ctx, location)
+	case err != nil && !isMissing(err):
+		return nil, writeError(location, err)
+	}
+
+	d := &diskDraft{location: location, target: location, old: old, alone: when != ifAbsent}
+	if when == ifUnchanged {
+		d.target = followLinks(location)
+		sweep(folderOf(d.target), abandonedAfter)
+	}
+	mode := fs.FileMode(0o666)
+	if old != nil {
+		mode = old.Mode().Perm() | 0o600 // A private output is private from its first byte.
+	}
+	if d.staging, err = acquire(stagingPath(d.target), mode); err != nil {
+		return nil, writeError(location, err)
+	}
+	return d, nil
+}
+
+// followLinks returns the path that a write to path would reach, which need not exist yet.
+func followLinks(path string) string {
+	const mostLinks = 40
+	for range mostLinks {
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if !filepath.IsAbs(target) {
+			target = Join(folderOf(path), target)
+		}
+		path = target
+	}
+	return path
+}
+
+type diskDraft struct {
+	location, target string
+	staging          *staging
+	old              fs.FileInfo // of the file to be replaced, if any
+	alone            bool        // false if a Folder syncs the folder once for all its files
+}
+
+func (d *diskDraft) Write(p []byte) (int, error) {
+	n, err := d.staging.Write(p)
+	return n, writeError(d.location, err)
+}
+
+func (d *diskDraft) flush() error {
+	if d.old != nil {
+		_ = d.staging.Chmod(d.old.Mode().Perm()) // Some file systems have no modes.
+	}
+	return writeError(d.location, d.staging.Sync())
+}
+
+func (d *diskDraft) publish() error {
+	if err := os.Rename(d.staging.Name(), d.target); err != nil {
+		return writeError(d.location, err)
+	}
+	d.staging.renamed = true
+	if d.alone {
+		syncFolder(folderOf(d.target))
+	}
+	return nil
+}
+
+func (d *diskDraft) discard() { d.staging.release() }
+
+// syncFolder makes changes of names survive a power cut, where the file system can.
+func syncFolder(folder string) {
+	if dir, err := os.Open(folder); err == nil {
+		_ = dir.Sync()
+		dir.Close()
+	}
+}
+
+func (disk) claim(_ context.Context, folder string) (claim, error) {
+	s, err := acquire(stagingPath(Join(folder, marker)), 0o666)
+	if err != nil {
+		return nil, writeError(folder, err)
+	}
+	return diskClaim{s}, nil
+}
+
+type diskClaim struct{ *staging }
+
+func (diskClaim) hold() error { return nil }
+
+func (disk) names(_ context.Context, folder string) ([]string, error) {
+	names, err := readNames(Join(folder, "."))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return names, writeError(folder, err)
+}
+
+func (disk) mark(_ context.Context, folder string) error {
+	path := Join(folder, marker)
+	folder = folderOf(path)
+	sweep(folder, 0)
+	syncFolder(folder)
+	if err := os.WriteFile(path, nil, 0o666); err != nil {
+		return writeError(path, err)
+	}
+	syncFolder(folder)
+	return nil
+}
+
+func (disk) remove(_ context.Context, folder string, names ...string) error {
+	for _, name := range names {
+		path := Join(folder, name)
+		if err := unix.Unlink(path); err != nil && !isMissing(err) {
+			return writeError(path, err)
+		}
+	}
+	return nil
+}

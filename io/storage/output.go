@@ -1,0 +1,169 @@
+package storage
+
+import (
+	"context"
+	"io"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/knnpipe/knnpipe/pipeline/fault"
+)
+
+// marker is the empty file that says a folder is complete.
+const marker = "_SUCCESS"
+
+// Pending is an output that nobody sees before Commit. It is for one goroutine at a time.
+type Pending interface {
+	io.Writer
+	// Commit publishes what was written, unless a write failed or the context has ended.
+	// If it fails, it aborts.
+	Commit() error
+	// Abort drops what was written, and any folder made for it. After Commit it does nothing.
+	Abort()
+}
+
+// Create starts one file, making its parent folders. While another run writes the same local file
+// it fails with fault.Locked; on S3, Commit does so if the object has changed meanwhile. A device,
+// pipe or descriptor such as /dev/stdout is written through, not replaced.
+func Create(ctx context.Context, location string) (Pending, error) {
+	s, err := storeFor(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	if location == "" || strings.HasSuffix(location, "/") {
+		return nil, fault.Usage.Errorf("output %q needs a file name", location)
+	}
+	d, err := s.draft(ctx, location, ifUnchanged)
+	if err != nil {
+		return nil, err
+	}
+	return &pending{ctx: ctx, draft: d, publish: d.publish}, nil
+}
+
+// pending remembers a draft's first error, so that a file with a gap is never published.
+type pending struct {
+	ctx     context.Context
+	draft   draft
+	publish func() error
+	err     error
+}
+
+func (p *pending) Write(b []byte) (n int, err error) {
+	if p.usable() {
+		n, p.err = p.draft.Write(b)
+	}
+	return n, p.err
+}
+
+func (p *pending) usable() bool {
+	if p.err == nil {
+		p.err = p.ctx.Err()
+	}
+	return p.err == nil
+}
+
+func (p *pending) flush() error {
+	if p.usable() {
+		p.err = p.draft.flush()
+	}
+	p.usable() // Flushing can take long enough for a signal to arrive.
+	return p.err
+}
+
+func (p *pending) Commit() error {
+	defer p.Abort()
+	if err := p.flush(); err != nil {
+		return err
+	}
+	return p.publish()
+}
+
+func (p *pending) Abort() {
+	if p.draft != nil {
+		p.draft.discard()
+		p.draft, p.err = nil, io.ErrClosedPipe
+	}
+}
+
+// Folder is a set of files that are published together. The folder has its _SUCCESS marker only
+// while they are all there and all of one run. Other files in it are left alone.
+type Folder struct {
+	ctx      context.Context
+	store    store
+	location string
+	claim    claim
+	names    []string
+	files    []*pending
+}
+
+// CreateFolder starts a folder of outputs. While another run writes the same local folder it fails
+// with fault.Locked; on S3, Commit does so if another run is publishing.
+func CreateFolder(ctx context.Context, location string) (*Folder, error) {
+	s, err := storeFor(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	c, err := s.claim(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	return &Folder{ctx: ctx, store: s, location: location, claim: c}, nil
+}
+
+// Create adds a file. Calls must not overlap, but each writer may have its own goroutine.
+func (f *Folder) Create(name string) (io.Writer, error) {
+	d, err := f.store.draft(f.ctx, Join(f.location, name), ifAbsent)
+	if err != nil {
+		return nil, err
+	}
+	file := &pending{ctx: f.ctx, draft: d}
+	f.names, f.files = append(f.names, name), append(f.files, file)
+	return file, nil
+}
+
+// Commit publishes all files, then the marker. If it fails, it aborts.
+func (f *Folder) Commit() error {
+	if f.claim == nil {
+		return io.ErrClosedPipe
+	}
+	defer f.Abort()
+	var flushes errgroup.Group
+	for _, file := range f.files {
+		flushes.Go(file.flush)
+	}
+	if err := flushes.Wait(); err != nil {
+		return err
+	}
+
+	// The old files go before any new one comes, so that even a reader who ignores the marker never
+	// sees two runs side by side. A signal no longer stops this: it would leave neither output.
+	ctx, cancel := withGrace(f.ctx)
+	defer cancel()
+	steps := []func() error{func() error { return f.store.remove(ctx, f.location, append([]string{marker}, f.names...)...) }}
+	for _, file := range f.files {
+		steps = append(steps, file.draft.publish)
+	}
+	steps = append(steps, func() error { return f.store.mark(ctx, f.location) })
+	for _, step := range steps {
+		if err := f.claim.hold(); err != nil {
+			return err
+		}
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Abort drops the files, and any folder made for them. After Commit it does nothing.
+func (f *Folder) Abort() {
+	if f.claim == nil {
+		return
+	}
+	for _, file := range f.files {
+		file.Abort()
+	}
+	f.claim.release()
+	f.claim = nil
+}
