@@ -1,0 +1,189 @@
+package knn
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"sync/atomic"
+)
+
+// Result holds, for each query, its k nearest rows and all rows tied with the k-th, which is
+// enough to answer any smaller k exactly. It is safe for concurrent use.
+type Result struct {
+	k      int
+	hits   [][]hit // for each query, nearest first
+	groups []*group
+	self   int64 // query i leaves out row self+i; noRow if it leaves out none
+}
+
+const noRow = -1
+
+// hit is one row, or one group of identical rows, at its distance from a query.
+type hit struct {
+	distance float64
+	id       int64 // a row number or, if negative, the complement of a group's position
+}
+
+// group is a set of identical rows. A large one remembers its last summary for voting.
+type group struct {
+	first   int64   // the row number that rows count from
+	rows    []int32 // ascending
+	classes atomic.Pointer[groupClasses]
+	targets atomic.Pointer[groupTargets]
+}
+
+// smallGroup is the size up to which reading a group's rows costs less than remembering them.
+const smallGroup = 16
+
+func (g *group) holds(row int64) bool {
+	if row < g.first || row-g.first > math.MaxInt32 {
+		return false
+	}
+	_, found := slices.BinarySearch(g.rows, int32(row-g.first))
+	return found
+}
+
+// neighborhood is one query's part of a Result.
+type neighborhood struct {
+	hits   []hit
+	groups []*group
+	self   int64 // the row left out, or noRow
+}
+
+func (r *Result) of(query int) neighborhood {
+	n := neighborhood{hits: r.hits[query], groups: r.groups, self: noRow}
+	if r.self != noRow {
+		n.self = r.self + int64(query)
+	}
+	return n
+}
+
+// size returns how many rows a hit stands for.
+func (n *neighborhood) size(h hit) int {
+	if h.id < 0 {
+		return n.groupSize(n.groups[^h.id])
+	}
+	if h.id == n.self {
+		return 0
+	}
+	return 1
+}
+
+func (n *neighborhood) groupSize(g *group) int {
+	if g.holds(n.self) {
+		return len(g.rows) - 1
+	}
+	return len(g.rows)
+}
+
+// kth returns the distance of the k-th row from hit number from on; of the last, if there are fewer.
+func (n *neighborhood) kth(from, k int) float64 {
+	distance := math.Inf(1)
+	for _, h := range n.hits[from:] {
+		if size := n.size(h); size > 0 {
+			distance = h.distance
+			if k -= size; k <= 0 {
+				break
+			}
+		}
+	}
+	return distance
+}
+
+// through returns the position of the first hit, from hit number from on, that is beyond limit.
+func (n *neighborhood) through(from int, limit float64) int {
+	for from < len(n.hits) && n.hits[from].distance <= limit {
+		from++
+	}
+	return from
+}
+
+// Len returns the number of queries.
+func (r *Result) Len() int { return len(r.hits) }
+
+// Nearest returns the distance from a query to its nearest row, or +Inf if there is none.
+func (r *Result) Nearest(query int) float64 {
+	n := r.of(query)
+	return n.kth(0, 1)
+}
+
+// Neighbors fills rows and distances with a query's nearest rows, by distance and, among equal
+// ones, by row number. It returns how many it filled: the least of len(rows), the k that was
+// searched and the number of reference rows. distances must be as long as rows.
+func (r *Result) Neighbors(query int, rows []int64, distances []float64) int {
+	n := r.of(query)
+	want, filled := min(len(rows), r.k), 0
+	var scratch [64]hit
+	tied := scratch[:0]
+	for at := 0; at < len(n.hits) && filled < want; {
+		h := n.hits[at]
+		if n.size(h) == 0 {
+			at++
+			continue
+		}
+		end := n.through(at+1, tiedWith(h.distance))
+		if end == at+1 && h.id >= 0 {
+			rows[filled], distances[filled] = h.id, h.distance
+			filled++
+		} else {
+			tied = n.lowestRows(tied[:0], n.hits[at:end], want-filled)
+			for _, h := range tied {
+				rows[filled], distances[filled] = h.id, h.distance
+				filled++
+			}
+		}
+		at = end
+	}
+	return filled
+}
+
+// lowestRows returns in dst the count lowest row numbers among hits, ascending, one to a hit.
+func (n *neighborhood) lowestRows(dst, hits []hit, count int) []hit {
+	ceiling := int64(math.MaxInt64)
+	cut := func() {
+		slices.SortFunc(dst, func(a, b hit) int { return cmp.Compare(a.id, b.id) })
+		if len(dst) >= count {
+			dst, ceiling = dst[:count], dst[count-1].id
+		}
+	}
+	for _, h := range hits {
+		first, rows := h.id, []int32{0}
+		if h.id < 0 {
+			g := n.groups[^h.id]
+			first, rows = g.first, g.rows[:min(len(g.rows), count+1)]
+		}
+		for _, offset := range rows {
+			if row := first + int64(offset); row < ceiling && row != n.self {
+				dst = append(dst, hit{h.distance, row})
+			}
+		}
+		if len(dst) > 2*count+16 {
+			cut()
+		}
+	}
+	cut()
+	return dst
+}
+
+// Without leaves reference row firstRow+i out of query i's neighbours, which turns a search for
+// k+1 in which the queries were those rows into a result for k. r itself is unchanged.
+func (r *Result) Without(firstRow int) *Result {
+	if r.self != noRow {
+		panic("knn: the result already leaves a row out")
+	}
+	return &Result{k: r.k - 1, hits: r.hits, groups: r.groups, self: int64(firstRow)}
+}
+
+// hitArena hands out hit lists from large blocks, to spare the collector one object for each query.
+type hitArena struct{ free []hit }
+
+// clone copies hits; more is how many lists like it are still to come.
+func (a *hitArena) clone(hits []hit, more int) []hit {
+	if len(hits) > len(a.free) {
+		a.free = make([]hit, len(hits)+min(len(hits)*more, 1<<14))
+	}
+	kept := a.free[:len(hits):len(hits)]
+	a.free = a.free[len(hits):]
+	copy(kept, hits)
+	return kept
+}
