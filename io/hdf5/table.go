@@ -1,0 +1,160 @@
+// Package hdf5 reads the datasets of an HDF5 file as the columns of a table.
+package hdf5
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"iter"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"github.com/knnpipe/knnpipe/io/format"
+	"github.com/knnpipe/knnpipe/io/hdf5/internal/h5"
+	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/fault"
+)
+
+// maxTextColumns bounds the columns that one matrix of strings becomes.
+const maxTextColumns = 10_000
+
+// Sniff reports whether the input has HDF5's signature, at its start or after a user block.
+func Sniff(in io.ReaderAt, size int64) bool {
+	at, err := h5.FindSuperblock(in, size)
+	return err == nil && at >= 0
+}
+
+// OpenTable opens a table of the file. Group is the path of a group, whose datasets are the
+// columns, or of one dataset, or of several with commas between them. It may be empty if the file
+// has only one table. Name stands for the file in messages.
+//
+// A dataset with one number in a row is a plain column. One with more is a fixed-size list, whose
+// values are one row-major buffer. A matrix of strings becomes the columns name_0, name_1 and so on.
+func OpenTable(name string, in io.ReaderAt, size int64, group string) (format.Reader, error) {
+	r := &reader{name: name}
+	if err := r.open(in, size, group); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return r, nil
+}
+
+type reader struct {
+	name    string
+	header  format.Header
+	sources []source
+	// parts says where each field of the header comes from.
+	parts []part
+}
+
+// part is one of the columns that a source gives.
+type part struct{ source, column int }
+
+func (r *reader) open(in io.ReaderAt, size int64, group string) error {
+	file, err := h5.Open(in, size)
+	if err != nil {
+		return err
+	}
+	chosen, err := choose(file.Root(), group)
+	if err != nil {
+		return err
+	}
+	rows, err := commonRows(chosen.sources)
+	if err != nil {
+		return err
+	}
+	r.sources = chosen.sources
+	r.header = format.Header{Rows: rows, EstimatedRows: rows, Description: chosen.description}
+	readable := false
+	for i := range r.sources {
+		s := &r.sources[i]
+		s.load()
+		readable = readable || s.err == nil
+		for column, field := range s.fields() {
+			r.header.Fields = append(r.header.Fields, field)
+			r.parts = append(r.parts, part{i, column})
+		}
+	}
+	// Without one sound dataset, nothing vouches for the number of rows.
+	if first := &r.sources[0]; !readable {
+		return first.blame(first.err)
+	}
+	return nil
+}
+
+func (s *source) load() {
+	if s.err == nil {
+		s.set, s.err = s.object.Dataset()
+	}
+	if s.err == nil && s.set.Type.IsText() && s.set.Width > maxTextColumns {
+		s.err = fault.Data.Errorf("it has %d strings in a row, and the limit is %d", s.set.Width, maxTextColumns)
+	}
+}
+
+func (s *source) blame(err error) error { return fmt.Errorf("dataset %q: %w", s.path, err) }
+
+func (s *source) fields() []format.Field {
+	switch {
+	case s.err != nil:
+		return []format.Field{{Name: s.name, Type: arrow.Null}}
+	case s.set.Width == 1 || !s.set.Type.IsText():
+		return []format.Field{{Name: s.name, Type: columnType(s.set)}}
+	}
+	fields := make([]format.Field, s.set.Width)
+	for i := range fields {
+		fields[i] = format.Field{Name: fmt.Sprintf("%s_%d", s.name, i), Type: arrow.BinaryTypes.String}
+	}
+	return fields
+}
+
+func (r *reader) Header() format.Header { return r.header }
+
+func (r *reader) Read(ctx context.Context, request format.Request) iter.Seq2[*pipeline.Table, error] {
+	return func(yield func(*pipeline.Table, error) bool) {
+		first, end := int64(0), r.header.Rows
+		if share := request.Share; share.Of > 0 {
+			first, end = end*int64(share.Index)/int64(share.Of), end*int64(share.Index+1)/int64(share.Of)
+		}
+		scanners := map[int]*h5.Scanner{}
+		for _, pick := range request.Picks {
+			i := r.parts[pick.Field].source
+			if s := &r.sources[i]; s.err != nil {
+				yield(nil, fmt.Errorf("%s: %w", r.name, s.blame(s.err)))
+				return
+			}
+			scanners[i] = r.sources[i].set.Scan(first, end)
+		}
+		for {
+			n := int(end - first)
+			if request.BatchRows > 0 {
+				n = min(n, request.BatchRows)
+			}
+			table, err := r.batch(ctx, request.Picks, scanners, first, n)
+			if first += int64(n); !yield(table, err) || err != nil || first == end {
+				return
+			}
+		}
+	}
+}
+
+// batch reads the next n rows, which start at row first.
+func (r *reader) batch(ctx context.Context, picks []format.Pick, scanners map[int]*h5.Scanner, first int64, n int) (*pipeline.Table, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	table := &pipeline.Table{Rows: pipeline.RowNumbers(first, n), Origin: r.origin}
+	decoded := map[int][]arrow.Array{}
+	for _, pick := range picks {
+		p := r.parts[pick.Field]
+		if s := &r.sources[p.source]; decoded[p.source] == nil {
+			arrays, err := readArrays(ctx, s.set, scanners[p.source], first, n)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", r.name, s.blame(err))
+			}
+			decoded[p.source] = arrays
+		}
+		table.Columns = append(table.Columns, pipeline.Column{Name: r.header.Fields[pick.Field].Name, Data: decoded[p.source][p.column]})
+	}
+	return table, nil
+}
+
+func (r *reader) origin(row int64) pipeline.Place { return pipeline.Place{File: r.name, Row: row} }
