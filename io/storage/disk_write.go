@@ -44,6 +44,8 @@ func (disk) draft(ctx context.Context, location string, when condition) (draft, 
 	d := &diskDraft{location: location, target: location, old: old, alone: when != ifAbsent}
 	if when == ifUnchanged {
 		d.target = followLinks(location)
+	}
+	if d.alone {
 		sweep(folderOf(d.target), abandonedAfter)
 	}
 	mode := fs.FileMode(0o666)
@@ -76,7 +78,7 @@ type diskDraft struct {
 	location, target string
 	staging          *staging
 	old              fs.FileInfo // of the file to be replaced, if any
-	alone            bool        // false if a Folder syncs the folder once for all its files
+	alone            bool        // false in a Folder, which sweeps and syncs once for all its files
 }
 
 func (d *diskDraft) Write(p []byte) (int, error) {
@@ -122,7 +124,7 @@ func (disk) claim(_ context.Context, folder string) (claim, error) {
 
 type diskClaim struct{ *staging }
 
-func (diskClaim) hold() error { return nil }
+func (diskClaim) hold(context.Context) error { return nil }
 
 func (disk) names(_ context.Context, folder string) ([]string, error) {
 	names, err := readNames(Join(folder, "."))

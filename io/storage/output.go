@@ -146,7 +146,7 @@ func (f *Folder) Commit() error {
 	}
 	steps = append(steps, func() error { return f.store.mark(ctx, f.location) })
 	for _, step := range steps {
-		if err := f.claim.hold(); err != nil {
+		if err := f.claim.hold(ctx); err != nil {
 			return err
 		}
 		if err := step(); err != nil {

@@ -79,19 +79,22 @@ const (
 // A claim is the right to replace the files of a folder.
 type claim interface {
 	// hold fails if the folder is another run's. It precedes every change.
-	hold() error
+	hold(ctx context.Context) error
 	release()
 }
 
-func storeFor(_ context.Context, location string) (store, error) {
-	if scheme(location) == "" {
+func storeFor(ctx context.Context, location string) (store, error) {
+	switch scheme(location) {
+	case "":
 		return disk{}, nil
+	case "s3":
+		return connect(ctx, location)
 	}
 	return nil, unsupported(location)
 }
 
 // grace is how long publishing or tidying up may go on after an interruption.
-const grace = time.Second
+const grace = 750 * time.Millisecond
 
 // withGrace returns a context that ends a little later than ctx.
 func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
