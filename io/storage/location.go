@@ -80,6 +80,9 @@ func sameFile(a, b string) bool {
 		return scheme(a) == scheme(b) && a[len(scheme(a)):] == b[len(scheme(b)):]
 	}
 	infoA, errA := os.Stat(a)
+	if errA != nil { // new/../in.csv is in.csv as soon as its folders have been made.
+		infoA, errA = os.Stat(filepath.Clean(a))
+	}
 	infoB, errB := os.Stat(b)
 	return errA == nil && errB == nil && infoA.Mode().IsRegular() && os.SameFile(infoA, infoB)
 }

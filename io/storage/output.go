@@ -140,7 +140,10 @@ func (f *Folder) Commit() error {
 	// sees two runs side by side. A signal no longer stops this: it would leave neither output.
 	ctx, cancel := withGrace(f.ctx)
 	defer cancel()
-	steps := []func() error{func() error { return f.store.remove(ctx, f.location, append([]string{marker}, f.names...)...) }}
+	var steps []func() error
+	for _, name := range append([]string{marker}, f.names...) {
+		steps = append(steps, func() error { return f.store.remove(ctx, f.location, name) })
+	}
 	for _, file := range f.files {
 		steps = append(steps, file.draft.publish)
 	}
