@@ -1,0 +1,93 @@
+package delimited
+
+import (
+	"bytes"
+	"strings"
+	"unicode/utf8"
+)
+
+// notation is how a file writes its numbers.
+type notation struct {
+	// mark is the decimal mark, or 0 while no number has shown it.
+	mark byte
+	// mixed is set if the file has both marks, so that neither can be trusted to separate thousands.
+	mixed bool
+}
+
+func otherMark(mark byte) byte { return '.' + ',' - mark }
+
+// parseSpelled is parseNumber for numbers as they are printed for people: with thousands separators
+// or a typographic minus.
+func parseSpelled(text []byte, mark byte) (uint64, kind) {
+	if value, k := parseNumber(text, mark); k != word || len(text) == 0 {
+		return value, k
+	}
+	plain := make([]byte, 0, 32)
+	if sign, size := utf8.DecodeRune(text); sign == '-' || sign == '−' {
+		plain, text = append(plain, '-'), text[size:]
+	}
+	_, lead := readDigits(text, 0, 0)
+	plain = append(plain, text[:lead]...)
+	rest := text[lead:]
+	group, size := utf8.DecodeRune(rest)
+	if lead >= 1 && lead <= 3 && text[0] != '0' && group != rune(mark) && strings.ContainsRune(".,' ’\u00a0\u202f", group) {
+		for between := rest[:size]; bytes.HasPrefix(rest, between); rest = rest[size+3:] {
+			if _, end := readDigits(rest, size, 0); end != size+3 {
+				return 0, word
+			}
+			plain = append(plain, rest[size:size+3]...)
+		}
+	}
+	return parseNumber(append(plain, rest...), mark)
+}
+
+func isNumber(text []byte) bool {
+	if _, k := parseSpelled(text, '.'); k != word {
+		return true
+	}
+	_, k := parseSpelled(text, ',')
+	return k != word
+}
+
+// markVotes counts what cells say about the decimal mark.
+type markVotes struct {
+	// point and comma count the numbers that can be read with only that mark.
+	point, comma int
+	// either counts the numbers that have another value with each mark, such as 1,234.
+	either       int
+	plain, words int
+}
+
+func (v *markVotes) add(text []byte) {
+	point, pointKind := parseSpelled(text, '.')
+	comma, commaKind := parseSpelled(text, ',')
+	switch {
+	case pointKind == word && commaKind == word:
+		v.words++
+	case commaKind == word:
+		v.point++
+	case pointKind == word:
+		v.comma++
+	case point != comma:
+		v.either++
+	default:
+		v.plain++
+	}
+}
+
+// tally returns the notation that columns show. Those that are mostly words have no say.
+func tally(columns []markVotes) notation {
+	var point, comma int
+	for _, v := range columns {
+		if v.words <= v.point+v.comma+v.either+v.plain {
+			point, comma = point+v.point, comma+v.comma
+		}
+	}
+	n := notation{mixed: point > 0 && comma > 0}
+	if comma > point {
+		n.mark = ','
+	} else if point > 0 {
+		n.mark = '.'
+	}
+	return n
+}

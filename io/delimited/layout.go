@@ -1,0 +1,196 @@
+package delimited
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/knnpipe/knnpipe/io/format"
+)
+
+// deepestHeader is how many rows down a header is looked for.
+const deepestHeader = 50
+
+// layout is where in a sample the table is.
+type layout struct {
+	// header is nil if the columns have no names.
+	header *row
+	// rowNames is set if the header has no field for the first column.
+	rowNames bool
+	// data are the rows from the first of the table on, malformed ones too.
+	data []row
+}
+
+// locate finds the table in the sample. It leaves out no row that could be data: a doubtful one
+// stays, to be reported when it is read, or is an error here.
+func (r *reader) locate(s sample, header string) (layout, error) {
+	if header != "no" {
+		if i := s.headerUnderNotes(); i >= 0 {
+			return layout{header: &s.rows[i], data: s.rows[i+1:]}, nil
+		}
+	}
+	rows := s.rows
+	for len(rows) > 1 && s.width > 1 && s.isTitle(rows[0], withWidth(rows[1:], s.width)) {
+		rows = rows[1:]
+	}
+	top, below := rows[0], rows[1:]
+	found := layout{header: &top, data: below}
+	fits := len(below) == 0 || top.reach() == s.width || len(withWidth(below, len(top.cells))) > 0 ||
+		len(top.cells) < s.width && 2*count(below, func(r row) bool { return r.reach() <= len(top.cells) }) > len(below)
+	switch {
+	case header == "no":
+		return layout{data: rows}, nil
+	case !fits && s.isShortHeader(top, withWidth(below, s.width)):
+		found.rowNames = true
+		return found, nil
+	case !fits && header == "" && slices.ContainsFunc(top.cells, cell.isValue):
+		return layout{data: rows}, nil
+	case !fits && len(top.cells) != s.width:
+		line := r.source.line + top.lines
+		return found, r.source.errorAt(r.source.line+below[0].lines,
+			"%s, but line %d has %d; mend the one that is wrong, or give --skip %d if line %[2]d is not the header",
+			fieldCount(len(below[0].cells)), line, len(top.cells), line)
+	case header == "yes":
+		return found, nil
+	}
+	// The rows below may end in a separator that the top one lacks, or the other way round.
+	padded := top
+	if len(withWidth(below, len(top.cells))) == 0 {
+		padded.cells = slices.Concat(top.cells, slices.Repeat([]cell{{missing: true}}, s.width))[:max(s.width, top.reach())]
+	}
+	switch judge(padded, below) {
+	case dataRow:
+		return layout{data: rows}, nil
+	case unclear:
+		return found, r.source.errorAt(r.source.line+top.lines,
+			"the row has both words and numbers above columns of numbers, so it may be a header or data; say which with --header yes or --header no")
+	}
+	return found, nil
+}
+
+// headerUnderNotes returns the index of a header that plainly starts a table below titles, notes or
+// names of column groups, or -1.
+func (s sample) headerUnderNotes() int {
+	for i, r := range s.rows[:min(len(s.rows), deepestHeader)] {
+		if len(r.cells) != s.width && (r.reach() != s.width || i == 0) {
+			continue
+		}
+		body := withWidth(s.rows[i+1:], s.width)
+		r.cells = r.cells[:s.width]
+		if s.isNote(r, body) {
+			continue
+		}
+		if i > 0 && judge(r, body) == sureHeader && !slices.ContainsFunc(s.rows[:i], s.isNearlyWhole) {
+			return i
+		}
+		break
+	}
+	return -1
+}
+
+// isNote says whether a row of the table's width is too sparse to be its header or one of its rows.
+func (s sample) isNote(r row, body []row) bool {
+	named := row{cells: r.cells[1:]}.filled() + 1 // an index has no name
+	fuller := slices.ContainsFunc(body[:min(len(body), deepestHeader)], func(below row) bool {
+		return below.filled() > named && !slices.ContainsFunc(below.cells, cell.isValue)
+	})
+	return fuller && (!slices.ContainsFunc(r.cells, cell.isValue) || r.filled() <= 2 && !r.cells[0].isValue())
+}
+
+// isNearlyWhole says whether a row of the wrong width starts with a number, as a damaged data row would.
+func (s sample) isNearlyWhole(r row) bool {
+	return r.cells[0].number && 2*len(r.cells) > s.width && s.separator != blanks
+}
+
+// shape returns the number of columns, and how many empty fields may follow them.
+func (l layout) shape(usual int) (width, spare int) {
+	named := 0
+	if l.header != nil {
+		named = l.header.reach() + int(asBit(l.rowNames))
+		if len(l.data) == 0 || named > usual || len(l.header.cells) < usual && len(withWidth(l.data, len(l.header.cells))) > 0 {
+			usual = len(l.header.cells)
+		}
+		if len(l.header.cells) < usual {
+			return named, usual - named
+		}
+	}
+	width = max(named, 1)
+	for _, r := range withWidth(l.data, usual) {
+		width = max(width, r.reach())
+	}
+	return width, max(usual-width, 0)
+}
+
+// fields names the columns. One with no name is called after its position.
+func (l layout) fields(width int) ([]format.Field, error) {
+	fields := make([]format.Field, width)
+	positions := make(map[string]int, width)
+	if l.header != nil {
+		first := int(asBit(l.rowNames))
+		for i, c := range l.header.cells[:min(len(l.header.cells), width-first)] {
+			name := string(c.text)
+			if c.quoted {
+				name = string(appendUnescaped(nil, c.text))
+			}
+			if earlier, taken := positions[name]; taken && name != "" {
+				return nil, fmt.Errorf("columns %d and %d are both named %.60q", earlier+1, first+i+1, name)
+			}
+			fields[first+i].Name, positions[name] = name, first+i
+		}
+		fields[0].Index = width > 1 && (fields[0].Name == "" || fields[0].Name == "Unnamed: 0")
+	}
+	for i := range fields {
+		for name := fmt.Sprint("c", i+1); fields[i].Name == ""; name += "_" {
+			if _, taken := positions[name]; !taken {
+				fields[i].Name = name
+			}
+		}
+	}
+	return fields, nil
+}
+
+// notation returns what the sample's data show of the decimal mark.
+func (l layout) notation(width int) notation {
+	votes := make([]markVotes, width)
+	for _, r := range l.data {
+		for i, c := range r.cells[:min(width, len(r.cells))] {
+			if !c.missing && len(r.cells) >= width {
+				votes[i].add(c.text)
+			}
+		}
+	}
+	return tally(votes)
+}
+
+func fieldCount(n int) string {
+	if n == 1 {
+		return "the row has 1 field"
+	}
+	return fmt.Sprintf("the row has %d fields", n)
+}
+
+// afterCommentSign returns the text of a comment line. A sign must be set off from what follows,
+// because #ff0000 is data.
+func afterCommentSign(line []byte) ([]byte, bool) {
+	for _, sign := range []string{"#", "%", "//"} {
+		rest, ok := bytes.CutPrefix(line, []byte(sign))
+		if ok && (rest[0] <= ' ' && rest[0] != '\t' || rest[0] == sign[0]) {
+			return rest, true
+		}
+	}
+	return nil, false
+}
+
+// excelSeparator reads the line by which Excel is told the separator.
+func excelSeparator(line []byte) (separator, bool) {
+	content := strings.TrimPrefix(string(line[:min(len(line), 6)]), `"`)
+	if len(content) < 5 || !strings.EqualFold(content[:4], "sep=") {
+		return 0, false
+	}
+	_, after, _ := bytes.Cut(line, []byte("="))
+	if len(bytes.Trim(after, content[4:5]+usualSeparators+"\" \r\n")) > 0 {
+		return 0, false
+	}
+	return separatorNamed(content[4:5])
+}

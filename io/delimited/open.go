@@ -1,0 +1,214 @@
+package delimited
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/knnpipe/knnpipe/io/format"
+	"github.com/knnpipe/knnpipe/pipeline/fault"
+)
+
+// reader is an opened input, with its source at the first data row.
+type reader struct {
+	source *source
+	size   int64
+	header format.Header
+
+	separator separator
+	notation  notation
+	missing   missingTokens
+	// spare is how many empty fields a row may have after the last column.
+	spare int
+	// blockBytes is how much text one goroutine decodes at a time.
+	blockBytes int
+	used       bool
+}
+
+// Open reads the start of in, and works out what opts leave unsaid. name is for messages. size is
+// the length of in or an estimate, or -1; it must be the same for all shares of an input.
+//
+// The Reader can be read once. If in is also an io.ReaderAt over the same bytes, its text is not
+// kept in memory while a table is built.
+func Open(name string, in io.Reader, size int64, opts Options) (format.Reader, error) {
+	if err := opts.Validate(); err != nil {
+		return nil, err
+	}
+	src, err := newSource(name, in, opts)
+	if err != nil {
+		return nil, err
+	}
+	r := &reader{source: src, size: size, missing: newMissingTokens(opts.Missing)}
+	r.separator, _ = separatorNamed(opts.Separator)
+	comment, err := r.passPreamble(opts.Skip)
+	if err != nil {
+		return nil, err
+	}
+	s, err := r.sample(comment)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.adopt(s, comment, opts); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// comment is the last comment line above a table, where NumPy puts the names of the columns.
+type comment struct {
+	text []byte
+	line int64
+}
+
+// passPreamble passes the lines to skip, and then empty lines, comments and Excel's sep= line.
+func (r *reader) passPreamble(skip int) (last comment, err error) {
+	src := r.source
+	if err := src.fill(2 * sampleBytes); err != nil {
+		return last, err
+	}
+	for {
+		line, err := src.peekLine()
+		if err != nil || line == nil {
+			return last, err
+		}
+		if src.line > int64(skip) {
+			if sep, ok := excelSeparator(line); ok {
+				if r.separator == 0 {
+					r.separator = sep
+				}
+			} else if text, ok := afterCommentSign(line); ok {
+				last = comment{append(last.text[:0], text...), src.line}
+			} else if len(trim(line)) > 0 {
+				return last, nil
+			}
+		}
+		src.pass(len(line), 1)
+	}
+}
+
+// sample reads enough rows to judge by, and splits them.
+func (r *reader) sample(above comment) (sample, error) {
+	src := r.source
+	if err := src.fill(2 * sampleBytes); err != nil {
+		return sample{}, err
+	}
+	for {
+		text := src.window()
+		text = text[:bytes.LastIndexAny(text, "\r\n")+1]
+		if err := r.checkSample(text); err != nil {
+			return sample{}, err
+		}
+		lines := countLines(text)
+		if src.ended || lines >= fewestRows || lines >= 2 && len(text) >= fewestRowBytes || len(src.pending) > maxRowBytes {
+			s := r.split(text)
+			switch {
+			case s.tooWide:
+				return s, fault.Data.Errorf("%s has more columns than the limit of %d", src.name, maxColumns)
+			case len(s.rows) > 1, len(s.rows) == 1 && (src.ended || len(text) >= fewestRowBytes || len(src.pending) > maxRowBytes):
+				return s, nil
+			case s.brokenQuote && (src.ended || len(text) >= fewestRowBytes):
+				return s, src.quoteError(src.line + s.lines)
+			case src.ended && above.text != nil:
+				return s, fault.Data.Errorf("%s has only comments; check the step that wrote it", src.name)
+			case src.ended:
+				return s, fault.Data.Errorf("%s is empty: it has no header and no rows; check the step that wrote it, and any --skip", src.name)
+			}
+		}
+		if err := src.widen(); err != nil {
+			return sample{}, err
+		}
+	}
+}
+
+func (r *reader) checkSample(text []byte) error {
+	// UTF-16 without a byte order mark is valid UTF-8, but about every other byte is zero.
+	if head := text[:min(len(text), 8)]; len(head) > 3 && (head[0]|head[2] == 0 || head[1]|head[3] == 0) {
+		return r.source.notUTF8Error(r.source.line)
+	}
+	return r.source.checkText(text, r.source.line)
+}
+
+func (r *reader) split(text []byte) sample {
+	if r.separator != 0 {
+		return takeSample(text, r.separator, &r.missing)
+	}
+	return chooseSeparator(text, &r.missing)
+}
+
+// adopt settles how the input is read, and moves the source to its first data row.
+func (r *reader) adopt(s sample, above comment, opts Options) error {
+	src := r.source
+	found, err := r.locate(s, opts.Header)
+	if err != nil {
+		return err
+	}
+	start, startLines := s.rows[len(s.rows)-len(found.data)-int(asBit(found.header != nil))].offset, int64(0)
+	var headerLine int64
+	if found.header != nil {
+		start, startLines, headerLine = found.header.end, found.header.endLines, src.line+found.header.lines
+	} else {
+		startLines = found.data[0].lines
+		if opts.Header == "" && start == 0 {
+			found.header, headerLine = r.namesIn(above, s), above.line
+		}
+	}
+	width, spare := found.shape(s.width)
+	fields, err := found.fields(width)
+	if err != nil {
+		return src.errorAt(headerLine, "%v; rename one, or give --header no --skip %d to call the columns c1, c2, ...", err, headerLine)
+	}
+	r.separator, r.spare, r.notation = s.separator, spare, found.notation(width)
+	if opts.Decimal != "" {
+		r.notation = notation{mark: opts.Decimal[0]}
+	}
+	rowBytes := max(1, (s.rows[len(s.rows)-1].end-start)/max(1, len(found.data)))
+	r.blockBytes = min(max(256<<10, 64*rowBytes), 8<<20)
+	src.checkRereading()
+	src.pass(start, startLines)
+	r.header = format.Header{Fields: fields, Rows: -1, EstimatedRows: max(0, r.size-src.offset) / int64(rowBytes)}
+	if found.header == nil {
+		headerLine = 0
+	}
+	r.header.Description = r.describe(headerLine)
+	return nil
+}
+
+// namesIn returns a comment as a header, if it has a different word for each column.
+func (r *reader) namesIn(c comment, s sample) *row {
+	rows := takeSample(c.text, s.separator, &r.missing).rows
+	if len(rows) != 1 || s.width < 2 || rows[0].filled() != s.width || len(rows[0].cells) != s.width ||
+		slices.ContainsFunc(rows[0].cells, cell.isValue) || r.source.checkText(c.text, c.line) != nil {
+		return nil
+	}
+	if _, err := (layout{header: &rows[0]}).fields(s.width); err != nil {
+		return nil
+	}
+	return &rows[0]
+}
+
+func (r *reader) describe(headerLine int64) string {
+	parts := []string{"CSV", "separated by " + r.separator.String()}
+	if len(r.header.Fields) == 1 {
+		parts[1] = "one column"
+	}
+	if r.source.encoding != "" {
+		parts = append(parts, r.source.encoding)
+	}
+	if r.notation.mark == ',' {
+		parts = append(parts, "decimal comma")
+	}
+	switch {
+	case headerLine > 0:
+		parts = append(parts, fmt.Sprint("header on line ", headerLine))
+	case r.source.line > 1:
+		parts = append(parts, fmt.Sprint("no header, data from line ", r.source.line))
+	default:
+		parts = append(parts, "no header")
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Header implements format.Reader.
+func (r *reader) Header() format.Header { return r.header }

@@ -1,0 +1,80 @@
+package delimited
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"math"
+
+	"github.com/knnpipe/knnpipe/io/format"
+	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/fault"
+)
+
+// Read implements format.Reader.
+func (r *reader) Read(ctx context.Context, request format.Request) iter.Seq2[*pipeline.Table, error] {
+	return func(yield func(*pipeline.Table, error) bool) {
+		if err := r.read(ctx, request, yield); err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
+func (r *reader) read(ctx context.Context, request format.Request, yield func(*pipeline.Table, error) bool) error {
+	if r.used {
+		return errors.New("delimited text must be opened again to be read again")
+	}
+	r.used = true
+	for _, pick := range request.Picks {
+		if pick.Field < 0 || pick.Field >= len(r.header.Fields) {
+			return fmt.Errorf("%s has no field %d", r.source.name, pick.Field)
+		}
+	}
+	cut, err := r.startShare(ctx, request.Share)
+	if err != nil {
+		return err
+	}
+	var spaces workspaces
+	for yielded := false; !yielded || !cut.done(); {
+		text, cutErr := cut.nextBatch(ctx, cmp.Or(request.BatchRows, math.MaxInt))
+		build := &builder{reader: r, batch: text, request: request, spaces: &spaces}
+		if cutErr != nil {
+			// A fault in the rows before is the one to report.
+			build.request.Picks = nil
+		}
+		table, err := build.table(ctx)
+		if err := cmp.Or(err, cutErr); err != nil {
+			return err
+		}
+		if table.Len() > 0 || !yielded && cut.done() {
+			if yielded = true; !yield(table, nil) {
+				break
+			}
+		}
+	}
+	return nil
+}
+
+// startShare returns a cutter for the rows that start within a share of the bytes. The last share
+// runs to the end, so the shares make up the whole even if the size is only an estimate.
+func (r *reader) startShare(ctx context.Context, share format.Share) (*cutter, error) {
+	cut := &cutter{source: r.source, scan: scanner{separator: r.separator}, blockBytes: r.blockBytes, stop: math.MaxInt64}
+	if share.Of <= 1 {
+		return cut, nil
+	}
+	if r.size < 0 {
+		return nil, fault.Usage.Errorf("%s cannot be split by --shard, because its size is unknown; give it as an uncompressed file", r.source.name)
+	}
+	first := r.source.offset
+	boundary := func(i int) int64 {
+		if i >= share.Of {
+			return math.MaxInt64
+		}
+		return first + max(0, r.size-first)*int64(i)/int64(share.Of)
+	}
+	err := cut.passTo(ctx, boundary(share.Index))
+	cut.stop = boundary(share.Index + 1)
+	return cut, err
+}
