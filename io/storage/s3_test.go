@@ -121,7 +121,9 @@ func TestStalledFolderYieldsToALaterRun(t *testing.T) {
 		<-stalled
 		err := startFolder(t, "s3://bucket/out", "second").Commit()
 		close(resume)
-		<-result
+		if stalledErr := <-result; stalledAt != "/bucket/out/_SUCCESS" {
+			wantFault(t, stalledErr, fault.Locked, "another run")
+		}
 		check(t, err)
 		m.place().want(t, files{"out/a": "second", "out/b": "second", "out/_SUCCESS": ""})
 	}
