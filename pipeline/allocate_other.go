@@ -1,0 +1,5 @@
+//go:build !linux
+
+package pipeline
+
+func allocate[T float](n int) []T { return make([]T, n) }

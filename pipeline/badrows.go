@@ -1,0 +1,53 @@
+package pipeline
+
+import (
+	"fmt"
+
+	"github.com/knnpipe/knnpipe/pipeline/fault"
+)
+
+// Reject is a row that cannot be used, and why.
+type Reject struct {
+	Place
+	// Column and Value are empty where the whole row is at fault.
+	Column, Value string
+	Reason        string
+}
+
+func (r Reject) String() string {
+	switch {
+	case r.Column == "":
+		return fmt.Sprintf("%s: %s", r.Place, r.Reason)
+	case r.Value == "":
+		return fmt.Sprintf("%s, column %q: %s", r.Place, r.Column, r.Reason)
+	}
+	return fmt.Sprintf("%s, column %q: %.80q is %s", r.Place, r.Column, r.Value, r.Reason)
+}
+
+// BadRows is an error that lists every row that failed one check, so that a caller can set those
+// rows aside and try again.
+type BadRows struct {
+	// Rows are the row numbers of Rejects.
+	Rows    []int64
+	Rejects []Reject
+}
+
+func (b *BadRows) add(t *Table, position int, column, value, reason string) {
+	b.Rows = append(b.Rows, t.Rows[position])
+	b.Rejects = append(b.Rejects, Reject{t.Place(position), column, value, reason})
+}
+
+// err returns nil if there are no bad rows.
+func (b *BadRows) err(advice string) error {
+	if len(b.Rows) == 0 {
+		return nil
+	}
+	return fault.Data.Errorf("%w; %s", b, advice)
+}
+
+func (b *BadRows) Error() string {
+	if len(b.Rejects) == 1 {
+		return b.Rejects[0].String()
+	}
+	return fmt.Sprintf("%s (the first of %d such rows)", b.Rejects[0], len(b.Rejects))
+}

@@ -1,0 +1,60 @@
+package pipeline
+
+import (
+	"math"
+	"slices"
+)
+
+// FindCategories returns the table with the Category role on each feature that holds text. A column
+// that holds mostly numbers stays numeric, and a word in it is an error.
+func (t *Table) FindCategories() (*Table, error) {
+	found := t.Clone()
+	var stray error
+	for i, c := range t.Columns {
+		if !c.Role.IsNumber() || c.Data == nil || Numeric(c.Data.DataType()) {
+			continue
+		}
+		if words, numbers := c.countWords(); words > numbers {
+			found.Columns[i].Role |= Category
+		} else if words > 0 && stray == nil {
+			_, stray = t.Numbers(c)
+		}
+	}
+	return found, stray
+}
+
+func (c Column) countWords() (words, numbers int) {
+	levels := c.Levels()
+	for code, count := range levels.Counts() {
+		if _, ok := ParseNumber(levels.Names[code], c.DecimalComma); ok {
+			numbers += count
+		} else {
+			words += count
+		}
+	}
+	return words, numbers
+}
+
+// NamedLikeRowNumber reports whether a column's name alone rules it out as a feature.
+func NamedLikeRowNumber(name string) bool { return loosely(name) == "id" }
+
+// CountsRows reports whether values are 0 to n-1, or 1 to n, once each, and too many for chance.
+func CountsRows(values []float64) bool {
+	const fewest = 20
+	if len(values) < fewest {
+		return false
+	}
+	first := slices.Min(values)
+	if first != 0 && first != 1 {
+		return false
+	}
+	seen := make([]bool, len(values))
+	for _, value := range values {
+		at := value - first
+		if at >= float64(len(values)) || at != math.Trunc(at) || seen[int(at)] {
+			return false
+		}
+		seen[int(at)] = true
+	}
+	return true
+}

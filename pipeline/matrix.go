@@ -1,0 +1,168 @@
+package pipeline
+
+import (
+	"math"
+	"sync"
+
+	"github.com/knnpipe/knnpipe/pipeline/parallel"
+)
+
+// Matrix holds numeric features row by row, with NaN for a missing value. Exactly one of F32 and
+// F64 is set; F32 only where it loses nothing.
+type Matrix struct {
+	Rows, Cols int
+	F32        []float32
+	F64        []float64
+	// Shift and Spread, when set, make each value (stored - Shift[col]) / Spread[col]. Scaled values
+	// need float64, so applying this late spares a copy twice the size of float32 data.
+	Shift, Spread []float64
+}
+
+// blockCells is the size of the pieces that loops over a matrix work on: it fits the L2 cache.
+const blockCells = 1 << 15
+
+// Blocks calls work, in parallel, on ranges of rows that cover the matrix.
+func (m *Matrix) Blocks(work func(lo, hi int)) {
+	parallel.Ranges(m.Rows, max(32, blockCells/max(1, m.Cols)), work)
+}
+
+// Row writes the values of a row into dst, and returns it.
+func (m *Matrix) Row(row int, dst []float64) []float64 {
+	dst = dst[:m.Cols]
+	if m.F32 != nil {
+		for j, value := range m.F32[row*m.Cols:][:m.Cols] {
+			dst[j] = float64(value)
+		}
+	} else {
+		copy(dst, m.F64[row*m.Cols:])
+	}
+	for j, shift := range m.Shift {
+		dst[j] = (dst[j] - shift) / m.Spread[j]
+	}
+	return dst
+}
+
+// Column returns a copy of one feature's values.
+func (m *Matrix) Column(col int) []float64 {
+	return m.Select([]int{col}).Float64s()
+}
+
+// Float64s returns all values, row by row. The slice may be the matrix's own.
+func (m *Matrix) Float64s() []float64 {
+	if m.F32 == nil && m.Shift == nil {
+		return m.F64
+	}
+	return m.Map(m.Cols, func(dst, row []float64) { copy(dst, row) }).F64
+}
+
+// Map returns a matrix of cols columns whose rows change writes. change is called in parallel, and
+// may overwrite row.
+func (m *Matrix) Map(cols int, change func(dst, row []float64)) *Matrix {
+	out := &Matrix{Rows: m.Rows, Cols: cols, F64: allocate[float64](m.Rows * cols)}
+	m.Blocks(func(lo, hi int) {
+		row := make([]float64, m.Cols)
+		for i := lo; i < hi; i++ {
+			change(out.F64[i*cols:][:cols], m.Row(i, row))
+		}
+	})
+	return out
+}
+
+// Scaled returns a view whose values are (value - shift[col]) / spread[col].
+func (m *Matrix) Scaled(shift, spread []float64) *Matrix {
+	scaled := *m
+	if m.Shift != nil {
+		scaled.F32, scaled.F64 = nil, m.Float64s()
+	}
+	scaled.Shift, scaled.Spread = shift, spread
+	return &scaled
+}
+
+// Take returns a copy of the given rows.
+func (m *Matrix) Take(rows []int) *Matrix {
+	out := *m
+	out.Rows = len(rows)
+	out.F32, out.F64 = takeRows(&out, m.F32, rows), takeRows(&out, m.F64, rows)
+	return &out
+}
+
+func takeRows[T float](out *Matrix, values []T, rows []int) []T {
+	if values == nil {
+		return nil
+	}
+	cols := out.Cols
+	taken := allocate[T](len(rows) * cols)
+	out.Blocks(func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			copy(taken[i*cols:][:cols], values[rows[i]*cols:])
+		}
+	})
+	return taken
+}
+
+// Select returns a copy of the given columns.
+func (m *Matrix) Select(cols []int) *Matrix {
+	out := &Matrix{Rows: m.Rows, Cols: len(cols)}
+	out.F32, out.F64 = selectCols(out, m.F32, m.Cols, cols), selectCols(out, m.F64, m.Cols, cols)
+	if m.Shift != nil {
+		out.Shift, out.Spread = Pick(m.Shift, cols), Pick(m.Spread, cols)
+	}
+	return out
+}
+
+func selectCols[T float](out *Matrix, values []T, stride int, cols []int) []T {
+	if values == nil {
+		return nil
+	}
+	selected := allocate[T](out.Rows * len(cols))
+	out.Blocks(func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			row, dst := values[i*stride:][:stride], selected[i*len(cols):][:len(cols)]
+			for j, col := range cols {
+				dst[j] = row[col]
+			}
+		}
+	})
+	return selected
+}
+
+// Incomplete reports, for each row, whether it has a missing or infinite value. It returns nil if
+// no row has.
+func (m *Matrix) Incomplete() []bool {
+	var (
+		flags []bool
+		once  sync.Once
+	)
+	m.Blocks(func(lo, hi int) {
+		if m.finite(lo, hi) {
+			return
+		}
+		once.Do(func() { flags = make([]bool, m.Rows) })
+		for i := lo; i < hi; i++ {
+			flags[i] = !m.finite(i, i+1)
+		}
+	})
+	return flags
+}
+
+func (m *Matrix) finite(lo, hi int) bool {
+	if m.F32 != nil {
+		return allFinite(m.F32[lo*m.Cols : hi*m.Cols])
+	}
+	return allFinite(m.F64[lo*m.Cols : hi*m.Cols])
+}
+
+// allFinite has no branch for each value: x*0 is 0 for a finite x and NaN for any other.
+func allFinite[T float](values []T) bool {
+	var a, b, c, d T
+	for ; len(values) >= 4; values = values[4:] {
+		a, b, c, d = a+values[0]*0, b+values[1]*0, c+values[2]*0, d+values[3]*0
+	}
+	for _, value := range values {
+		a += value * 0
+	}
+	return a+b+c+d == 0
+}
+
+// Finite reports whether a value is neither missing nor infinite.
+func Finite(value float64) bool { return math.Abs(value) <= math.MaxFloat64 }

@@ -1,0 +1,179 @@
+package pipeline
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/apache/arrow/go/v15/arrow/array"
+)
+
+// Numeric reports whether values of the type are numbers, booleans or lists of them.
+func Numeric(dataType arrow.DataType) bool {
+	id := dataType.ID()
+	return arrow.IsInteger(id) || arrow.IsFloating(id) || arrow.IsDecimal(id) || id == arrow.BOOL ||
+		id == arrow.FIXED_SIZE_LIST
+}
+
+// ParseNumber reads a decimal number, as a text file would spell it.
+func ParseNumber(text string, decimalComma bool) (float64, bool) {
+	text = strings.TrimSpace(text)
+	if decimalComma {
+		if strings.Contains(text, ".") {
+			return 0, false
+		}
+		text = strings.Replace(text, ",", ".", 1)
+	}
+	if strings.ContainsAny(text, "xX_") { // Go's own spellings of numbers are words in a table
+		return 0, false
+	}
+	number, err := strconv.ParseFloat(text, 64)
+	return number, err == nil
+}
+
+// Floats returns the column's values as numbers, with NaN where one is missing, and the positions
+// of those that are not numbers, which are NaN too. The slice may be the column's own.
+func (c Column) Floats() (values []float64, words []int) {
+	data := flatten(c.Data)
+	if floats, ok := data.(*array.Float64); ok && data.NullN() == 0 && c.Data.NullN() == 0 {
+		return floats.Float64Values(), nil
+	}
+	values = make([]float64, data.Len())
+	if write := scatterer[float64](data); write != nil {
+		write(values, 1, 1, 0, len(values))
+	} else {
+		words = c.parse(data, values)
+	}
+	blankNulls(c, values, c.Width(), 0, c.Data.Len())
+	return values, words
+}
+
+// parse fills values by way of the text of each cell, which also rounds decimals correctly.
+func (c Column) parse(data arrow.Array, values []float64) (words []int) {
+	for i := range values {
+		if data.IsNull(i) {
+			continue
+		}
+		text := cellText(data, i)
+		number, ok := ParseNumber(text, c.DecimalComma)
+		if truth, isBool := parseBool(text); isBool {
+			number, ok = indicator(truth), true
+		}
+		if values[i] = number; !ok {
+			values[i] = math.NaN()
+			if strings.TrimSpace(text) != "" {
+				words = append(words, i)
+			}
+		}
+	}
+	return words
+}
+
+func parseBool(text string) (value, ok bool) {
+	value = strings.EqualFold(text, "true")
+	return value, value || strings.EqualFold(text, "false")
+}
+
+func indicator(truth bool) float64 {
+	if truth {
+		return 1
+	}
+	return 0
+}
+
+// Numbers is Floats for a column in which anything but a number is an error.
+func (t *Table) Numbers(c Column) ([]float64, error) {
+	values, words := c.Floats()
+	return values, t.strayWords(c, words)
+}
+
+func (t *Table) strayWords(c Column, words []int) error {
+	var bad BadRows
+	for _, position := range words {
+		bad.add(t, position, c.Name, cellText(c.Data, position), "not a number")
+	}
+	return bad.err("correct it, list it in --missing, or name the column in --categorical or --drop")
+}
+
+// scatter writes rows lo to hi of a column that is width values wide, a row every stride cells.
+type scatter[D float] func(dst []D, stride, width, lo, hi int)
+
+type (
+	float  interface{ float32 | float64 }
+	number interface {
+		float | int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64
+	}
+)
+
+// scatterer returns nil for values that have to be parsed.
+func scatterer[D float](data arrow.Array) scatter[D] {
+	switch a := data.(type) {
+	case *array.Float32:
+		return scatterOf[D](a.Float32Values())
+	case *array.Float64:
+		return scatterOf[D](a.Float64Values())
+	case *array.Int8:
+		return scatterOf[D](a.Int8Values())
+	case *array.Int16:
+		return scatterOf[D](a.Int16Values())
+	case *array.Int32:
+		return scatterOf[D](a.Int32Values())
+	case *array.Int64:
+		return scatterOf[D](a.Int64Values())
+	case *array.Uint8:
+		return scatterOf[D](a.Uint8Values())
+	case *array.Uint16:
+		return scatterOf[D](a.Uint16Values())
+	case *array.Uint32:
+		return scatterOf[D](a.Uint32Values())
+	case *array.Uint64:
+		return scatterOf[D](a.Uint64Values())
+	case *array.Boolean:
+		ones := make([]uint8, a.Len())
+		for i := range ones {
+			ones[i] = uint8(indicator(a.Value(i)))
+		}
+		return scatterOf[D](ones)
+	}
+	return nil
+}
+
+func scatterOf[D float, S number](values []S) scatter[D] {
+	return func(dst []D, stride, width, lo, hi int) {
+		if width == 1 {
+			at := 0
+			for _, value := range values[lo:hi] {
+				dst[at] = D(value)
+				at += stride
+			}
+			return
+		}
+		for row := lo; row < hi; row++ {
+			out := dst[(row-lo)*stride:][:width]
+			for j, value := range values[row*width:][:width] {
+				out[j] = D(value)
+			}
+		}
+	}
+}
+
+// blankNulls writes NaN over the cells that a scatter of rows lo to hi took from nulls.
+func blankNulls[D float](c Column, dst []D, stride, lo, hi int) {
+	if !c.hasNulls() {
+		return
+	}
+	values, width := flatten(c.Data), c.Width()
+	for row := lo; row < hi; row++ {
+		for j := range width {
+			if c.Data.IsNull(row) || values.IsNull(row*width+j) {
+				dst[(row-lo)*stride+j] = D(math.NaN())
+			}
+		}
+	}
+}
+
+func (c Column) hasNulls() bool {
+	list, isList := c.Data.(*array.FixedSizeList)
+	return c.Data.NullN() > 0 || isList && list.ListValues().NullN() > 0
+}

@@ -1,0 +1,227 @@
+package pipeline
+
+import (
+	"math"
+	"slices"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/apache/arrow/go/v15/arrow/array"
+
+	"github.com/knnpipe/knnpipe/pipeline/parallel"
+)
+
+// Pack returns the table with all its numeric features in its Matrix, the form that stages and the
+// search compute on. A lone list column of floats becomes the matrix without a copy.
+func (t *Table) Pack() (*Table, error) {
+	loose := slices.ContainsFunc(t.Columns, func(c Column) bool { return c.Role.IsNumber() && c.Data != nil })
+	if t.Matrix != nil && !loose {
+		return t, nil
+	}
+	t = t.Unpack()
+	packer := NewPacker(t.Len())
+	if err := packer.Add(t); err != nil {
+		return nil, err
+	}
+	return packer.Into(t), nil
+}
+
+// Packer builds one matrix from batches of rows, so that the columns need never be in memory whole.
+type Packer struct {
+	matrix Matrix
+	filled int
+	// columns are the numeric features of the last batch.
+	columns []Column
+}
+
+// NewPacker returns a packer for exactly this many rows.
+func NewPacker(rows int) *Packer { return &Packer{matrix: Matrix{Rows: rows}} }
+
+// Add appends the numeric features of a batch that is not packed.
+func (p *Packer) Add(batch *Table) error {
+	m := &p.matrix
+	p.columns, m.Cols = nil, 0
+	narrow := m.F64 == nil
+	for _, c := range batch.Columns {
+		if !c.Role.IsNumber() {
+			continue
+		}
+		if !plainNumbers(flatten(c.Data).DataType()) {
+			values, err := batch.Numbers(c)
+			if err != nil {
+				return err
+			}
+			c.Data = shaped(newArray(values, nil), c.ListLength())
+		}
+		p.columns = append(p.columns, c)
+		m.Cols += c.Width()
+		narrow = narrow && fitsFloat32(flatten(c.Data))
+	}
+	switch {
+	case batch.Len() == m.Rows && p.adopt():
+	case narrow:
+		m.F32 = transpose(p, m.F32, batch.Len())
+	default:
+		if m.F32 != nil {
+			m.F32, m.F64 = nil, m.Float64s()
+		}
+		m.F64 = transpose(p, m.F64, batch.Len())
+	}
+	p.filled += batch.Len()
+	return nil
+}
+
+// Into returns t, which has the batches' numeric features among its columns, with those packed.
+func (p *Packer) Into(t *Table) *Table {
+	packed, next := t.Clone(), 0
+	for i, c := range packed.Columns {
+		if c.Role.IsNumber() {
+			c.packedLength, c.Data = p.columns[next].ListLength(), nil
+			packed.Columns[i] = c
+			next++
+		}
+	}
+	matrix := p.matrix
+	packed.Matrix = &matrix
+	return packed
+}
+
+// adopt makes the only column's own buffer the matrix, if it is laid out as one.
+func (p *Packer) adopt() bool {
+	if len(p.columns) != 1 || p.columns[0].hasNulls() || p.matrix.Rows == 0 {
+		return false
+	}
+	switch values := flatten(p.columns[0].Data).(type) {
+	case *array.Float32:
+		p.matrix.F32 = values.Float32Values()
+	case *array.Float64:
+		p.matrix.F64 = values.Float64Values()
+	default:
+		return false
+	}
+	return true
+}
+
+func transpose[D float](p *Packer, cells []D, rows int) []D {
+	stride := p.matrix.Cols
+	if cells == nil {
+		cells = allocate[D](p.matrix.Rows * stride)
+	}
+	writers, nullable := make([]scatter[D], len(p.columns)), make([]bool, len(p.columns))
+	widths := make([]int, len(p.columns))
+	for i, c := range p.columns {
+		writers[i], nullable[i], widths[i] = scatterer[D](flatten(c.Data)), c.hasNulls(), c.Width()
+	}
+	(&Matrix{Rows: rows, Cols: stride}).Blocks(func(lo, hi int) {
+		dst := cells[(p.filled+lo)*stride:]
+		for i, write := range writers {
+			write(dst, stride, widths[i], lo, hi)
+			if nullable[i] {
+				blankNulls(p.columns[i], dst, stride, lo, hi)
+			}
+			dst = dst[widths[i]:]
+		}
+	})
+	return cells
+}
+
+func plainNumbers(dataType arrow.DataType) bool {
+	return Numeric(dataType) && !arrow.IsDecimal(dataType.ID())
+}
+
+func fitsFloat32(data arrow.Array) bool {
+	switch a := data.(type) {
+	case *array.Float64:
+		return false
+	case *array.Int32:
+		return allSmall(a.Int32Values())
+	case *array.Int64:
+		return allSmall(a.Int64Values())
+	case *array.Uint32:
+		return allSmall(a.Uint32Values())
+	case *array.Uint64:
+		return allSmall(a.Uint64Values())
+	}
+	return true
+}
+
+func allSmall[T int32 | int64 | uint32 | uint64](values []T) bool {
+	const exact = 1 << 24 // float32 holds every whole number up to this
+	for _, value := range values {
+		if value > exact || value+exact < 0 {
+			return false
+		}
+	}
+	return true
+}
+
+func shaped(values arrow.Array, listLength int) arrow.Array {
+	if listLength == 0 {
+		return values
+	}
+	return listOf(values, listLength)
+}
+
+// Unpack returns the table with every column an Arrow array again.
+func (t *Table) Unpack() *Table {
+	if t.Matrix == nil {
+		return t
+	}
+	loose := t.Clone()
+	loose.Matrix = nil
+	if m := t.Matrix; m.F32 != nil && m.Shift == nil {
+		spread(loose.Columns, m, m.F32)
+	} else {
+		spread(loose.Columns, m, m.Float64s())
+	}
+	return loose
+}
+
+// spread gives each packed column its share of the matrix's cells.
+func spread[T float32 | float64](columns []Column, m *Matrix, cells []T) {
+	packed := Positions(len(columns), func(i int) bool { return columns[i].Data == nil })
+	values := [][]T{cells}
+	if len(packed) != 1 {
+		values = make([][]T, len(packed))
+		all := allocate[T](len(cells))
+		for i, at := range packed {
+			size := m.Rows * columns[at].Width()
+			values[i], all = all[:size:size], all[size:]
+		}
+		m.Blocks(func(lo, hi int) {
+			first := 0
+			for i, at := range packed {
+				width := columns[at].Width()
+				gather(values[i][lo*width:hi*width], cells[lo*m.Cols+first:], m.Cols, width)
+				first += width
+			}
+		})
+	}
+	parallel.Ranges(len(packed), 1, func(i, _ int) {
+		c := &columns[packed[i]]
+		c.Data = shaped(newArray(values[i], validity(values[i])), c.packedLength)
+	})
+}
+
+func gather[T float](dst, src []T, stride, width int) {
+	if width == 1 {
+		for i := range dst {
+			dst[i] = src[i*stride]
+		}
+		return
+	}
+	for row := 0; len(dst) > 0; row, dst = row+1, dst[width:] {
+		copy(dst[:width], src[row*stride:])
+	}
+}
+
+// validity marks NaN as null. It is nil when there is nothing to mark.
+func validity[T float](values []T) []bool {
+	if allFinite(values) {
+		return nil
+	}
+	valid := make([]bool, len(values))
+	for i, value := range values {
+		valid[i] = !math.IsNaN(float64(value))
+	}
+	return valid
+}

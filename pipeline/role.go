@@ -1,0 +1,56 @@
+package pipeline
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Role is the set of uses that a column has. A column with none only passes through.
+type Role uint16
+
+// The roles. Category always comes with Feature.
+const (
+	Feature Role = 1 << iota
+	// Category marks a feature whose values are names or codes rather than quantities.
+	Category
+	Label
+	ID
+	Keep
+	Group
+	Time
+	// Split is the column that the split stage adds.
+	Split
+	// Index is a row number that the input has, and that would give away the order of the rows.
+	Index
+	// Dropped is a column that is not read.
+	Dropped
+)
+
+var roleNames = []string{"feature", "category", "label", "id", "keep", "group", "time", "split", "row number", "dropped"}
+
+// Has reports whether r includes any of the roles.
+func (r Role) Has(roles Role) bool { return r&roles != 0 }
+
+// IsNumber reports whether r is that of a numeric feature.
+func (r Role) IsNumber() bool { return r&(Feature|Category) == Feature }
+
+func (r Role) String() string {
+	return strings.Join(Pick(roleNames, Positions(len(roleNames), func(bit int) bool { return r.Has(1 << bit) })), ",")
+}
+
+// MarshalText stores roles by name, so that their bits are free to change.
+func (r Role) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
+
+// UnmarshalText reads what MarshalText wrote.
+func (r *Role) UnmarshalText(text []byte) error {
+	*r = 0
+	for name := range strings.FieldsFuncSeq(string(text), func(c rune) bool { return c == ',' }) {
+		bit := slices.Index(roleNames, name)
+		if bit < 0 {
+			return fmt.Errorf("unknown column role %q", name)
+		}
+		*r |= 1 << bit
+	}
+	return nil
+}

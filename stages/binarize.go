@@ -1,0 +1,51 @@
+package stages
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/knnpipe/knnpipe/pipeline"
+)
+
+var binarizeEntry = Entry{
+	New:     func() pipeline.Stage { return &Binarize{Threshold: 0.5} },
+	Help:    "turn each numeric feature into 0 or 1",
+	Example: "data/digits.h5#train --label target --threshold 0.5",
+}
+
+// Binarize turns each numeric feature into 0 or 1. A missing value stays missing.
+type Binarize struct {
+	Threshold float64 `key:"threshold" json:"threshold" help:"the VALUE at or above which a feature becomes 1"`
+}
+
+// Name implements pipeline.Stage.
+func (Binarize) Name() string { return "binarize" }
+
+// Kind implements pipeline.Stage.
+func (Binarize) Kind() pipeline.Kind { return pipeline.Transforms }
+
+// Fit implements pipeline.Stage. There is nothing to learn.
+func (s Binarize) Fit(*pipeline.Table) (pipeline.Stage, error) { return s, nil }
+
+// Apply implements pipeline.Stage.
+func (s Binarize) Apply(t *pipeline.Table) (*pipeline.Table, string, error) {
+	t, err := t.Pack()
+	if err != nil {
+		return nil, "", err
+	}
+	m := t.Matrix
+	bits := &pipeline.Matrix{Rows: m.Rows, Cols: m.Cols, F32: make([]float32, m.Rows*m.Cols)}
+	m.Blocks(func(lo, hi int) {
+		row := make([]float64, m.Cols)
+		for i := lo; i < hi; i++ {
+			for j, value := range m.Row(i, row) {
+				if !pipeline.Finite(value) {
+					bits.F32[i*m.Cols+j] = float32(math.NaN())
+				} else if value >= s.Threshold {
+					bits.F32[i*m.Cols+j] = 1
+				}
+			}
+		}
+	})
+	return t.WithValues(s.Name(), bits), fmt.Sprintf("made %d features 1 at or above %g, else 0", m.Cols, s.Threshold), nil
+}

@@ -1,0 +1,73 @@
+package stages
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/go-gota/gota/dataframe"
+
+	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/fault"
+)
+
+// RowColumn is the column in which a Func finds the rows' numbers. It must leave it in the frame.
+const RowColumn = "_row"
+
+// Func makes a stage of your own function. It may change, add and drop columns, and drop or
+// reorder rows. Columns keep their roles by name, and new ones are features.
+//
+// The function must treat each row on its own, since it is given training and test rows now
+// together and now apart. A model file cannot hold it.
+type Func func(dataframe.DataFrame) dataframe.DataFrame
+
+// Name implements pipeline.Stage.
+func (Func) Name() string { return "func" }
+
+// Kind implements pipeline.Stage.
+func (Func) Kind() pipeline.Kind { return pipeline.Transforms }
+
+// Fit implements pipeline.Stage. There is nothing to learn.
+func (f Func) Fit(*pipeline.Table) (pipeline.Stage, error) { return f, nil }
+
+// Apply implements pipeline.Stage. Rows come out in their first order.
+func (f Func) Apply(t *pipeline.Table) (*pipeline.Table, string, error) {
+	numbered := t.Clone()
+	numbered.Columns = append(numbered.Columns, pipeline.NewColumn(RowColumn, t.Rows))
+	result, err := pipeline.FromFrame(f(numbered.Frame()))
+	if err != nil {
+		return nil, "", err
+	}
+	if result, err = inRowOrder(result, t.Rows); err != nil {
+		return nil, "", err
+	}
+	result.Origin = t.Origin
+	for i := range result.Columns {
+		c := &result.Columns[i]
+		c.Role, c.ChangedBy = pipeline.Feature, f.Name()
+		if at := slices.Index(t.Names(), c.Name); at >= 0 {
+			c.Role = t.Columns[at].Role
+		}
+	}
+	result, err = result.FindCategories()
+	return result, fmt.Sprintf("gave %d rows of %d columns", result.Len(), len(result.Columns)), err
+}
+
+// inRowOrder moves RowColumn into the table's row numbers, which must be some of known.
+func inRowOrder(t *pipeline.Table, known []int64) (*pipeline.Table, error) {
+	at := slices.Index(t.Names(), RowColumn)
+	if at < 0 {
+		return nil, fault.Usage.Errorf("the stage's function dropped the column %s, by which rows keep their numbers; leave it in", RowColumn)
+	}
+	numbers, _ := t.Columns[at].Floats()
+	t.Columns = slices.Delete(t.Columns, at, at+1)
+	positions := slices.Repeat([]int{-1}, len(known))
+	for i, number := range numbers {
+		t.Rows[i] = int64(number)
+		place, found := slices.BinarySearch(known, t.Rows[i])
+		if !found || positions[place] >= 0 {
+			return nil, fault.Usage.Errorf("the stage's function added a row or changed %s; it may only drop or reorder rows", RowColumn)
+		}
+		positions[place] = i
+	}
+	return t.Take(slices.DeleteFunc(positions, func(position int) bool { return position < 0 })), nil
+}

@@ -1,0 +1,74 @@
+package stages
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/knnpipe/knnpipe/pipeline"
+)
+
+// WithoutRow implements pipeline.Rescaler. It adjusts the fit of all rows for the one left out,
+// which spares leave-one-out a pass over the table for each row.
+func (s Normalize) WithoutRow(t *pipeline.Table) func(position int, shift, spread []float64) {
+	m := t.Matrix
+	without := s.rankedWithout
+	if s.Method == "standard" {
+		without = s.standardWithout
+	}
+	adjust := without(m)
+	return func(position int, shift, spread []float64) {
+		for col, value := range m.Row(position, shift) {
+			shift[col], spread[col] = adjust(position, col, value)
+		}
+	}
+}
+
+// adjustment returns a feature's scaling without the row at a position, which has the given value.
+type adjustment func(position, col int, value float64) (shift, spread float64)
+
+// rankedWithout serves minmax and robust, which read only a few ranks of each feature.
+func (s Normalize) rankedWithout(m *pipeline.Matrix) adjustment {
+	columns := make([][]float64, m.Cols)
+	eachSorted(m, func(col int, sorted []float64) {
+		if n := len(sorted); s.Method == "minmax" && n > 4 {
+			sorted = slices.Concat(sorted[:2], sorted[n-2:])
+		}
+		columns[col] = sorted
+	})
+	return func(_, col int, value float64) (float64, float64) {
+		sorted := columns[col]
+		at := func(rank int) float64 {
+			if sorted[rank] < value {
+				return sorted[rank]
+			}
+			return sorted[rank+1]
+		}
+		if s.Method == "robust" {
+			return robust(len(sorted)-1, at)
+		}
+		return minmax(at(0), at(len(sorted)-2))
+	}
+}
+
+func (s Normalize) standardWithout(m *pipeline.Matrix) adjustment {
+	summaries := summarize(m)
+	spreads := deviations(m, summaries)
+	n := float64(m.Rows)
+	return func(position, col int, value float64) (float64, float64) {
+		mean, spread := summaries[col].mean(), spreads[col]
+		if spread == 0 {
+			return mean, 1
+		}
+		z := (value - mean) / spread
+		left := 1 - float64(z*z)/(n-1) // the share of the sum of squares that the other rows have
+		if left > 0.5 {
+			return mean - (value-mean)/(n-1), cmp.Or(spread*math.Sqrt(left*n/(n-1)), 1)
+		}
+		// The subtraction would lose digits. At most a few rows of each feature get here.
+		others := slices.Delete(m.Column(col), position, position+1)
+		var shift, refitted [1]float64
+		s.learn(&pipeline.Matrix{Rows: len(others), Cols: 1, F64: others}, shift[:], refitted[:])
+		return shift[0], refitted[0]
+	}
+}

@@ -1,0 +1,129 @@
+package stages
+
+import (
+	"math"
+	"slices"
+
+	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/parallel"
+)
+
+// Every statistic here passes over missing and infinite values. Products are wrapped in float64()
+// so that no CPU fuses them with a sum and rounds differently.
+
+// summary describes one feature.
+type summary struct {
+	count     int
+	low, high float64
+	sum       float64
+}
+
+func (s summary) mean() float64 {
+	if s.count == 0 || s.low == s.high {
+		return s.low // exactly, where dividing the sum would round
+	}
+	return s.sum / float64(s.count)
+}
+
+// perStripe runs work on stripes of the matrix's rows and returns its results in row order. The
+// stripes depend on the matrix alone, so sums do not vary with the number of threads.
+func perStripe[T any](m *pipeline.Matrix, work func(lo, hi int) T) []T {
+	const stripes = 32
+	size := max(1024, m.Rows/stripes+1)
+	results := make([]T, (m.Rows+size-1)/size)
+	parallel.Ranges(m.Rows, size, func(lo, hi int) { results[lo/size] = work(lo, hi) })
+	return results
+}
+
+func summarize(m *pipeline.Matrix) []summary {
+	empty := func() []summary { return slices.Repeat([]summary{{low: math.Inf(1), high: math.Inf(-1)}}, m.Cols) }
+	total := empty()
+	for _, part := range perStripe(m, func(lo, hi int) []summary {
+		part, row := empty(), make([]float64, m.Cols)
+		for i := lo; i < hi; i++ {
+			for j, value := range m.Row(i, row) {
+				part[j].add(value)
+			}
+		}
+		return part
+	}) {
+		for j, s := range part {
+			t := total[j]
+			total[j] = summary{t.count + s.count, min(t.low, s.low), max(t.high, s.high), t.sum + s.sum}
+		}
+	}
+	for j, s := range total {
+		if s.count == 0 {
+			total[j] = summary{}
+		}
+	}
+	return total
+}
+
+func (s *summary) add(value float64) {
+	if !pipeline.Finite(value) {
+		return
+	}
+	s.count++
+	s.sum += value
+	if value < s.low {
+		s.low = value
+	}
+	if value > s.high {
+		s.high = value
+	}
+}
+
+// deviations returns each feature's standard deviation about its mean, dividing by n.
+func deviations(m *pipeline.Matrix, summaries []summary) []float64 {
+	means, units := make([]float64, m.Cols), make([]float64, m.Cols)
+	for j, s := range summaries {
+		// In units of a power of two near the range, squares neither overflow nor vanish.
+		_, exponent := math.Frexp(s.high - s.low)
+		means[j], units[j] = s.mean(), math.Ldexp(1, -max(exponent, -1000))
+	}
+	total := make([]float64, m.Cols)
+	for _, part := range perStripe(m, func(lo, hi int) []float64 {
+		squares, row := make([]float64, m.Cols), make([]float64, m.Cols)
+		for i := lo; i < hi; i++ {
+			for j, value := range m.Row(i, row) {
+				if gap := float64((value - means[j]) * units[j]); pipeline.Finite(gap) {
+					squares[j] += float64(gap * gap)
+				}
+			}
+		}
+		return squares
+	}) {
+		for j, squares := range part {
+			total[j] += squares
+		}
+	}
+	for j, s := range summaries {
+		total[j] = math.Sqrt(total[j]/float64(max(1, s.count))) / units[j]
+	}
+	return total
+}
+
+// eachSorted calls work, in parallel, with the sorted values of each feature.
+func eachSorted(m *pipeline.Matrix, work func(col int, sorted []float64)) {
+	parallel.Ranges(m.Cols, 1, func(col, _ int) {
+		values := slices.DeleteFunc(m.Column(col), func(value float64) bool { return !pipeline.Finite(value) })
+		slices.Sort(values)
+		work(col, values)
+	})
+}
+
+// quantile interpolates linearly between the n sorted values that at returns. It is 0 for none.
+func quantile(share float64, n int, at func(rank int) float64) float64 {
+	if n == 0 {
+		return 0
+	}
+	rank, fraction := math.Modf(share * float64(n-1))
+	below := at(int(rank))
+	if fraction == 0 {
+		return below
+	}
+	return below + float64(fraction*(at(int(rank)+1)-below))
+}
+
+func ranks(sorted []float64) func(int) float64 { return func(rank int) float64 { return sorted[rank] } }
