@@ -107,7 +107,7 @@ func (d *decoder) checksum() {
 }
 
 func (d *decoder) matches(stored uint64, covered []byte) {
-	if d.err == nil && stored != uint64(lookup3(covered)) {
+	if d.err == nil && !d.file.ignoreChecksums && stored != uint64(lookup3(covered)) {
 		d.err = damaged("its %s fails its checksum", d.what)
 	}
 }

@@ -31,6 +31,8 @@ type File struct {
 	// budget is how much more metadata may be parsed. A sound file has each structure once, so
 	// running out means that pointers lead in circles.
 	budget uint64
+	// ignoreChecksums lets fuzzing reach the code behind them.
+	ignoreChecksums bool
 
 	mu    sync.Mutex
 	pages map[uint64][]byte
@@ -46,8 +48,7 @@ func unsupported(format string, args ...any) error {
 
 // FindSuperblock returns the position of the signature, which follows any user block, or -1.
 func FindSuperblock(in io.ReaderAt, size int64) (int64, error) {
-	f := newFile(in, size)
-	return f.findSuperblock()
+	return newFile(in, size).findSuperblock()
 }
 
 func newFile(in io.ReaderAt, size int64) *File {
@@ -73,22 +74,27 @@ func (f *File) findSuperblock() (int64, error) {
 // Open reads the superblock and the header of the root group.
 func Open(in io.ReaderAt, size int64) (*File, error) {
 	f := newFile(in, size)
-	base, err := f.findSuperblock()
-	if err != nil {
+	if err := f.open(); err != nil {
 		return nil, err
 	}
+	return f, nil
+}
+
+func (f *File) open() error {
+	base, err := f.findSuperblock()
+	if err != nil {
+		return err
+	}
 	if base < 0 {
-		return nil, fault.Data.Errorf("not an HDF5 file: it lacks the signature")
+		return fault.Data.Errorf("not an HDF5 file: it lacks the signature")
 	}
 	f.base = uint64(base)
 	root, err := f.readSuperblock()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if f.root, err = f.object(root); err != nil {
-		return nil, err
-	}
-	return f, nil
+	f.root, err = f.object(root)
+	return err
 }
 
 // Root returns the root group.

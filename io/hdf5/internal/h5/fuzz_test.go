@@ -1,0 +1,116 @@
+package h5
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"runtime/metrics"
+	"slices"
+	"testing"
+
+	"github.com/knnpipe/knnpipe/pipeline/fault"
+)
+
+func fixtures(t testing.TB) (contents [][]byte) {
+	names, _ := filepath.Glob("../../testdata/*.h5")
+	for _, name := range names {
+		content, err := os.ReadFile(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		contents = append(contents, content)
+	}
+	if len(contents) == 0 {
+		t.Fatal("no fixtures")
+	}
+	return contents
+}
+
+func allocated() uint64 {
+	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
+}
+
+// survive reads all that it can reach. Any error must blame the data, and memory must stay bounded.
+// Checksums are ignored, or they would shield the code behind them.
+func survive(t *testing.T, content []byte) {
+	check := func(err error) bool {
+		if err != nil && fault.KindOf(err) != fault.Data {
+			t.Fatalf("an error of kind %d: %v", fault.KindOf(err), err)
+		}
+		return err == nil
+	}
+	before := allocated()
+	file := newFile(bytes.NewReader(content), int64(len(content)))
+	file.ignoreChecksums = true
+	if !check(file.open()) {
+		return
+	}
+	seen := map[*Object]bool{}
+	for queue := []*Object{file.Root()}; len(queue) > 0; queue = queue[1:] {
+		members, err := queue[0].Members()
+		check(err)
+		for _, m := range members {
+			if check(m.Err) && !seen[m.Object] {
+				seen[m.Object] = true
+				queue = append(queue, m.Object)
+			}
+		}
+		if queue[0].IsDataset() {
+			check(readEverything(queue[0]))
+		}
+	}
+	if used := allocated() - before; used > 4*unwrittenBytes {
+		t.Fatalf("%d bytes of file took %d of memory", len(content), used)
+	}
+}
+
+func readEverything(o *Object) error {
+	set, err := o.Dataset()
+	if err != nil {
+		return err
+	}
+	first := set.Rows() / 3
+	scanner, n := set.Scan(first, set.Rows()), int(set.Rows()-first)
+	if set.Type.IsText() {
+		return scanner.Strings(context.Background(), n, func([]byte) error { return nil })
+	}
+	_, err = scanner.Values(context.Background(), n)
+	return err
+}
+
+// damage applies edits of five bytes each: three for a place, one for a width and one for a value.
+func damage(content, edits []byte) []byte {
+	content = slices.Clone(content)
+	for ; len(edits) >= 5; edits = edits[5:] {
+		at := int(binary.LittleEndian.Uint32(edits)&0xffffff) % len(content)
+		width := [...]int{1, 1, 1, 1, 1, 2, 4, 8}[edits[3]%8]
+		copy(content[at:], bytes.Repeat(edits[4:5], width))
+	}
+	return content
+}
+
+func FuzzDamagedFile(f *testing.F) {
+	contents := fixtures(f)
+	for i := range contents {
+		f.Add(uint8(i), []byte{0, 1, 0, 0, 0xff})
+	}
+	f.Fuzz(func(t *testing.T, which uint8, edits []byte) {
+		survive(t, damage(contents[int(which)%len(contents)], edits))
+	})
+}
+
+func TestRandomDamage(t *testing.T) {
+	random := rand.NewChaCha8([32]byte{})
+	edits := make([]byte, 5*12)
+	for _, content := range fixtures(t) {
+		for range 300 {
+			_, _ = random.Read(edits) // never fails
+			survive(t, damage(content, edits))
+		}
+	}
+}
