@@ -51,6 +51,9 @@ type Request struct {
 	// BatchRows bounds the rows in a table, and memory then does not grow with the input. Zero asks
 	// for one table of all rows. Text is typed table by table.
 	BatchRows int
+	// Transient lets the reader overwrite a table's numbers once the loop asks for the next table.
+	// That is faster for a caller that copies them out. Text and row numbers are never overwritten.
+	Transient bool
 	// Share, when its Of is set, limits the read to one of several consecutive parts of the rows.
 	// Row numbers stay those of the whole input.
 	Share Share

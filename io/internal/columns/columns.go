@@ -1,0 +1,223 @@
+// Package columns builds, gathers and joins Arrow arrays of the types that format.Reader allows.
+package columns
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/apache/arrow/go/v15/arrow/array"
+	"github.com/apache/arrow/go/v15/arrow/bitutil"
+	"github.com/apache/arrow/go/v15/arrow/memory"
+	"github.com/parquet-go/bitpack/unsafecast"
+
+	"github.com/knnpipe/knnpipe/io/format"
+	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/fault"
+)
+
+// MaxText is the most bytes that a string or binary array can hold.
+const MaxText = math.MaxInt32
+
+// ErrText is the error for an array past MaxText.
+var ErrText = fault.Data.Errorf("a column holds more than the limit of 2 GiB of text; leave it out with --drop")
+
+// New makes an array of n values on the given buffers, without copying. valid is a bitmap, or nil
+// when no value is null.
+func New(dt arrow.DataType, n int, valid []byte, buffers ...[]byte) arrow.Array {
+	return assemble(dt, n, valid, buffers, nil)
+}
+
+// Nulls makes an array of n nulls.
+func Nulls(dt arrow.DataType, n int) arrow.Array {
+	builder := array.NewBuilder(memory.DefaultAllocator, dt)
+	builder.AppendNulls(n)
+	return builder.NewArray()
+}
+
+// List groups values into lists of the given size. Values that are lists themselves are flattened.
+func List(values arrow.Array, size int, valid []byte) arrow.Array {
+	n := values.Len() / size
+	if inner, ok := values.(*array.FixedSizeList); ok {
+		values, size = Elements(inner), size*ListSize(inner.DataType())
+	}
+	return assemble(arrow.FixedSizeListOf(int32(size), values.DataType()), n, valid, nil, []arrow.ArrayData{values.Data()})
+}
+
+// ListOf returns the type that List gives, or format.Unsupported unless the elements are numbers or booleans.
+func ListOf(element arrow.DataType, size int) arrow.DataType {
+	switch t := element.(type) {
+	case *arrow.FixedSizeListType:
+		return arrow.FixedSizeListOf(t.Len()*int32(size), t.Elem())
+	case format.Unsupported:
+		return "lists of " + t
+	}
+	if id := element.ID(); IsNumber(element) || id == arrow.BOOL {
+		return arrow.FixedSizeListOf(int32(size), element)
+	}
+	return format.Unsupported("lists of " + element.Name() + " values")
+}
+
+// IsNumber reports whether dt is an integer, float or decimal type.
+func IsNumber(dt arrow.DataType) bool {
+	return arrow.IsInteger(dt.ID()) || arrow.IsFloating(dt.ID()) || arrow.IsDecimal(dt.ID())
+}
+
+// ListSize returns the number of values in one row of a column.
+func ListSize(dt arrow.DataType) int {
+	if list, ok := dt.(*arrow.FixedSizeListType); ok {
+		return int(list.Len())
+	}
+	return 1
+}
+
+// Elements returns the values of a list array's own rows.
+func Elements(list *array.FixedSizeList) arrow.Array {
+	size, first := int64(ListSize(list.DataType())), int64(list.Offset())
+	return array.NewSlice(list.ListValues(), first*size, (first+int64(list.Len()))*size)
+}
+
+func assemble(dt arrow.DataType, n int, valid []byte, buffers [][]byte, children []arrow.ArrayData) arrow.Array {
+	wrapped := make([]*memory.Buffer, 1, 3)
+	nulls := 0
+	if valid != nil {
+		nulls = n - bitutil.CountSetBits(valid, 0, n)
+	}
+	if nulls > 0 {
+		wrapped[0] = memory.NewBufferBytes(valid)
+	}
+	for _, buffer := range buffers {
+		wrapped = append(wrapped, memory.NewBufferBytes(buffer))
+	}
+	return array.MakeFromData(array.NewData(dt, n, wrapped, children, nulls, 0))
+}
+
+// AllValid returns a bitmap of n set bits.
+func AllValid(n int) []byte {
+	valid := make([]byte, (n+7)/8)
+	memory.Set(valid, 0xff)
+	return valid
+}
+
+// Bytes views values as their bytes.
+func Bytes[T any](values []T) []byte { return unsafecast.Slice[byte](values) }
+
+// View views bytes as values.
+func View[T any](data []byte) []T { return unsafecast.Slice[T](data) }
+
+// Values returns the bytes of an array of fixed-width values other than booleans.
+func Values(a arrow.Array) []byte {
+	if a.Len() == 0 {
+		return nil
+	}
+	width, data := Width(a.DataType()), a.Data()
+	return data.Buffers()[1].Bytes()[data.Offset()*width:][:a.Len()*width]
+}
+
+// Text returns the a.Len()+1 offsets of a string or binary array, and the bytes that they index.
+func Text(a arrow.Array) (offsets []int32, text []byte) {
+	if a.Len() == 0 {
+		return []int32{0}, nil
+	}
+	data := a.Data()
+	if buffer := data.Buffers()[2]; buffer != nil {
+		text = buffer.Bytes()
+	}
+	return View[int32](data.Buffers()[1].Bytes())[data.Offset():][:a.Len()+1], text
+}
+
+// IsText reports whether dt is string or binary.
+func IsText(dt arrow.DataType) bool { return dt.ID() == arrow.STRING || dt.ID() == arrow.BINARY }
+
+// Width returns the bytes that one row of a column takes, apart from any text.
+func Width(dt arrow.DataType) int {
+	switch t := dt.(type) {
+	case *arrow.FixedSizeListType:
+		return int(t.Len()) * Width(t.Elem())
+	case arrow.FixedWidthDataType:
+		return (t.BitWidth() + 7) / 8
+	}
+	return 4
+}
+
+// Size returns about how many bytes the columns take.
+func Size(columns []pipeline.Column) int {
+	size := 0
+	for _, column := range columns {
+		size += column.Data.Len() * Width(column.Data.DataType())
+		if IsText(column.Data.DataType()) {
+			offsets, _ := Text(column.Data)
+			size += int(offsets[len(offsets)-1] - offsets[0])
+		}
+	}
+	return size
+}
+
+// Len returns the number of rows in the columns.
+func Len(columns []pipeline.Column) int {
+	if len(columns) == 0 {
+		return 0
+	}
+	return columns[0].Data.Len()
+}
+
+// Slice returns rows [lo, hi) of the columns, without copying.
+func Slice(columns []pipeline.Column, lo, hi int) []pipeline.Column {
+	sliced := make([]pipeline.Column, len(columns))
+	for i, column := range columns {
+		column.Data = array.NewSlice(column.Data, int64(lo), int64(hi))
+		sliced[i] = column
+	}
+	return sliced
+}
+
+// Float16s widens half-precision floats to float32.
+func Float16s(data []byte) []byte {
+	halves := View[uint16](data)
+	floats := make([]float32, len(halves))
+	for i, half := range halves {
+		// Shifted into place, a half is a float32 that is 2^112 times too small, subnormals included.
+		bits := math.Float32bits(math.Float32frombits(uint32(half&0x7fff)<<13) * 0x1p112)
+		if half&0x7c00 == 0x7c00 {
+			bits |= 0x7f800000
+		}
+		floats[i] = math.Float32frombits(bits | uint32(half&0x8000)<<16)
+	}
+	return Bytes(floats)
+}
+
+// SignExtend widens little-endian integers from one width in bytes to another.
+func SignExtend(data []byte, from, to int) []byte {
+	wide := make([]byte, len(data)/from*to)
+	for i := range len(data) / from {
+		value := wide[i*to:][:to]
+		copy(value, data[i*from:][:from])
+		for j := from; j < to && value[from-1] >= 0x80; j++ {
+			value[j] = 0xff
+		}
+	}
+	return wide
+}
+
+// Strides returns the offsets of n values that are all width bytes long.
+func Strides(n, width int) ([]byte, error) {
+	if n*width > MaxText {
+		return nil, ErrText
+	}
+	offsets := make([]int32, n+1)
+	for i := range offsets {
+		offsets[i] = int32(i * width)
+	}
+	return Bytes(offsets), nil
+}
+
+// Decimal returns the narrowest decimal type for a precision, or the widest if wide is set.
+func Decimal(precision, scale int, wide bool) (arrow.DataType, error) {
+	switch {
+	case precision < 1 || precision > 76 || scale < -76 || scale > 76:
+		return nil, fmt.Errorf("a decimal of precision %d and scale %d", precision, scale)
+	case wide || precision > 38:
+		return &arrow.Decimal256Type{Precision: int32(precision), Scale: int32(scale)}, nil
+	}
+	return &arrow.Decimal128Type{Precision: int32(precision), Scale: int32(scale)}, nil
+}

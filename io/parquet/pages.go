@@ -1,0 +1,167 @@
+package parquet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"sync"
+
+	meta "github.com/parquet-go/parquet-go/format"
+
+	"github.com/knnpipe/knnpipe/io/internal/decode"
+	"github.com/knnpipe/knnpipe/pipeline/fault"
+	"github.com/knnpipe/knnpipe/pipeline/parallel"
+)
+
+// page is a dictionary or data page.
+type page struct {
+	header meta.PageHeader
+	// offset is where its stored bytes start, and data is those bytes unpacked.
+	offset int64
+	data   []byte
+}
+
+// count returns the number of levels in a data page, and 0 for any other.
+func (p *page) count() int {
+	switch p.header.Type {
+	case meta.DataPage:
+		return int(p.header.DataPageHeader.V.NumValues)
+	case meta.DataPageV2:
+		return int(p.header.DataPageHeaderV2.V.NumValues)
+	}
+	return 0
+}
+
+// pages reads the pages of one column chunk after another.
+type pages struct {
+	file  *io.SectionReader
+	codec meta.CompressionCodec
+	// offset is where the next header starts, and left how many levels the pages from there hold.
+	offset, left int64
+	// skip is how many levels are to be passed over. Pages that hold no others are not read.
+	skip int64
+	// slots are unpacked in parallel, and ready is those among them not yet handed out.
+	slots, ready []page
+}
+
+func (p *pages) open(chunk *meta.ColumnChunk) error {
+	switch {
+	case chunk.CryptoMetadata.Value != nil:
+		return errEncrypted
+	case chunk.FilePath != "":
+		return fault.Data.Errorf("it only describes other files; give those, or their folder")
+	}
+	m := &chunk.MetaData
+	p.codec, p.offset, p.left, p.skip, p.ready = m.Codec, m.DataPageOffset, m.NumValues, 0, nil
+	if m.DictionaryPageOffset > 0 && (m.DictionaryPageOffset < p.offset || p.offset == 0) {
+		p.offset = m.DictionaryPageOffset
+	}
+	return nil
+}
+
+// next returns a page that is valid until the following call, or nil at the end of the chunk.
+func (p *pages) next(ctx context.Context) (*page, error) {
+	if len(p.ready) == 0 {
+		if err := p.load(ctx); err != nil || len(p.ready) == 0 {
+			return nil, err
+		}
+	}
+	next := &p.ready[0]
+	p.ready = p.ready[1:]
+	return next, nil
+}
+
+func (p *pages) load(ctx context.Context) error {
+	n, wanted := 0, false
+	for n < len(p.slots) && p.left > 0 {
+		slot := &p.slots[n]
+		if err := p.readHeader(slot); err != nil {
+			return err
+		}
+		switch count := int64(slot.count()); {
+		case slot.header.Type == meta.DictionaryPage:
+			n++
+		case count == 0:
+		case count <= p.skip && !wanted:
+			p.skip -= count
+		default:
+			n, wanted = n+1, true
+		}
+	}
+	p.ready = p.slots[:n]
+	return parallel.Each(ctx, n, func(i int) error { return p.unpack(&p.slots[i]) })
+}
+
+// scratch holds buffers for stored bytes, so that a thousand columns need not have one each.
+var scratch = sync.Pool{New: func() any { return new([]byte) }}
+
+// resize returns n bytes of undefined content, followed by the padding that hybrid needs.
+func resize(buffer []byte, n int) []byte {
+	if cap(buffer) < n+padding {
+		return make([]byte, n, n+n/16+padding)
+	}
+	return buffer[:n]
+}
+
+func (p *pages) readHeader(into *page) error {
+	const usual, largest = 512, 16 << 20 // statistics can make a header long
+	buffer := scratch.Get().(*[]byte)
+	defer scratch.Put(buffer)
+	rest := p.file.Size() - p.offset
+	if p.offset < 0 || rest <= 0 {
+		return errors.New("a page lies outside the file")
+	}
+	for size := int64(usual); ; size *= 8 {
+		*buffer = resize(*buffer, int(min(size, rest)))
+		if err := decode.ReadAt(p.file, *buffer, p.offset); err != nil {
+			return err
+		}
+		into.header = meta.PageHeader{}
+		n, err := unmarshal(*buffer, &into.header)
+		if err == nil {
+			into.offset = p.offset + int64(n)
+			break
+		}
+		if size >= min(rest, largest) {
+			return fmt.Errorf("a page header: %w", err)
+		}
+	}
+	h, count := &into.header, int64(into.count())
+	p.offset, p.left = into.offset+int64(h.CompressedPageSize), p.left-count
+	if h.CompressedPageSize < 0 || h.UncompressedPageSize < 0 || p.offset > p.file.Size() || count < 0 || p.left < 0 {
+		return errors.New("a page does not fit its column")
+	}
+	return nil
+}
+
+func (p *pages) unpack(page *page) error {
+	h, v2 := &page.header, &page.header.DataPageHeaderV2.V
+	if p.codec == meta.Uncompressed || v2.IsCompressed.Valid && !v2.IsCompressed.V {
+		return p.readStored(page, &page.data)
+	}
+	if err := decode.Compressed.Check(int64(h.CompressedPageSize), float64(h.UncompressedPageSize)); err != nil {
+		return err
+	}
+	stored := scratch.Get().(*[]byte)
+	defer scratch.Put(stored)
+	if err := p.readStored(page, stored); err != nil {
+		return err
+	}
+	size := int(h.UncompressedPageSize)
+	page.data = resize(page.data, size)
+	levels := copy(page.data, (*stored)[:v2.RepetitionLevelsByteLength+v2.DefinitionLevelsByteLength]) // never compressed
+	return decompress(p.codec, page.data[levels:size:size], (*stored)[levels:])
+}
+
+func (p *pages) readStored(page *page, into *[]byte) error {
+	*into = resize(*into, int(page.header.CompressedPageSize))
+	if err := decode.ReadAt(p.file, *into, page.offset); err != nil {
+		return err
+	}
+	if sum := uint32(page.header.CRC); sum != 0 && sum != crc32.ChecksumIEEE(*into) {
+		return errors.New("a page does not match its checksum")
+	}
+	return nil
+}

@@ -1,0 +1,193 @@
+// Package parquet reads and writes Parquet files.
+//
+// Reading takes the metadata and the value encodings from parquet-go, and decodes pages straight
+// into Arrow buffers. Writing goes through Arrow's schema, page writer and footer.
+package parquet
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"errors"
+	"io"
+	"iter"
+	"runtime"
+	"slices"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	meta "github.com/parquet-go/parquet-go/format"
+
+	"github.com/knnpipe/knnpipe/io/format"
+	"github.com/knnpipe/knnpipe/io/internal/columns"
+	"github.com/knnpipe/knnpipe/io/internal/decode"
+	"github.com/knnpipe/knnpipe/io/ipc"
+	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/parallel"
+)
+
+// arrowSchemaKey names the metadata that holds the types that Parquet has no words for.
+const arrowSchemaKey = "ARROW:schema"
+
+type reader struct {
+	name   string
+	file   *io.SectionReader
+	header format.Header
+	leaves []*leaf
+	// groups are the row groups that have rows.
+	groups []meta.RowGroup
+}
+
+// Is reports whether head is the start of a Parquet file. The magic alone could be a column's name
+// in a text file, so a control character must follow, as one does in any page header or footer.
+func Is(head []byte) bool {
+	isControl := func(b byte) bool { return b < ' ' && b != '\t' && b != '\n' && b != '\r' }
+	return (bytes.HasPrefix(head, []byte(magic)) || bytes.HasPrefix(head, []byte(encryptedMagic))) &&
+		(len(head) == len(magic) || slices.ContainsFunc(head, isControl))
+}
+
+// Open reads a file's footer, and the first row of each list column.
+func Open(ctx context.Context, name string, in io.ReaderAt, size int64) (format.Reader, error) {
+	r := &reader{name: name, file: io.NewSectionReader(in, 0, size)}
+	return r, decode.Guard(name, func() error {
+		footer, err := readFooter(r.file)
+		if err != nil {
+			return err
+		}
+		var chunks int
+		if r.leaves, chunks, err = parseSchema(footer.Schema); err != nil {
+			return err
+		}
+		if err := r.addGroups(footer.RowGroups, chunks); err != nil {
+			return err
+		}
+		r.header.Description, r.header.Metadata = "Parquet", map[string]string{}
+		for _, pair := range footer.KeyValueMetadata {
+			r.header.Metadata[pair.Key] = pair.Value
+		}
+		return r.describeFields(ctx)
+	})
+}
+
+func (r *reader) addGroups(groups []meta.RowGroup, chunks int) error {
+	const mostRows = 1 << 42 // times the longest list, still an int64
+	for _, group := range groups {
+		if group.NumRows == 0 && (len(group.Columns) == 0 || group.Columns[0].MetaData.NumValues == 0) {
+			continue
+		}
+		if group.NumRows <= 0 || group.NumRows > mostRows-r.header.Rows || len(group.Columns) != chunks {
+			return errors.New("a row group does not fit the schema")
+		}
+		r.groups = append(r.groups, group)
+		r.header.Rows += group.NumRows
+	}
+	r.header.EstimatedRows = r.header.Rows
+	return nil
+}
+
+func (r *reader) describeFields(ctx context.Context) error {
+	hints := arrowTypes(r.header.Metadata[arrowSchemaKey])
+	delete(r.header.Metadata, arrowSchemaKey)
+	for _, l := range r.leaves {
+		l.applyHint(hints[l.name])
+		if l.dataType().ID() == arrow.FIXED_SIZE_LIST {
+			if err := r.measure(ctx, l); err != nil {
+				return err
+			}
+		}
+		r.header.Fields = append(r.header.Fields, format.Field{Name: l.name, Type: l.dataType()})
+	}
+	decode.MarkPandasIndex(&r.header)
+	return nil
+}
+
+func (r *reader) measure(ctx context.Context, l *leaf) error {
+	shape, err := r.newCursor(l, 1).firstShape(ctx)
+	switch {
+	case errors.Is(err, decode.ErrListLength):
+		l.element = format.Unsupported("more than the limit of 1,048,576 values")
+		return nil
+	case shape != nil:
+		l.shape = shape
+	}
+	return err
+}
+
+// arrowTypes returns the types in a stored Arrow schema, by column. Parquet's own schema suffices
+// for reading, so one that cannot be understood is passed over.
+func arrowTypes(stored string) map[string]arrow.DataType {
+	encoded, _ := base64.StdEncoding.DecodeString(stored)
+	fields, _ := ipc.Schema(encoded)
+	types := make(map[string]arrow.DataType, len(fields))
+	for _, field := range fields {
+		types[field.Name] = field.Type
+	}
+	return types
+}
+
+// applyHint restores a time zone, a duration, or the size of a list that no row may show.
+func (l *leaf) applyHint(hint arrow.DataType) {
+	switch hint := hint.(type) {
+	case *arrow.TimestampType:
+		if t, ok := l.element.(*arrow.TimestampType); ok && t.TimeZone != "" && hint.TimeZone != "" {
+			t.TimeZone = hint.TimeZone
+		}
+	case *arrow.DurationType:
+		if l.element.ID() == arrow.INT64 {
+			l.element = hint
+		}
+	case *arrow.FixedSizeListType:
+		if l.isList() {
+			l.shape = slices.Repeat([]int32{l.maxRepetition}, int(hint.Len()))
+			l.shape[0] = 0
+		}
+	}
+}
+
+func (r *reader) Header() format.Header { return r.header }
+
+func (r *reader) Read(ctx context.Context, request format.Request) iter.Seq2[*pipeline.Table, error] {
+	return decode.Tables(r.name, r.header.Metadata, func() (decode.Next, error) {
+		if err := decode.CheckPicks(r.header.Fields, request.Picks); err != nil {
+			return nil, err
+		}
+		row, end := decode.Bounds(request.Share, r.header.Rows)
+		step := end - row
+		if request.BatchRows > 0 {
+			step = min(step, int64(request.BatchRows))
+		}
+		cursors, err := r.start(ctx, request.Picks, row, step)
+		return func() (*pipeline.Table, bool, error) {
+			n := int(min(step, end-row))
+			table := &pipeline.Table{Columns: make([]pipeline.Column, len(cursors))}
+			err := parallel.Each(ctx, len(cursors), func(i int) (err error) {
+				table.Columns[i].Name = cursors[i].name
+				table.Columns[i].Data, err = cursors[i].read(ctx, n, request.Transient)
+				return err
+			})
+			if err != nil {
+				return nil, false, err
+			}
+			table.Rows = pipeline.RowNumbers(row, n)
+			row += int64(n)
+			return table, row < end, nil
+		}, err
+	})
+}
+
+// start returns a cursor at the given row for each pick, unless a table of step rows would be past the limit.
+func (r *reader) start(ctx context.Context, picks []format.Pick, row, step int64) ([]*cursor, error) {
+	threads, rowSize := runtime.GOMAXPROCS(0), 8
+	cursors := make([]*cursor, len(picks))
+	for i, pick := range picks {
+		l, pagesAtOnce := r.leaves[pick.Field], 1
+		if threads > 1 && (len(picks) < threads || len(l.shape) > len(picks)) { // columns alone would leave threads idle
+			pagesAtOnce = 2 * threads
+		}
+		cursors[i] = r.newCursor(l, pagesAtOnce)
+		rowSize += max(l.width, columns.Width(l.element)) * len(l.shape)
+	}
+	if err := decode.Encoded.Check(r.file.Size(), float64(step)*float64(rowSize)); err != nil || row == 0 || step == 0 {
+		return cursors, err
+	}
+	return cursors, parallel.Each(ctx, len(cursors), func(i int) error { return cursors[i].seek(ctx, row) })
+}

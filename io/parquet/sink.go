@@ -1,0 +1,148 @@
+package parquet
+
+import (
+	"errors"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/apache/arrow/go/v15/arrow/bitutil"
+
+	"github.com/knnpipe/knnpipe/io/internal/columns"
+	"github.com/knnpipe/knnpipe/io/internal/decode"
+)
+
+// sink collects one table's values of a column in the buffers that its array will have.
+type sink struct {
+	width int
+	// count is how many values are in, of total.
+	count, total int
+	data         []byte
+	offsets      []int32
+	// valid and validRows are bitmaps of values and of lists, made at the first null.
+	valid, validRows []byte
+	// fileSize bounds how much text a dictionary can unfold to.
+	fileSize int64
+}
+
+var errIndex = errors.New("an index lies outside its dictionary")
+
+// value returns the bytes of one value.
+func (s *sink) value(i int) []byte {
+	if s.width == 0 {
+		return s.data[s.offsets[i]:s.offsets[i+1]]
+	}
+	return s.data[i*s.width:][:s.width]
+}
+
+func (s *sink) addOffsets(width int) error {
+	offsets, err := columns.Strides(s.count, width)
+	s.offsets = columns.View[int32](offsets)
+	return err
+}
+
+func (s *sink) addNulls(n int) {
+	if s.valid == nil {
+		s.valid = columns.AllValid(s.total)
+	}
+	clear(s.data[s.count*s.width:][:n*s.width])
+	for range n {
+		bitutil.ClearBit(s.valid, s.count)
+		if s.count++; s.width == 0 {
+			s.offsets[s.count] = int32(len(s.data))
+		}
+	}
+}
+
+func (s *sink) addNullList(size int) {
+	if s.validRows == nil {
+		s.validRows = columns.AllValid(s.total / size)
+	}
+	bitutil.ClearBit(s.validRows, s.count/size)
+	s.addNulls(size)
+}
+
+// add appends n values of v, from the given one on.
+func (s *sink) add(v *values, from, n int) error {
+	if s.width > 0 {
+		if (from+n)*s.width > len(v.data) {
+			return errTooFewValues
+		}
+		copy(s.data[s.count*s.width:], v.data[from*s.width:][:n*s.width])
+		s.count += n
+		return nil
+	}
+	if from+n >= len(v.offsets) {
+		return errTooFewValues
+	}
+	first := v.offsets[from]
+	for _, end := range v.offsets[from+1:][:n] {
+		s.count++
+		s.offsets[s.count] = int32(len(s.data)) + int32(end-first)
+	}
+	return s.addText(v.data[first:v.offsets[from+n]])
+}
+
+func (s *sink) addText(text []byte) error {
+	if size := len(s.data) + len(text); size > cap(s.data) {
+		if size > columns.MaxText {
+			return columns.ErrText
+		}
+		if err := decode.Encoded.Check(s.fileSize, float64(size)); err != nil {
+			return err
+		}
+		s.data = append(make([]byte, 0, min(2*size, columns.MaxText)), s.data...)
+	}
+	s.data = append(s.data, text...)
+	return nil
+}
+
+// addIndexed appends the dictionary's values at the given indexes.
+func (s *sink) addIndexed(dictionary *values, indexes []int32) error {
+	var ok bool
+	switch dst := s.data[s.count*s.width:]; s.width {
+	case 4:
+		ok = gather(columns.View[uint32](dst), columns.View[uint32](dictionary.data), indexes)
+	case 8:
+		ok = gather(columns.View[uint64](dst), columns.View[uint64](dictionary.data), indexes)
+	default:
+		for _, index := range indexes {
+			if err := s.add(dictionary, int(uint32(index)), 1); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if s.count += len(indexes); !ok {
+		return errIndex
+	}
+	return nil
+}
+
+func gather[T uint32 | uint64](dst, dictionary []T, indexes []int32) bool {
+	dst = dst[:len(indexes)]
+	for i, index := range indexes {
+		at := uint(uint32(index))
+		if at >= uint(len(dictionary)) {
+			return false
+		}
+		dst[i] = dictionary[at]
+	}
+	return true
+}
+
+// array turns a full sink into the column's array.
+func (s *sink) array(l *leaf) (arrow.Array, error) {
+	if l.convert != nil {
+		if err := l.convert(s); err != nil {
+			return nil, err
+		}
+	}
+	buffers := [][]byte{s.data}
+	if columns.IsText(l.element) {
+		buffers = [][]byte{columns.Bytes(s.offsets), s.data}
+	}
+	array := columns.New(l.element, s.count, s.valid, buffers...)
+	if l.isList() {
+		array = columns.List(array, len(l.shape), s.validRows)
+	}
+	return array, nil
+}

@@ -1,0 +1,231 @@
+package parquet
+
+import (
+	"bufio"
+	"context"
+	"encoding/base64"
+	"encoding/binary"
+	"fmt"
+	"io"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/apache/arrow/go/v15/arrow/array"
+	"github.com/apache/arrow/go/v15/arrow/memory"
+	arrowparquet "github.com/apache/arrow/go/v15/parquet"
+	"github.com/apache/arrow/go/v15/parquet/compress"
+	"github.com/apache/arrow/go/v15/parquet/file"
+	"github.com/apache/arrow/go/v15/parquet/metadata"
+	"github.com/apache/arrow/go/v15/parquet/schema"
+
+	"github.com/knnpipe/knnpipe/io/format"
+	"github.com/knnpipe/knnpipe/io/internal/columns"
+	"github.com/knnpipe/knnpipe/io/ipc"
+	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/fault"
+	"github.com/knnpipe/knnpipe/pipeline/parallel"
+)
+
+// A row group ends at whichever of these comes first. One is all that the writer holds in memory.
+const (
+	groupRows  = 1 << 17
+	groupBytes = 64 << 20
+)
+
+type writer struct {
+	out    *position
+	schema *arrow.Schema
+	types  []storedType
+	footer *metadata.FileMetaDataBuilder
+	// groupRows is the most rows in a row group of this schema, and groups how many are written.
+	groupRows, groups int
+	// pending holds each column's share of the next row group.
+	pending                   [][]arrow.Array
+	pendingRows, pendingBytes int
+	hasNulls                  []bool
+	pages                     []encodedPage
+}
+
+// position tells Arrow's page writer where it is.
+type position struct {
+	*bufio.Writer
+	written int64
+}
+
+func (p *position) Write(data []byte) (int, error) {
+	p.written += int64(len(data))
+	return p.Writer.Write(data)
+}
+
+func (p *position) Tell() int64 { return p.written }
+
+// NewWriter returns a writer of Parquet that any reader knows: version 1 pages, plain encoding and
+// Snappy. The bytes depend on the tables alone, not on the number of threads.
+func NewWriter(out io.Writer) format.Writer {
+	return &writer{out: &position{Writer: bufio.NewWriterSize(out, 1<<20)}}
+}
+
+func (w *writer) start(table *pipeline.Table) error {
+	w.schema = ipc.NewSchema(table)
+	n, rowBytes := len(table.Columns), 1
+	nodes := make([]schema.Node, n)
+	w.types, w.pending, w.hasNulls = make([]storedType, n), make([][]arrow.Array, n), make([]bool, n)
+	for i, field := range w.schema.Fields() {
+		var err error
+		if nodes[i], w.types[i], err = schemaNode(field); err != nil {
+			return fault.Data.Errorf("column %q cannot be stored in Parquet (%w); leave it out, or write Arrow", field.Name, err)
+		}
+		rowBytes += columns.Width(field.Type)
+	}
+	root, err := schema.NewGroupNode("schema", arrowparquet.Repetitions.Required, nodes, -1)
+	if err != nil {
+		return err
+	}
+	properties := arrowparquet.NewWriterProperties(arrowparquet.WithCompression(compress.Codecs.Snappy))
+	w.footer = metadata.NewFileMetadataBuilder(schema.NewSchema(root), properties, nil)
+	w.groupRows = min(groupRows, groupBytes/rowBytes+1)
+	_, err = w.out.Write([]byte(magic))
+	return err
+}
+
+func (w *writer) Write(table *pipeline.Table) error {
+	if w.footer == nil {
+		if err := w.start(table); err != nil {
+			return err
+		}
+	}
+	for lo, rows := 0, columns.Len(table.Columns); lo < rows; {
+		hi := min(rows, lo+w.groupRows-w.pendingRows)
+		piece := columns.Slice(table.Columns, lo, hi)
+		for i, column := range piece {
+			w.pending[i] = append(w.pending[i], column.Data)
+		}
+		w.pendingRows, w.pendingBytes, lo = w.pendingRows+hi-lo, w.pendingBytes+columns.Size(piece), hi
+		if w.pendingRows == w.groupRows || w.pendingBytes > groupBytes {
+			if err := w.writeGroup(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (w *writer) writeGroup() error {
+	pages, nulls, err := w.encodePending()
+	if err != nil {
+		return err
+	}
+	group, size := w.footer.AppendRowGroup(), 0
+	group.SetNumRows(w.pendingRows)
+	for column := range w.types {
+		n := 0
+		for ; n < len(pages) && pages[n].column == column; n++ {
+			size += pages[n].size
+		}
+		chunk := group.NextColumnChunk()
+		if w.schema.Field(column).Type.ID() != arrow.FIXED_SIZE_LIST {
+			chunk.SetStats(metadata.EncodedStatistics{HasNullCount: true, NullCount: int64(nulls[column])})
+		}
+		if err := w.writeChunk(chunk, pages[:n]); err != nil {
+			return err
+		}
+		pages = pages[n:]
+	}
+	w.groups, w.pendingRows, w.pendingBytes = w.groups+1, 0, 0
+	return group.Finish(int64(size), int16(w.groups-1))
+}
+
+// encodePending returns the pages of the pending rows, column by column, and each column's count of nulls.
+func (w *writer) encodePending() (pages []encodedPage, nulls []int, err error) {
+	whole, nulls := make([]arrow.Array, len(w.pending)), make([]int, len(w.pending))
+	err = parallel.Each(context.Background(), len(whole), func(i int) (err error) {
+		if whole[i], err = columns.Concat(w.pending[i]); err == nil {
+			w.pending[i], nulls[i] = nil, whole[i].NullN()
+			w.hasNulls[i] = w.hasNulls[i] || nulls[i] > 0
+		}
+		return err
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	n := 0
+	for column, a := range whole {
+		for lo := 0; lo < a.Len(); n++ {
+			if n == len(w.pages) {
+				w.pages = append(w.pages, encodedPage{})
+			}
+			hi := pageEnd(a, lo)
+			w.pages[n].column, w.pages[n].rows, lo = column, array.NewSlice(a, int64(lo), int64(hi)), hi
+		}
+	}
+	pages = w.pages[:n]
+	return pages, nulls, parallel.Each(context.Background(), n, func(i int) error { return pages[i].encode(w.types[pages[i].column]) })
+}
+
+func (w *writer) writeChunk(chunk *metadata.ColumnChunkMetaDataBuilder, pages []encodedPage) error {
+	// The pages are compressed already, so the page writer is given no codec.
+	out, err := file.NewPageWriter(w.out, compress.Codecs.Uncompressed, 0, chunk, 0, 0, memory.DefaultAllocator, false, nil, nil)
+	if err != nil {
+		return err
+	}
+	encodings := arrowparquet.Encodings
+	for _, p := range pages {
+		page := file.NewDataPageV1(memory.NewBufferBytes(p.compressed), int32(p.levels), encodings.Plain, encodings.RLE, encodings.RLE, int32(p.size))
+		if _, err := out.WriteDataPage(page); err != nil {
+			return err
+		}
+	}
+	return out.Close(false, false)
+}
+
+func (w *writer) Close() error {
+	if err := w.Write(&pipeline.Table{}); err != nil {
+		return err
+	}
+	if w.pendingRows > 0 {
+		if err := w.writeGroup(); err != nil {
+			return err
+		}
+	}
+	if err := w.addMetadata(); err != nil {
+		return err
+	}
+	footer, err := w.footer.Finish()
+	if err != nil {
+		return err
+	}
+	length, err := footer.WriteTo(w.out, nil)
+	if err != nil {
+		return err
+	}
+	if _, err := w.out.Write(append(binary.LittleEndian.AppendUint32(nil, uint32(length)), magic...)); err != nil {
+		return err
+	}
+	return w.out.Flush()
+}
+
+// addMetadata stores the table's metadata twice, since Arrow's readers look only inside the Arrow schema.
+func (w *writer) addMetadata() error {
+	fields, pairs := w.schema.Fields(), w.schema.Metadata()
+	for i, field := range fields {
+		switch t := field.Type.(type) {
+		case *arrow.FixedSizeListType:
+			if w.hasNulls[i] { // pyarrow cannot read a null list of fixed size
+				fields[i].Type = arrow.ListOf(t.Elem())
+			}
+		case *arrow.TimestampType:
+			fields[i].Type = &arrow.TimestampType{Unit: max(t.Unit, arrow.Millisecond), TimeZone: t.TimeZone}
+		case *arrow.Time32Type:
+			fields[i].Type = arrow.FixedWidthTypes.Time32ms
+		}
+	}
+	encoded, err := ipc.EncodeSchema(arrow.NewSchema(fields, &pairs))
+	if err != nil {
+		return err
+	}
+	for i, key := range pairs.Keys() {
+		if err := w.footer.AppendKeyValueMetadata(key, pairs.Values()[i]); err != nil {
+			return fmt.Errorf("metadata %q: %w", key, err)
+		}
+	}
+	return w.footer.AppendKeyValueMetadata(arrowSchemaKey, base64.StdEncoding.EncodeToString(encoded))
+}
