@@ -19,7 +19,6 @@ import (
 	"github.com/knnpipe/knnpipe/io/format"
 	"github.com/knnpipe/knnpipe/io/internal/decode"
 	"github.com/knnpipe/knnpipe/pipeline"
-	"github.com/knnpipe/knnpipe/pipeline/fault"
 )
 
 type reader struct {
@@ -150,14 +149,12 @@ func (r *reader) Header() format.Header { return r.header }
 func (r *reader) Read(ctx context.Context, request format.Request) iter.Seq2[*pipeline.Table, error] {
 	return decode.Tables(r.name, r.header.Metadata, func() (decode.Next, error) {
 		s := &scan{reader: r, request: request, queue: slices.Clone(r.messages), hi: math.MaxInt64}
-		switch {
-		case r.pipe == nil:
+		if r.pipe == nil {
 			s.lo, s.hi = decode.Bounds(request.Share, r.header.Rows)
-		case r.used:
-			return nil, fault.Usage.Errorf("a pipe can be read only once; save it to a file")
-		case request.Share.Of > 1:
-			return nil, fault.Usage.Errorf("a pipe cannot be divided into shards; save it to a file")
-		default:
+		} else {
+			if err := decode.CheckPipe(r.used, request.Share); err != nil {
+				return nil, err
+			}
 			r.used, r.messages = true, nil
 		}
 		return func() (*pipeline.Table, bool, error) { return s.next(ctx) }, decode.CheckPicks(r.header.Fields, request.Picks)

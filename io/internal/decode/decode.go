@@ -77,6 +77,17 @@ func CheckPicks(fields []format.Field, picks []format.Pick) error {
 	return nil
 }
 
+// CheckPipe refuses what a pipe cannot do: be read again, or by shares.
+func CheckPipe(used bool, share format.Share) error {
+	switch {
+	case used:
+		return fault.Usage.Errorf("a pipe can be read only once; save it to a file")
+	case share.Of > 1:
+		return fault.Usage.Errorf("a pipe cannot be divided into shards; save it to a file")
+	}
+	return nil
+}
+
 // Bounds returns the rows [lo, hi) that make up a share of all rows.
 func Bounds(share format.Share, rows int64) (lo, hi int64) {
 	if share.Of == 0 {

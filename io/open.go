@@ -1,0 +1,137 @@
+package tableio
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/knnpipe/knnpipe/io/delimited"
+	"github.com/knnpipe/knnpipe/io/format"
+	"github.com/knnpipe/knnpipe/io/hdf5"
+	"github.com/knnpipe/knnpipe/io/internal/decode"
+	"github.com/knnpipe/knnpipe/io/ipc"
+	"github.com/knnpipe/knnpipe/io/parquet"
+	"github.com/knnpipe/knnpipe/io/storage"
+	"github.com/knnpipe/knnpipe/pipeline/fault"
+)
+
+const stdinName = "standard input"
+
+// errEmpty marks a file with nothing in it but white space.
+var errEmpty = errors.New("is empty")
+
+// opener opens single files and pipes.
+type opener struct {
+	text  delimited.Options
+	group string
+}
+
+// open returns a file's reader, and a function that closes it.
+func (o opener) open(ctx context.Context, entry storage.Entry) (reader format.Reader, closeFile func() error, err error) {
+	file, err := storage.Open(ctx, entry)
+	if err != nil {
+		return nil, nil, err
+	}
+	if file.Size() < 0 {
+		reader, err = o.openPipe(ctx, entry.Location, file.Stream())
+	} else {
+		reader, err = o.openStored(ctx, entry.Location, file)
+	}
+	if err != nil {
+		file.Close()
+		return nil, nil, err
+	}
+	return reader, file.Close, nil
+}
+
+func (o opener) openPipe(ctx context.Context, name string, in io.Reader) (format.Reader, error) {
+	enlargePipe(in)
+	reader, err := o.openStream(ctx, name, in, nil)
+	if errors.Is(err, errEmpty) {
+		return nil, fault.Data.Errorf("%s is empty; the command before this one may have failed", name)
+	}
+	return reader, err
+}
+
+func (o opener) openStored(ctx context.Context, name string, file storage.File) (format.Reader, error) {
+	var in io.ReaderAt = file
+	if storage.IsRemote(name) {
+		in = newBlockCache(file, file.Size())
+	}
+	head := make([]byte, min(headSize, file.Size()))
+	if err := decode.ReadAt(file, head, 0); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	found, err := o.identify(name, head)
+	switch {
+	case err != nil:
+		return nil, err
+	case found.compressed():
+		return o.openStream(ctx, name, file.Stream(), file)
+	case found == textContent:
+		return openText(name, o.text, file.Stream(), file.Size(), file.Stream)
+	}
+	return o.openBinary(ctx, name, found, in, file.Size())
+}
+
+// openStream opens a pipe, or a compressed file if one is given.
+func (o opener) openStream(ctx context.Context, name string, in io.Reader, file storage.File) (format.Reader, error) {
+	in, found, err := o.peek(name, in)
+	var again func() io.Reader
+	if compression := found; err == nil && found.compressed() {
+		if file != nil {
+			again = func() io.Reader { return unpack(compression, file.Stream()) }
+		}
+		in, found, err = o.peek(name, unpack(compression, in))
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case found.compressed():
+		return nil, fault.Data.Errorf("%s is compressed twice; unpack it once", name)
+	case found == textContent:
+		return openText(name, o.text, in, -1, again)
+	case found == arrowStreamContent && file == nil:
+		return ipc.OpenStream(name, in)
+	}
+	data, err := io.ReadAll(in) // the other formats are not read from front to back
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, decode.ReadError(err))
+	}
+	return o.openBinary(ctx, name, found, bytes.NewReader(data), int64(len(data)))
+}
+
+// peek identifies a stream, and returns a reader that starts at its beginning.
+func (o opener) peek(name string, in io.Reader) (io.Reader, content, error) {
+	buffered := bufio.NewReaderSize(in, headSize)
+	head, err := buffered.Peek(streamMarkSize)
+	if err == nil && !ipc.IsStream(head) { // a live Arrow stream may have no more to give yet
+		head, err = buffered.Peek(headSize)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, 0, fmt.Errorf("%s: %w", name, decode.ReadError(err))
+	}
+	found, err := o.identify(name, head)
+	return buffered, found, err
+}
+
+func (o opener) identify(name string, head []byte) (content, error) {
+	found, err := identify(name, head)
+	if err == nil && o.group != "" && found != hdf5Content && !found.compressed() {
+		err = fault.Usage.Errorf("%s is not an HDF5 file, so it has no groups; leave out #%s", name, o.group)
+	}
+	return found, err
+}
+
+func (o opener) openBinary(ctx context.Context, name string, found content, in io.ReaderAt, size int64) (format.Reader, error) {
+	switch found {
+	case parquetContent:
+		return parquet.Open(ctx, name, in, size)
+	case hdf5Content:
+		return hdf5.OpenTable(name, in, size, o.group)
+	}
+	return ipc.Open(name, in, size)
+}

@@ -1,0 +1,166 @@
+package tableio
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/knnpipe/knnpipe/io/format"
+	"github.com/knnpipe/knnpipe/io/internal/columns"
+	"github.com/knnpipe/knnpipe/io/internal/decode"
+	"github.com/knnpipe/knnpipe/io/storage"
+	"github.com/knnpipe/knnpipe/pipeline/fault"
+	"github.com/knnpipe/knnpipe/pipeline/parallel"
+)
+
+// parts reads several files as one table, which has every column that any of them has.
+type parts struct {
+	location string
+	opener   opener
+	header   format.Header
+	files    []*part
+	// owners holds, for each field, the first file that has it.
+	owners []*part
+	// conflicts holds the error for picking a field whose types do not fit together.
+	conflicts map[int]error
+	// byName lists the fields under their names without case or padding.
+	byName map[string][]int
+}
+
+// part is one file. It is open only while it is being read, since there may be thousands.
+type part struct {
+	storage.Entry
+	header     format.Header
+	partitions []partition
+	// rows is -1 until a text file has been counted.
+	rows int64
+	// sources holds, for each field of the whole, the index of the file's own field, or past those
+	// of its partition, or -1. It ends early if later files brought more fields.
+	sources []int
+}
+
+func openParts(ctx context.Context, o opener, location string, entries []storage.Entry) (*parts, error) {
+	if err := refuseDeltaTable(ctx, location, entries); err != nil {
+		return nil, err
+	}
+	p := &parts{location: location, opener: o, files: make([]*part, len(entries)), conflicts: map[int]error{}, byName: map[string][]int{}}
+	err := parallel.Each(ctx, len(entries), func(i int) error {
+		reader, closeFile, err := o.open(ctx, entries[i])
+		if errors.Is(err, errEmpty) && !namedBinary(entries[i].Location) { // Spark writes these for text
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		header := reader.Header()
+		p.files[i] = &part{Entry: entries[i], header: header, partitions: partitionsOf(entries[i]), rows: header.Rows}
+		return closeFile()
+	})
+	if err != nil {
+		return nil, err
+	}
+	if p.files = slices.DeleteFunc(p.files, func(f *part) bool { return f == nil }); len(p.files) == 0 {
+		return nil, fault.Data.Errorf("every file in %s is empty; one needs at least a header", location)
+	}
+	first := p.files[0]
+	if p.files = slices.DeleteFunc(p.files, func(f *part) bool { return f.rows == 0 }); len(p.files) == 0 {
+		p.files = []*part{first} // the types in a file without rows are often made up, so it counts only alone
+	}
+	return p, p.describe(len(entries))
+}
+
+// refuseDeltaTable stops a folder in which only a log says which of the files still count.
+func refuseDeltaTable(ctx context.Context, location string, entries []storage.Entry) error {
+	if !strings.HasPrefix(entries[0].Location, location) { // a glob says which files are meant
+		return nil
+	}
+	if _, err := storage.List(ctx, storage.Join(location, "_delta_log")); err == nil {
+		return fault.Data.Errorf("%s is a Delta Lake table, whose files may hold deleted rows; export it as Parquet", location)
+	}
+	return nil
+}
+
+func (p *parts) describe(files int) error {
+	first := p.files[0].header
+	p.header = format.Header{Metadata: first.Metadata, Description: fmt.Sprintf("%d files; the first is %s", files, first.Description)}
+	if files == 1 {
+		p.header.Description = first.Description
+	}
+	for _, f := range p.files {
+		if p.addFields(f); len(p.header.Fields) > decode.MaxColumns {
+			return fmt.Errorf("%s: %w", p.location, decode.ErrColumns)
+		}
+		p.header.EstimatedRows += f.header.EstimatedRows
+		p.header.Rows += f.rows
+	}
+	if slices.ContainsFunc(p.files, func(f *part) bool { return f.rows < 0 }) {
+		p.header.Rows = -1
+	}
+	return nil
+}
+
+func fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+
+// addFields matches a file's columns to those seen so far: by exact name, and then by folded name where only one fits.
+func (p *parts) addFields(f *part) {
+	fields := slices.Clone(f.header.Fields)
+	f.partitions = slices.DeleteFunc(f.partitions, func(pt partition) bool {
+		return slices.ContainsFunc(fields, func(field format.Field) bool { return fold(field.Name) == fold(pt.key) })
+	})
+	for _, pt := range f.partitions {
+		fields = append(fields, format.Field{Name: pt.key, Type: pt.dataType()})
+	}
+	f.sources = slices.Repeat([]int{-1}, len(p.header.Fields))
+	var inexact []int
+	for i, field := range fields {
+		candidates := p.byName[fold(field.Name)]
+		if at := slices.IndexFunc(candidates, func(c int) bool { return f.sources[c] < 0 && p.header.Fields[c].Name == field.Name }); at >= 0 {
+			p.match(f, candidates[at], i, field)
+		} else {
+			inexact = append(inexact, i)
+		}
+	}
+	for _, i := range inexact {
+		key := fold(fields[i].Name)
+		if free := slices.DeleteFunc(slices.Clone(p.byName[key]), func(c int) bool { return f.sources[c] >= 0 }); len(free) == 1 {
+			p.match(f, free[0], i, fields[i])
+			continue
+		}
+		p.byName[key] = append(p.byName[key], len(p.header.Fields))
+		p.header.Fields, p.owners, f.sources = append(p.header.Fields, fields[i]), append(p.owners, f), append(f.sources, i)
+	}
+}
+
+// match makes a file's field the source of a field of the whole, and widens the type to suit.
+func (p *parts) match(f *part, at, source int, field format.Field) {
+	f.sources[at] = source
+	whole := &p.header.Fields[at]
+	_, wasUnsupported := whole.Type.(format.Unsupported)
+	_, isUnsupported := field.Type.(format.Unsupported)
+	switch {
+	case wasUnsupported:
+	case isUnsupported:
+		whole.Type = field.Type
+	case whole.Type == nil || field.Type == nil:
+		whole.Type = nil
+	default:
+		if unified := columns.Unify(whole.Type, field.Type); unified != nil {
+			whole.Type = unified
+		} else if p.conflicts[at] == nil {
+			p.conflicts[at] = fault.Data.Errorf("column %q is %s in %s but %s in %s; give files that agree, or leave it out with --drop",
+				whole.Name, whole.Type, p.owners[at].Location, field.Type, f.Location)
+		}
+	}
+}
+
+// source returns the index of the file's field or partition for a field of the whole, or -1.
+func (f *part) source(field int) int {
+	if field < len(f.sources) {
+		return f.sources[field]
+	}
+	return -1
+}
+
+func (p *parts) Header() format.Header { return p.header }
