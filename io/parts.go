@@ -15,6 +15,9 @@ import (
 	"github.com/knnpipe/knnpipe/pipeline/parallel"
 )
 
+// historyKey names the metadata in which a command tells the next what it did to the rows.
+const historyKey = "knnpipe"
+
 // parts reads several files as one table, which has every column that any of them has.
 type parts struct {
 	location string
@@ -91,6 +94,10 @@ func (p *parts) describe(files int) error {
 	for _, f := range p.files {
 		if p.addFields(f); len(p.header.Fields) > decode.MaxColumns {
 			return fmt.Errorf("%s: %w", p.location, decode.ErrColumns)
+		}
+		if f.header.Metadata[historyKey] != first.Metadata[historyKey] {
+			return fault.Data.Errorf("%s and %s did not come from the same knnpipe commands, so their values may not compare; run the commands once, on all the raw files",
+				p.files[0].Location, f.Location)
 		}
 		p.header.EstimatedRows += f.header.EstimatedRows
 		p.header.Rows += f.rows

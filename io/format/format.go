@@ -54,6 +54,10 @@ type Request struct {
 	// Transient lets the reader overwrite a table's numbers once the loop asks for the next table.
 	// That is faster for a caller that copies them out. Text and row numbers are never overwritten.
 	Transient bool
+	// Ragged is for copying a file, not for scoring it: a list column that one Parquet or Arrow file
+	// stores without a fixed size comes as an *array.List, whose rows may differ in length. The
+	// Parquet and Arrow writers take those. It has no effect on a share, or on lists of lists.
+	Ragged bool
 	// Share, when its Of is set, limits the read to one of several consecutive parts of the rows.
 	// Row numbers stay those of the whole input.
 	Share Share

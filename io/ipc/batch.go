@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/bitutil"
 	"github.com/pierrec/lz4/v4"
 
+	"github.com/knnpipe/knnpipe/io/internal/columns"
 	"github.com/knnpipe/knnpipe/io/internal/decode"
 )
 
@@ -25,6 +27,9 @@ type batch struct {
 	first       []int
 	compression object
 	unpacked    []func() ([]byte, error)
+	// unpackedSize is the bytes unpacked so far, and inputSize what the limit on those is reckoned from.
+	unpackedSize atomic.Int64
+	inputSize    int64
 	// dictionaries holds the values, by id, that are in force for this batch.
 	dictionaries map[int]func() (arrow.Array, error)
 }
@@ -32,7 +37,7 @@ type batch struct {
 var errShortBuffer = errors.New("a buffer is too short for its rows")
 
 func newBatch(m *message, o object, fields []*field) (*batch, error) {
-	b := &batch{message: m, rows: o.number(0, 8, 0), compression: o.child(3), first: make([]int, len(fields)+1)}
+	b := &batch{message: m, inputSize: m.length, rows: o.number(0, 8, 0), compression: o.child(3), first: make([]int, len(fields)+1)}
 	b.nodes = structs[struct{ length, nulls int64 }](o, 1, 16)
 	b.buffers = structs[struct{ offset, length int64 }](o, 2, 16)
 	variadic := structs[int64](o, 4, 8)
@@ -72,7 +77,7 @@ func (b *batch) stored(buffer int, lo, hi int64) ([]byte, error) {
 	if b.file == nil {
 		return b.body[at.offset+lo : at.offset+hi : at.offset+hi], nil
 	}
-	data := make([]byte, hi-lo)
+	data := columns.Allocate(int(hi - lo))
 	return data, decode.ReadAt(b.file, data, b.offset+at.offset+lo)
 }
 
@@ -88,7 +93,10 @@ func (b *batch) unpack(buffer int) ([]byte, error) {
 	if err := decode.Compressed.Check(b.length, float64(size)); err != nil {
 		return nil, err
 	}
-	data := make([]byte, size)
+	if err := decode.Encoded.Check(b.inputSize, float64(b.unpackedSize.Add(size))); err != nil {
+		return nil, err
+	}
+	data := columns.Allocate(int(size))
 	switch codec := b.compression.number(0, 1, 0); {
 	case size == 0:
 	case codec == 0:

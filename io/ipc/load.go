@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"sort"
 
@@ -116,12 +117,19 @@ func (b *batch) loadIndexed(f *field, lo, hi int, valid []byte) (arrow.Array, er
 	if !arrow.TypeEqual(values.DataType(), f.dataType()) {
 		return nil, errors.New("columns of different types share a dictionary")
 	}
+	size := 0
 	for i, at := range positions {
-		if !isValid(valid, i) {
+		switch {
+		case !isValid(valid, i):
 			positions[i] = -1
-		} else if at < 0 || at >= values.Len() {
+		case at < 0 || at >= values.Len():
 			return nil, errors.New("an index lies outside its dictionary")
+		default:
+			size += columns.SizeOfRows(values, at, at+1)
 		}
+	}
+	if err := decode.Encoded.Check(b.inputSize, float64(size)); err != nil {
+		return nil, err
 	}
 	return columns.Take(values, positions)
 }
@@ -146,11 +154,7 @@ func (b *batch) loadText(f *field, lo, hi int, valid []byte) (arrow.Array, error
 	if len(text) > columns.MaxText {
 		return nil, columns.ErrText
 	}
-	offsets := make([]int32, len(stored))
-	for i, offset := range stored {
-		offsets[i] = int32(offset - stored[0])
-	}
-	return columns.New(f.leaf, hi-lo, valid, columns.Bytes(offsets), text), nil
+	return columns.New(f.leaf, hi-lo, valid, columns.Bytes(columns.FromZero(stored)), text), nil
 }
 
 // view is how Arrow stores one string of a view column: up to 12 bytes in place, or else a pointer.
@@ -194,6 +198,9 @@ func (b *batch) loadViews(f *field, lo, hi int, valid []byte) (arrow.Array, erro
 	}
 	if total > columns.MaxText {
 		return nil, columns.ErrText
+	}
+	if err := decode.Encoded.Check(b.inputSize, float64(total)); err != nil {
+		return nil, err
 	}
 	text, offsets := make([]byte, 0, total), make([]int32, len(views)+1)
 	for i := range views {
@@ -248,6 +255,35 @@ func (b *batch) loadLists(f *field, lo, hi int, valid []byte) (arrow.Array, erro
 		return columns.List(values, size, nil), nil
 	}
 	return columns.TakeRuns(values, starts, size)
+}
+
+// canBeRagged reports whether a column is a plain list of variable length.
+func (c column) canBeRagged() bool {
+	return (c.kind == kindList || c.kind == kindLargeList) && c.parents == nil && c.children[0].leaf != nil
+}
+
+// loadRagged returns lists whatever their lengths.
+func (b *batch) loadRagged(f *field, lo, hi int) (arrow.Array, error) {
+	valid, err := b.validity(f, lo, hi)
+	if err != nil {
+		return nil, err
+	}
+	offsets, err := b.offsets(f, lo, hi)
+	if err != nil {
+		return nil, err
+	}
+	count := offsets[hi-lo] - offsets[0]
+	if count > math.MaxInt32 {
+		return nil, columns.ErrRagged
+	}
+	if err := decode.Encoded.Check(b.inputSize, 8*float64(count)); err != nil {
+		return nil, err
+	}
+	values, err := b.load(f.children[0], offsets[0], offsets[hi-lo])
+	if err != nil {
+		return nil, err
+	}
+	return columns.Ragged(values, columns.FromZero(offsets), valid), nil
 }
 
 // measure gives a list of variable length the size of its first filled row in the batch, if any.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/knnpipe/knnpipe/io/internal/columns"
 	"github.com/knnpipe/knnpipe/io/internal/decode"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
 )
@@ -70,7 +71,7 @@ func readMessage(in io.Reader) (*message, error) {
 
 // readBytes reads n bytes, growing past largestBatch only as they arrive.
 func readBytes(in io.Reader, n int64) ([]byte, error) {
-	data := make([]byte, min(n, largestBatch))
+	data := columns.Allocate(int(min(n, largestBatch)))
 	for done := 0; ; {
 		if _, err := io.ReadFull(in, data[done:]); err != nil {
 			if err = decode.ReadError(err); errors.Is(err, decode.ErrCutOff) {

@@ -59,7 +59,7 @@ func (s *scan) next(ctx context.Context) (*pipeline.Table, bool, error) {
 	err = parallel.Each(ctx, len(table.Columns), func(i int) (err error) {
 		c := s.schema.columns[s.request.Picks[i].Field]
 		table.Columns[i].Name = c.path
-		table.Columns[i].Data, err = loadPieces(c, pieces)
+		table.Columns[i].Data, err = loadPieces(c, pieces, s.request.Ragged && s.request.Share.Of == 0 && c.canBeRagged())
 		return err
 	})
 	if err != nil {
@@ -69,14 +69,21 @@ func (s *scan) next(ctx context.Context) (*pipeline.Table, bool, error) {
 	return table, more, nil
 }
 
-func loadPieces(c column, pieces []piece) (arrow.Array, error) {
-	if len(pieces) == 0 {
+func loadPieces(c column, pieces []piece, ragged bool) (arrow.Array, error) {
+	switch {
+	case len(pieces) == 0 && ragged:
+		return columns.Nulls(arrow.ListOf(c.children[0].leaf), 0), nil
+	case len(pieces) == 0:
 		return columns.Nulls(c.dataType(), 0), nil
 	}
 	arrays := make([]arrow.Array, len(pieces))
 	for i, p := range pieces {
 		var err error
-		arrays[i], err = p.column(c, p.lo, p.hi)
+		if ragged {
+			arrays[i], err = p.loadRagged(c.field, p.lo, p.hi)
+		} else {
+			arrays[i], err = p.column(c, p.lo, p.hi)
+		}
 		if at, ok := errors.AsType[raggedAt](err); ok {
 			return nil, decode.Ragged(c.path, p.row+int64(int(at)-p.lo), columns.ListSize(c.dataType()))
 		}
@@ -135,7 +142,7 @@ func (s *scan) advance(ctx context.Context) (err error) {
 		if s.current, err = newBatch(m, m.header, s.schema.nodes); err != nil {
 			return err
 		}
-		s.current.dictionaries = s.dictionaries
+		s.current.dictionaries, s.current.inputSize = s.dictionaries, s.size+s.received
 		s.end += int64(s.current.rows)
 		return nil
 	}

@@ -1,7 +1,6 @@
 package parquet
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -33,7 +32,7 @@ type chunkReader struct {
 // booleans lets run-length encoded booleans be read as dictionary indexes.
 var booleans = &values{data: []byte{0, 1}}
 
-func (c *chunkReader) open(chunk *meta.ColumnChunk) error {
+func (c *chunkReader) open(chunk *columnChunk) error {
 	c.left, c.dictionary.data, c.dictionary.offsets = 0, nil, c.dictionary.offsets[:0]
 	return c.pages.open(chunk)
 }
@@ -64,14 +63,7 @@ func (c *chunkReader) more(ctx context.Context) (bool, error) {
 }
 
 func (c *chunkReader) startDictionary(p *page) error {
-	d := &c.dictionary
-	if err := d.decode(c.leaf, meta.Plain, p.data, int(p.header.DictionaryPageHeader.V.NumValues)); err != nil {
-		return err
-	}
-	if c.width > 0 { // the page's buffer is about to be used again
-		d.data = bytes.Clone(d.data)
-	}
-	return nil
+	return c.dictionary.decode(c.leaf, meta.Plain, p.data, int(p.header.DictionaryPageHeader.V.NumValues))
 }
 
 func (c *chunkReader) startV1(p *page) (err error) {

@@ -5,10 +5,11 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 
 	"github.com/apache/arrow/go/v15/arrow"
-	meta "github.com/parquet-go/parquet-go/format"
 
+	"github.com/knnpipe/knnpipe/io/format"
 	"github.com/knnpipe/knnpipe/io/internal/columns"
 	"github.com/knnpipe/knnpipe/io/internal/decode"
 )
@@ -17,7 +18,7 @@ import (
 type cursor struct {
 	chunkReader
 	// groups are those not yet opened.
-	groups []meta.RowGroup
+	groups []rowGroup
 	// at is the number of the next value, counting each in a list; end is that after the open group's last.
 	at, end int64
 	// pattern is shape repeated, so that a run of levels can be compared with it from any place in a row.
@@ -29,9 +30,9 @@ type cursor struct {
 var errRowCount = errors.New("a column does not have the rows that its row group claims")
 
 // newCursor returns a cursor that unpacks the given number of pages at a time.
-func (r *reader) newCursor(l *leaf, pagesAtOnce int) *cursor {
+func (r *reader) newCursor(l *leaf, pagesAtOnce int, held *atomic.Int64) *cursor {
 	c := &cursor{groups: r.groups}
-	c.leaf, c.pages = l, pages{file: r.file, slots: make([]page, pagesAtOnce)}
+	c.leaf, c.pages = l, pages{file: r.file, held: held, slots: make([]page, pagesAtOnce)}
 	if l.isList() {
 		c.pattern = slices.Repeat(l.shape, hybridBuffer/len(l.shape)+2)
 	}
@@ -80,15 +81,23 @@ func (c *cursor) seek(ctx context.Context, row int64) error {
 	return nil
 }
 
-// read returns the next rows. With reuse set it overwrites the numbers that it returned last.
-func (c *cursor) read(ctx context.Context, rows int, reuse bool) (arrow.Array, error) {
-	out, err := c.fill(ctx, rows*len(c.shape), reuse)
+// read returns the next rows.
+func (c *cursor) read(ctx context.Context, rows int, request format.Request) (arrow.Array, error) {
+	if request.Ragged && request.Share.Of == 0 && c.maxRepetition == 1 && !c.fixedSize {
+		return c.readRagged(ctx, rows)
+	}
+	out, err := c.fill(ctx, rows*len(c.shape), request.Transient)
 	if err != nil {
 		return nil, err
 	}
-	return out.array(c.leaf)
+	values, err := out.elements(c.leaf)
+	if err != nil || !c.isList() {
+		return values, err
+	}
+	return columns.List(values, len(c.shape), out.validRows), nil
 }
 
+// fill decodes total values. With reuse set it overwrites the numbers that it decoded last.
 func (c *cursor) fill(ctx context.Context, total int, reuse bool) (*sink, error) {
 	out := &sink{width: c.width, total: total, fileSize: c.pages.file.Size()}
 	switch {
@@ -98,7 +107,7 @@ func (c *cursor) fill(ctx context.Context, total int, reuse bool) (*sink, error)
 		c.buffer = resize(c.buffer, total*c.width)
 		out.data = c.buffer
 	default:
-		out.data = make([]byte, total*c.width)
+		out.data = columns.Allocate(total * c.width)
 	}
 	for out.count < total {
 		for c.at == c.end {
@@ -143,6 +152,11 @@ func (c *cursor) step(ctx context.Context, out *sink, limit int) error {
 			return err
 		}
 	}
+	return c.move(out, r)
+}
+
+// move passes over a run, and adds its values or nulls to out.
+func (c *cursor) move(out *sink, r run) error {
 	c.advance(r.length)
 	if r.definition < c.maxDefinition {
 		out.addNulls(r.length)

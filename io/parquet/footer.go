@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/parquet-go/parquet-go/encoding/thrift"
 	meta "github.com/parquet-go/parquet-go/format"
 
 	"github.com/knnpipe/knnpipe/io/internal/decode"
@@ -19,7 +18,34 @@ const (
 
 var errEncrypted = fault.Data.Errorf("encrypted Parquet is not supported; save a copy without encryption")
 
-func readFooter(file *io.SectionReader) (*meta.FileMetaData, error) {
+// footer and its parts hold what reading needs of FileMetaData in parquet.thrift. Leaving out the
+// statistics makes a wide file quicker to open, and parquet-go's own type refuses a key with no value.
+type footer struct {
+	Schema    []meta.SchemaElement `thrift:"2,required"`
+	RowGroups []rowGroup           `thrift:"4,required"`
+	Pairs     []struct {
+		Key   string `thrift:"1,required"`
+		Value string `thrift:"2,optional"`
+	} `thrift:"5,optional"`
+}
+
+type rowGroup struct {
+	Columns []columnChunk `thrift:"1,required"`
+	NumRows int64         `thrift:"3,required"`
+}
+
+type columnChunk struct {
+	FilePath string `thrift:"1,optional"`
+	MetaData struct {
+		Codec                meta.CompressionCodec `thrift:"4,required"`
+		NumValues            int64                 `thrift:"5,required"`
+		DataPageOffset       int64                 `thrift:"9,required"`
+		DictionaryPageOffset int64                 `thrift:"11,optional"`
+	} `thrift:"3,optional"`
+	CryptoMetadata meta.ColumnCryptoMetaData `thrift:"8,optional"`
+}
+
+func readFooter(file *io.SectionReader) (*footer, error) {
 	var tail [8]byte
 	end := file.Size() - int64(len(tail))
 	if err := decode.ReadAt(file, tail[:], max(end, 0)); err != nil {
@@ -38,16 +64,9 @@ func readFooter(file *io.SectionReader) (*meta.FileMetaData, error) {
 	if err := decode.ReadAt(file, data, end-length); err != nil {
 		return nil, err
 	}
-	footer := new(meta.FileMetaData)
-	if _, err := unmarshal(data, footer); err != nil {
+	f := new(footer)
+	if _, err := unmarshal(data, f); err != nil {
 		return nil, fmt.Errorf("its footer: %w", err)
 	}
-	return footer, nil
-}
-
-// unmarshal decodes the Thrift struct at the start of data, and returns its length.
-func unmarshal(data []byte, into any) (int, error) {
-	in := new(thrift.CompactProtocol).NewReaderFromBytes(data)
-	err := thrift.NewDecoder(in).Decode(into)
-	return in.BytesRead(), err
+	return f, nil
 }

@@ -7,9 +7,11 @@ import (
 	"hash/crc32"
 	"io"
 	"sync"
+	"sync/atomic"
 
 	meta "github.com/parquet-go/parquet-go/format"
 
+	"github.com/knnpipe/knnpipe/io/internal/columns"
 	"github.com/knnpipe/knnpipe/io/internal/decode"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
 	"github.com/knnpipe/knnpipe/pipeline/parallel"
@@ -43,10 +45,16 @@ type pages struct {
 	// skip is how many levels are to be passed over. Pages that hold no others are not read.
 	skip int64
 	// slots are unpacked in parallel, and ready is those among them not yet handed out.
-	slots, ready []page
+	slots []page
+	ready []*page
+	// dictionary has a place of its own, since its values are used where they lie until the chunk ends.
+	dictionary    page
+	hasDictionary bool
+	// held counts the bytes of unpacked pages in all columns of a read.
+	held *atomic.Int64
 }
 
-func (p *pages) open(chunk *meta.ColumnChunk) error {
+func (p *pages) open(chunk *columnChunk) error {
 	switch {
 	case chunk.CryptoMetadata.Value != nil:
 		return errEncrypted
@@ -54,7 +62,8 @@ func (p *pages) open(chunk *meta.ColumnChunk) error {
 		return fault.Data.Errorf("it only describes other files; give those, or their folder")
 	}
 	m := &chunk.MetaData
-	p.codec, p.offset, p.left, p.skip, p.ready = m.Codec, m.DataPageOffset, m.NumValues, 0, nil
+	p.codec, p.offset, p.left, p.skip = m.Codec, m.DataPageOffset, m.NumValues, 0
+	p.ready, p.hasDictionary = nil, false
 	if m.DictionaryPageOffset > 0 && (m.DictionaryPageOffset < p.offset || p.offset == 0) {
 		p.offset = m.DictionaryPageOffset
 	}
@@ -68,30 +77,40 @@ func (p *pages) next(ctx context.Context) (*page, error) {
 			return nil, err
 		}
 	}
-	next := &p.ready[0]
+	next := p.ready[0]
 	p.ready = p.ready[1:]
 	return next, nil
 }
 
 func (p *pages) load(ctx context.Context) error {
-	n, wanted := 0, false
-	for n < len(p.slots) && p.left > 0 {
-		slot := &p.slots[n]
+	for used := 0; used < len(p.slots) && p.left > 0; {
+		slot := &p.slots[used]
 		if err := p.readHeader(slot); err != nil {
 			return err
 		}
 		switch count := int64(slot.count()); {
 		case slot.header.Type == meta.DictionaryPage:
-			n++
+			if p.hasDictionary {
+				return errors.New("a column has two dictionaries")
+			}
+			p.dictionary.header, p.dictionary.offset, p.hasDictionary = slot.header, slot.offset, true
+			p.ready = append(p.ready, &p.dictionary)
 		case count == 0:
-		case count <= p.skip && !wanted:
+		case count <= p.skip && used == 0:
 			p.skip -= count
 		default:
-			n, wanted = n+1, true
+			p.ready, used = append(p.ready, slot), used+1
 		}
 	}
-	p.ready = p.slots[:n]
-	return parallel.Each(ctx, n, func(i int) error { return p.unpack(&p.slots[i]) })
+	if len(p.slots) > 1 {
+		return parallel.Each(ctx, len(p.ready), func(i int) error { return p.unpack(p.ready[i]) })
+	}
+	for _, page := range p.ready {
+		if err := p.unpack(page); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
 }
 
 // scratch holds buffers for stored bytes, so that a thousand columns need not have one each.
@@ -100,7 +119,7 @@ var scratch = sync.Pool{New: func() any { return new([]byte) }}
 // resize returns n bytes of undefined content, followed by the padding that hybrid needs.
 func resize(buffer []byte, n int) []byte {
 	if cap(buffer) < n+padding {
-		return make([]byte, n, n+n/16+padding)
+		return columns.Allocate(n + n/16 + padding)[:n]
 	}
 	return buffer[:n]
 }
@@ -141,7 +160,11 @@ func (p *pages) unpack(page *page) error {
 	if p.codec == meta.Uncompressed || v2.IsCompressed.Valid && !v2.IsCompressed.V {
 		return p.readStored(page, &page.data)
 	}
-	if err := decode.Compressed.Check(int64(h.CompressedPageSize), float64(h.UncompressedPageSize)); err != nil {
+	size := int(h.UncompressedPageSize)
+	if err := decode.Compressed.Check(int64(h.CompressedPageSize), float64(size)); err != nil {
+		return err
+	}
+	if err := decode.Encoded.Check(p.file.Size(), float64(p.held.Add(int64(size-len(page.data))))); err != nil {
 		return err
 	}
 	stored := scratch.Get().(*[]byte)
@@ -149,7 +172,6 @@ func (p *pages) unpack(page *page) error {
 	if err := p.readStored(page, stored); err != nil {
 		return err
 	}
-	size := int(h.UncompressedPageSize)
 	page.data = resize(page.data, size)
 	levels := copy(page.data, (*stored)[:v2.RepetitionLevelsByteLength+v2.DefinitionLevelsByteLength]) // never compressed
 	return decompress(p.codec, page.data[levels:size:size], (*stored)[levels:])

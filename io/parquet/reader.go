@@ -13,9 +13,9 @@ import (
 	"iter"
 	"runtime"
 	"slices"
+	"sync/atomic"
 
 	"github.com/apache/arrow/go/v15/arrow"
-	meta "github.com/parquet-go/parquet-go/format"
 
 	"github.com/knnpipe/knnpipe/io/format"
 	"github.com/knnpipe/knnpipe/io/internal/columns"
@@ -34,7 +34,7 @@ type reader struct {
 	header format.Header
 	leaves []*leaf
 	// groups are the row groups that have rows.
-	groups []meta.RowGroup
+	groups []rowGroup
 }
 
 // Is reports whether head is the start of a Parquet file. The magic alone could be a column's name
@@ -61,14 +61,14 @@ func Open(ctx context.Context, name string, in io.ReaderAt, size int64) (format.
 			return err
 		}
 		r.header.Description, r.header.Metadata = "Parquet", map[string]string{}
-		for _, pair := range footer.KeyValueMetadata {
+		for _, pair := range footer.Pairs {
 			r.header.Metadata[pair.Key] = pair.Value
 		}
 		return r.describeFields(ctx)
 	})
 }
 
-func (r *reader) addGroups(groups []meta.RowGroup, chunks int) error {
+func (r *reader) addGroups(groups []rowGroup, chunks int) error {
 	const mostRows = 1 << 42 // times the longest list, still an int64
 	for _, group := range groups {
 		if group.NumRows == 0 && (len(group.Columns) == 0 || group.Columns[0].MetaData.NumValues == 0) {
@@ -101,7 +101,7 @@ func (r *reader) describeFields(ctx context.Context) error {
 }
 
 func (r *reader) measure(ctx context.Context, l *leaf) error {
-	shape, err := r.newCursor(l, 1).firstShape(ctx)
+	shape, err := r.newCursor(l, 1, new(atomic.Int64)).firstShape(ctx)
 	switch {
 	case errors.Is(err, decode.ErrListLength):
 		l.element = format.Unsupported("more than the limit of 1,048,576 values")
@@ -136,7 +136,7 @@ func (l *leaf) applyHint(hint arrow.DataType) {
 			l.element = hint
 		}
 	case *arrow.FixedSizeListType:
-		if l.isList() {
+		if l.fixedSize = l.isList() && hint.Len() > 1; l.fixedSize { // a variable size shows as 1
 			l.shape = slices.Repeat([]int32{l.maxRepetition}, int(hint.Len()))
 			l.shape[0] = 0
 		}
@@ -161,7 +161,7 @@ func (r *reader) Read(ctx context.Context, request format.Request) iter.Seq2[*pi
 			table := &pipeline.Table{Columns: make([]pipeline.Column, len(cursors))}
 			err := parallel.Each(ctx, len(cursors), func(i int) (err error) {
 				table.Columns[i].Name = cursors[i].name
-				table.Columns[i].Data, err = cursors[i].read(ctx, n, request.Transient)
+				table.Columns[i].Data, err = cursors[i].read(ctx, n, request)
 				return err
 			})
 			if err != nil {
@@ -177,13 +177,13 @@ func (r *reader) Read(ctx context.Context, request format.Request) iter.Seq2[*pi
 // start returns a cursor at the given row for each pick, unless a table of step rows would be past the limit.
 func (r *reader) start(ctx context.Context, picks []format.Pick, row, step int64) ([]*cursor, error) {
 	threads, rowSize := runtime.GOMAXPROCS(0), 8
-	cursors := make([]*cursor, len(picks))
+	cursors, held := make([]*cursor, len(picks)), new(atomic.Int64)
 	for i, pick := range picks {
 		l, pagesAtOnce := r.leaves[pick.Field], 1
 		if threads > 1 && (len(picks) < threads || len(l.shape) > len(picks)) { // columns alone would leave threads idle
 			pagesAtOnce = 2 * threads
 		}
-		cursors[i] = r.newCursor(l, pagesAtOnce)
+		cursors[i] = r.newCursor(l, pagesAtOnce, held)
 		rowSize += max(l.width, columns.Width(l.element)) * len(l.shape)
 	}
 	if err := decode.Encoded.Check(r.file.Size(), float64(step)*float64(rowSize)); err != nil || row == 0 || step == 0 {

@@ -24,6 +24,8 @@ type leaf struct {
 	levels
 	// shape holds the repetition levels of one row, which every row must repeat.
 	shape []int32
+	// fixedSize marks a list that its writer declared to be of one size.
+	fixedSize bool
 }
 
 // levels are the definition and repetition levels that a place in the schema implies.

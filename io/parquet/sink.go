@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"errors"
+	"math"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/bitutil"
@@ -129,8 +130,32 @@ func gather[T uint32 | uint64](dst, dictionary []T, indexes []int32) bool {
 	return true
 }
 
-// array turns a full sink into the column's array.
-func (s *sink) array(l *leaf) (arrow.Array, error) {
+// reserve makes room for n more values in a sink whose total was not known.
+func (s *sink) reserve(n int) error {
+	if s.count+n <= s.total {
+		return nil
+	}
+	more := s.total + n
+	if s.total += more; s.total > math.MaxInt32 {
+		return columns.ErrRagged
+	}
+	if err := decode.Encoded.Check(s.fileSize, float64(s.total*max(s.width, 4))); err != nil {
+		return err
+	}
+	if s.data = append(s.data, make([]byte, more*s.width)...); s.width == 0 {
+		s.offsets = append(s.offsets, make([]int32, more)...)
+	}
+	if s.valid != nil {
+		s.valid = append(s.valid, columns.AllValid(more)...)
+	}
+	return nil
+}
+
+// elements turns the sink into an array of its values.
+func (s *sink) elements(l *leaf) (arrow.Array, error) {
+	if s.width > 0 {
+		s.data = s.data[:s.count*s.width]
+	}
 	if l.convert != nil {
 		if err := l.convert(s); err != nil {
 			return nil, err
@@ -140,9 +165,5 @@ func (s *sink) array(l *leaf) (arrow.Array, error) {
 	if columns.IsText(l.element) {
 		buffers = [][]byte{columns.Bytes(s.offsets), s.data}
 	}
-	array := columns.New(l.element, s.count, s.valid, buffers...)
-	if l.isList() {
-		array = columns.List(array, len(l.shape), s.validRows)
-	}
-	return array, nil
+	return columns.New(l.element, s.count, s.valid, buffers...), nil
 }

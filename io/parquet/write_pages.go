@@ -1,8 +1,8 @@
 package parquet
 
 import (
+	"bytes"
 	"encoding/binary"
-	"slices"
 	"sort"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -27,12 +27,7 @@ type encodedPage struct {
 
 // pageEnd returns where to end a page that starts at row lo.
 func pageEnd(a arrow.Array, lo int) int {
-	rows := min(a.Len()-lo, pageBytes/columns.Width(a.DataType()))
-	if columns.IsText(a.DataType()) {
-		offsets, _ := columns.Text(a)
-		rows = sort.Search(rows, func(i int) bool { return offsets[lo+i]-offsets[lo] >= pageBytes })
-	}
-	return lo + max(rows, 1)
+	return lo + max(1, sort.Search(a.Len()-lo, func(rows int) bool { return columns.SizeOfRows(a, lo, lo+rows) >= pageBytes }))
 }
 
 func (p *encodedPage) encode(t storedType) error {
@@ -41,7 +36,7 @@ func (p *encodedPage) encode(t storedType) error {
 	defer scratch.Put(levels)
 	values, data := p.rows, (*plain)[:0]
 	var err error
-	if list, ok := values.(*array.FixedSizeList); ok {
+	if list, ok := values.(array.ListLike); ok {
 		values, data, err = p.appendListLevels(data, list, levels)
 	} else {
 		p.levels = values.Len()
@@ -69,36 +64,36 @@ func definitions(values arrow.Array, present byte, buffer *[]byte) []byte {
 }
 
 // appendListLevels appends both kinds of level, and returns the elements of the lists that are not null.
-func (p *encodedPage) appendListLevels(dst []byte, list *array.FixedSizeList, buffer *[]byte) (elements arrow.Array, _ []byte, err error) {
-	const nullList, present = 0, 3
-	size := columns.ListSize(list.DataType())
+func (p *encodedPage) appendListLevels(dst []byte, list array.ListLike, buffer *[]byte) (elements arrow.Array, _ []byte, err error) {
+	const nullList, emptyList, present = 0, 1, 3
 	elements = columns.Elements(list)
-	defined := definitions(elements, present, buffer)
-	shape := slices.Repeat([]byte{1}, size)
-	shape[0] = 0
-	repeated := make([]byte, 0, len(defined))
+	ofElements := definitions(elements, present, buffer)
+	first, _ := list.ValueOffsets(0)
+	room := elements.Len() + list.Len()
+	defined, repeated := make([]byte, 0, room), bytes.Repeat([]byte{1}, room)
 	var kept []int
 	for row := range list.Len() {
-		if list.IsNull(row) { // it has a single level
-			defined[len(repeated)] = nullList
-			repeated = append(repeated, 0)
-			continue
+		repeated[len(defined)] = 0
+		switch start, end := list.ValueOffsets(row); {
+		case list.IsNull(row):
+			defined = append(defined, nullList)
+		case start == end:
+			defined = append(defined, emptyList)
+		default:
+			defined = append(defined, ofElements[start-first:end-first]...)
+			for i := start; i < end && list.NullN() > 0; i++ {
+				kept = append(kept, int(i-first))
+			}
 		}
-		if list.NullN() > 0 {
-			copy(defined[len(repeated):], defined[row*size:][:size])
-			kept = append(kept, row*size)
-		}
-		repeated = append(repeated, shape...)
 	}
 	if list.NullN() > 0 {
-		if elements, err = columns.TakeRuns(elements, kept, size); err != nil {
+		if elements, err = columns.Take(elements, kept); err != nil {
 			return nil, nil, err
 		}
-		elements = elements.(*array.FixedSizeList).ListValues()
 	}
-	p.levels = len(repeated)
-	if dst, err = appendLevels(dst, repeated, 1); err == nil {
-		dst, err = appendLevels(dst, defined[:p.levels], 2)
+	p.levels = len(defined)
+	if dst, err = appendLevels(dst, repeated[:p.levels], 1); err == nil {
+		dst, err = appendLevels(dst, defined, 2)
 	}
 	return elements, dst, err
 }

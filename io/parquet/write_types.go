@@ -81,7 +81,7 @@ func storedTypeOf(dt arrow.DataType) (storedType, error) {
 // schemaNode returns a column's place in the schema. Everything is optional, since a later table may hold nulls.
 func schemaNode(field arrow.Field) (schema.Node, storedType, error) {
 	name, dt := field.Name, field.Type
-	list, isList := dt.(*arrow.FixedSizeListType)
+	list, isList := dt.(arrow.ListLikeType)
 	if isList {
 		name, dt = "element", list.Elem()
 	}

@@ -122,7 +122,7 @@ func (w *writer) writeGroup() error {
 			size += pages[n].size
 		}
 		chunk := group.NextColumnChunk()
-		if w.schema.Field(column).Type.ID() != arrow.FIXED_SIZE_LIST {
+		if !arrow.IsListLike(w.schema.Field(column).Type.ID()) {
 			chunk.SetStats(metadata.EncodedStatistics{HasNullCount: true, NullCount: int64(nulls[column])})
 		}
 		if err := w.writeChunk(chunk, pages[:n]); err != nil {

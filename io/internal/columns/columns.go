@@ -22,6 +22,9 @@ const MaxText = math.MaxInt32
 // ErrText is the error for an array past MaxText.
 var ErrText = fault.Data.Errorf("a column holds more than the limit of 2 GiB of text; leave it out with --drop")
 
+// ErrRagged is the error for more values than the offsets of Ragged can count.
+var ErrRagged = fault.Data.Errorf("a column of lists holds more than the limit of a billion values; split the file")
+
 // New makes an array of n values on the given buffers, without copying. valid is a bitmap, or nil
 // when no value is null.
 func New(dt arrow.DataType, n int, valid []byte, buffers ...[]byte) arrow.Array {
@@ -42,6 +45,11 @@ func List(values arrow.Array, size int, valid []byte) arrow.Array {
 		values, size = Elements(inner), size*ListSize(inner.DataType())
 	}
 	return assemble(arrow.FixedSizeListOf(int32(size), values.DataType()), n, valid, nil, []arrow.ArrayData{values.Data()})
+}
+
+// Ragged groups values into lists that start and end at the given offsets.
+func Ragged(values arrow.Array, offsets []int32, valid []byte) arrow.Array {
+	return assemble(arrow.ListOf(values.DataType()), len(offsets)-1, valid, [][]byte{Bytes(offsets)}, []arrow.ArrayData{values.Data()})
 }
 
 // ListOf returns the type that List gives, or format.Unsupported unless the elements are numbers or booleans.
@@ -72,9 +80,13 @@ func ListSize(dt arrow.DataType) int {
 }
 
 // Elements returns the values of a list array's own rows.
-func Elements(list *array.FixedSizeList) arrow.Array {
-	size, first := int64(ListSize(list.DataType())), int64(list.Offset())
-	return array.NewSlice(list.ListValues(), first*size, (first+int64(list.Len()))*size)
+func Elements(list array.ListLike) arrow.Array {
+	if list.Len() == 0 {
+		return array.NewSlice(list.ListValues(), 0, 0)
+	}
+	start, _ := list.ValueOffsets(0)
+	_, end := list.ValueOffsets(list.Len() - 1)
+	return array.NewSlice(list.ListValues(), start, end)
 }
 
 func assemble(dt arrow.DataType, n int, valid []byte, buffers [][]byte, children []arrow.ArrayData) arrow.Array {
@@ -144,11 +156,21 @@ func Width(dt arrow.DataType) int {
 func Size(columns []pipeline.Column) int {
 	size := 0
 	for _, column := range columns {
-		size += column.Data.Len() * Width(column.Data.DataType())
-		if IsText(column.Data.DataType()) {
-			offsets, _ := Text(column.Data)
-			size += int(offsets[len(offsets)-1] - offsets[0])
-		}
+		size += SizeOfRows(column.Data, 0, column.Data.Len())
+	}
+	return size
+}
+
+// SizeOfRows returns about how many bytes rows [lo, hi) of an array take.
+func SizeOfRows(a arrow.Array, lo, hi int) int {
+	size := (hi - lo) * Width(a.DataType())
+	if list, ok := a.(*array.List); ok && lo < hi {
+		offsets := list.Offsets()[list.Offset():]
+		return size + SizeOfRows(list.ListValues(), int(offsets[lo]), int(offsets[hi]))
+	}
+	if IsText(a.DataType()) {
+		offsets, _ := Text(a)
+		return size + int(offsets[hi]-offsets[lo])
 	}
 	return size
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
 	"github.com/apache/arrow/go/v15/arrow/bitutil"
-	"github.com/apache/arrow/go/v15/arrow/memory"
 
 	"github.com/knnpipe/knnpipe/pipeline"
 	"github.com/knnpipe/knnpipe/pipeline/parallel"
@@ -42,7 +41,7 @@ func Take(a arrow.Array, positions []int) (arrow.Array, error) {
 		return New(a.DataType(), n, valid, bits), nil
 	}
 	width, from := Width(a.DataType()), Values(a)
-	values := make([]byte, n*width)
+	values := Allocate(n * width)
 	for i, at := range present {
 		copy(values[i*width:], from[at*width:][:width])
 	}
@@ -124,8 +123,21 @@ func Concat(arrays []arrow.Array) (arrow.Array, error) {
 	case text > MaxText:
 		return nil, ErrText
 	}
-	return array.Concatenate(filled, memory.DefaultAllocator)
+	return array.Concatenate(filled, allocator{})
 }
+
+// allocator lends Allocate to Arrow.
+type allocator struct{}
+
+func (allocator) Allocate(size int) []byte { return Allocate(size) }
+
+func (allocator) Reallocate(size int, old []byte) []byte {
+	buffer := Allocate(size)
+	copy(buffer, old)
+	return buffer
+}
+
+func (allocator) Free([]byte) {}
 
 // Join stacks tables whose columns have the same types. It uses the tables up, so that their
 // memory can be collected as it goes.
@@ -154,6 +166,15 @@ func Join(ctx context.Context, tables []*pipeline.Table) (*pipeline.Table, error
 	})
 }
 
+// FromZero returns offsets less the first of them.
+func FromZero[T int | int32](offsets []T) []int32 {
+	moved := make([]int32, len(offsets))
+	for i, offset := range offsets {
+		moved[i] = int32(offset - offsets[0])
+	}
+	return moved
+}
+
 // Rebase returns the values of a, which may be a slice, in an array whose buffers hold just those.
 // Numbers and text are not copied.
 func Rebase(a arrow.Array) arrow.Array {
@@ -173,15 +194,13 @@ func Rebase(a arrow.Array) arrow.Array {
 	switch a := a.(type) {
 	case *array.FixedSizeList:
 		return assemble(a.DataType(), n, valid, nil, []arrow.ArrayData{Rebase(Elements(a)).Data()})
+	case *array.List:
+		return Ragged(Rebase(Elements(a)), FromZero(a.Offsets()[a.Offset():][:n+1]), valid)
 	case *array.Boolean:
 		return New(a.DataType(), n, valid, bits(1))
 	case *array.String, *array.Binary:
 		from, text := Text(a)
-		offsets := make([]int32, n+1)
-		for i, offset := range from {
-			offsets[i] = offset - from[0]
-		}
-		return New(a.DataType(), n, valid, Bytes(offsets), text[from[0]:from[n]])
+		return New(a.DataType(), n, valid, Bytes(FromZero(from)), text[from[0]:from[n]])
 	}
 	return New(a.DataType(), n, valid, Values(a))
 }

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package columns
+
+// Allocate returns n zero bytes that are about to be filled.
+func Allocate(n int) []byte { return make([]byte, n) }
