@@ -13,6 +13,7 @@ import (
 	"github.com/knnpipe/knnpipe/io/hdf5/internal/h5"
 	"github.com/knnpipe/knnpipe/pipeline"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
+	"github.com/knnpipe/knnpipe/pipeline/parallel"
 )
 
 // maxTextColumns bounds the columns that one matrix of strings becomes.
@@ -114,21 +115,17 @@ func (r *reader) Read(ctx context.Context, request format.Request) iter.Seq2[*pi
 		if share := request.Share; share.Of > 0 {
 			first, end = end*int64(share.Index)/int64(share.Of), end*int64(share.Index+1)/int64(share.Of)
 		}
-		scanners := map[int]*h5.Scanner{}
-		for _, pick := range request.Picks {
-			i := r.parts[pick.Field].source
-			if s := &r.sources[i]; s.err != nil {
-				yield(nil, fmt.Errorf("%s: %w", r.name, s.blame(s.err)))
-				return
-			}
-			scanners[i] = r.sources[i].set.Scan(first, end)
+		scans, err := r.startScans(request.Picks, first, end)
+		if err != nil {
+			yield(nil, err)
+			return
 		}
 		for {
 			n := int(end - first)
 			if request.BatchRows > 0 {
 				n = min(n, request.BatchRows)
 			}
-			table, err := r.batch(ctx, request.Picks, scanners, first, n)
+			table, err := r.batch(ctx, request.Picks, scans, first, n)
 			if first += int64(n); !yield(table, err) || err != nil || first == end {
 				return
 			}
@@ -136,25 +133,50 @@ func (r *reader) Read(ctx context.Context, request format.Request) iter.Seq2[*pi
 	}
 }
 
+// scan is a dataset that is being read, and the picks that it serves.
+type scan struct {
+	*source
+	scanner *h5.Scanner
+	// picks are indexes into the request's.
+	picks []int
+}
+
+func (r *reader) startScans(picks []format.Pick, first, end int64) ([]*scan, error) {
+	var scans []*scan
+	bySource := make([]*scan, len(r.sources))
+	for i, pick := range picks {
+		at := r.parts[pick.Field].source
+		if s := &r.sources[at]; bySource[at] == nil {
+			if s.err != nil {
+				return nil, fmt.Errorf("%s: %w", r.name, s.blame(s.err))
+			}
+			bySource[at] = &scan{source: s, scanner: s.set.Scan(first, end)}
+			scans = append(scans, bySource[at])
+		}
+		bySource[at].picks = append(bySource[at].picks, i)
+	}
+	return scans, nil
+}
+
 // batch reads the next n rows, which start at row first.
-func (r *reader) batch(ctx context.Context, picks []format.Pick, scanners map[int]*h5.Scanner, first int64, n int) (*pipeline.Table, error) {
-	if err := ctx.Err(); err != nil {
+func (r *reader) batch(ctx context.Context, picks []format.Pick, scans []*scan, first int64, n int) (*pipeline.Table, error) {
+	columns := make([]pipeline.Column, len(picks))
+	err := parallel.Each(ctx, len(scans), func(i int) error {
+		s := scans[i]
+		arrays, err := readArrays(ctx, s.set, s.scanner, first, n)
+		if err != nil {
+			return fmt.Errorf("%s: %w", r.name, s.blame(err))
+		}
+		for _, at := range s.picks {
+			field := picks[at].Field
+			columns[at] = pipeline.Column{Name: r.header.Fields[field].Name, Data: arrays[r.parts[field].column]}
+		}
+		return nil
+	})
+	if err != nil {
 		return nil, err
 	}
-	table := &pipeline.Table{Rows: pipeline.RowNumbers(first, n), Origin: r.origin}
-	decoded := map[int][]arrow.Array{}
-	for _, pick := range picks {
-		p := r.parts[pick.Field]
-		if s := &r.sources[p.source]; decoded[p.source] == nil {
-			arrays, err := readArrays(ctx, s.set, scanners[p.source], first, n)
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", r.name, s.blame(err))
-			}
-			decoded[p.source] = arrays
-		}
-		table.Columns = append(table.Columns, pipeline.Column{Name: r.header.Fields[pick.Field].Name, Data: decoded[p.source][p.column]})
-	}
-	return table, nil
+	return &pipeline.Table{Columns: columns, Rows: pipeline.RowNumbers(first, n), Origin: r.origin}, nil
 }
 
 func (r *reader) origin(row int64) pipeline.Place { return pipeline.Place{File: r.name, Row: row} }

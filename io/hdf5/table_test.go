@@ -271,3 +271,30 @@ func TestSmallChunksAndBatchesShareReads(t *testing.T) {
 		t.Errorf("a failed read gave %v", err)
 	}
 }
+
+// A chunk may straddle batches, and a batch may straddle the rows that are decoded ahead.
+func TestBatchesOfALargeDatasetDecodeEachChunkOnce(t *testing.T) {
+	content := fixture(t, "large_latest.h5")
+	in := &remote{ReaderAt: bytes.NewReader(content)}
+	r, err := OpenTable("in.h5", in, int64(len(content)), "banded")
+	if err != nil {
+		t.Fatal(err)
+	}
+	in.reads.Store(0)
+	if _, err := readAll(r, format.Request{BatchRows: 7}); err != nil || in.reads.Load() != 3 {
+		t.Errorf("three bands of chunks took %d reads, error %v", in.reads.Load(), err)
+	}
+}
+
+func TestACancelledReadStops(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var got []error
+	for _, err := range mustOpen(t, "tables_latest.h5", "train").Read(ctx, format.Request{Picks: []format.Pick{{}}, BatchRows: 1}) {
+		got = append(got, err)
+		cancel()
+	}
+	if len(got) != 2 || got[0] != nil || !errors.Is(got[1], context.Canceled) {
+		t.Errorf("got %v", got)
+	}
+}

@@ -96,13 +96,15 @@ def write_layouts(file: h5py.File) -> None:
     add("checked", data=np.frombuffer(b"guarded by Fletcher", "u1"), fletcher32=True)
 
 
-def write_large_indexes(file: h5py.File) -> None:
+def write_large(file: h5py.File) -> None:
     for name, limit, rows in [("fixed", 2100, 2100), ("extensible", None, 136_000)]:
         dataset = file.create_dataset(
             name, (rows,), "u1", chunks=(1,), maxshape=(limit,)
         )
         for row in [0, 5, 100, 300, rows - 1]:
             dataset[row] = 1 + row % 200
+    banded = np.repeat(ramp(800, 2, dtype="i8"), 256, axis=1)
+    file.create_dataset("banded", data=banded, chunks=(300, 400), compression="gzip")
 
 
 def write_tables(file: h5py.File) -> None:
@@ -160,7 +162,7 @@ def main() -> None:
     for write, versions in [
         (write_types, both),
         (write_layouts, both),
-        (write_large_indexes, new),
+        (write_large, new),
         (write_tables, both),
         (write_refused, new),
     ]:

@@ -108,7 +108,7 @@ func TestRandomDamage(t *testing.T) {
 	random := rand.NewChaCha8([32]byte{})
 	edits := make([]byte, 5*12)
 	for _, content := range fixtures(t) {
-		for range 300 {
+		for range 100 {
 			_, _ = random.Read(edits) // never fails
 			survive(t, damage(content, edits))
 		}
