@@ -2,6 +2,7 @@ package report
 
 import (
 	"math"
+	"slices"
 	"strconv"
 )
 
@@ -134,8 +135,11 @@ type key struct {
 
 // legend adds the keys below the chart, in as many columns as fit.
 func (c *chart) legend(keys []key) {
-	const rowHeight, sampleWidth, gap, widest = 22, 32, 18, 330
-	column := 0.0
+	const rowHeight, gap, widest = 22, 22, 330
+	sampleWidth, column := 16.0, 0.0
+	if slices.ContainsFunc(keys, func(k key) bool { return k.line != nil }) {
+		sampleWidth = 32
+	}
 	for i := range keys {
 		keys[i].text = fitted(keys[i].text, widest)
 		column = max(column, sampleWidth+textWidth(keys[i].text)+gap)
@@ -147,10 +151,10 @@ func (c *chart) legend(keys []key) {
 		}
 		x, y := c.area.x+float64(i%across)*column, c.height-14
 		if k.line != nil {
-			c.lines = append(c.lines, line{k.line.ink, k.line.dashed, []point{{x, y}, {x + 26, y}}})
+			c.lines = append(c.lines, line{k.line.ink, k.line.dashed, []point{{x, y}, {x + sampleWidth - 6, y}}})
 		}
 		if k.marker != nil {
-			c.dots = append(c.dots, dots{*k.marker, []point{{x + 13, y}}})
+			c.dots = append(c.dots, dots{*k.marker, []point{{x + sampleWidth/2 - 3, y}}})
 		}
 		c.label(x+sampleWidth, y, k.text, strongInk, alignLeft)
 	}
