@@ -1,81 +1,85 @@
-// Package kernel holds the inner loops of the search.
+// Package kernel holds the inner loops of the search: a plain Go version of each, faster twins in
+// assembly, and the one place that picks between them.
+//
+// A point is a row of float64 values, padded with zeros to a stride that is a multiple of 4.
+// Kernels trust their callers: they check no lengths, and touch nothing outside their arguments.
+// Each Go kernel's comment is the contract of its twins.
 package kernel
 
-import "math"
+//go:generate go run -C gen . -out ../kernels_amd64.s
 
-// MaxValue is the largest magnitude that Gather accepts.
-const MaxValue = 1e150
+import (
+	"fmt"
+	"os"
+	"strings"
+)
 
 // Norm is a way to measure a difference.
 type Norm int
 
-// The norms.
+// The norms. Kernels give L2 as a sum of squares, without the root.
 const (
 	L2 Norm = iota
 	L1
 	LMax
+	norms
 )
 
-// Source is row-major values, and how to scale them.
-type Source struct {
-	Float32       []float32
-	Float64       []float64
-	Shift, Spread []float64
-	Cols          int
-}
-
-// Stride is the length of a point with cols values.
+// Stride returns the length of a point that has cols values.
 func Stride(cols int) int { return (cols + 3) &^ 3 }
 
 // Set is the kernels for one kind of CPU.
 type Set struct {
-	Name      string
+	Name string
+	Grid Grid // the codes that Filter[L2] can take
+
+	// These have the same bits as their Go twins, on which every answer depends.
 	Gather    func(points []float64, src *Source, rows []int32) bool
-	Distances [3]func(out, query, points []float64)
+	Distances [norms]func(out, query, points []float64)
+
+	// These only feed bounds, but have the same bits too.
+	Gaps     [norms]func(out, low, high, points []float64, ids []int32)
+	Extend   func(low, high, sum, points []float64)
+	Round    func(codes []byte, out []Rounding, center, points []float64, ids []int32, grid *Grid)
+	RoundBox [norms]func(codes []byte, lost, low, high, points []float64, ids []int32, perStep float64) // L1 and LMax
+
+	// These may fuse products with sums.
+	Filter   [norms]func(hits []Hit, panels, codes []byte, probes []Probe, stride int) int
+	Multiply func(out, rows, panel []float64)
 }
 
-// Length is the Euclidean length of a point.
-func (*Set) Length(point []float64) (sum float64) {
-	for _, x := range point {
-		sum += float64(x * x)
+// plain returns the Go kernels, which other sets start from.
+func plain() *Set {
+	return &Set{
+		Name:      "go",
+		Grid:      fullGrid(0),
+		Gather:    gather,
+		Distances: [norms]func(out, query, points []float64){squaredDistances, sumDistances, maxDistances},
+		Gaps:      [norms]func(out, low, high, points []float64, ids []int32){L2.gaps, L1.gaps, LMax.gaps},
+		Extend:    extend,
+		Round:     round,
+		RoundBox: [norms]func(codes []byte, lost, low, high, points []float64, ids []int32, perStep float64){
+			L1: L1.roundBox, LMax: LMax.roundBox,
+		},
+		Filter: [norms]func(hits []Hit, panels, codes []byte, probes []Probe, stride int) int{
+			filterDot, L1.filterBox, LMax.filterBox,
+		},
+		Multiply: multiply,
 	}
-	return math.Sqrt(sum)
 }
 
-// Go is the plain kernels.
-var Go = &Set{Name: "go", Gather: gather, Distances: [3]func(out, query, points []float64){
-	distances(func(s, d float64) float64 { return s + float64(d*d) }),
-	distances(func(s, d float64) float64 { return s + math.Abs(d) }),
-	distances(func(s, d float64) float64 { return max(s, math.Abs(d)) }),
-}}
+// Available returns the sets that this CPU can run, fastest first. The last is plain Go.
+func Available() []*Set { return append(accelerated(), plain()) }
 
-func distances(add func(sum, difference float64) float64) func(out, query, points []float64) {
-	return func(out, query, points []float64) {
-		for i := range out {
-			sum := 0.0
-			for j, x := range query {
-				sum = add(sum, x-points[i*len(query)+j])
-			}
-			out[i] = sum
+// Pick returns the set that KNNPIPE_KERNEL names or, by default, the fastest.
+func Pick() (*Set, error) {
+	want := os.Getenv("KNNPIPE_KERNEL")
+	var names []string
+	for _, set := range Available() {
+		if want == "" || want == set.Name {
+			return set, nil
 		}
+		names = append(names, set.Name)
 	}
-}
-
-func gather(points []float64, src *Source, rows []int32) bool {
-	ok := true
-	for i, row := range rows {
-		point := points[i*Stride(src.Cols):][:src.Cols]
-		for j := range point {
-			if src.Float32 != nil {
-				point[j] = float64(src.Float32[int(row)*src.Cols+j])
-			} else {
-				point[j] = src.Float64[int(row)*src.Cols+j]
-			}
-			if src.Shift != nil {
-				point[j] = (point[j] - src.Shift[j]) / src.Spread[j]
-			}
-			ok = ok && math.Abs(point[j]) <= MaxValue
-		}
-	}
-	return ok
+	return nil, fmt.Errorf("KNNPIPE_KERNEL is %q, but this CPU runs only %s", want, strings.Join(names, ", "))
 }

@@ -1,0 +1,139 @@
+package kernel
+
+import (
+	"encoding/binary"
+	"math"
+)
+
+// For L2, a point becomes signed bytes in steps of its own size.
+//
+// Its codes come in chunks of up to 128 columns. Columns 0 and 1 of every four are a chunk's first
+// lane, and 2 and 3 its second. Each chunk starts with the sums of its two lanes, as int16, with
+// which a kernel that needs unsigned rows takes Grid.Offset back out.
+//
+// A panel holds, for every four columns, 16 rows of 4 codes, each plus Grid.Offset.
+// After those come the rows' 16 scales and then their 16 biases, as float32.
+
+const chunkCols = 128
+
+// Grid is the range of codes that a filter multiplies without overflow.
+type Grid struct {
+	Largest    float64 // magnitude of one code
+	LaneLength float64 // Euclidean length of one lane, before rounding
+	Offset     uint8
+}
+
+// fullGrid is for filters that add up in 32 bits, which hold MaxCols columns.
+func fullGrid(offset uint8) Grid { return Grid{Largest: 127, LaneLength: 127 * 8, Offset: offset} }
+
+// MaxCols is the widest point whose scores the filters hold exactly.
+const MaxCols = 1 << 16
+
+// SmallestSpan is the least magnitude that a grid is stretched over, so that squares stay normal.
+const SmallestSpan = 1e-140
+
+// Rounding describes a point's codes: point - center = Step * (codes + what rounding lost).
+type Rounding struct {
+	Step    float64
+	Squares float64 // the sum of the squares of the codes
+	Lost    float64 // the sum of the squares of what rounding lost
+}
+
+// round writes the codes of the points that ids name, on the finest steps that the grid allows.
+func round(codes []byte, out []Rounding, center, points []float64, ids []int32, grid *Grid) {
+	for i, id := range ids {
+		point := pointAt(points, id, len(center))
+		step := finestStep(point, center, grid)
+		perStep := 1 / step
+		var squares, lost lanes
+		for from := 0; from < len(point); from += chunkCols {
+			chunk := point[from:min(from+chunkCols, len(point))]
+			var sums [2]int16
+			for j, x := range chunk {
+				exact := float64((x - center[from+j]) * perStep)
+				code := math.RoundToEven(exact)
+				squares.add(L2, j, code)
+				lost.add(L2, j, exact-code)
+				sums[j>>1&1] += int16(code)
+				codes[4+j] = byte(int8(code))
+			}
+			binary.LittleEndian.PutUint16(codes, uint16(sums[0]))
+			binary.LittleEndian.PutUint16(codes[2:], uint16(sums[1]))
+			codes = codes[4+len(chunk):]
+		}
+		out[i] = Rounding{Step: step, Squares: squares.total(L2), Lost: lost.total(L2)}
+	}
+}
+
+func finestStep(point, center []float64, grid *Grid) float64 {
+	largest, longest := SmallestSpan, 0.0
+	for from := 0; from < len(point); from += chunkCols {
+		var squares lanes
+		for j := from; j < min(from+chunkCols, len(point)); j++ {
+			squares.add(L2, j, point[j]-center[j])
+			largest = max(largest, math.Abs(point[j]-center[j]))
+		}
+		longest = max(longest, squares[0]+squares[1], squares[2]+squares[3])
+	}
+	return max(largest/grid.Largest, math.Sqrt(longest)/grid.LaneLength)
+}
+
+// PackDot puts the codes that Round wrote for one point into a row of a panel.
+func (g *Grid) PackDot(panel []byte, row int, codes []byte) {
+	const signs, ones = 0x80808080, 0x01010101
+	offset := uint32(g.Offset) * ones
+	at := 4 * row
+	for len(codes) > 0 {
+		chunk := codes[4:min(4+chunkCols, len(codes))]
+		codes = codes[4+len(chunk):]
+		for ; len(chunk) >= 4; chunk = chunk[4:] {
+			four := binary.LittleEndian.Uint32(chunk)
+			// Four byte sums that do not carry into each other.
+			binary.LittleEndian.PutUint32(panel[at:], (four&^signs+offset&^signs)^(four^offset)&signs)
+			at += 4 * PanelRows
+		}
+	}
+}
+
+// SetWeights stores the scale and the bias of a row of a panel.
+func SetWeights(panel []byte, row int, scale, bias float32) {
+	weights := panel[len(panel)-8*PanelRows:]
+	binary.LittleEndian.PutUint32(weights[4*row:], math.Float32bits(scale))
+	binary.LittleEndian.PutUint32(weights[4*(PanelRows+row):], math.Float32bits(bias))
+}
+
+// filterDot scores a row as bias - scale*(probe.Scale*dot + probe.Reach), in float32,
+// where dot is the exact product of the two sets of codes.
+func filterDot(hits []Hit, panels, codes []byte, probes []Probe, stride int) int {
+	count, panelBytes, codeBytes := 0, L2.PanelBytes(stride), L2.CodeBytes(stride)
+	for p := range len(panels) / panelBytes {
+		panel := panels[p*panelBytes:][:panelBytes]
+		weights := panel[PanelRows*stride:]
+		for q, probe := range probes {
+			for row, dot := range panelDots(panel, codes[q*codeBytes:][:codeBytes]) {
+				scale := math.Float32frombits(binary.LittleEndian.Uint32(weights[4*row:]))
+				bias := math.Float32frombits(binary.LittleEndian.Uint32(weights[4*(PanelRows+row):]))
+				hits[count].Scores[row] = bias - scale*(probe.Scale*float32(dot)+probe.Reach)
+			}
+			count = keep(hits, count, p, q, probe.Limit)
+		}
+	}
+	return count
+}
+
+func panelDots(panel, codes []byte) (dots [PanelRows]int32) {
+	for at := 0; at < len(codes); at += 4 {
+		if at%(4+chunkCols) == 0 {
+			continue // the lane sums
+		}
+		q0, q1, q2, q3 := signed(codes[at]), signed(codes[at+1]), signed(codes[at+2]), signed(codes[at+3])
+		x := (*[4 * PanelRows]byte)(panel)
+		for row := range dots {
+			dots[row] += q0*signed(x[4*row]) + q1*signed(x[4*row+1]) + q2*signed(x[4*row+2]) + q3*signed(x[4*row+3])
+		}
+		panel = panel[len(x):]
+	}
+	return dots
+}
+
+func signed(code byte) int32 { return int32(int8(code)) }

@@ -1,0 +1,182 @@
+package main
+
+import (
+	"fmt"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+const lessOrEqual = 2 // a predicate of VCMPPS
+
+// filter is the state that every filter keeps while it walks the panels.
+type filter struct {
+	hit, panel, probes Register
+	number, end        Mem // of the current panel, and of all panels
+}
+
+func newFilter(name string) filter {
+	TEXT(name, 0, "func(hits, panels, codes, probes []byte, stride int) int")
+	f := filter{hit: base("hits"), panel: base("panels"), probes: base("probes"), number: AllocLocal(8), end: AllocLocal(8)}
+	end := length("panels")
+	ADDQ(f.panel, end)
+	MOVQ(end, f.end)
+	MOVQ(U32(0), f.number)
+	return f
+}
+
+// keep completes a hit whose scores are stored, and moves past it unless its mask is empty.
+// The panel is ahead panels after the current one.
+func (f filter) keep(ahead int, probe Op, mask GPVirtual) {
+	next := copied(f.number)
+	if ahead > 0 {
+		ADDQ(Imm(uint64(ahead)), next)
+	}
+	MOVL(next.As32(), at(f.hit, hitPanel))
+	MOVW(probe, at(f.hit, hitProbe))
+	MOVW(mask.As16(), at(f.hit, hitMask))
+	LEAQ(at(f.hit, hitBytes), next)
+	TESTL(mask.As32(), mask.As32())
+	CMOVQNE(next, f.hit)
+}
+
+// keepPair is keep for scores in two vectors.
+func (f filter) keepPair(scores [2]VecVirtual, probe Op, limitAt Mem) {
+	limit, within := YMM(), YMM()
+	masks := [2]GPVirtual{GP64(), GP64()}
+	VBROADCASTSS(limitAt, limit)
+	for half, score := range scores {
+		VMOVUPS(score, at(f.hit, 32*half))
+		VCMPPS(Imm(lessOrEqual), limit, score, within)
+		VMOVMSKPS(within, masks[half].As32())
+	}
+	SHLL(Imm(8), masks[1].As32())
+	ORL(masks[1].As32(), masks[0].As32())
+	f.keep(0, probe, masks[0])
+}
+
+// finish returns the number of hits.
+func (f filter) finish() {
+	SUBQ(base("hits"), f.hit)
+	IMUL3Q(U32(0x38e38e39), f.hit, f.hit) // divides a multiple of 72, as 2^33/9 rounded up
+	SHRQ(Imm(36), f.hit)
+	Store(f.hit, ReturnIndex(0))
+	finish()
+}
+
+// filterBox takes one probe at a time, so that it can leave a panel once all its rows are too far.
+func filterBox(n norm) {
+	f := newFilter(fmt.Sprintf("filter%sAVX2", n))
+	codeBytes := Load(Param("stride"), GP64())
+	ADDQ(Imm(7), codeBytes)
+	ANDQ(I8(-8), codeBytes)
+	panel := here("panel")
+	codes, probes, probe := base("codes"), copied(f.probes), zeroed()
+	nextProbe, tooFar := here("probe"), label("tooFar")
+	rows := n.scoreRows(f.panel, codes, codeBytes, n.boxLimit(at(probes, probeLimit)), LabelRef(tooFar))
+	f.keepPair([2]VecVirtual{n.packScores(rows[0], rows[1]), n.packScores(rows[2], rows[3])}, probe.As16(), at(probes, probeLimit))
+	Label(tooFar)
+	ADDQ(codeBytes, codes)
+	ADDQ(Imm(probeBytes), probes)
+	INCQ(probe)
+	CMPQ(probe, length("probes"))
+	JLT(nextProbe)
+	panelBytes := GP64()
+	IMUL3Q(Imm(panelRows), codeBytes, panelBytes)
+	ADDQ(panelBytes, f.panel)
+	INCQ(f.number)
+	CMPQ(f.panel, f.end)
+	JCS(panel)
+	f.finish()
+}
+
+// boxLimit spreads a probe's limit as scoreRows compares it: in each row for L1, each byte for LMax.
+func (n norm) boxLimit(from Mem) VecVirtual {
+	whole, limit := GP64(), YMM()
+	VCVTTSS2SIQ(from, whole)
+	if n == lMax {
+		VMOVQ(atMost(whole, 255), limit.AsX())
+		VPBROADCASTB(limit.AsX(), limit)
+	} else {
+		VMOVQ(whole, limit.AsX())
+		VPBROADCASTQ(limit.AsX(), limit)
+	}
+	return limit
+}
+
+// scoreRows compares a probe with a panel, four rows to a vector. Every 64 columns, and at the
+// end, it jumps to tooFar if no row is still within the limit.
+func (n norm) scoreRows(panel, codes, codeBytes Register, limit VecVirtual, tooFar LabelRef) []VecVirtual {
+	rows := []VecVirtual{zeroVector(), zeroVector(), zeroVector(), zeroVector()}
+	next, offset, end := copied(panel), zeroed(), GP64()
+	stretch := here("stretch")
+	LEAQ(at(offset, 64), end)
+	CMPQ(codeBytes, end)
+	CMOVQLT(codeBytes, end)
+	step, q := here("step"), YMM()
+	VPBROADCASTQ(indexed(codes, offset), q)
+	for i, row := range rows {
+		x, below := YMM(), YMM()
+		if n == l1 {
+			VPSADBW(at(next, 32*i), q, x)
+			VPADDD(x, row, row)
+			continue
+		}
+		VMOVDQU(at(next, 32*i), x)
+		VPMINUB(x, q, below)
+		VPMAXUB(x, q, x)
+		VPSUBB(below, x, x)
+		VPMAXUB(x, row, row)
+	}
+	SUBQ(I8(-8*panelRows), next)
+	ADDQ(Imm(8), offset)
+	CMPQ(offset, end)
+	JLT(step)
+	n.jumpIfTooFar(rows, limit, tooFar)
+	CMPQ(offset, codeBytes)
+	JLT(stretch)
+	return rows
+}
+
+func (n norm) jumpIfTooFar(rows []VecVirtual, limit VecVirtual, tooFar LabelRef) {
+	all, mask := YMM(), GP32()
+	if n == l1 {
+		VPMINSD(rows[0], rows[1], all)
+		VPMINSD(rows[2], all, all)
+		VPMINSD(rows[3], all, all)
+		VPCMPGTQ(limit, all, all)
+		VMOVMSKPD(all, mask)
+		CMPL(mask, Imm(15))
+		JEQ(tooFar)
+		return
+	}
+	VPXOR(all, all, all)
+	for _, row := range rows {
+		within := YMM()
+		VPMAXUB(row, limit, within)
+		VPCMPEQQ(within, limit, within)
+		VPOR(within, all, all)
+	}
+	VMOVMSKPD(all, mask)
+	TESTL(mask, mask)
+	JZ(tooFar)
+}
+
+// packScores turns two vectors of four rows into one of eight float32 scores.
+func (n norm) packScores(first, second VecVirtual) VecVirtual {
+	if n == lMax {
+		for _, rows := range []VecVirtual{first, second} {
+			shifted := YMM()
+			for _, bits := range []uint64{32, 16, 8} {
+				VPSLLQ(Imm(bits), rows, shifted)
+				VPMAXUB(shifted, rows, rows)
+			}
+			VPSRLQ(Imm(56), rows, rows)
+		}
+	}
+	VSHUFPS(Imm(0b10_00_10_00), second, first, first)
+	VPERMQ(Imm(0b11_01_10_00), first, first)
+	VCVTDQ2PS(first, first)
+	return first
+}

@@ -1,0 +1,163 @@
+// Command gen writes the amd64 twins of the Go kernels, whose comments are their contracts.
+// Run it with go generate ./knn/...
+package main
+
+import (
+	"fmt"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+// These mirror package kernel, whose tests compare every kernel with its Go twin.
+const (
+	maxValue     = 1e150
+	smallestSpan = 1e-140
+	panelRows    = 16
+	tile         = 6
+	chunkSteps   = 32 // of four columns
+
+	probeScale, probeReach, probeLimit, probeBytes = 0, 4, 8, 12
+	hitPanel, hitProbe, hitMask, hitBytes          = 64, 68, 70, 72
+	gridLargest, gridLaneLength                    = 0, 8
+	roundingBytes                                  = 24
+)
+
+func main() {
+	gather(32)
+	gather(64)
+	for _, n := range []norm{l2, l1, lMax} {
+		distances(n)
+		gaps(n)
+	}
+	extend()
+	multiply()
+	round()
+	filterDot("filterDotAVX2", avx2Dot{})
+	filterDot("filterDotVNNI", vnniDot{})
+	for _, n := range []norm{l1, lMax} {
+		roundBox(n)
+		filterBox(n)
+	}
+	Generate()
+}
+
+var labels int
+
+// label returns a name that no other label has.
+func label(name string) string {
+	labels++
+	return fmt.Sprint(name, labels)
+}
+
+// here places a new label.
+func here(name string) LabelRef {
+	name = label(name)
+	Label(name)
+	return LabelRef(name)
+}
+
+// unless emits body, to be skipped when jump is taken.
+func unless(jump func(Op), body func()) {
+	end := label("skip")
+	jump(LabelRef(end))
+	body()
+	Label(end)
+}
+
+// countDown emits a loop that takes step from counter, and runs body, for as long as it can.
+func countDown(counter Register, step int, body func()) {
+	top := here("loop")
+	CMPQ(counter, Imm(uint64(step)))
+	unless(JLT, func() {
+		body()
+		SUBQ(Imm(uint64(step)), counter)
+		JMP(top)
+	})
+}
+
+// eachVector emits a loop over the byte offsets of the vectors in a point of size bytes.
+func eachVector(size Register, body func(offset Register)) {
+	offset := zeroed()
+	top := here("vector")
+	body(offset)
+	ADDQ(Imm(32), offset)
+	CMPQ(offset, size)
+	JLT(top)
+}
+
+func base(slice string) Register   { return Load(Param(slice).Base(), GP64()) }
+func length(slice string) Register { return Load(Param(slice).Len(), GP64()) }
+
+// floatBytes returns the size of a slice of float64.
+func floatBytes(slice string) Register {
+	size := length(slice)
+	SHLQ(Imm(3), size)
+	return size
+}
+
+func zeroed() GPVirtual {
+	r := GP64()
+	XORL(r.As32(), r.As32())
+	return r
+}
+
+func copied(from Op) GPVirtual {
+	r := GP64()
+	MOVQ(from, r)
+	return r
+}
+
+// atMost returns the lesser of a register and a constant.
+func atMost(r Register, limit int) GPVirtual {
+	least := copied(U32(limit))
+	CMPQ(r, least)
+	CMOVQLT(r, least)
+	return least
+}
+
+// element returns the address of the element, of size bytes, whose int32 index is at id.
+func element(array Op, id Mem, size Register) Register {
+	address := GP64()
+	MOVLQSX(id, address)
+	IMULQ(size, address)
+	ADDQ(array, address)
+	return address
+}
+
+func at(base Register, offset int) Mem  { return Mem{Base: base, Disp: offset} }
+func indexed(base, offset Register) Mem { return Mem{Base: base, Index: offset, Scale: 1} }
+
+func zeroVector() VecVirtual {
+	v := YMM()
+	VPXOR(v, v, v)
+	return v
+}
+
+var constants = map[string]Mem{}
+
+// constant returns read-only data that repeats values for size bytes.
+func constant(name string, size int, values ...Constant) Mem {
+	if _, known := constants[name]; !known {
+		constants[name] = GLOBL(name, RODATA|NOPTR)
+		for i, offset := 0, 0; offset < size; i++ {
+			value := values[i%len(values)]
+			DATA(offset, value)
+			offset += value.Bytes()
+		}
+	}
+	return constants[name]
+}
+
+// vector loads a constant that repeats values.
+func vector(name string, values ...Constant) VecVirtual {
+	v := YMM()
+	VMOVDQU(constant(name, 32, values...), v)
+	return v
+}
+
+func finish() {
+	VZEROUPPER()
+	RET()
+}

@@ -1,0 +1,256 @@
+package kernel
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+// trial is one set of kernels on points of one width.
+type trial struct {
+	*testing.T
+	*rand.Rand
+	set          *Set
+	cols, stride int
+}
+
+// forEachTrial covers every tail of a vector, of a stretch of 64 columns and of a chunk.
+func forEachTrial(t *testing.T, test func(trial)) {
+	for _, set := range Available() {
+		for _, cols := range []int{1, 2, 3, 4, 5, 8, 11, 30, 64, 68, 127, 128, 129, 256, 300, 784} {
+			t.Run(fmt.Sprint(set.Name, "/", cols), func(t *testing.T) {
+				test(trial{t, rand.New(rand.NewPCG(1, uint64(cols))), set, cols, Stride(cols)})
+			})
+		}
+	}
+}
+
+// points mixes the shapes that push codes to the grid's limits: flat, alternating and single spikes.
+func (t trial) points(count int) []float64 {
+	points := make([]float64, count*t.stride)
+	for i := range count {
+		size, shape := math.Pow(10, float64(t.IntN(5)-2)), t.IntN(7)
+		for j := range t.cols {
+			x := [...]float64{1, -1, float64(j%2*2 - 1), float64(1 - min(j, 1)), 0, t.NormFloat64(), t.ExpFloat64()}
+			points[i*t.stride+j] = size * x[shape]
+		}
+	}
+	return guarded(t.T, points)
+}
+
+// ids always holds the last of the points, which ends at the guard page.
+func (t trial) ids(count, points int) []int32 {
+	ids := make([]int32, count)
+	for i := range ids {
+		ids[i] = t.Int32N(int32(points))
+	}
+	ids[t.IntN(count)] = int32(points - 1)
+	return guarded(t.T, ids)
+}
+
+// box returns a box around a few points, and the steps to a unit that fit it.
+func (t trial) box() (low, high []float64, perStep float64) {
+	low = t.points(1)
+	high = guarded(t.T, low)
+	extend(low, high, make([]float64, t.stride), t.points(3))
+	side := []float64{0}
+	maxDistances(side, low, high)
+	return low, high, BoxSteps / max(side[0], SmallestSpan)
+}
+
+// dirty returns room for output that is not already zero.
+func dirty[T any](t trial, count int, fill T) []T {
+	return guarded(t.T, slices.Repeat([]T{fill}, count))
+}
+
+func same[T comparable](t trial, what string, got, want []T) {
+	t.Helper()
+	if !slices.Equal(got, want) {
+		t.Fatalf("%s:\n got %v\nwant %v", what, got, want)
+	}
+}
+
+func TestGather(t *testing.T) {
+	forEachTrial(t, func(t trial) {
+		const rows = 9
+		wide, narrow := dirty(t, rows*t.cols, 0.0), dirty(t, rows*t.cols, float32(0))
+		for i := range wide {
+			wide[i], narrow[i] = t.NormFloat64(), t.Float32()
+		}
+		shift, spread := t.points(1), dirty(t, t.stride, 1.0)
+		for j := range t.cols {
+			spread[j] += t.Float64()
+		}
+		for _, src := range []Source{{Float32: narrow}, {Float64: wide}, {Float32: narrow, Shift: shift, Spread: spread}, {Float64: wide, Shift: shift, Spread: spread}} {
+			src.Cols = t.cols
+			ids := t.ids(1+t.IntN(7), rows)
+			got, want := dirty(t, len(ids)*t.stride, 7.0), dirty(t, len(ids)*t.stride, 8.0)
+			if !t.set.Gather(got, &src, ids) || !gather(want, &src, ids) {
+				t.Fatal("finite values were refused")
+			}
+			same(t, "points", got, want)
+			for _, bad := range []float64{math.NaN(), math.Inf(1), math.Inf(-1), -3 * MaxValue} {
+				at := int(ids[0])*t.cols + t.IntN(t.cols)
+				wide[at], narrow[at] = bad, float32(bad)
+				if t.set.Gather(got, &src, ids) {
+					t.Fatalf("%v was accepted", bad)
+				}
+				wide[at], narrow[at] = 1, 1
+			}
+		}
+	})
+}
+
+func TestDistancesAndGaps(t *testing.T) {
+	forEachTrial(t, func(t trial) {
+		for n := range norms {
+			for _, count := range []int{1, 4, 11} {
+				query, points := t.points(1), t.points(count)
+				got, want := dirty(t, count, 7.0), make([]float64, count)
+				t.set.Distances[n](got, query, points)
+				plain().Distances[n](want, query, points)
+				same(t, "distances", got, want)
+
+				low, high, _ := t.box()
+				ids := t.ids(count, count)
+				t.set.Gaps[n](got, low, high, points, ids)
+				n.gaps(want, low, high, points, ids)
+				same(t, "gaps", got, want)
+			}
+		}
+	})
+}
+
+func TestExtend(t *testing.T) {
+	forEachTrial(t, func(t trial) {
+		low, high, _ := t.box()
+		sum, points := t.points(1), t.points(5)
+		wantLow, wantHigh, wantSum := slices.Clone(low), slices.Clone(high), slices.Clone(sum)
+		t.set.Extend(low, high, sum, points)
+		extend(wantLow, wantHigh, wantSum, points)
+		same(t, "low, high and sum", slices.Concat(low, high, sum), slices.Concat(wantLow, wantHigh, wantSum))
+	})
+}
+
+func TestMultiply(t *testing.T) {
+	forEachTrial(t, func(t trial) {
+		whole := func(count int) []float64 { // so that fusing changes nothing
+			values := dirty(t, count, 0.0)
+			for i := range values {
+				values[i] = float64(t.IntN(200) - 100)
+			}
+			return values
+		}
+		rows, panel := whole(ProductRows*t.cols), whole(t.cols*ProductCols)
+		got, want := dirty(t, ProductRows*ProductCols, 7.0), make([]float64, ProductRows*ProductCols)
+		t.set.Multiply(got, rows, panel)
+		for i := range want {
+			for j := range t.cols {
+				want[i] += rows[i/ProductCols*t.cols+j] * panel[j*ProductCols+i%ProductCols]
+			}
+		}
+		same(t, "product", got, want)
+	})
+}
+
+func TestRound(t *testing.T) {
+	forEachTrial(t, func(t trial) {
+		const count = 20
+		points, ids := t.points(count), t.ids(count, count)
+		for _, center := range [][]float64{t.points(1), dirty(t, t.stride, 0.0)} {
+			got, want := dirty(t, count*L2.CodeBytes(t.stride), byte(7)), dirty(t, count*L2.CodeBytes(t.stride), byte(8))
+			gotOut, wantOut := dirty(t, count, Rounding{}), make([]Rounding, count)
+			t.set.Round(got, gotOut, center, points, ids, &t.set.Grid)
+			round(want, wantOut, center, points, ids, &t.set.Grid)
+			same(t, "roundings", gotOut, wantOut)
+			same(t, "codes", got, want)
+		}
+		for _, n := range []Norm{L1, LMax} {
+			low, high, perStep := t.box()
+			got, want := dirty(t, count*n.CodeBytes(t.stride), byte(7)), dirty(t, count*n.CodeBytes(t.stride), byte(8))
+			gotLost, wantLost := dirty(t, count, 7.0), make([]float64, count)
+			t.set.RoundBox[n](got, gotLost, low, high, points, ids, perStep)
+			n.roundBox(want, wantLost, low, high, points, ids, perStep)
+			same(t, "box losses", gotLost, wantLost)
+			same(t, "box codes", got, want)
+		}
+	})
+}
+
+// packed returns panels of rows for the set's own grid and for the Go filter, and the probes' codes.
+func (t trial) packed(n Norm, panels, probes int) (own, signed, codes []byte) {
+	rows, size, panelBytes := panels*PanelRows, n.CodeBytes(t.stride), n.PanelBytes(t.stride)
+	all, points, ids := make([]byte, (rows+probes)*size), t.points(rows), t.ids(rows+probes, rows)
+	if n == L2 {
+		round(all, make([]Rounding, len(ids)), make([]float64, t.stride), points, ids, &t.set.Grid)
+	} else {
+		low, high, perStep := t.box()
+		n.roundBox(all, make([]float64, len(ids)), low, high, points, ids, perStep)
+	}
+	pack := func(grid Grid) []byte {
+		out := dirty(t, panels*panelBytes, byte(0))
+		for row := range rows {
+			panel, codes := out[row/PanelRows*panelBytes:][:panelBytes], all[row*size:][:size]
+			if n != L2 {
+				PackBox(panel, row%PanelRows, codes)
+				continue
+			}
+			grid.PackDot(panel, row%PanelRows, codes)
+			// Powers of two, so that fusing changes nothing; the last row is padding.
+			SetWeights(panel, row%PanelRows, float32(int(1)<<(row%3)), float32(row))
+			if row == rows-1 {
+				SetWeights(panel, row%PanelRows, 0, float32(math.Inf(1)))
+			}
+		}
+		return out
+	}
+	return pack(t.set.Grid), pack(plain().Grid), guarded(t.T, all[rows*size:])
+}
+
+func TestFilter(t *testing.T) {
+	forEachTrial(t, func(t trial) {
+		for n := range norms {
+			for count := 1; count <= Tile; count++ {
+				panels := 1 + t.IntN(9)
+				own, signed, codes := t.packed(n, panels, count)
+				probes := dirty(t, count, Probe{Limit: MaxBoxLimit})
+				for i := range probes {
+					probes[i].Scale, probes[i].Reach = float32(int(1)<<i), float32(i)
+				}
+				compare := func() []Hit {
+					got, want := dirty(t, panels*count, Hit{}), make([]Hit, panels*count)
+					got = got[:t.set.Filter[n](got, own, codes, probes, t.stride)]
+					same(t, fmt.Sprint("hits of norm ", n), got, want[:plain().Filter[n](want, signed, codes, probes, t.stride)])
+					return got
+				}
+				all := compare()
+				// Each limit is now exactly some row's score, or just under it.
+				for range 4 {
+					for i := range probes {
+						scores := all[t.IntN(panels)*count+i].Scores
+						probes[i].Limit = slices.Min(scores[:1+t.IntN(PanelRows)])
+						if probes[i].Limit > 0 && t.IntN(2) == 0 {
+							probes[i].Limit = math.Nextafter32(probes[i].Limit, 0)
+						}
+					}
+					compare()
+				}
+			}
+		}
+	})
+}
+
+func TestPick(t *testing.T) {
+	for _, set := range Available() {
+		t.Setenv("KNNPIPE_KERNEL", set.Name)
+		if picked, err := Pick(); err != nil || picked.Name != set.Name {
+			t.Errorf("asked for %s: got %v, %v", set.Name, picked, err)
+		}
+	}
+	t.Setenv("KNNPIPE_KERNEL", "abacus")
+	if _, err := Pick(); err == nil {
+		t.Error("an unknown kernel was accepted")
+	}
+}

@@ -1,0 +1,75 @@
+package kernel
+
+import (
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
+)
+
+func accelerated() []*Set {
+	if !cpu.X86.HasAVX2 || !cpu.X86.HasFMA {
+		return nil
+	}
+	if cpu.X86.HasAVX512F && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512VNNI {
+		return []*Set{avx512(), avx2()}
+	}
+	return []*Set{avx2()}
+}
+
+func avx2() *Set {
+	set := plain()
+	set.Name = "avx2"
+	// VPMADDUBSW saturates past 2 x 180 x 90, and a lane's sum is kept in 16 bits, which hold
+	// 181 x 181. Rounding adds at most 4 to the length of a lane's 64 codes.
+	set.Grid = Grid{Largest: 90, LaneLength: 177, Offset: 90}
+	set.Gather = gatherAVX2
+	set.Distances[L2], set.Distances[L1], set.Distances[LMax] = distancesL2AVX2, distancesL1AVX2, distancesLMaxAVX2
+	set.Gaps[L2], set.Gaps[L1], set.Gaps[LMax] = gapsL2AVX2, gapsL1AVX2, gapsLMaxAVX2
+	set.Extend = extendAVX2
+	set.Round = roundAVX2
+	set.RoundBox[L1], set.RoundBox[LMax] = roundBoxL1AVX2, roundBoxLMaxAVX2
+	set.Filter[L2], set.Filter[L1], set.Filter[LMax] = filterDotAVX2, filterL1AVX2, filterLMaxAVX2
+	set.Multiply = multiplyAVX2
+	return set
+}
+
+func avx512() *Set {
+	set := avx2()
+	set.Name = "avx512"
+	set.Grid = fullGrid(128)
+	set.Filter[L2] = filterDotVNNI
+	return set
+}
+
+func gatherAVX2(points []float64, src *Source, rows []int32) bool {
+	if src.Float32 != nil {
+		return gatherFloat32AVX2(points, unsafe.SliceData(src.Float32), src.Cols, rows, src.Shift, src.Spread)
+	}
+	return gatherFloat64AVX2(points, unsafe.SliceData(src.Float64), src.Cols, rows, src.Shift, src.Spread)
+}
+
+//go:noescape
+func gatherFloat32AVX2(points []float64, values *float32, cols int, rows []int32, shift, spread []float64) bool
+
+//go:noescape
+func gatherFloat64AVX2(points []float64, values *float64, cols int, rows []int32, shift, spread []float64) bool
+
+func distancesL2AVX2(out, query, points []float64)
+func distancesL1AVX2(out, query, points []float64)
+func distancesLMaxAVX2(out, query, points []float64)
+
+func gapsL2AVX2(out, low, high, points []float64, ids []int32)
+func gapsL1AVX2(out, low, high, points []float64, ids []int32)
+func gapsLMaxAVX2(out, low, high, points []float64, ids []int32)
+
+func extendAVX2(low, high, sum, points []float64)
+func multiplyAVX2(out, rows, panel []float64)
+
+func roundAVX2(codes []byte, out []Rounding, center, points []float64, ids []int32, grid *Grid)
+func roundBoxL1AVX2(codes []byte, lost, low, high, points []float64, ids []int32, perStep float64)
+func roundBoxLMaxAVX2(codes []byte, lost, low, high, points []float64, ids []int32, perStep float64)
+
+func filterDotAVX2(hits []Hit, panels, codes []byte, probes []Probe, stride int) int
+func filterDotVNNI(hits []Hit, panels, codes []byte, probes []Probe, stride int) int
+func filterL1AVX2(hits []Hit, panels, codes []byte, probes []Probe, stride int) int
+func filterLMaxAVX2(hits []Hit, panels, codes []byte, probes []Probe, stride int) int
