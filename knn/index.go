@@ -1,15 +1,12 @@
 package knn
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
 	"runtime"
-	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/knnpipe/knnpipe/knn/internal/kernel"
 )
@@ -30,40 +27,111 @@ type Options struct {
 
 // Index searches a set of reference rows. It is safe for concurrent use.
 type Index struct {
-	space
-	reference Matrix
+	reference view
 	opts      Options
-}
+	planner   planner
 
-var errBadValue = errors.New("a value is not finite")
+	mu       sync.Mutex
+	tree     *tree // nil while a scan is the plan
+	searched int   // queries so far
+
+	shortestRow func() float64
+}
 
 // New indexes the reference rows, which it does not copy. A bad value gives a *ValueError.
 func New(ctx context.Context, reference Matrix, opts Options) (*Index, error) {
-	if err := opts.Distance.check(); err != nil {
+	kernels, err := kernel.Pick()
+	if err != nil {
 		return nil, err
 	}
-	if reference.Cols() == 0 {
+	return newIndex(ctx, reference, opts, kernels, byCost{})
+}
+
+func newIndex(ctx context.Context, reference Matrix, opts Options, kernels *kernel.Set, p planner) (*Index, error) {
+	switch err := opts.Distance.check(); {
+	case err != nil:
+		return nil, err
+	case reference.Cols() == 0:
 		return nil, errors.New("the reference rows have no features")
+	case reference.Rows() > math.MaxInt32:
+		return nil, fmt.Errorf("an index holds at most %d rows, not %d: search slices and merge them", math.MaxInt32, reference.Rows())
 	}
 	if opts.Threads <= 0 {
 		opts.Threads = runtime.GOMAXPROCS(0)
 	}
-	kernels := kernel.Go
-	if err := reference.firstBadValue(kernels, false); !errors.Is(err, errBadValue) {
-		return nil, err
+	ix := &Index{reference: view{reference, kernels, opts.Distance.simplified()}, opts: opts, planner: p}
+	ix.shortestRow = sync.OnceValue(ix.reference.shortestRow)
+	c := crew{ctx, opts.Threads}
+	t, err := ix.treeFor(c, 0)
+	if t == nil && err == nil { // building a tree checks the values, and here nothing has
+		raw := view{Matrix: reference, kernels: kernels}
+		err = raw.eachChunk(c, func() func(int, []float64) { return func(int, []float64) {} })
 	}
-	return &Index{space: newSpace(kernels, opts.Distance.simplified(), reference.Cols()), reference: reference, opts: opts}, ctx.Err()
+	if err != nil {
+		return nil, reference.explain(err, kernels, false)
+	}
+	return ix, nil
+}
+
+// treeFor returns the tree for some more queries, or nil for a scan.
+// It builds the tree once it pays, so too low an Options.Queries costs little.
+func (ix *Index) treeFor(c crew, queries int) (*tree, error) {
+	ix.mu.Lock()
+	defer ix.mu.Unlock()
+	ix.searched += queries
+	expected := max(ix.opts.Queries, ix.searched)
+	if ix.opts.Queries <= 0 {
+		expected = max(usualQueries, ix.reference.rows/4)
+	}
+	if ix.tree == nil && ix.reference.rows > 0 {
+		t, err := ix.planner.build(c, &ix.reference, expected)
+		if t == nil || err != nil {
+			return nil, err
+		}
+		for _, g := range t.groups {
+			g.first = int64(ix.opts.FirstRow)
+		}
+		ix.tree = t
+	}
+	return ix.tree, nil
 }
 
 // IndexBytes is an upper estimate of the memory that an index adds to its matrix, while it is built too.
-func IndexBytes(rows, cols int) int64 { return int64(rows)*int64(2*cols+48) + 32<<20 }
+func IndexBytes(rows, cols int) int64 {
+	// A row has a byte a column, or for a while its projection; the rest is its slot and its group.
+	perRow := kernel.Stride(cols) + 64
+	if cols >= minProjectedCols {
+		perRow += 8*mostComponents(cols) - cols/2
+	}
+	return int64(rows)*int64(perRow) + min(int64(rows)*int64(cols)*24, 3*8*sampleValues) + 4<<20
+}
 
-// Method names the search method and the kernel that the index uses.
-func (ix *Index) Method() string { return "scan (" + ix.kernels.Name + ")" }
+// Method names the search method that the planner chose, and the kernel.
+func (ix *Index) Method() string {
+	ix.mu.Lock()
+	defer ix.mu.Unlock()
+	method := "scan"
+	if t := ix.tree; t != nil {
+		method = "byte filter"
+		if t.projection != nil {
+			method += fmt.Sprintf(" on %d principal components", t.projection.cols-1)
+		}
+		if len(t.leaves) > 1 {
+			method += fmt.Sprintf(" in a tree of %d leaves", len(t.leaves))
+		}
+	}
+	return method + " (" + ix.reference.kernels.Name + ")"
+}
 
 // Search finds the k nearest reference rows of each query; all of them, if there are fewer.
-// Queries are scaled by their own Matrix, not by the reference's.
+// Queries are scaled by their own Matrix, not by the reference's. A bad value gives a *ValueError.
 func (ix *Index) Search(ctx context.Context, queries Matrix, k int) (*Result, error) {
+	if err := checkK(k); err != nil {
+		return nil, err
+	}
+	if queries.Rows() > 0 && queries.Cols() != ix.reference.Cols() {
+		return nil, fmt.Errorf("the queries have %d features, and the reference rows %d", queries.Cols(), ix.reference.Cols())
+	}
 	return ix.search(ctx, queries, k, nil)
 }
 
@@ -73,66 +141,32 @@ func (ix *Index) SearchSelf(ctx context.Context, from, to, k int) (*Result, erro
 	return ix.SearchSelfRescaled(ctx, from, to, k, nil)
 }
 
-// SearchSelfRescaled is SearchSelf for leave-one-out with a scaler.
+// SearchSelfRescaled is SearchSelf for leave-one-out with a scaler. The index is on the rows as
+// scaled by a fit of them all. refit fills in the scaling learned without one row (a position in
+// the reference Matrix), and that row's distances are those under its own scaling of the stored
+// values. refit is called from several goroutines, and at least once for each row.
 func (ix *Index) SearchSelfRescaled(ctx context.Context, from, to, k int, refit func(row int, shift, spread []float64)) (*Result, error) {
-	var own func(int, []float64, []float64)
-	if refit != nil {
-		own = func(q int, shift, spread []float64) { refit(from+q, shift, spread) }
+	if err := checkK(k); err != nil {
+		return nil, err
 	}
-	r, err := ix.search(ctx, ix.reference.Slice(from, to), k+1, own)
+	if from < 0 || to < from || to > ix.reference.rows {
+		return nil, fmt.Errorf("rows [%d, %d) are not among the %d reference rows", from, to, ix.reference.rows)
+	}
+	var refitQuery func(int, []float64, []float64)
+	if refit != nil {
+		refitQuery = func(query int, shift, spread []float64) { refit(from+query, shift, spread) }
+	}
+	// A row is at distance 0 from itself, so it is among its own k+1 nearest or tied with them.
+	r, err := ix.search(ctx, ix.reference.Slice(from, to), min(k, math.MaxInt-1)+1, refitQuery)
 	if err != nil {
 		return nil, err
 	}
 	return r.Without(ix.opts.FirstRow + from), nil
 }
 
-func (ix *Index) search(ctx context.Context, queries Matrix, k int, refit func(int, []float64, []float64)) (*Result, error) {
-	if k < 1 || queries.Cols() != ix.reference.Cols() {
-		return nil, fmt.Errorf("cannot search %d features for %d neighbours", queries.Cols(), k)
+func checkK(k int) error {
+	if k < 1 {
+		return fmt.Errorf("k is %d, and must be at least 1", k)
 	}
-	if err := queries.firstBadValue(ix.kernels, true); !errors.Is(err, errBadValue) {
-		return nil, err
-	}
-	r := &Result{k: k, hits: make([][]hit, queries.Rows()), self: noRow}
-	var next atomic.Int64
-	var wg sync.WaitGroup
-	for range ix.opts.Threads {
-		wg.Go(func() {
-			for q := int(next.Add(1) - 1); q < r.Len() && ctx.Err() == nil; q = int(next.Add(1) - 1) {
-				from, to := queries, ix.reference
-				if refit != nil {
-					shift, spread := make([]float64, to.Cols()), make([]float64, to.Cols())
-					refit(q, shift, spread)
-					from, to = from.Scaled(shift, spread), to.Scaled(shift, spread)
-				}
-				r.hits[q] = ix.scan(from, q, to, k)
-				if ix.opts.Progress != nil {
-					ix.opts.Progress(1)
-				}
-			}
-		})
-	}
-	wg.Wait()
-	return r, ctx.Err()
-}
-
-func (ix *Index) scan(queries Matrix, q int, reference Matrix, k int) []hit {
-	query, point, distance := make([]float64, ix.stride), make([]float64, ix.stride), []float64{0}
-	rows := []int32{int32(q)}
-	ix.load(query, &queries.src, rows)
-	n, limit := neighborhood{self: noRow}, math.Inf(1)
-	for row := range reference.Rows() {
-		rows[0] = int32(row)
-		ix.load(point, &reference.src, rows)
-		if ix.measure(distance, query, point); distance[0] > limit {
-			continue
-		}
-		at, _ := slices.BinarySearchFunc(n.hits, distance[0], func(h hit, d float64) int { return cmp.Compare(h.distance, d) })
-		n.hits = slices.Insert(n.hits, at, hit{distance[0], int64(ix.opts.FirstRow + row)})
-		if len(n.hits) >= k {
-			limit = tiedWith(n.hits[k-1].distance)
-			n.hits = n.hits[:n.through(k, limit)]
-		}
-	}
-	return n.hits
+	return nil
 }

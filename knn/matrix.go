@@ -1,8 +1,10 @@
 package knn
 
 import (
+	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"unsafe"
 
 	"github.com/knnpipe/knnpipe/knn/internal/kernel"
@@ -96,18 +98,21 @@ func (e *ValueError) Error() string {
 		side, e.Row, e.Col, e.Value, MaxValue)
 }
 
-// firstBadValue names the value that made a load fail. Whichever worker met one, it is the same.
-func (m Matrix) firstBadValue(k *kernel.Set, query bool) error {
-	point := make([]float64, m.stride())
+// errBadValue is what a failed load gives, until explain names the value.
+var errBadValue = errors.New("a scaled value is not finite, or too large to measure")
+
+// explain turns errBadValue into the first bad value, which is the same whichever worker met one.
+func (m Matrix) explain(err error, k *kernel.Set, query bool) error {
+	if !errors.Is(err, errBadValue) {
+		return err
+	}
+	point, rows := make([]float64, m.stride()), []int32{0}
 	for row := range m.rows {
-		if k.Gather(point, &m.src, []int32{int32(row)}) {
+		if rows[0] = int32(row); k.Gather(point, &m.src, rows) {
 			continue
 		}
-		for col, value := range point {
-			if !(math.Abs(value) <= MaxValue) {
-				return &ValueError{Query: query, Row: row, Col: col, Value: value}
-			}
-		}
+		col := slices.IndexFunc(point, func(value float64) bool { return !(math.Abs(value) <= MaxValue) })
+		return &ValueError{Query: query, Row: row, Col: col, Value: point[col]}
 	}
-	return errBadValue
+	return err
 }

@@ -2,6 +2,7 @@ package knn
 
 import (
 	"math"
+	"math/rand/v2"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -10,22 +11,27 @@ import (
 
 // space is the one definition of a distance: how rows become points, and how points are measured.
 // A point is a row in float64, scaled, of length 1 for cosine, and padded with zeros to the stride.
+// A space holds scratch, so each goroutine needs its own.
 type space struct {
 	kernels  *kernel.Set
 	distance Distance
 	stride   int
-	origin   []float64
-}
+	chunk    int // how many points to load at a time, so that they stay in the first-level cache
 
-func newSpace(kernels *kernel.Set, distance Distance, cols int) space {
-	stride := kernel.Stride(cols)
-	return space{kernels: kernels, distance: distance, stride: stride, origin: make([]float64, stride)}
+	points, origin, squared []float64
+	rows                    []int32
 }
-
-// chunk is how many points to load at a time, so that they stay in the first-level cache.
-func (s *space) chunk() int { return min(max(2048/s.stride&^3, 4), maxChunk) }
 
 const maxChunk = 128
+
+func newSpace(kernels *kernel.Set, distance Distance, cols int) *space {
+	stride := kernel.Stride(cols)
+	chunk := min(max(2048/stride&^3, 4), maxChunk)
+	return &space{
+		kernels: kernels, distance: distance, stride: stride, chunk: chunk,
+		points: make([]float64, chunk*stride), origin: make([]float64, stride), squared: make([]float64, 1, 8),
+	}
+}
 
 // load writes rows as points, and reports whether all their values are within MaxValue.
 func (s *space) load(points []float64, src *kernel.Source, rows []int32) bool {
@@ -36,18 +42,45 @@ func (s *space) load(points []float64, src *kernel.Source, rows []int32) bool {
 	return ok
 }
 
+// chunks loads rows a chunk at a time, and passes each to use with its position in rows.
+// It stops at a value that is not within MaxValue.
+func (s *space) chunks(src *kernel.Source, rows []int32, use func(at int, points []float64)) error {
+	for at := 0; at < len(rows); at += s.chunk {
+		part := rows[at:min(at+s.chunk, len(rows))]
+		if !s.load(s.points, src, part) {
+			return errBadValue
+		}
+		use(at, s.points[:len(part)*s.stride])
+	}
+	return nil
+}
+
+// span returns the row numbers [from, to), valid until its next call.
+func (s *space) span(from, to int) []int32 {
+	s.rows = s.rows[:0]
+	for row := from; row < to; row++ {
+		s.rows = append(s.rows, int32(row))
+	}
+	return s.rows
+}
+
 func (s *space) normalize(points []float64) {
 	for ; len(points) > 0; points = points[s.stride:] {
 		point := points[:s.stride]
-		length := s.kernels.Length(point)
+		length := s.length(point)
 		if length < 0x1p-400 { // its squares may have underflowed
 			floats.Scale(0x1p600, point)
-			length = s.kernels.Length(point)
+			length = s.length(point)
 		}
 		if length > 0 {
 			floats.Scale(1/length, point)
 		}
 	}
+}
+
+func (s *space) length(point []float64) float64 {
+	s.kernels.Distances[kernel.L2](s.squared, s.origin, point)
+	return math.Sqrt(s.squared[0])
 }
 
 // measure writes the distance from query to each of len(distances) points.
@@ -75,4 +108,38 @@ func (s *space) measure(distances, query, points []float64) {
 			distances[i] = minkowskiDistance(query, points[i*s.stride:], largest, s.distance.power)
 		}
 	}
+}
+
+// view is the rows of a matrix as points.
+type view struct {
+	Matrix
+	kernels  *kernel.Set
+	distance Distance
+}
+
+func (v *view) newSpace() *space { return newSpace(v.kernels, v.distance, v.Cols()) }
+
+// sample returns up to count points, spread over all the rows, and the same ones every time.
+func (v *view) sample(count int) ([]float64, error) {
+	rows := make([]int32, min(count, v.rows))
+	random := rand.New(rand.NewPCG(1, 1))
+	for i := range rows {
+		from, to := i*v.rows/len(rows), (i+1)*v.rows/len(rows)
+		rows[i] = int32(from + random.IntN(to-from))
+	}
+	s := v.newSpace()
+	sample := make([]float64, len(rows)*s.stride)
+	return sample, s.chunks(&v.src, rows, func(at int, points []float64) { copy(sample[at*s.stride:], points) })
+}
+
+// eachChunk passes all the points, a chunk at a time and in parallel, to a function from newUse.
+func (v *view) eachChunk(c crew, newUse func() func(firstRow int, points []float64)) error {
+	rows := max(1<<16/v.stride(), 16)
+	return c.each((v.rows+rows-1)/rows, func() func(int) error {
+		s, use := v.newSpace(), newUse()
+		return func(task int) error {
+			from := task * rows
+			return s.chunks(&v.src, s.span(from, min(from+rows, v.rows)), func(at int, points []float64) { use(from+at, points) })
+		}
+	})
 }

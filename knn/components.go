@@ -1,0 +1,185 @@
+package knn
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/knnpipe/knnpipe/knn/internal/kernel"
+)
+
+const (
+	// sampleValues is the most values in the sample that components are fitted to.
+	sampleValues = 2 << 20
+	// fitRounds of subspace iteration are enough: rough components only loosen the bound a little.
+	fitRounds = 2
+	// trialRows of the sample stand for queries, and are kept out of the fit.
+	trialRows = 48
+)
+
+// components is the leading principal components of a sample, roughly in order.
+type components struct {
+	kernels      *kernel.Set
+	rows, stride int
+	sample       []float64 // centred, at most 1 in magnitude, padded with rows of zeros
+	mean         []float64
+	basis        panels
+	scores       panels // the sample times the basis
+}
+
+func fitComponents(c crew, v *view, sampleRows, count int) (*components, error) {
+	points, err := v.sample(sampleRows)
+	if err != nil {
+		return nil, err
+	}
+	f := &components{kernels: v.kernels, stride: v.stride(), rows: len(points) / v.stride()}
+	f.center(points)
+	padded, transposed := len(f.sample)/f.stride, f.transposed()
+	f.basis, f.scores = newPanels(roundUp(f.stride, productBlock), count), newPanels(padded, count)
+	random := rand.New(rand.NewPCG(1, 1))
+	for _, panel := range f.scores {
+		for i := range panel {
+			panel[i] = random.Float64() - 0.5
+		}
+	}
+	for range fitRounds + 1 {
+		if err := f.product(c, f.basis, transposed, f.scores); err != nil {
+			return nil, err
+		}
+		f.orthonormalize()
+		if err := f.product(c, f.scores, f.sample, f.trimmedBasis(count)); err != nil {
+			return nil, err
+		}
+	}
+	return f, nil
+}
+
+func (f *components) point(row int) []float64 { return f.sample[row*f.stride:][:f.stride] }
+
+// isTrial spreads the trial rows through the sample, which may be sorted.
+func (f *components) isTrial(row int) bool { return row%max(f.rows/trialRows, 8) == 0 }
+
+func (f *components) center(points []float64) {
+	f.sample = append(points, make([]float64, (roundUp(f.rows, productBlock)-f.rows)*f.stride)...)
+	low, high := make([]float64, f.stride), make([]float64, f.stride)
+	f.mean = make([]float64, f.stride)
+	f.kernels.Extend(low, high, f.mean, points)
+	floats.Scale(1/float64(f.rows), f.mean)
+	largest := max(floats.Distance(low, high, math.Inf(1)), kernel.SmallestSpan)
+	for row := range f.rows {
+		floats.Sub(f.point(row), f.mean)
+		floats.Scale(1/largest, f.point(row))
+	}
+}
+
+// transposed returns the sample by columns, with zeros for the trial rows.
+func (f *components) transposed() []float64 {
+	padded := len(f.sample) / f.stride
+	out := make([]float64, roundUp(f.stride, productBlock)*padded)
+	for row := range f.rows {
+		if !f.isTrial(row) {
+			for col, x := range f.point(row) {
+				out[col*padded+row] = x
+			}
+		}
+	}
+	return out
+}
+
+func (f *components) product(c crew, out panels, rows []float64, p panels) error {
+	block := productBlock * len(p[0]) / kernel.ProductCols
+	return c.each(len(rows)/block, func() func(int) error {
+		return func(i int) error {
+			p.multiply(f.kernels, out, i*productBlock, rows[i*block:][:block])
+			return nil
+		}
+	})
+}
+
+// trimmedBasis returns the first cols columns of the basis, without its padding.
+func (f *components) trimmedBasis(cols int) panels {
+	trimmed := make(panels, cols/kernel.ProductCols)
+	for i := range trimmed {
+		trimmed[i] = f.basis[i][:f.stride*kernel.ProductCols]
+	}
+	return trimmed
+}
+
+// orthonormalize is Gram-Schmidt. The bound needs true right angles, so a column that cancels is
+// done again, and one that cancels again lies in the span of the others and becomes zeros.
+func (f *components) orthonormalize() {
+	var done [][]float64
+	for col := range len(f.basis) * kernel.ProductCols {
+		column := make([]float64, f.stride)
+		for j := range column {
+			column[j] = *f.basis.at(j, col)
+		}
+		if keepsLength(column, done) || keepsLength(column, done) {
+			done = append(done, column)
+		} else {
+			clear(column)
+		}
+		for j, x := range column {
+			*f.basis.at(j, col) = x
+		}
+	}
+}
+
+// keepsLength removes from column its parts along unit vectors and gives it length 1.
+// It reports whether so much was left that rounding did no harm.
+func keepsLength(column []float64, units [][]float64) bool {
+	before := floats.Dot(column, column)
+	for _, unit := range units {
+		floats.AddScaled(column, -floats.Dot(column, unit), unit)
+	}
+	after := floats.Dot(column, column)
+	if after < 1e-200 {
+		return false
+	}
+	floats.Scale(1/math.Sqrt(after), column)
+	return after > before/4
+}
+
+// passing returns, for projections of 8, 16... columns, how many rows of the sample the bound
+// lets through on average, when a trial row looks for its nearest.
+func (f *components) passing() []float64 {
+	passing, squares, trials := make([]float64, len(f.scores)), make([]float64, f.rows), 0.0
+	f.kernels.Distances[kernel.L2](squares, make([]float64, f.stride), f.sample)
+	rests := make([][]float64, len(f.scores)) // each row's length outside the first panels
+	lengths := make([]float64, f.rows)
+	for i, panel := range f.scores {
+		rests[i] = make([]float64, f.rows)
+		for row := range f.rows {
+			scores := panel[row*kernel.ProductCols:][:kernel.ProductCols]
+			lengths[row] += floats.Dot(scores, scores)
+			rests[i][row] = math.Sqrt(max(0, squares[row]-lengths[row]))
+		}
+	}
+	distances, part, bounds := make([]float64, f.rows), make([]float64, f.rows), make([]float64, f.rows)
+	for trial := range f.rows {
+		if !f.isTrial(trial) {
+			continue
+		}
+		trials++
+		f.kernels.Distances[kernel.L2](distances, f.point(trial), f.sample)
+		distances[trial] = math.Inf(1)
+		radius := math.Sqrt(floats.Min(distances)) + 2*projectionSlack*math.Sqrt(squares[trial])
+		clear(bounds)
+		for i, panel := range f.scores {
+			f.kernels.Distances[kernel.L2](part, panel[trial*kernel.ProductCols:][:kernel.ProductCols], panel)
+			floats.Add(bounds, part)
+			for row, rest := range rests[i] {
+				if rest -= rests[i][trial]; row != trial && bounds[row]+rest*rest <= radius*radius {
+					passing[i]++
+				}
+			}
+		}
+	}
+	floats.Scale(1/trials, passing)
+	return passing
+}
+
+func (f *components) projection(cols int) *projection {
+	return &projection{mean: f.mean, basis: f.trimmedBasis(cols), cols: cols}
+}

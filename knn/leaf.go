@@ -1,0 +1,146 @@
+package knn
+
+import (
+	"hash/maphash"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/knnpipe/knnpipe/knn/internal/kernel"
+)
+
+// leaf is rows as byte codes, relative to the leaf's own centre or box.
+type leaf struct {
+	panels     []byte
+	slots      []slot
+	firstGroup int32     // the position in the tree's groups that slots count from
+	center     []float64 // for L2
+	unit       float64   // the length that scores count in: for L2 the leaf's radius, or else one step
+	mostLost   float64   // by rounding any row, in that row's steps
+}
+
+// slot is a row of a panel.
+type slot struct {
+	id   int32   // a reference row or, if negative, the complement of a group of them
+	lost float32 // by rounding, in the leaf's unit
+	step float32 // for L2, in the leaf's unit
+}
+
+// Scores are float32. These allow for their rounding, relative to the squares that go into them,
+// and for their underflow.
+const (
+	scoreSlack = 0x1p-19
+	scoreFloor = 1e-30
+)
+
+// firstIDs names consecutive points to the kernels that take ids.
+var firstIDs = func() (ids [maxChunk]int32) {
+	for i := range ids {
+		ids[i] = int32(i)
+	}
+	return ids
+}()
+
+// packer is one goroutine's scratch for filling leaves.
+type packer struct {
+	*tree
+	space     *space
+	points    *view
+	stored    *Matrix
+	codes     []byte
+	roundings []kernel.Rounding
+	lost      []float64
+	sum       []float64
+	twins     twinFinder
+}
+
+func newPacker(t *tree, points *view, stored *Matrix) *packer {
+	return &packer{
+		tree: t, space: points.newSpace(), points: points, stored: stored,
+		codes: make([]byte, maxChunk*t.norm.CodeBytes(t.stride)), lost: make([]float64, maxChunk),
+		sum: make([]float64, t.stride), twins: twinFinder{seed: maphash.MakeSeed()},
+	}
+}
+
+// pack fills a leaf and its box from its rows, and returns the groups of identical rows among them.
+func (p *packer) pack(at int32, rows []int32) ([]*group, error) {
+	l := &p.leaves[p.nodes[at].firstLeaf]
+	low, high := p.emptyBox(at)
+	clear(p.sum)
+	err := p.space.chunks(&p.points.src, rows, func(_ int, points []float64) { p.kernels.Extend(low, high, p.sum, points) })
+	if err != nil {
+		return nil, err
+	}
+	distinct, ids, groups := p.twins.collapse(p.stored, rows)
+	l.slots = make([]slot, len(ids))
+	for i, id := range ids {
+		l.slots[i].id = id
+	}
+	l.panels = make([]byte, roundUp(len(ids), kernel.PanelRows)/kernel.PanelRows*p.norm.PanelBytes(p.stride))
+	if p.norm != kernel.L2 {
+		return groups, p.packBox(l, distinct, low, high)
+	}
+	l.center = floats.ScaleTo(make([]float64, p.stride), 1/float64(len(rows)), p.sum)
+	return groups, p.packDot(l, distinct)
+}
+
+// panelOf returns the panel that holds a slot, and the slot's row in it.
+func (p *packer) panelOf(l *leaf, slot int) (panel []byte, row int) {
+	size := p.norm.PanelBytes(p.stride)
+	return l.panels[slot/kernel.PanelRows*size:][:size], slot % kernel.PanelRows
+}
+
+func (p *packer) packDot(l *leaf, rows []int32) error {
+	p.roundings = slices.Grow(p.roundings[:0], len(rows))[:len(rows)]
+	grid, size := &p.kernels.Grid, kernel.L2.CodeBytes(p.stride)
+	err := p.space.chunks(&p.points.src, rows, func(at int, points []float64) {
+		ids := firstIDs[:len(points)/p.stride]
+		p.kernels.Round(p.codes, p.roundings[at:], l.center, points, ids, grid)
+		for i := range ids {
+			panel, row := p.panelOf(l, at+i)
+			grid.PackDot(panel, row, p.codes[i*size:][:size])
+		}
+	})
+	longest, mostLost := kernel.SmallestSpan*kernel.SmallestSpan, 0.0
+	for _, r := range p.roundings {
+		longest, mostLost = larger(longest, r.Squares*r.Step*r.Step), larger(mostLost, r.Lost)
+	}
+	l.unit, l.mostLost = math.Sqrt(longest), math.Sqrt(mostLost)*(1+8*scoreSlack)
+	perUnit := 1 / l.unit
+	for i, r := range p.roundings {
+		step := r.Step * perUnit
+		lost := math.Sqrt(r.Lost) * step * (1 + scoreSlack)
+		l.slots[i].step, l.slots[i].lost = float32(step), float32(lost)
+		panel, row := p.panelOf(l, i)
+		kernel.SetWeights(panel, row, float32(step), float32(r.Squares*step*step*(1-scoreSlack)-lost*lost*(1+scoreSlack)))
+	}
+	for i := len(rows); i%kernel.PanelRows != 0; i++ {
+		panel, row := p.panelOf(l, i)
+		kernel.SetWeights(panel, row, 0, float32(math.Inf(1)))
+	}
+	return err
+}
+
+func (p *packer) packBox(l *leaf, rows []int32, low, high []float64) error {
+	l.unit = max(floats.Distance(low, high, math.Inf(1)), kernel.SmallestSpan) / kernel.BoxSteps
+	size := p.norm.CodeBytes(p.stride)
+	return p.space.chunks(&p.points.src, rows, func(at int, points []float64) {
+		ids := firstIDs[:len(points)/p.stride]
+		p.kernels.RoundBox[p.norm](p.codes, p.lost, low, high, points, ids, 1/l.unit)
+		for i, lost := range p.lost[:len(ids)] {
+			lost *= 1 + scoreSlack
+			l.slots[at+i].lost, l.mostLost = float32(lost), larger(l.mostLost, lost)
+			panel, row := p.panelOf(l, at+i)
+			kernel.PackBox(panel, row, p.codes[i*size:][:size])
+		}
+	})
+}
+
+// larger is max without its care for NaN, which is slow.
+func larger(a, b float64) float64 {
+	if b > a {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,123 @@
+package knn
+
+import (
+	"math"
+	"slices"
+)
+
+// The library's sorts take a mispredicted branch for every other comparison, which for small
+// rows costs more than measuring them.
+
+// candidate is a slot id that passed the filter, under the top half of the float64 that bounds its
+// distance from below. Candidates order as their bounds do, and no two of one query are equal.
+type candidate uint64
+
+func newCandidate(bound float64, id int32) candidate {
+	bits := math.Float64bits(bound)
+	bits &^= uint64(int64(bits) >> 63) // a negative bound is 0
+	return candidate(bits&^math.MaxUint32 | uint64(uint32(id)))
+}
+
+func (c candidate) id() int32 { return int32(c) }
+
+// within keeps the candidates whose bound is at most radius.
+func within(candidates []candidate, radius float64) []candidate {
+	last, kept := newCandidate(radius, -1), 0
+	for _, c := range candidates {
+		candidates[kept] = c
+		kept += oneIf(c <= last)
+	}
+	return candidates[:kept]
+}
+
+// lowestLast moves the count lowest candidates to the end, by quickselect.
+func lowestLast(c []candidate, count int) {
+	for tries := 0; count > 0 && count < len(c); tries++ {
+		if tries == 64 { // unlucky pivots
+			slices.Sort(c)
+			slices.Reverse(c)
+			return
+		}
+		a, b, z := c[0], c[len(c)/2], c[len(c)-1]
+		pivot, higher := max(min(a, b), min(max(a, b), z)), 0
+		if len(c) == 2 {
+			pivot = min(a, z)
+		}
+		for i, x := range c {
+			c[i], c[higher] = c[higher], x
+			higher += oneIf(x > pivot)
+		}
+		if lower := len(c) - higher; lower > count {
+			c = c[higher:]
+		} else {
+			c, count = c[:higher], count-lower
+		}
+	}
+}
+
+// hitSorter orders hits by distance, and owns the scratch for that.
+type hitSorter struct {
+	spare  []hit
+	starts []int32
+}
+
+const fewHits = 24
+
+func (s *hitSorter) sort(hits []hit) {
+	if len(hits) <= fewHits {
+		rankSort(hits)
+		return
+	}
+	least, most := hits[0].distance, hits[0].distance
+	for _, h := range hits {
+		least, most = -larger(-least, -h.distance), larger(most, h.distance)
+	}
+	if least == most {
+		return
+	}
+	// Positive floats order as their bits do, and spreading those keeps the recursion shallow.
+	first := math.Float64bits(least)
+	perBit := float64(len(hits)/4) / float64(math.Float64bits(most)-first)
+	bucket := func(h hit) int { return int(float64(int64(math.Float64bits(h.distance)-first)) * perBit) }
+	base, buckets := len(s.starts), len(hits)/4+1
+	s.starts = append(s.starts, make([]int32, buckets+1)...)
+	starts := s.starts[base:]
+	for _, h := range hits {
+		starts[bucket(h)+1]++
+	}
+	for i := range buckets {
+		starts[i+1] += starts[i]
+	}
+	s.spare = append(s.spare[:0], hits...)
+	for _, h := range s.spare {
+		next := &starts[bucket(h)]
+		hits[*next] = h
+		*next++
+	}
+	from := int32(0)
+	for _, to := range starts[:buckets] {
+		if to-from > 1 {
+			s.sort(hits[from:to])
+		}
+		from = to
+	}
+	s.starts = s.starts[:base]
+}
+
+// rankSort puts each of a few hits after as many as are nearer, or as near and earlier.
+func rankSort(hits []hit) {
+	var unsorted [fewHits]hit
+	var keys [fewHits]uint64
+	for i, h := range hits {
+		unsorted[i], keys[i] = h, math.Float64bits(h.distance)
+	}
+	var taken [fewHits]uint8
+	for i, key := range keys[:len(hits)] {
+		rank := 0
+		for _, other := range keys[:len(hits)] {
+			rank += oneIf(other < key)
+		}
+		hits[rank+int(taken[rank])] = unsorted[i]
+		taken[rank]++
+	}
+}

@@ -1,0 +1,158 @@
+package knn
+
+import (
+	"math"
+	"slices"
+
+	"github.com/knnpipe/knnpipe/knn/internal/kernel"
+)
+
+// tree divides the reference rows into leaves, each with a box around it and byte codes of its
+// own. Where boxes rule out most leaves it is a k-d tree, and where they rule out none, a blocked scan.
+type tree struct {
+	kernels    *kernel.Set
+	projection *projection // from the reference's points to the tree's, or nil if they are the same
+	stride     int
+	norm       kernel.Norm
+	stretch    float64 // the norm between the tree's points is at most this times their distance
+
+	nodes  []node    // the root first, and children after their parent
+	boxes  []float64 // for each node, the low and the high corner
+	leaves []leaf
+	groups []*group
+}
+
+type node struct {
+	split     float64 // a point above this in column col belongs to child 1
+	col       int32
+	firstLeaf int32
+	child     [2]int32 // a leaf is its own child
+}
+
+func (t *tree) isLeaf(at int32) bool { return t.nodes[at].child[0] == at }
+
+func (t *tree) box(at int32) (low, high []float64) {
+	box := t.boxes[2*int(at)*t.stride:]
+	return box[:t.stride], box[t.stride : 2*t.stride]
+}
+
+// samplesPerLeaf is how many sampled rows stand for a full leaf when the splits are chosen.
+const samplesPerLeaf = 24
+
+// newTree builds leaves of up to about leafRows rows.
+func newTree(c crew, reference *view, p *projection, leafRows int) (*tree, error) {
+	t := &tree{kernels: reference.kernels, projection: p}
+	t.norm, t.stretch = reference.distance.norm(reference.Cols())
+	points, err := t.pointsOf(c, reference)
+	if err != nil {
+		return nil, err
+	}
+	t.stride = points.stride()
+	sample, err := points.sample(max(1, points.rows*samplesPerLeaf/leafRows))
+	if err != nil {
+		return nil, err
+	}
+	newSplitter(t, sample, len(sample)/t.stride*leafRows/points.rows).grow()
+	rows, starts, err := t.sortByLeaf(c, points)
+	if err != nil {
+		return nil, err
+	}
+	return t, t.fill(c, points, &reference.Matrix, rows, starts)
+}
+
+// pointsOf returns rows as the tree sees them.
+func (t *tree) pointsOf(c crew, rows *view) (*view, error) {
+	if t.projection == nil {
+		return rows, nil
+	}
+	return t.projection.apply(c, rows)
+}
+
+// sortByLeaf returns the rows of v in the order of their leaves, and ascending within one.
+// Those of leaf i are rows[starts[i]:starts[i+1]].
+func (t *tree) sortByLeaf(c crew, v *view) (rows []int32, starts []int, err error) {
+	leaves := make([]int32, v.rows)
+	err = v.eachChunk(c, func() func(int, []float64) {
+		return func(first int, points []float64) { t.route(leaves[first:][:len(points)/t.stride], points) }
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	starts = make([]int, len(t.leaves)+2)
+	for _, leaf := range leaves {
+		starts[leaf+2]++
+	}
+	for i := range starts[1:] {
+		starts[i+1] += starts[i]
+	}
+	rows = make([]int32, v.rows)
+	for row, leaf := range leaves {
+		rows[starts[leaf+1]] = int32(row)
+		starts[leaf+1]++
+	}
+	return rows, starts[:len(t.leaves)+1], nil
+}
+
+// route finds each point's leaf. All the points go down a level together, without branches,
+// so that their loads overlap.
+func (t *tree) route(at []int32, points []float64) {
+	nodes, stride := t.nodes, t.stride
+	clear(at)
+	for moved := int32(1); moved != 0; {
+		moved = 0
+		for i, from := range at {
+			n := &nodes[from]
+			to := n.child[oneIf(points[i*stride+int(n.col)] > n.split)&1]
+			at[i], moved = to, moved|(to^from)
+		}
+	}
+	for i, leaf := range at {
+		at[i] = nodes[leaf].firstLeaf
+	}
+}
+
+// oneIf compiles to no branch.
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+// fill packs the leaves, and then puts a box around every node.
+func (t *tree) fill(c crew, points *view, stored *Matrix, rows []int32, starts []int) error {
+	t.boxes = make([]float64, 2*len(t.nodes)*t.stride)
+	groups := make([][]*group, len(t.leaves))
+	err := c.each(len(t.nodes), func() func(int) error {
+		p := newPacker(t, points, stored)
+		return func(at int) (err error) {
+			if i := t.nodes[at].firstLeaf; t.isLeaf(int32(at)) {
+				groups[i], err = p.pack(int32(at), rows[starts[i]:starts[i+1]])
+			}
+			return err
+		}
+	})
+	for i := range t.leaves {
+		t.leaves[i].firstGroup = int32(len(t.groups))
+		t.groups = append(t.groups, groups[i]...)
+	}
+	unused := make([]float64, t.stride)
+	for at, n := range slices.Backward(t.nodes) {
+		if !t.isLeaf(int32(at)) {
+			low, high := t.emptyBox(int32(at))
+			for _, child := range n.child {
+				corners, _ := t.box(child)
+				t.kernels.Extend(low, high, unused, corners[:2*t.stride])
+			}
+		}
+	}
+	return err
+}
+
+func (t *tree) emptyBox(at int32) (low, high []float64) {
+	low, high = t.box(at)
+	for j := range low {
+		low[j], high[j] = math.Inf(1), math.Inf(-1)
+	}
+	return low, high
+}

@@ -1,0 +1,72 @@
+package knn
+
+import (
+	"bytes"
+	"hash/maphash"
+	"math/bits"
+	"slices"
+)
+
+// twinFinder collapses rows whose stored values are identical. They are at the same distance
+// from everything under any scaling, and always share a leaf.
+type twinFinder struct {
+	seed                  maphash.Seed
+	table                 []twinEntry
+	distinct, ids, counts []int32
+	firsts                []int32 // for each row, the position of its first twin in distinct
+}
+
+type twinEntry struct {
+	hash  uint32
+	place int32 // the position in distinct, plus 1
+}
+
+// collapse returns one row for each distinct value and its slot id, both valid until the next call.
+func (f *twinFinder) collapse(m *Matrix, rows []int32) (distinct, ids []int32, groups []*group) {
+	f.find(m, rows)
+	if len(f.distinct) == len(rows) {
+		return rows, rows, nil
+	}
+	f.ids = append(f.ids[:0], f.distinct...)
+	for i, count := range f.counts {
+		if count > 1 {
+			f.ids[i] = ^int32(len(groups))
+			groups = append(groups, &group{rows: make([]int32, 0, count)})
+		}
+	}
+	for i, row := range rows {
+		if id := f.ids[f.firsts[i]]; id < 0 {
+			groups[^id].rows = append(groups[^id].rows, row)
+		}
+	}
+	return f.distinct, f.ids, groups
+}
+
+func (f *twinFinder) find(m *Matrix, rows []int32) {
+	size := 2 << bits.Len(uint(len(rows)))
+	if len(rows) < 1<<12 {
+		size *= 2 // fewer collisions, while the table still fits the cache
+	}
+	table := slices.Grow(f.table[:0], size)[:size]
+	clear(table)
+	f.table, f.distinct, f.counts, f.firsts = table, f.distinct[:0], f.counts[:0], f.firsts[:0]
+	for _, row := range rows {
+		values := m.stored(row)
+		hash := maphash.Bytes(f.seed, values)
+		at, entry := int(hash>>32)&(size-1), twinEntry{hash: uint32(hash)}
+		for e := table[at]; e.place != 0; e = table[at] {
+			if e.hash == entry.hash && bytes.Equal(values, m.stored(f.distinct[e.place-1])) {
+				entry = e
+				break
+			}
+			at = (at + 1) & (size - 1)
+		}
+		if entry.place == 0 {
+			f.distinct, f.counts = append(f.distinct, row), append(f.counts, 0)
+			entry.place = int32(len(f.distinct))
+			table[at] = entry
+		}
+		f.counts[entry.place-1]++
+		f.firsts = append(f.firsts, entry.place-1)
+	}
+}

@@ -1,0 +1,124 @@
+package knn
+
+import (
+	"math"
+	"slices"
+
+	"github.com/knnpipe/knnpipe/knn/internal/kernel"
+)
+
+// query is the state of one query's search.
+type query struct {
+	point  []float64
+	source kernel.Source // the reference rows, under this query's scaling
+	best   []hit         // the k nearest so far and their ties, nearest first
+	limit  float64       // the largest distance that can still join them
+
+	// A row within limit is within radius in the tree: see walker.narrow.
+	radius, stretch, pad float64
+	home                 int32 // the leaf that the query falls in
+	pending              []candidate
+	due                  int // the number pending at which to verify some
+}
+
+// verifier is one goroutine's block of queries, and its scratch for measuring rows against them.
+type verifier struct {
+	*search
+	*space
+	queries   []query
+	block     []float64 // their points, under the index's scaling
+	distances []float64
+	found     []hit
+	sorter    hitSorter
+	rescaler  *rescaler // nil unless each query has a scaling of its own
+}
+
+func newVerifier(s *search, queries int) *verifier {
+	v := &verifier{search: s, space: s.ix.reference.newSpace(), queries: make([]query, queries)}
+	v.block, v.distances = make([]float64, queries*v.stride), make([]float64, maxChunk)
+	if s.refit != nil {
+		v.rescaler = newRescaler(v)
+	}
+	return v
+}
+
+// start loads a block of queries. They are the given rows of batch, which starts at query first.
+func (v *verifier) start(batch *view, first int, rows []int32) error {
+	if !v.load(v.block, &batch.src, rows) {
+		return errBadValue
+	}
+	v.queries = v.queries[:len(rows)]
+	for i, row := range rows {
+		q := &v.queries[i]
+		*q = query{
+			point: v.block[i*v.stride:][:v.stride], source: v.ix.reference.src, best: q.best[:0], pending: q.pending[:0],
+			limit: math.Inf(1), radius: math.Inf(1), stretch: 1,
+		}
+		if v.rescaler != nil {
+			if err := v.rescaler.rescale(i, first+int(row), batch, rows[i:i+1]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// collect measures the points of the given slot ids, and adds those within the limit to v.found.
+func (v *verifier) collect(q *query, ids []int32, points []float64) {
+	distances := v.distances[:len(ids)]
+	v.measure(distances, q.point, points)
+	count, firstRow := len(v.found), int64(v.ix.opts.FirstRow)
+	found := slices.Grow(v.found, len(ids))[:count+len(ids)]
+	for i, id := range ids {
+		found[count] = hit{distances[i], int64(id) + firstRow&^int64(id>>31)}
+		count += oneIf(distances[i] <= q.limit)
+	}
+	v.found = found[:count]
+}
+
+// admit moves v.found into a query's best, and drops what is no longer among the k nearest or tied.
+func (v *verifier) admit(q *query) {
+	if len(v.found) == 0 {
+		return
+	}
+	v.sorter.sort(v.found)
+	n := neighborhood{hits: mergeHits(q.best, v.found), groups: v.result.groups, self: noRow}
+	v.found = v.found[:0]
+	last, rows := v.k-1, len(n.hits)
+	if len(n.groups) > 0 {
+		for last, rows = -1, 0; rows < v.k && last+1 < len(n.hits); {
+			last++
+			rows += n.size(n.hits[last])
+		}
+	}
+	if rows >= v.k {
+		q.limit = tiedWith(n.hits[last].distance)
+	}
+	for n.hits[len(n.hits)-1].distance > q.limit {
+		n.hits = n.hits[:len(n.hits)-1]
+	}
+	q.best = n.hits
+}
+
+// scan measures the block's queries against reference rows [from, to).
+func (v *verifier) scan(from, to int) (*Result, error) {
+	for ; from < to; from += v.chunk {
+		if err := v.ctx.Err(); err != nil {
+			return nil, err
+		}
+		rows := v.span(from, min(from+v.chunk, to))
+		for i := range v.queries {
+			q := &v.queries[i]
+			if (i == 0 || v.rescaler != nil) && !v.load(v.points, &q.source, rows) {
+				return nil, errBadValue
+			}
+			v.collect(q, rows, v.points)
+			v.admit(q)
+		}
+	}
+	r := &Result{k: v.k, self: noRow}
+	for _, q := range v.queries {
+		r.hits = append(r.hits, slices.Clone(q.best))
+	}
+	return r, nil
+}

@@ -1,0 +1,221 @@
+package knn
+
+import (
+	"math"
+	"slices"
+
+	"github.com/knnpipe/knnpipe/knn/internal/kernel"
+)
+
+// walker takes blocks of queries through the tree. Rows that pass a leaf's filter wait as
+// candidates, and only the most promising are verified at once: the radius that those leave
+// rules out most of the others for nothing.
+type walker struct {
+	*verifier
+	sieve
+	places []float64 // the queries' points in the tree
+	stack  []int32   // for each level of the descent, the queries that are still near
+	gaps   []float64
+	ids    []int32
+	arena  hitArena
+	err    error
+}
+
+const (
+	// radiusSlack allows for rounding in distances and gaps, relative to their size.
+	radiusSlack = 1e-9
+	// radiusFloor allows for squares that underflow.
+	radiusFloor = 1e-150
+)
+
+func newWalker(s *search, queries int) *walker {
+	w := &walker{verifier: newVerifier(s, queries), sieve: newSieve(s.tree, queries), gaps: make([]float64, queries)}
+	if w.places = w.block; s.tree.projection != nil {
+		w.places = make([]float64, queries*s.tree.stride)
+	}
+	return w
+}
+
+// run searches for the block's queries, which are the given rows of places.
+func (w *walker) run(places *view, rows []int32) error {
+	t := w.tree
+	if t.projection != nil {
+		w.kernels.Gather(w.places, &places.src, rows)
+	}
+	w.stack = w.stack[:0]
+	for i := range w.queries {
+		q := &w.queries[i]
+		q.stretch, q.pad = q.stretch*t.stretch*(1+radiusSlack), q.pad*t.stretch+radiusFloor
+		if t.projection != nil {
+			// A row within r of the query is within |query| + r of the mean.
+			w.kernels.Distances[kernel.L2](w.gaps[:1], w.origin[:t.stride], w.places[i*t.stride:])
+			q.stretch *= shrink * (1 + projectionSlack)
+			q.pad = q.pad*shrink*(1+projectionSlack) + 2*projectionSlack*math.Sqrt(w.gaps[0]) + radiusFloor
+		}
+		w.stack = append(w.stack, int32(i))
+	}
+	w.outward(0, w.stack)
+	for i := range w.queries {
+		w.settle(&w.queries[i], 0)
+	}
+	return w.err
+}
+
+// outward searches under a node for queries that fall there: each one's own leaf first, then its
+// sibling, and so on up. The queries are in the order of their leaves.
+func (w *walker) outward(at int32, queries []int32) {
+	t := w.tree
+	if len(queries) == 0 {
+		return
+	}
+	if t.isLeaf(at) {
+		w.seed(at, queries)
+		w.sweep(at, queries)
+		for _, i := range queries {
+			w.settle(&w.queries[i], w.mostPending())
+		}
+		return
+	}
+	child := t.nodes[at].child
+	cut, _ := slices.BinarySearchFunc(queries, t.nodes[child[1]].firstLeaf, func(i, leaf int32) int {
+		return int(w.queries[i].home - leaf)
+	})
+	w.outward(child[0], queries[:cut])
+	w.outward(child[1], queries[cut:])
+	w.sweep(child[1], queries[:cut])
+	w.sweep(child[0], queries[cut:])
+}
+
+// sweep searches under a node for those of the queries whose radius reaches its box.
+func (w *walker) sweep(at int32, queries []int32) {
+	if len(queries) == 0 || w.err != nil {
+		return
+	}
+	t, top := w.tree, len(w.stack)
+	low, high := t.box(at)
+	w.kernels.Gaps[t.norm](w.gaps, low, high, w.places, queries)
+	w.stack = slices.Grow(w.stack, len(queries))
+	near, count := w.stack[top:top+len(queries)], 0
+	for i, id := range queries {
+		reach, gap := w.queries[id].radius, w.gaps[i]
+		if t.norm == kernel.L2 {
+			reach *= reach
+		}
+		near[count], w.gaps[count] = id, gap
+		count += oneIf(gap <= reach)
+	}
+	if count == 0 {
+		return
+	}
+	near, w.stack = near[:count], w.stack[:top+count]
+	if n := &t.nodes[at]; t.isLeaf(at) {
+		w.visit(at, near)
+	} else {
+		side := oneIf(w.places[int(near[count/2])*t.stride+int(n.col)] > n.split)
+		w.sweep(n.child[side], near)
+		w.sweep(n.child[1-side], near)
+	}
+	w.stack = w.stack[:top]
+}
+
+// visit filters a leaf for queries whose gaps to its box are in w.gaps.
+func (w *walker) visit(at int32, queries []int32) {
+	w.enter(at, w.places, queries)
+	for first := 0; first < len(queries); first += kernel.Tile {
+		tile := queries[first:min(first+kernel.Tile, len(queries))]
+		for from := 0; from < len(w.leaf.slots) && w.err == nil; from += spanRows {
+			for i, id := range tile {
+				w.aim(i, first+i, w.queries[id].radius, w.gaps[first+i])
+			}
+			hits := w.filter(first, len(tile), from, spanRows)
+			for i := range hits {
+				q := &w.queries[tile[hits[i].Probe]]
+				q.pending = w.candidates(q.pending, &hits[i], from, q.radius)
+			}
+			for _, id := range tile {
+				if q := &w.queries[id]; len(q.pending) > q.due {
+					w.settle(q, w.mostPending())
+				}
+			}
+			if w.err == nil {
+				w.err = w.ctx.Err()
+			}
+		}
+	}
+}
+
+// seed gives queries a first radius from their own leaf, so that not all its rows become
+// candidates. It deals some rows into a few more than k hands, and verifies the best of each.
+func (w *walker) seed(at int32, queries []int32) {
+	hands := roundUp(w.k+w.k/2, kernel.PanelRows)
+	rows := min(len(w.tree.leaves[w.tree.nodes[at].firstLeaf].slots), max(256, 8*hands), spanRows) &^ (kernel.PanelRows - 1)
+	if rows < 2*hands {
+		return
+	}
+	w.enter(at, w.places, queries)
+	for first := 0; first < len(queries); first += kernel.Tile {
+		tile := queries[first:min(first+kernel.Tile, len(queries))]
+		for i := range tile {
+			w.aim(i, first+i, math.Inf(1), 0)
+		}
+		hits := w.filter(first, len(tile), 0, rows)
+		for i, id := range tile {
+			q := &w.queries[id]
+			w.ids = w.bestOfHands(w.ids[:0], hits[i:], len(tile), hands)
+			w.verify(q, w.ids)
+			q.best = q.best[:0] // the filter will bring them again
+		}
+	}
+}
+
+// mostPending is how many candidates a query may leave waiting.
+func (w *walker) mostPending() int { return 1024 + 4*w.k }
+
+// settle verifies a query's most promising candidates, and goes on until at most leave are left.
+func (w *walker) settle(q *query, leave int) {
+	// Measuring a short row costs less than choosing it.
+	for count := max(w.k, min(32, 512/w.stride)); len(q.pending) > 0; count *= 2 {
+		lowestLast(q.pending, count)
+		rest := max(0, len(q.pending)-count)
+		w.ids = w.ids[:0]
+		for _, c := range q.pending[rest:] {
+			w.ids = append(w.ids, c.id())
+		}
+		w.verify(q, w.ids)
+		if q.pending = within(q.pending[:rest], q.radius); len(q.pending) <= leave {
+			break
+		}
+	}
+	if q.due = 0; !math.IsInf(q.limit, 1) {
+		q.due = len(q.pending) + max(2*w.k, len(q.pending)/2)
+	}
+}
+
+// verify measures rows by their slot ids, and narrows the query's radius.
+func (w *walker) verify(q *query, ids []int32) {
+	rows := ids
+	if groups := w.tree.groups; len(groups) > 0 {
+		w.rows = append(w.rows[:0], ids...)
+		rows = w.rows
+		for i, id := range ids {
+			if id < 0 {
+				rows[i] = groups[^id].rows[0]
+			}
+		}
+	}
+	err := w.chunks(&q.source, rows, func(at int, points []float64) { w.collect(q, ids[at:at+len(points)/w.stride], points) })
+	if err != nil {
+		w.err = err
+	}
+	w.admit(q)
+	w.narrow(q)
+}
+
+// narrow sets the radius in the tree that holds every row within the query's limit.
+func (w *walker) narrow(q *query) {
+	length := q.limit
+	if w.distance.kind == cosine {
+		length = math.Sqrt(2 * max(length, cosineZero))
+	}
+	q.radius = length*q.stretch + q.pad
+}
