@@ -9,21 +9,25 @@ import (
 	"github.com/knnpipe/knnpipe/pipeline"
 )
 
-// slack is how far past its end the text of a block can be read, so that short numbers load as one word.
-const slack = 16
+// slack is how far past its end the text of a block can be read, so that a short cell loads as one vector.
+const slack = 72
 
 // block is a run of whole rows.
 type block struct {
 	// text is nil if the source can read it again, from offset.
-	text         []byte
-	offset, line int64
-	size         int
+	text                []byte
+	offset, line, lines int64
+	size                int
 	// firstRow is the number of its first row in the input, and at is that row's index in the batch.
 	firstRow int64
 	at       int
 	// rows counts its rows that are not empty, and malformed lists those that have to be left out.
 	rows      int
 	malformed []malformedRow
+	// endsInTotal is set if its last row is labelled as one of sums.
+	endsInTotal bool
+	// pieces has one element for each pick.
+	pieces []piece
 }
 
 type malformedRow struct {
@@ -90,11 +94,12 @@ func (c *cutter) passTo(ctx context.Context, offset int64) error {
 // nextBatch cuts up to limit rows. With an error it returns those that come before.
 func (c *cutter) nextBatch(ctx context.Context, limit int) (*batch, error) {
 	all := new(batch)
+	var kept arena
 	for all.rows < limit && !c.done() {
 		b, err := c.cut(ctx, limit-all.rows, &all.lines)
 		if b.rows > 0 {
 			if c.source.again == nil {
-				b.text = append(make([]byte, 0, b.size+slack), b.text...)
+				b.text = append(kept.take(b.size + slack)[:0], b.text...)
 			} else {
 				b.text = nil
 			}
@@ -117,6 +122,12 @@ func (c *cutter) cut(ctx context.Context, limit int, index *lineIndex) (block, e
 	stop := begin + int(min(c.stop-src.offset, int64(c.blockBytes)))
 	line, lines := src.line, *index
 	for b.rows < limit && scan.at < min(stop, len(scan.text)) {
+		if rows := scan.skimPlain(limit-b.rows, stop); rows > 0 {
+			lines = lines.add(c.row, line)
+			b.rows, c.row = b.rows+rows, c.row+int64(rows)
+			b.size, line = scan.at-begin, firstLine+scan.lines
+			continue
+		}
 		start := scan.at
 		scan.bounds = scan.bounds[:0]
 		if !scan.next() || scan.strayQuote {
@@ -129,8 +140,8 @@ func (c *cutter) cut(ctx context.Context, limit int, index *lineIndex) (block, e
 		}
 		b.size, line = scan.at-begin, firstLine+scan.lines
 	}
-	b.text, *index = src.pending[:b.size], lines
-	src.pass(b.size, line-src.line)
+	b.text, b.lines, *index = src.pending[:b.size], line-src.line, lines
+	src.pass(b.size, b.lines)
 	if scan.strayQuote || scan.openQuote && src.ended {
 		return b, src.quoteError(line)
 	}

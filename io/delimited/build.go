@@ -4,11 +4,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/knnpipe/knnpipe/io/format"
 	"github.com/knnpipe/knnpipe/pipeline"
-	"github.com/knnpipe/knnpipe/pipeline/fault"
 	"github.com/knnpipe/knnpipe/pipeline/parallel"
 )
 
@@ -17,11 +15,13 @@ type builder struct {
 	*reader
 	*batch
 	request format.Request
-	spaces  *workspaces
+	spaces  chan *workspace
 
-	columns    []column
+	columns    []*column
 	rowNumbers []int64
-	origin     func(row int64) pipeline.Place
+	// values holds the buffers that have an element for each row, and texts the others.
+	values, texts arena
+	origin        func(row int64) pipeline.Place
 }
 
 // workspace is the memory in which one goroutine splits a block.
@@ -30,45 +30,28 @@ type workspace struct {
 	text []byte
 }
 
-type workspaces struct{ pool sync.Pool }
-
-func (w *workspaces) get(sep separator) *workspace {
-	if space, ok := w.pool.Get().(*workspace); ok {
-		return space
-	}
-	return &workspace{scan: scanner{separator: sep}}
-}
-
 func (b *builder) table(ctx context.Context) (*pipeline.Table, error) {
-	b.origin = b.lines.origin(b.source.name)
-	b.rowNumbers = make([]int64, b.rows)
-	b.columns = make([]column, len(b.request.Picks))
-	pieces := make([]piece, len(b.columns)*len(b.blocks))
-	for i, pick := range b.request.Picks {
-		c := &b.columns[i]
-		c.pick, c.rows, c.pieces = pick, b.rows, pieces[i*len(b.blocks):][:len(b.blocks)]
-		c.isText.Store(pick.As != format.Typed)
-	}
-	if err := parallel.Each(ctx, len(b.blocks), b.decode); err != nil {
-		return nil, err
-	}
-	for i := range b.columns {
-		b.columns[i].settle()
-	}
-	if err := parallel.Each(ctx, len(b.blocks), b.decodeAgain); err != nil {
+	b.prepare()
+	if err := parallel.Each(ctx, len(b.blocks), b.decodeAll); err != nil {
 		return nil, err
 	}
 	if err := b.reject(); err != nil {
 		return nil, err
 	}
+	var texts []*column
+	for _, c := range b.columns {
+		if b.settle(c); c.isText() {
+			texts = append(texts, c)
+		}
+	}
+	if err := parallel.Each(ctx, len(b.blocks), func(i int) error { return b.decodeAsText(i, texts) }); err != nil {
+		return nil, err
+	}
 	table := &pipeline.Table{Rows: closeGaps(b.rowNumbers, b.blocks), Origin: b.origin, Columns: make([]pipeline.Column, len(b.columns))}
 	err := parallel.Each(ctx, len(b.columns), func(i int) (err error) {
-		c := &b.columns[i]
-		table.Columns[i].Name = b.header.Fields[c.pick.Field].Name
-		if table.Columns[i].Data, err = c.assemble(b.blocks, table.Len()); err != nil {
-			return fault.Data.Errorf("%s: column %q %w", b.source.name, table.Columns[i].Name, err)
-		}
-		return nil
+		table.Columns[i].Name = b.header.Fields[b.columns[i].pick.Field].Name
+		table.Columns[i].Data, err = b.assemble(b.columns[i], table.Len())
+		return err
 	})
 	if err != nil {
 		return nil, err
@@ -76,71 +59,96 @@ func (b *builder) table(ctx context.Context) (*pipeline.Table, error) {
 	return table, b.retype(ctx, table)
 }
 
-// decode reads the ith block into the columns.
-func (b *builder) decode(i int) error {
-	space := b.spaces.get(b.separator)
-	defer b.spaces.pool.Put(space)
+func (b *builder) prepare() {
+	b.origin = b.lines.origin(b.source.name)
+	b.values.expected = 8 * b.rows * (1 + len(b.request.Picks))
+	b.rowNumbers = takeValues[int64](&b.values, b.rows)
+	for i, pick := range b.request.Picks {
+		b.columns = append(b.columns, &column{index: i, pick: pick})
+		if pick.As != format.Typed {
+			b.columns[i].need(word)
+		}
+	}
+}
+
+func (b *builder) decodeAll(i int) error {
+	b.blocks[i].pieces = make([]piece, len(b.columns))
+	return b.decode(i, b.columns)
+}
+
+// decodeAsText reads the ith block again if it took for numbers what other blocks showed to be text.
+func (b *builder) decodeAsText(i int, texts []*column) error {
+	stale := slices.DeleteFunc(slices.Clone(texts), func(c *column) bool { return b.blocks[i].pieces[c.index].kind == word })
+	if len(stale) == 0 {
+		return nil
+	}
+	return b.decode(i, stale)
+}
+
+// decode reads columns of the ith block.
+func (b *builder) decode(i int, columns []*column) error {
+	space := <-b.spaces
+	defer func() { b.spaces <- space }()
 	block := &b.blocks[i]
-	grid, err := b.splitBlock(block, space)
-	if err != nil {
+	first, err := b.splitBlock(block, space)
+	if err != nil || block.kept() == 0 && b.request.Reject != nil {
 		return err
 	}
 	if len(block.malformed) > 0 && b.request.Reject == nil {
 		bad := block.malformed[0]
 		return b.source.errorAt(b.origin(bad.row).Line, "%s; %s", b.reason(bad), b.remedy(bad))
 	}
-	mark := b.plainMark()
-	for j := range b.columns {
-		b.columns[j].decode(i, block.at, &grid, mark, &b.missing)
+	block.endsInTotal = isTotalLabel(first.at(block.kept() - 1))
+	for _, c := range columns {
+		b.decodePiece(c, i, cells{first.text, first.bounds[c.pick.Field:], first.stride})
 	}
 	return nil
 }
 
-// decodeAgain reads the ith block once more if it took for numbers what turned out to be text.
-func (b *builder) decodeAgain(i int) error {
-	for j := range b.columns {
-		if b.columns[j].needsText(i) {
-			return b.decode(i)
-		}
-	}
-	return nil
-}
-
-// splitBlock finds the fields of a block's rows, and sets the malformed ones aside.
-func (b *builder) splitBlock(block *block, space *workspace) (grid, error) {
+// splitBlock finds the fields of a block's rows, sets the malformed ones aside, and returns the first column.
+func (b *builder) splitBlock(block *block, space *workspace) (cells, error) {
 	text := block.text
 	if text == nil {
-		space.text = slices.Grow(space.text[:0], block.size+slack)
+		space.text = resize(space.text, block.size+slack)
 		text = space.text[:block.size]
 		if err := b.source.reread(text, block.offset); err != nil {
-			return grid{}, err
+			return cells{}, err
 		}
 	}
 	if err := b.source.checkText(text, block.line); err != nil {
-		return grid{}, err
+		return cells{}, err
 	}
 	scan, width := &space.scan, len(b.header.Fields)
 	scan.split(text)
-	block.malformed = nil
-	numbers := b.rowNumbers[block.at:block.at:b.rows]
-	row, end := block.firstRow, block.firstRow+int64(block.rows)
-	for row < end {
+	numbers := b.rowNumbers[block.at:][:block.rows]
+	if stride := scan.plainStride(block.rows, width); stride > 0 && block.lines == int64(block.rows) {
+		for i := range numbers {
+			numbers[i] = block.firstRow + int64(i)
+		}
+		return cells{text[:len(text)+slack], scan.marks, stride}, nil
+	}
+	var malformed []malformedRow
+	numbers = numbers[:0]
+	for row := block.firstRow; row < block.firstRow+int64(block.rows); {
 		start, keep := scan.at, len(scan.bounds)
 		if !scan.next() {
-			return grid{}, b.source.changedError()
+			return cells{}, b.source.changedError()
 		}
 		if !scan.isEmptyRow(start) {
 			if bounds := scan.bounds[keep:]; len(bounds) == width+1 || b.endsInSpareFields(text, bounds) {
 				numbers = append(numbers, row)
 				keep += width + 1
 			} else {
-				block.malformed = append(block.malformed, malformedRow{row, len(bounds) - 1})
+				malformed = append(malformed, malformedRow{row, len(bounds) - 1})
 			}
 			row++
 		}
 		scan.bounds = scan.bounds[:keep]
 	}
-	return grid{text: text[:len(text)+slack], bounds: scan.bounds, stride: width + 1, rows: len(numbers)}, nil
+	if len(malformed) != len(block.malformed) { // other goroutines read it during a second round
+		block.malformed = malformed
+	}
+	return cells{text[:len(text)+slack], scan.bounds, width + 1}, nil
 }
 
 func (b *builder) endsInSpareFields(text []byte, bounds []int32) bool {

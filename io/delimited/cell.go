@@ -8,13 +8,19 @@ import (
 
 const noBreakSpace = "\u00a0"
 
-// trim removes padding: spaces, no-break spaces and control characters.
+// isPadding says whether c is white space, the NUL of fixed-width exports or DOS's end of file.
+func isPadding(c byte) bool {
+	const set uint64 = 1<<' ' | 1<<'\t' | 1<<'\r' | 1<<'\n' | 1<<0 | 1<<0x1a
+	return c <= ' ' && set>>c&1 != 0
+}
+
+// trim removes padding and no-break spaces.
 func trim(field []byte) []byte {
 	for len(field) > 0 {
 		switch last := len(field) - 1; {
-		case field[0] <= ' ':
+		case isPadding(field[0]):
 			field = field[1:]
-		case field[last] <= ' ':
+		case isPadding(field[last]):
 			field = field[:last]
 		case last > 0 && string(field[:2]) == noBreakSpace:
 			field = field[2:]
@@ -29,25 +35,25 @@ func trim(field []byte) []byte {
 
 // unwrap returns a field without its padding and its outer quotes. Quotes inside are still doubled.
 func unwrap(field []byte) (content []byte, quoted bool) {
-	field = trim(field)
+	if n := len(field); n > 0 && (field[0]-'!' > '~'-'!' || field[n-1]-'!' > '~'-'!') {
+		field = trim(field)
+	}
 	if n := len(field); n >= 2 && field[0] == '"' && field[n-1] == '"' {
 		return field[1 : n-1], true
 	}
 	return field, false
 }
 
-// appendUnescaped appends the content of a quoted field, with one quote for each pair.
-func appendUnescaped(out, content []byte) []byte {
+// unescapePortable copies the content of a quoted field with one quote for each pair, and returns
+// the new length. Its faster twin reads and writes up to slack bytes past the ends.
+func unescapePortable(out, content []byte) (n int) {
 	for {
-		i := bytes.IndexByte(content, '"')
+		i := bytes.Index(content, []byte(`""`))
 		if i < 0 {
-			return append(out, content...)
+			return n + copy(out[n:], content)
 		}
-		out = append(out, content[:i+1]...)
-		content = content[i+1:]
-		if len(content) > 0 && content[0] == '"' {
-			content = content[1:]
-		}
+		n += copy(out[n:], content[:i+1])
+		content = content[i+2:]
 	}
 }
 

@@ -1,8 +1,8 @@
 package delimited
 
 import (
-	"errors"
 	"math"
+	"math/bits"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -13,108 +13,98 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/memory"
 
 	"github.com/knnpipe/knnpipe/io/format"
+	"github.com/knnpipe/knnpipe/pipeline/fault"
 )
 
 // column gathers one picked field from all blocks of a batch. Each block writes its own range of
 // values or offsets, which become the array's buffer.
 type column struct {
-	pick   format.Pick
-	rows   int
-	pieces []piece
-	// isText is set by the first block to find something that is not a plain number.
-	isText atomic.Bool
+	// index is its place among the picks, and so among each block's pieces.
+	index int
+	pick  format.Pick
+	// needs has the bit of each kind that a block has found it to need.
+	needs atomic.Uint32
 
-	values                  []uint64
-	offsets                 []int32
-	makeValues, makeOffsets sync.Once
+	values               []uint64
+	text                 *textColumn
+	makeValues, makeText sync.Once
 }
 
-func (c *column) numbers() []uint64 {
-	c.makeValues.Do(func() { c.values = make([]uint64, c.rows) })
+func (c *column) need(k kind) { c.needs.Or(1 << k) }
+
+// kind returns the greatest kind that the column needs so far.
+func (c *column) kind() kind { return kind(bits.Len32(c.needs.Load()|1<<integer) - 1) }
+
+func (c *column) isText() bool { return c.kind() > float }
+
+func (b *builder) valuesOf(c *column) []uint64 {
+	c.makeValues.Do(func() { c.values = takeValues[uint64](&b.values, b.rows) })
 	return c.values
 }
 
-func (c *column) ends() []int32 {
-	c.makeOffsets.Do(func() { c.offsets = make([]int32, c.rows+1) })
-	return c.offsets[1:]
+func (b *builder) textOf(c *column) *textColumn {
+	c.makeText.Do(func() {
+		c.text = &textColumn{blocks: b.blocks, offsets: takeValues[int32](&b.values, b.rows+1), memory: &b.texts}
+	})
+	return c.text
 }
 
-// decode reads the column's piece of a block whose first row has index at, unless that is done.
-func (c *column) decode(block, at int, g *grid, mark byte, missing *missingTokens) {
-	p := &c.pieces[block]
-	if !c.isText.Load() {
-		if p.done || p.decodeNumbers(c.numbers()[at:at+g.rows], g, c.pick.Field, mark, missing) {
-			p.done = true
+// decodePiece reads a column of the ith block as the least kind that holds it and what other blocks have found.
+func (b *builder) decodePiece(c *column, i int, source cells) {
+	block := &b.blocks[i]
+	p := &block.pieces[c.index]
+	for as := c.kind(); as <= float; as = c.kind() {
+		needed := p.decodeNumbers(b.valuesOf(c)[block.at:][:block.kept()], source, as, b.plainMark(), &b.missing)
+		if needed == as {
 			return
 		}
-		c.isText.Store(true)
+		c.need(needed)
 	}
+	missing := &b.missing
 	if c.pick.As == format.Verbatim {
 		missing = nil
 	}
-	if p.kind != word {
-		p.decodeText(c.ends()[at:at+g.rows], g, c.pick.Field, missing)
-	}
+	b.textOf(c).decode(i, p, source, missing)
 }
 
-// settle makes text of a column that has no numbers, if it has cells that are missing only among numbers.
-func (c *column) settle() {
-	if c.kind() == nothing && slices.ContainsFunc(c.pieces, func(p piece) bool { return p.doubtful }) {
-		c.isText.Store(true)
+// settle deals with a column of missing cells alone. It is text if some are missing only among numbers.
+func (b *builder) settle(c *column) {
+	k := float
+	for i := range b.blocks {
+		p := &b.blocks[i].pieces[c.index]
+		if len(p.nulls) < b.blocks[i].kept() {
+			return
+		}
+		if p.doubtful {
+			k = word
+		}
 	}
+	c.need(k)
 }
 
-func (c *column) kind() (k kind) {
-	for i := range c.pieces {
-		k = max(k, c.pieces[i].kind)
-	}
-	return k
-}
-
-func (c *column) needsText(block int) bool { return c.isText.Load() && c.pieces[block].kind != word }
-
-// assemble joins the pieces into an array of n rows.
-func (c *column) assemble(blocks []block, n int) (arrow.Array, error) {
-	valid := validity{rows: n}
-	at := 0
-	for i := range blocks {
-		for _, row := range c.pieces[i].nulls {
+// assemble makes the column's array, of n rows.
+func (b *builder) assemble(c *column, n int) (arrow.Array, error) {
+	valid, k, at := validity{rows: n}, c.kind(), 0
+	for i := range b.blocks {
+		block := &b.blocks[i]
+		p := &block.pieces[c.index]
+		for _, row := range p.nulls {
 			valid.setNull(at + int(row))
 		}
-		at += blocks[i].kept()
-	}
-	if c.isText.Load() {
-		return c.assembleText(blocks, valid)
-	}
-	k := c.kind()
-	for i := range blocks {
-		if b := &blocks[i]; k == float && c.pieces[i].kind == integer {
-			toFloats(c.values[b.at : b.at+b.kept()])
+		if k == float && p.kind == integer {
+			toFloats(c.values[block.at:][:block.kept()])
 		}
+		at += block.kept()
 	}
-	return valid.numbers(closeGaps(c.values, blocks), k), nil
-}
-
-func (c *column) assembleText(blocks []block, valid validity) (arrow.Array, error) {
-	c.values = nil
-	size := 0
-	for i := range c.pieces {
-		size += len(c.pieces[i].text)
+	if k <= float {
+		return valid.numbers(closeGaps(c.values, b.blocks), k), nil
 	}
-	if size > math.MaxInt32 {
-		return nil, errors.New("has more text than the limit of 2 GiB; leave it out with --drop")
+	offsets, text := b.textOf(c).finish()
+	if len(text) > math.MaxInt32 {
+		return nil, fault.Data.Errorf("%s: column %q has more text than the limit of 2 GiB; leave it out with --drop",
+			b.source.name, b.header.Fields[c.pick.Field].Name)
 	}
-	ends := closeGaps(c.ends(), blocks)
-	text := make([]byte, 0, size)
-	for i := range blocks {
-		kept := blocks[i].kept()
-		for row := range kept {
-			ends[row] += int32(len(text))
-		}
-		ends, text = ends[kept:], append(text, c.pieces[i].text...)
-		c.pieces[i].text = nil
-	}
-	return valid.array(arrow.BinaryTypes.String, arrow.Int32Traits.CastToBytes(c.offsets[:valid.rows+1]), text), nil
+	return valid.array(arrow.BinaryTypes.String, arrow.GetBytes(offsets), text), nil
 }
 
 // validity is the null bitmap of an array. It takes no memory until there is a null.
@@ -147,5 +137,5 @@ func (v *validity) numbers(values []uint64, k kind) arrow.Array {
 	if k == integer {
 		dataType = arrow.PrimitiveTypes.Int64
 	}
-	return v.array(dataType, arrow.Uint64Traits.CastToBytes(values))
+	return v.array(dataType, arrow.GetBytes(values))
 }

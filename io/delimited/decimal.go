@@ -53,7 +53,8 @@ func isNumber(text []byte) bool {
 type markVotes struct {
 	// point and comma count the numbers that can be read with only that mark.
 	point, comma int
-	// either counts the numbers that have another value with each mark, such as 1,234.
+	// either counts the numbers that have another value with each mark, such as 1,234, or
+	// that may be no number at all, such as 192.168.100.200.
 	either       int
 	plain, words int
 }
@@ -66,7 +67,7 @@ func (v *markVotes) add(text []byte) {
 		v.words++
 	case commaKind == word:
 		v.point++
-	case pointKind == word:
+	case pointKind == word && bytes.IndexByte(text, ',') >= 0:
 		v.comma++
 	case point != comma:
 		v.either++

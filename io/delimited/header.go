@@ -23,6 +23,8 @@ const (
 type evidence struct {
 	// names and values count its words and its numbers in columns of numbers.
 	names, values int
+	// gaps counts its missing cells there, but for the first, as an index has no name.
+	gaps int
 	// texts counts its cells in other columns, and familiar those that are like the ones below.
 	texts, familiar int
 }
@@ -43,6 +45,7 @@ func weigh(top row, body []row) (e evidence) {
 		}
 		switch {
 		case c.missing:
+			e.gaps += int(asBit(c.gap && i > 0 && values > words))
 		case words > values, values == 0 && !c.isValue():
 			e.texts++
 			e.familiar += int(asBit(familiar))
@@ -71,7 +74,7 @@ func judge(top row, below []row) verdict {
 	switch {
 	case isPandasDefault(top), e.names > 0 && e.values == 0:
 		return sureHeader
-	case e.values == 0 && (e.texts == 0 || 2*e.familiar > e.texts):
+	case e.values == 0 && (e.texts == 0 || e.gaps > 0 || 2*e.familiar > e.texts):
 		return dataRow
 	case e.values == 0:
 		return likelyHeader

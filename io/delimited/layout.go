@@ -37,14 +37,14 @@ func (r *reader) locate(s sample, header string) (layout, error) {
 	top, below := rows[0], rows[1:]
 	found := layout{header: &top, data: below}
 	fits := len(below) == 0 || top.reach() == s.width || len(withWidth(below, len(top.cells))) > 0 ||
-		len(top.cells) < s.width && 2*count(below, func(r row) bool { return r.reach() <= len(top.cells) }) > len(below)
+		len(top.cells) < s.width && endEarly(below, len(top.cells))
 	switch {
 	case header == "no":
 		return layout{data: rows}, nil
 	case !fits && s.isShortHeader(top, withWidth(below, s.width)):
 		found.rowNames = true
 		return found, nil
-	case !fits && header == "" && slices.ContainsFunc(top.cells, cell.isValue):
+	case !fits && header == "" && top.hasValue():
 		return layout{data: rows}, nil
 	case !fits && len(top.cells) != s.width:
 		line := r.source.line + top.lines
@@ -76,12 +76,16 @@ func (s sample) headerUnderNotes() int {
 		if len(r.cells) != s.width && (r.reach() != s.width || i == 0) {
 			continue
 		}
-		body := withWidth(s.rows[i+1:], s.width)
+		above, body := s.rows[:i], withWidth(s.rows[i+1:], s.width)
 		r.cells = r.cells[:s.width]
-		if s.isNote(r, body) {
+		if isNote(r, body) {
 			continue
 		}
-		if i > 0 && judge(r, body) == sureHeader && !slices.ContainsFunc(s.rows[:i], s.isNearlyWhole) {
+		if i == 0 || slices.ContainsFunc(above, s.isNearlyWhole) {
+			break
+		}
+		onlyTitles := s.width > 2 && !slices.ContainsFunc(above, func(r row) bool { return r.reach() > 1 })
+		if v := judge(r, body); v == sureHeader || v == likelyHeader && onlyTitles {
 			return i
 		}
 		break
@@ -89,37 +93,47 @@ func (s sample) headerUnderNotes() int {
 	return -1
 }
 
-// isNote says whether a row of the table's width is too sparse to be its header or one of its rows.
-func (s sample) isNote(r row, body []row) bool {
+// isNote says whether a row of the table's width is too sparse to be its header or one of its rows,
+// or is set off from a row of names by an empty line.
+func isNote(r row, body []row) bool {
+	if r.hasValue() && (r.filled() > 2 || r.cells[0].isValue()) {
+		return false
+	}
 	named := row{cells: r.cells[1:]}.filled() + 1 // an index has no name
-	fuller := slices.ContainsFunc(body[:min(len(body), deepestHeader)], func(below row) bool {
-		return below.filled() > named && !slices.ContainsFunc(below.cells, cell.isValue)
-	})
-	return fuller && (!slices.ContainsFunc(r.cells, cell.isValue) || r.filled() <= 2 && !r.cells[0].isValue())
+	if len(body) > 0 && body[0].lines > r.endLines && body[0].filled() >= named && !body[0].hasValue() {
+		return true
+	}
+	return slices.ContainsFunc(body[:min(len(body), deepestHeader)], func(below row) bool { return below.filled() > named && !below.hasValue() })
 }
 
-// isNearlyWhole says whether a row of the wrong width starts with a number, as a damaged data row would.
+// isNearlyWhole says whether a row starts with a number and has most fields, as a damaged data row would.
 func (s sample) isNearlyWhole(r row) bool {
-	return r.cells[0].number && 2*len(r.cells) > s.width && s.separator != blanks
+	return r.cells[0].number && 2*len(r.cells) > s.width && (s.separator != blanks || r.cells[len(r.cells)/2].number)
+}
+
+// endEarly says whether most rows have nothing after their first width cells.
+func endEarly(rows []row, width int) bool {
+	return 2*count(rows, func(r row) bool { return r.reach() <= width }) > len(rows)
 }
 
 // shape returns the number of columns, and how many empty fields may follow them.
 func (l layout) shape(usual int) (width, spare int) {
-	named := 0
+	width = 1
+	rows := withWidth(l.data, usual)
 	if l.header != nil {
-		named = l.header.reach() + int(asBit(l.rowNames))
-		if len(l.data) == 0 || named > usual || len(l.header.cells) < usual && len(withWidth(l.data, len(l.header.cells))) > 0 {
-			usual = len(l.header.cells)
-		}
-		if len(l.header.cells) < usual {
+		named, fields := max(1, l.header.reach()+int(asBit(l.rowNames))), len(l.header.cells)+int(asBit(l.rowNames))
+		switch {
+		case fields < usual && endEarly(rows, named):
 			return named, usual - named
+		case fields < usual, named > usual:
+			return named, fields - named
 		}
+		width = named
 	}
-	width = max(named, 1)
-	for _, r := range withWidth(l.data, usual) {
+	for _, r := range rows {
 		width = max(width, r.reach())
 	}
-	return width, max(usual-width, 0)
+	return width, usual - width
 }
 
 // fields names the columns. One with no name is called after its position.
@@ -131,7 +145,7 @@ func (l layout) fields(width int) ([]format.Field, error) {
 		for i, c := range l.header.cells[:min(len(l.header.cells), width-first)] {
 			name := string(c.text)
 			if c.quoted {
-				name = string(appendUnescaped(nil, c.text))
+				name = strings.ReplaceAll(name, `""`, `"`)
 			}
 			if earlier, taken := positions[name]; taken && name != "" {
 				return nil, fmt.Errorf("columns %d and %d are both named %.60q", earlier+1, first+i+1, name)

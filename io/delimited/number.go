@@ -21,8 +21,7 @@ const (
 )
 
 var (
-	powersOfTen   = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
-	shortDivisors = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7}
+	powersOfTen = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
 	// powersOfFive has all that fit in 64 bits.
 	powersOfFive = func() (powers [28]uint64) {
 		powers[0] = 1

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/knnpipe/knnpipe/io/format"
@@ -144,14 +143,15 @@ func (r *reader) adopt(s sample, above comment, opts Options) error {
 	if err != nil {
 		return err
 	}
-	start, startLines := s.rows[len(s.rows)-len(found.data)-int(asBit(found.header != nil))].offset, int64(0)
-	var headerLine int64
+	// The data start this many bytes and lines into the sample.
+	var start int
+	var startLines, headerLine int64
 	if found.header != nil {
 		start, startLines, headerLine = found.header.end, found.header.endLines, src.line+found.header.lines
 	} else {
-		startLines = found.data[0].lines
-		if opts.Header == "" && start == 0 {
-			found.header, headerLine = r.namesIn(above, s), above.line
+		start, startLines = found.data[0].offset, found.data[0].lines
+		if names := r.namesIn(above, s); names != nil && opts.Header == "" && start == 0 {
+			found.header, headerLine = names, above.line
 		}
 	}
 	width, spare := found.shape(s.width)
@@ -168,9 +168,6 @@ func (r *reader) adopt(s sample, above comment, opts Options) error {
 	src.checkRereading()
 	src.pass(start, startLines)
 	r.header = format.Header{Fields: fields, Rows: -1, EstimatedRows: max(0, r.size-src.offset) / int64(rowBytes)}
-	if found.header == nil {
-		headerLine = 0
-	}
 	r.header.Description = r.describe(headerLine)
 	return nil
 }
@@ -179,7 +176,7 @@ func (r *reader) adopt(s sample, above comment, opts Options) error {
 func (r *reader) namesIn(c comment, s sample) *row {
 	rows := takeSample(c.text, s.separator, &r.missing).rows
 	if len(rows) != 1 || s.width < 2 || rows[0].filled() != s.width || len(rows[0].cells) != s.width ||
-		slices.ContainsFunc(rows[0].cells, cell.isValue) || r.source.checkText(c.text, c.line) != nil {
+		rows[0].hasValue() || r.source.checkText(c.text, c.line) != nil {
 		return nil
 	}
 	if _, err := (layout{header: &rows[0]}).fields(s.width); err != nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"runtime"
 
 	"github.com/knnpipe/knnpipe/io/format"
 	"github.com/knnpipe/knnpipe/pipeline"
@@ -36,16 +37,22 @@ func (r *reader) read(ctx context.Context, request format.Request, yield func(*p
 	if err != nil {
 		return err
 	}
-	var spaces workspaces
+	spaces := make(chan *workspace, runtime.GOMAXPROCS(0))
+	for range cap(spaces) {
+		spaces <- &workspace{scan: scanner{separator: r.separator}}
+	}
 	for yielded := false; !yielded || !cut.done(); {
 		text, cutErr := cut.nextBatch(ctx, cmp.Or(request.BatchRows, math.MaxInt))
-		build := &builder{reader: r, batch: text, request: request, spaces: &spaces}
+		build := &builder{reader: r, batch: text, request: request, spaces: spaces}
 		if cutErr != nil {
 			// A fault in the rows before is the one to report.
 			build.request.Picks = nil
 		}
 		table, err := build.table(ctx)
-		if err := cmp.Or(err, cutErr); err != nil {
+		if err = cmp.Or(err, cutErr); err == nil && request.BatchRows == 0 && request.Share.Of <= 1 {
+			err = build.rejectTotals(table)
+		}
+		if err != nil {
 			return err
 		}
 		if table.Len() > 0 || !yielded && cut.done() {

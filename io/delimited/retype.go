@@ -32,7 +32,7 @@ func (r *reader) plainMark() byte {
 func (b *builder) retype(ctx context.Context, table *pipeline.Table) error {
 	var texts []*pipeline.Column
 	for i, pick := range b.request.Picks {
-		if pick.As == format.Typed && b.columns[i].isText.Load() {
+		if pick.As == format.Typed && b.columns[i].isText() {
 			texts = append(texts, &table.Columns[i])
 		}
 	}
@@ -144,7 +144,11 @@ func (r *reader) asNumbers(texts arrow.Array) arrow.Array {
 		case values == nil:
 			values = make([]uint64, valid.rows)
 		}
-		held = store(values[:row+1], held, value, k)
+		if held == integer && k == float {
+			toFloats(values[:row])
+		}
+		held = max(held, k)
+		values[row] = widen(value, k, held)
 	}
 	if values == nil {
 		return nil

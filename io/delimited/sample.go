@@ -2,6 +2,7 @@ package delimited
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -19,8 +20,10 @@ const usualSeparators = "\t;|,"
 
 // cell is a field of the sample.
 type cell struct {
-	text                    []byte
-	quoted, missing, number bool
+	text           []byte
+	quoted, number bool
+	// missing is set if it would be missing among numbers, and gap if anywhere.
+	missing, gap bool
 }
 
 // isValue says whether the cell is something that a column would hardly be named.
@@ -38,6 +41,8 @@ type row struct {
 	offset, end     int
 	lines, endLines int64
 }
+
+func (r row) hasValue() bool { return slices.ContainsFunc(r.cells, cell.isValue) }
 
 // filled counts the cells that have text.
 func (r row) filled() int {
@@ -95,14 +100,28 @@ func takeSample(text []byte, sep separator, missing *missingTokens) sample {
 		for i := range r.cells {
 			content, quoted := unwrap(text[scan.bounds[i]+1 : scan.bounds[i+1]])
 			c := cell{text: trim(content), quoted: quoted}
-			c.missing = missing.hasAmongNumbers(c.text)
+			c.missing, c.gap = missing.hasAmongNumbers(c.text), missing.has(c.text, false)
 			c.number = !c.missing && isNumber(c.text)
 			r.cells[i] = c
 		}
 		s.rows = append(s.rows, r)
 	}
-	s.width = usualWidth(s.rows)
+	s.width = cmp.Or(widthUnderNotes(s.rows), usualWidth(s.rows))
 	return s
+}
+
+// widthUnderNotes returns the width of a table that ends the rows, with a plain header, and has only
+// narrower notes above it, which may outnumber its rows. If there is none it returns 0.
+func widthUnderNotes(rows []row) int {
+	if len(rows) == 0 {
+		return 0
+	}
+	width := len(rows[len(rows)-1].cells)
+	top := slices.IndexFunc(rows, func(r row) bool { return len(r.cells) >= width || r.cells[0].number })
+	if below := rows[top+1:]; top == 0 || len(rows[top].cells) != width || len(withWidth(below, width)) != len(below) || judge(rows[top], below) != sureHeader {
+		return 0
+	}
+	return width
 }
 
 // usualWidth returns the most frequent number of fields. In a tie, rows with numbers count for more
@@ -110,7 +129,7 @@ func takeSample(text []byte, sep separator, missing *missingTokens) sample {
 func usualWidth(rows []row) int {
 	votes := map[int]int{}
 	for _, r := range rows {
-		votes[len(r.cells)] += sampleRows + int(asBit(r.cells[0].number))
+		votes[len(r.cells)] += sampleRows + int(asBit(r.hasValue()))
 	}
 	best := 0
 	for _, r := range rows {
@@ -121,34 +140,42 @@ func usualWidth(rows []row) int {
 	return best
 }
 
-// fit says how much like a table the sample is. Each row of the usual width adds up to 1: most for
-// numbers and quoted cells, and least for cells that still have separators in them.
+// fit says how much like a table the sample is. Each row of the usual width adds up to 1.
 func (s sample) fit() (total float64) {
 	if s.width < 2 {
 		return 0
 	}
 	sure := false
-	for _, r := range s.rows {
-		if len(r.cells) != s.width {
-			continue
-		}
-		quarters := 0
+	for _, r := range withWidth(s.rows, s.width) {
+		var sum float64
 		for _, c := range r.cells {
-			switch {
-			case c.number || c.quoted && bytes.Count(c.text, []byte(`"`)) == 2*bytes.Count(c.text, []byte(`""`)):
-				quarters, sure = quarters+4, true
-			case bytes.ContainsAny(c.text, usualSeparators+`"`):
-				quarters++
-			default:
-				quarters += 3
+			if len(c.text) > 0 {
+				fit := s.cellFit(c)
+				sum, sure = sum+fit, sure || fit == 1
 			}
 		}
-		total += float64(quarters) / float64(4*s.width)
+		total += sum / float64(max(1, r.filled()))
 	}
 	if s.separator == blanks && !sure {
 		return 0 // words with spaces between them are more likely one text
 	}
 	return total
+}
+
+// cellFit is highest for a number or a quoted field, and lowest for text that looks like several fields.
+func (s sample) cellFit(c cell) float64 {
+	if c.number || c.missing || c.quoted && bytes.Count(c.text, []byte(`"`)) == 2*bytes.Count(c.text, []byte(`""`)) {
+		return 1
+	}
+	first, rest, _ := bytes.Cut(c.text, []byte(" "))
+	second, _, _ := bytes.Cut(trim(rest), []byte(" "))
+	switch {
+	case bytes.ContainsAny(c.text, usualSeparators+`"`), isNumber(first) && isNumber(second):
+		return 0.25
+	case s.separator == blanks:
+		return 0.5 // any text falls apart into words
+	}
+	return 0.75
 }
 
 // chooseSeparator returns the sample of text that looks most like a table.
@@ -165,7 +192,7 @@ func chooseSeparator(text []byte, missing *missingTokens) sample {
 	}
 	var bestFit float64
 	for _, sep := range []byte(usualSeparators + string(blanks)) {
-		if bytes.IndexByte(text, sep) < 0 {
+		if !slices.ContainsFunc(text, separator(sep).is) {
 			continue
 		}
 		s := takeSample(text, separator(sep), missing)

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package delimited
+
+func preferHugePages([]byte) {}
