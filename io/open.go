@@ -80,20 +80,19 @@ func (o opener) openStored(ctx context.Context, name string, file storage.File) 
 // openStream opens a pipe, or a compressed file if one is given.
 func (o opener) openStream(ctx context.Context, name string, in io.Reader, file storage.File) (format.Reader, error) {
 	in, found, err := o.peek(name, in)
-	var again func() io.Reader
-	if compression := found; err == nil && found.compressed() {
-		if file != nil {
-			again = func() io.Reader { return unpack(compression, file.Stream()) }
-		}
-		in, found, err = o.peek(name, unpack(compression, in))
+	outer := found
+	if err == nil && outer.compressed() {
+		in, found, err = o.peek(name, unpack(outer, in))
 	}
 	switch {
 	case err != nil:
 		return nil, err
 	case found.compressed():
 		return nil, fault.Data.Errorf("%s is compressed twice; unpack it once", name)
+	case found == textContent && file == nil:
+		return openText(name, o.text, named{name, in}, -1, nil)
 	case found == textContent:
-		return openText(name, o.text, in, -1, again)
+		return openText(name, o.text, named{name, in}, -1, func() io.Reader { return named{name, unpack(outer, file.Stream())} })
 	case found == arrowStreamContent && file == nil:
 		return ipc.OpenStream(name, in)
 	}

@@ -15,7 +15,7 @@ import (
 // join makes one table of the tables of all pieces, with types that change no value.
 func (p *parts) join(ctx context.Context, pieces []partTable, picks []format.Pick) (*pipeline.Table, error) {
 	types := make([]arrow.DataType, len(picks))
-	parallel.Ranges(len(picks), 1, func(c, _ int) { types[c] = commonType(pieces, c) })
+	parallel.Ranges(len(picks), 1, func(c, _ int) { types[c] = commonType(pieces, c, p.promisedType(picks[c])) })
 	tables := make([]*pipeline.Table, len(pieces))
 	err := parallel.Each(ctx, len(pieces), func(i int) error {
 		tables[i] = pieces[i].Table
@@ -34,9 +34,10 @@ func (p *parts) join(ctx context.Context, pieces []partTable, picks []format.Pic
 	return table, err
 }
 
-// commonType returns the type for a column of all pieces. Those with only nulls have no say.
-func commonType(pieces []partTable, column int) arrow.DataType {
-	var common arrow.DataType
+// commonType returns the type for a column of all pieces: the promised one, if there is one, unless
+// a value would change. Pieces with only nulls have no say.
+func commonType(pieces []partTable, column int, promised arrow.DataType) arrow.DataType {
+	common := promised
 	for _, piece := range pieces {
 		switch data := piece.Columns[column].Data; {
 		case data.NullN() == data.Len():

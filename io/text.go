@@ -10,6 +10,7 @@ import (
 	"github.com/knnpipe/knnpipe/io/format"
 	"github.com/knnpipe/knnpipe/io/internal/decode"
 	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/fault"
 )
 
 // text makes delimited text, whose reader works once, readable again and by shares.
@@ -23,6 +24,20 @@ type text struct {
 	size int64
 	// again starts the text anew. It is nil for a pipe.
 	again func() io.Reader
+}
+
+// named puts a name before the classified errors of a stream, which package delimited passes on as they are.
+type named struct {
+	name string
+	in   io.Reader
+}
+
+func (r named) Read(p []byte) (int, error) {
+	n, err := r.in.Read(p)
+	if fault.KindOf(err) != fault.Bug {
+		err = fmt.Errorf("%s: %w", r.name, err)
+	}
+	return n, err
 }
 
 func openText(name string, options delimited.Options, in io.Reader, size int64, again func() io.Reader) (format.Reader, error) {
@@ -57,7 +72,7 @@ func (t *text) start(share format.Share) (reader format.Reader, err error) {
 	if share.Of > 1 && t.size < 0 { // shares are ranges of bytes, so compressed text is measured first
 		size, err := io.Copy(io.Discard, t.again())
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", t.name, err)
+			return nil, err
 		}
 		reader, t.size = nil, size
 	}

@@ -61,11 +61,11 @@ func parseSchema(elements []meta.SchemaElement) (leaves []*leaf, chunks int, err
 }
 
 func (w *schemaWalk) children(group *meta.SchemaElement, prefix string, at levels, depth int) (leaves []*leaf, err error) {
-	if depth > 2*decode.MaxNesting { // a list takes two levels
+	if depth >= decode.MaxNesting || at.maxRepetition >= decode.MaxNesting {
 		return nil, decode.ErrNesting
 	}
 	for range group.NumChildren.V {
-		found, err := w.next(prefix, at, depth+1)
+		found, err := w.next(prefix, at, depth)
 		if err != nil {
 			return nil, err
 		}
@@ -89,6 +89,9 @@ func (w *schemaWalk) next(prefix string, at levels, depth int) ([]*leaf, error) 
 		}
 		l, err := newLeaf(e, name, w.chunks-1, at)
 		return []*leaf{l}, err
+	}
+	if !repeated { // a list is two elements, of which the inner is repeated
+		depth++
 	}
 	leaves, err := w.children(e, name+".", at, depth)
 	if err != nil {

@@ -24,7 +24,7 @@ type sink struct {
 	fileSize int64
 }
 
-var errIndex = errors.New("an index lies outside its dictionary")
+var errTooFewValues = errors.New("a page lacks a value that it refers to")
 
 // value returns the bytes of one value.
 func (s *sink) value(i int) []byte {
@@ -98,12 +98,11 @@ func (s *sink) addText(text []byte) error {
 
 // addIndexed appends the dictionary's values at the given indexes.
 func (s *sink) addIndexed(dictionary *values, indexes []int32) error {
-	var ok bool
 	switch dst := s.data[s.count*s.width:]; s.width {
 	case 4:
-		ok = gather(columns.View[uint32](dst), columns.View[uint32](dictionary.data), indexes)
+		gather(columns.View[uint32](dst), columns.View[uint32](dictionary.data), indexes)
 	case 8:
-		ok = gather(columns.View[uint64](dst), columns.View[uint64](dictionary.data), indexes)
+		gather(columns.View[uint64](dst), columns.View[uint64](dictionary.data), indexes)
 	default:
 		for _, index := range indexes {
 			if err := s.add(dictionary, int(uint32(index)), 1); err != nil {
@@ -112,22 +111,19 @@ func (s *sink) addIndexed(dictionary *values, indexes []int32) error {
 		}
 		return nil
 	}
-	if s.count += len(indexes); !ok {
-		return errIndex
-	}
+	s.count += len(indexes)
 	return nil
 }
 
-func gather[T uint32 | uint64](dst, dictionary []T, indexes []int32) bool {
-	dst = dst[:len(indexes)]
-	for i, index := range indexes {
-		at := uint(uint32(index))
-		if at >= uint(len(dictionary)) {
-			return false
-		}
-		dst[i] = dictionary[at]
+// gather is the hottest loop of a read, hence unrolled. An index outside the dictionary panics,
+// which decode.Guard reports as damage.
+func gather[T uint32 | uint64](dst, dictionary []T, indexes []int32) {
+	for ; len(indexes) >= 4 && len(dst) >= 4; indexes, dst = indexes[4:], dst[4:] {
+		dst[0], dst[1], dst[2], dst[3] = dictionary[indexes[0]], dictionary[indexes[1]], dictionary[indexes[2]], dictionary[indexes[3]]
 	}
-	return true
+	for i, index := range indexes {
+		dst[i] = dictionary[index]
+	}
 }
 
 // reserve makes room for n more values in a sink whose total was not known.

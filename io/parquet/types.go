@@ -3,7 +3,6 @@ package parquet
 import (
 	"encoding/binary"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -196,5 +195,3 @@ func julianTimestamps(s *sink) error {
 	s.data = columns.Bytes(micros)
 	return nil
 }
-
-var errTooFewValues = errors.New("a page has fewer values than its header says")
