@@ -1,0 +1,1 @@
+"""The jobs as the peers do them. Each module runs as a process of its own."""

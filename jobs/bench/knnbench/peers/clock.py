@@ -1,0 +1,26 @@
+"""Times a peer's phases from the inside, so that Python's start-up and imports are left out."""
+
+import json
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class Clock:
+    def __init__(self) -> None:
+        self.seconds: dict[str, float] = {}
+
+    @contextmanager
+    def phase(self, name: str, times: float = 1) -> Iterator[None]:
+        """Adds the block's time to a phase; times scales up a sample of the work."""
+        start = time.perf_counter()
+        yield
+        self.add(name, (time.perf_counter() - start) * times)
+
+    def add(self, name: str, seconds: float) -> None:
+        self.seconds[name] = self.seconds.get(name, 0) + seconds
+
+    def report(self, note: str = "") -> None:
+        """Ends standard error with a line like that of knnpipe's JSON log."""
+        print(json.dumps({"seconds": self.seconds, "note": note}), file=sys.stderr)
