@@ -1,6 +1,6 @@
 """Reads files into a row-major matrix, as fast as the usual libraries do.
 
-Polars is the fastest of them at reading Parquet into a matrix and at writing it.
+Polars is the fastest of them, or close to it, from Parquet to a matrix and back.
 """
 
 from pathlib import Path

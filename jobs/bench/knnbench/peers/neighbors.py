@@ -53,7 +53,8 @@ def _search_within(
         took = time.perf_counter() - start
         if count >= len(queries) or took > seconds / 2:
             return distances, rows, took
-        count = int(count * seconds / took)
+        fitting = count * seconds / took
+        count = len(queries) if fitting > 0.7 * len(queries) else int(fitting)
 
 
 def _without_self(distances: Array, rows: Array) -> tuple[Array, Array]:

@@ -16,6 +16,7 @@ from ..workloads import Source
 BRUTE = ("FAISS", "intelex brute", "scikit-learn brute")
 TREES = ("pykdtree", "SciPy", "intelex tree", "scikit-learn tree")
 _HEAT_SHARE = 0.25  # of --peer-seconds, for the run that finds the fastest peers
+_CLOSE = 1.1  # a peer this close to the fastest in that run may really be faster
 
 
 @dataclass(frozen=True)
@@ -84,11 +85,11 @@ class Contest:
         """Times every peer briefly, then the fastest ones at length and as knnpipe is timed."""
         seconds = self.bench.peer_seconds
         runs = {name: self._peer(name, seconds * _HEAT_SHARE, variables) for name in names}
-        by_search = min(runs.values(), key=lambda run: run.search)
-        by_whole = min(runs.values(), key=lambda run: run.whole)
-        for name in {by_search.program, by_whole.program}:
-            heat = runs[name]
-            if heat.note or heat.whole < REPEAT_SECONDS:
+        search = _CLOSE * min(run.search for run in runs.values())
+        whole = _CLOSE * min(run.whole for run in runs.values())
+        for name, heat in runs.items():
+            fast = heat.search <= search or heat.whole <= whole
+            if fast and (heat.note or heat.whole < REPEAT_SECONDS):
                 final = repeat(partial(self._peer, name, seconds, variables))
                 runs[name] = final if heat.note else best([heat, final])
         return sorted(runs.values(), key=lambda run: run.whole)

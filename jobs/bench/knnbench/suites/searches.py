@@ -30,10 +30,10 @@ _MANY_QUERIES = Search(
 _LETTER = Search(t.LETTER, flags=("--drop", "label"))
 _SHUTTLE, _COVERTYPE = Search(t.SHUTTLE), Search(t.COVERTYPE)
 
-# Trees are left out of the wide searches and scans out of the narrow ones, where each is tens
-# of times slower than the other kind. Where it could go either way, the best of both run.
-_EITHER = ("FAISS", "intelex brute", "pykdtree", "SciPy", "intelex tree")
-_FAST_TREES = TREES[:3]
+# Trees are left out of the wide searches and scans out of the narrow ones, where each is many
+# times slower than the other kind. Where it could go either way, the best of both kinds run.
+_FAST_TREES = ("pykdtree", "SciPy", "intelex tree")
+_EITHER = ("FAISS", "intelex brute", *_FAST_TREES)
 
 _RACES = {
     "dense/fashion": Race(
@@ -64,7 +64,7 @@ _RACES = {
     "real/shuttle-standard": Race(replace(_SHUTTLE, normalize="standard"), TREES, 3),
     "real/covertype": Race(_COVERTYPE, _EITHER, 3),
     "real/covertype-standard": Race(replace(_COVERTYPE, normalize="standard"), _EITHER, 3),
-    "real/adult-minmax": Race(Search(t.ADULT, normalize="minmax"), _EITHER, 3),
+    "real/adult-minmax": Race(Search(t.ADULT, normalize="minmax"), BRUTE, 3),
 }
 if machine.has("avx2"):
     _RACES["avx2/fashion"] = Race(FASHION, ["FAISS"], 2, dense=True, avx2=True)
