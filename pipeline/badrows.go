@@ -27,19 +27,20 @@ func (r Reject) String() string {
 // BadRows is an error that lists every row that failed one check, so that a caller can set those
 // rows aside and try again.
 type BadRows struct {
-	// Rows are the row numbers of Rejects.
-	Rows    []int64
-	Rejects []Reject
+	// Positions says where in the table each of Rejects is.
+	Positions []int
+	Rejects   []Reject
 }
 
-func (b *BadRows) add(t *Table, position int, column, value, reason string) {
-	b.Rows = append(b.Rows, t.Rows[position])
+// Add lists the row at a position of t.
+func (b *BadRows) Add(t *Table, position int, column, value, reason string) {
+	b.Positions = append(b.Positions, position)
 	b.Rejects = append(b.Rejects, Reject{t.Place(position), column, value, reason})
 }
 
-// err returns nil if there are no bad rows.
-func (b *BadRows) err(advice string) error {
-	if len(b.Rows) == 0 {
+// Err returns the rows as an error that ends with the advice, or nil if there are none.
+func (b *BadRows) Err(advice string) error {
+	if len(b.Rejects) == 0 {
 		return nil
 	}
 	return fault.Data.Errorf("%w; %s", b, advice)

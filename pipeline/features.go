@@ -48,8 +48,11 @@ func (c Column) ItemName(i int) string {
 	if c.ListLength() == 0 {
 		return c.Name
 	}
-	return fmt.Sprintf("%s[%d]", c.Name, i)
+	return ItemName(c.Name, i)
 }
+
+// ItemName names an item of a list column, for where a column can hold only single values.
+func ItemName(list string, i int) string { return fmt.Sprintf("%s[%d]", list, i) }
 
 // WithValues returns the packed table with the new values that a stage gave all its numeric features.
 func (t *Table) WithValues(stage string, m *Matrix) *Table {
@@ -107,12 +110,12 @@ func (t *Table) Complete() (*Table, error) {
 		}
 		col := slices.IndexFunc(t.Matrix.Row(i, row), func(value float64) bool { return !Finite(value) })
 		if math.IsNaN(row[col]) {
-			bad.add(t, i, names[col], "", "missing value")
+			bad.Add(t, i, names[col], "", "missing value")
 		} else {
-			bad.add(t, i, names[col], fmt.Sprint(row[col]), "infinite")
+			bad.Add(t, i, names[col], fmt.Sprint(row[col]), "infinite")
 		}
 	}
-	return nil, bad.err(missingAdvice)
+	return nil, bad.Err(missingAdvice)
 }
 
 func (t *Table) categoryError(c Column) error {
@@ -135,7 +138,7 @@ func (t *Table) CompleteLevels(c Column) (Levels, error) {
 func (t *Table) MissingRows(c Column, missing func(position int) bool, advice string) error {
 	var bad BadRows
 	for _, i := range Positions(t.Len(), missing) {
-		bad.add(t, i, c.Name, "", "missing value")
+		bad.Add(t, i, c.Name, "", "missing value")
 	}
-	return bad.err(advice)
+	return bad.Err(advice)
 }

@@ -38,12 +38,16 @@ func (c Column) countWords() (words, numbers int) {
 // NamedLikeRowNumber reports whether a column's name alone rules it out as a feature.
 func NamedLikeRowNumber(name string) bool { return loosely(name) == "id" }
 
-// CountsRows reports whether values are 0 to n-1, or 1 to n, once each, and too many for chance.
-func CountsRows(values []float64) bool {
+// CountsRows reports whether the column holds 0 to n-1, or 1 to n, once each, and too many for chance.
+func (c Column) CountsRows() bool {
 	const fewest = 20
-	if len(values) < fewest {
+	if c.Data.Len() < fewest || c.ListLength() > 0 {
 		return false
 	}
+	if head, ok := ParseNumber(c.Text(0), c.DecimalComma); !ok || head != math.Trunc(head) {
+		return false
+	}
+	values, _ := c.Floats()
 	first := slices.Min(values)
 	if first != 0 && first != 1 {
 		return false

@@ -59,7 +59,7 @@ func (l Levels) Sorted() Levels {
 			numbers[code], _, _ = big.ParseFloat(name, 10, 256, big.ToNearestEven)
 		}
 	}
-	order := Positions(len(l.Names), func(int) bool { return true })
+	order := Sequence(len(l.Names))
 	slices.SortFunc(order, func(a, b int) int {
 		switch x, y := numbers[a], numbers[b]; {
 		case x != nil && y != nil:

@@ -18,6 +18,14 @@ type Matrix struct {
 	Shift, Spread []float64
 }
 
+// NewMatrix returns a matrix of zeros, in float32 if it is narrow.
+func NewMatrix(rows, cols int, narrow bool) *Matrix {
+	if narrow {
+		return &Matrix{Rows: rows, Cols: cols, F32: allocate[float32](rows * cols)}
+	}
+	return &Matrix{Rows: rows, Cols: cols, F64: allocate[float64](rows * cols)}
+}
+
 // blockCells is the size of the pieces that loops over a matrix work on: it fits the L2 cache.
 const blockCells = 1 << 15
 
@@ -58,7 +66,7 @@ func (m *Matrix) Float64s() []float64 {
 // Map returns a matrix of cols columns whose rows change writes. change is called in parallel, and
 // may overwrite row.
 func (m *Matrix) Map(cols int, change func(dst, row []float64)) *Matrix {
-	out := &Matrix{Rows: m.Rows, Cols: cols, F64: allocate[float64](m.Rows * cols)}
+	out := NewMatrix(m.Rows, cols, false)
 	m.Blocks(func(lo, hi int) {
 		row := make([]float64, m.Cols)
 		for i := lo; i < hi; i++ {
@@ -76,6 +84,17 @@ func (m *Matrix) Scaled(shift, spread []float64) *Matrix {
 	}
 	scaled.Shift, scaled.Spread = shift, spread
 	return &scaled
+}
+
+// Slice returns a view of rows lo to hi.
+func (m *Matrix) Slice(lo, hi int) *Matrix {
+	view := *m
+	if view.Rows = hi - lo; m.F32 != nil {
+		view.F32 = m.F32[lo*m.Cols : hi*m.Cols]
+	} else {
+		view.F64 = m.F64[lo*m.Cols : hi*m.Cols]
+	}
+	return &view
 }
 
 // Take returns a copy of the given rows.

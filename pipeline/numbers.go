@@ -91,9 +91,9 @@ func (t *Table) Numbers(c Column) ([]float64, error) {
 func (t *Table) strayWords(c Column, words []int) error {
 	var bad BadRows
 	for _, position := range words {
-		bad.add(t, position, c.Name, cellText(c.Data, position), "not a number")
+		bad.Add(t, position, c.Name, cellText(c.Data, position), "not a number")
 	}
-	return bad.err("correct it, list it in --missing, or name the column in --categorical or --drop")
+	return bad.Err("correct it, list it in --missing, or name the column in --categorical or --drop")
 }
 
 // scatter writes rows lo to hi of a column that is width values wide, a row every stride cells.

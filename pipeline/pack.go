@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
 
+	"github.com/knnpipe/knnpipe/pipeline/fault"
 	"github.com/knnpipe/knnpipe/pipeline/parallel"
 )
 
@@ -33,12 +34,13 @@ type Packer struct {
 	columns []Column
 }
 
-// NewPacker returns a packer for exactly this many rows.
+// NewPacker returns a packer with room for this many rows.
 func NewPacker(rows int) *Packer { return &Packer{matrix: Matrix{Rows: rows}} }
 
 // Add appends the numeric features of a batch that is not packed.
 func (p *Packer) Add(batch *Table) error {
 	m := &p.matrix
+	earlierCols := m.Cols
 	p.columns, m.Cols = nil, 0
 	narrow := m.F64 == nil
 	for _, c := range batch.Columns {
@@ -57,6 +59,8 @@ func (p *Packer) Add(batch *Table) error {
 		narrow = narrow && fitsFloat32(flatten(c.Data))
 	}
 	switch {
+	case p.filled > 0 && m.Cols != earlierCols || batch.Len() > p.Room():
+		return fault.Data.Errorf("%s: these rows do not match those read before; did the file change?", batch.Place(0))
 	case batch.Len() == m.Rows && p.adopt():
 	case narrow:
 		m.F32 = transpose(p, m.F32, batch.Len())
@@ -80,10 +84,15 @@ func (p *Packer) Into(t *Table) *Table {
 			next++
 		}
 	}
-	matrix := p.matrix
-	packed.Matrix = &matrix
+	packed.Matrix = p.Matrix()
 	return packed
 }
+
+// Room returns the number of rows that can still be added.
+func (p *Packer) Room() int { return p.matrix.Rows - p.filled }
+
+// Matrix returns the rows added so far.
+func (p *Packer) Matrix() *Matrix { return p.matrix.Slice(0, p.filled) }
 
 // adopt makes the only column's own buffer the matrix, if it is laid out as one.
 func (p *Packer) adopt() bool {

@@ -61,9 +61,16 @@ func Run(ctx context.Context, t *Table, stages ...Stage) (*Table, error) {
 }
 
 // Replay puts new rows through those of the steps that change features.
-func Replay(t *Table, steps []Step) (*Table, error) {
+func Replay(t *Table, steps []Step) (*Table, error) { return replay(t, steps, Kind.ChangesFeatures) }
+
+// Follow puts test rows through the steps, filters included, as the training rows went.
+func Follow(t *Table, steps []Step) (*Table, error) {
+	return replay(t, steps, func(kind Kind) bool { return kind != Splits })
+}
+
+func replay(t *Table, steps []Step, wanted func(Kind) bool) (*Table, error) {
 	for _, step := range steps {
-		if !step.Stage.Kind().ChangesFeatures() {
+		if !wanted(step.Stage.Kind()) {
 			continue
 		}
 		var err error

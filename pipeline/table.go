@@ -7,8 +7,6 @@ import (
 	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
-
-	"github.com/knnpipe/knnpipe/pipeline/parallel"
 )
 
 // Table is a set of equally long columns. Tables share their buffers, so nothing changes one in
@@ -147,49 +145,4 @@ func (t *Table) WithoutFeatures() *Table {
 	rest.Columns = slices.DeleteFunc(rest.Columns, func(c Column) bool { return c.Role.Has(Feature) })
 	rest.Matrix = nil
 	return rest
-}
-
-// Take returns the rows at the given positions.
-func (t *Table) Take(positions []int) *Table {
-	taken := t.Clone()
-	taken.Rows = Pick(t.Rows, positions)
-	indexes := indexArray(positions)
-	parallel.Ranges(len(t.Columns), 1, func(i, _ int) {
-		if data := t.Columns[i].Data; data != nil {
-			taken.Columns[i].Data = take(data, indexes)
-		}
-	})
-	if t.Matrix != nil {
-		taken.Matrix = t.Matrix.Take(positions)
-	}
-	return taken
-}
-
-// Where returns the rows for whose position keep is true.
-func (t *Table) Where(keep func(position int) bool) *Table {
-	positions := Positions(t.Len(), keep)
-	if len(positions) == t.Len() {
-		return t
-	}
-	return t.Take(positions)
-}
-
-// Positions returns those of 0 to n-1 for which keep is true.
-func Positions(n int, keep func(position int) bool) []int {
-	var positions []int
-	for i := range n {
-		if keep(i) {
-			positions = append(positions, i)
-		}
-	}
-	return positions
-}
-
-// Pick returns the values at the given positions.
-func Pick[T any](values []T, positions []int) []T {
-	picked := make([]T, len(positions))
-	for i, position := range positions {
-		picked[i] = values[position]
-	}
-	return picked
 }

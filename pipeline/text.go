@@ -165,12 +165,12 @@ func (t *Table) Cast(c Column, to arrow.DataType) (Column, error) {
 	positions := make([]int, len(levels.Codes))
 	for i, code := range levels.Codes {
 		if positions[i] = int(code); code >= 0 && !fits[code] {
-			bad.add(t, i, c.Name, c.Text(i), "not of the training rows' type, "+to.String())
+			bad.Add(t, i, c.Name, c.Text(i), "not of the training rows' type, "+to.String())
 		}
 	}
 	builder.AppendNull() // Take needs a value even where every row is missing
 	c.Data = builder.NewArray()
-	return c.Take(positions), bad.err("correct it, or list it in --missing")
+	return c.Take(positions), bad.Err("correct it, or list it in --missing")
 }
 
 // appendText adds one value to builder: the text's, or null if it has none of that type.

@@ -34,7 +34,7 @@ func (s Binarize) Apply(t *pipeline.Table) (*pipeline.Table, string, error) {
 		return nil, "", err
 	}
 	m := t.Matrix
-	bits := &pipeline.Matrix{Rows: m.Rows, Cols: m.Cols, F32: make([]float32, m.Rows*m.Cols)}
+	bits := pipeline.NewMatrix(m.Rows, m.Cols, true)
 	m.Blocks(func(lo, hi int) {
 		row := make([]float64, m.Cols)
 		for i := lo; i < hi; i++ {

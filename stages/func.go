@@ -60,10 +60,13 @@ func inRowOrder(t *pipeline.Table, known []int64) (*pipeline.Table, error) {
 	}
 	numbers, _ := t.Columns[at].Floats()
 	t.Columns = slices.Delete(t.Columns, at, at+1)
-	positions := slices.Repeat([]int{-1}, len(known))
+	positions, places := slices.Repeat([]int{-1}, len(known)), make(map[int64]int, len(known))
+	for place, row := range known {
+		places[row] = place
+	}
 	for i, number := range numbers {
 		t.Rows[i] = int64(number)
-		place, found := slices.BinarySearch(known, t.Rows[i])
+		place, found := places[t.Rows[i]]
 		if !found || positions[place] >= 0 {
 			return nil, fault.Usage.Errorf("the stage's function added a row or changed %s; it may only drop or reorder rows", RowColumn)
 		}

@@ -141,5 +141,5 @@ func (s Impute) MovedBy(t *pipeline.Table) ([]int, error) {
 	if err != nil || pipeline.Positions(t.Len(), values.incomplete()) == nil {
 		return nil, err
 	}
-	return pipeline.Positions(t.Len(), func(int) bool { return true }), nil
+	return pipeline.Sequence(t.Len()), nil
 }

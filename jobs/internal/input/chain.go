@@ -1,0 +1,125 @@
+package input
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/fault"
+	"github.com/knnpipe/knnpipe/stages"
+)
+
+const (
+	chainKey = "knnpipe"
+	// chainFormat rises when a release stores something that earlier ones would misread.
+	chainFormat = 1
+)
+
+// chain is what one command tells the next, as JSON in the metadata of an Arrow or Parquet table.
+type chain struct {
+	Format int `json:"format"`
+	// RowColumn names the column of row numbers.
+	RowColumn string                 `json:"row_column"`
+	Columns   map[string]chainColumn `json:"columns"`
+	Inputs    []pipeline.Input       `json:"inputs,omitempty"`
+	Stages    []stages.Saved         `json:"stages"`
+	// File is the chain's first input. If each of its rows is one line, row 0 is on FirstLine.
+	File      string `json:"file,omitempty"`
+	FirstLine int64  `json:"first_line,omitempty"`
+}
+
+type chainColumn struct {
+	Role         pipeline.Role `json:"role"`
+	ChangedBy    string        `json:"changed_by,omitempty"`
+	DecimalComma bool          `json:"decimal_comma,omitempty"`
+}
+
+func chainOf(t *pipeline.Table) *chain {
+	c := &chain{Format: chainFormat, Columns: map[string]chainColumn{}, Inputs: t.Inputs}
+	for _, column := range t.Columns {
+		c.Columns[column.Name] = chainColumn{column.Role, column.ChangedBy, column.DecimalComma}
+	}
+	return c
+}
+
+// ForChain returns an unpacked table as the next command needs it: with its row numbers as a first
+// column, and its roles and history in its metadata.
+func ForChain(t *pipeline.Table) (*pipeline.Table, error) {
+	c := chainOf(t)
+	var err error
+	if c.Stages, err = stages.Save(t.History); err != nil {
+		return nil, err
+	}
+	if last := t.Len() - 1; last >= 0 {
+		from, to := t.Place(0), t.Place(last)
+		if from.File == to.File && to.Row == t.Rows[last] {
+			c.File = from.File
+		}
+		if c.File != "" && from.Line > 0 && to.Line-to.Row == from.Line-from.Row {
+			c.FirstLine = from.Line - from.Row
+		}
+	}
+	c.RowColumn = t.FreeName("row")
+	encoded, err := json.Marshal(c)
+	if err != nil {
+		return nil, fmt.Errorf("describing the table's stages: %w", err)
+	}
+	out := t.Clone()
+	out.Columns = slices.Insert(out.Columns, 0, pipeline.NewColumn(c.RowColumn, t.Rows))
+	out.Metadata = map[string]string{chainKey: string(encoded)}
+	return out, nil
+}
+
+// ChainMetadata returns what a copy of the source has to carry for a chain to go on from it.
+func (s *Source) ChainMetadata() map[string]string {
+	if encoded, found := s.Header.Metadata[chainKey]; found {
+		return map[string]string{chainKey: encoded}
+	}
+	return nil
+}
+
+func (s *Source) readChain() error {
+	encoded, found := s.Header.Metadata[chainKey]
+	if !found {
+		return nil
+	}
+	s.chain = new(chain)
+	err := json.Unmarshal([]byte(encoded), s.chain)
+	if s.chain.Format > chainFormat {
+		return fault.Data.Errorf("%s was written by a newer knnpipe (table format %d, not %d); upgrade to read it", s.Name, s.chain.Format, chainFormat)
+	}
+	if err == nil {
+		s.History, err = stages.Load(s.chain.Stages)
+	}
+	if err != nil {
+		return fault.Data.Errorf("%s: the record of its stages is damaged; make the file again: %w", s.Name, err)
+	}
+	return nil
+}
+
+// rowField returns the position of the chain's row numbers among the source's columns, or -1.
+func (s *Source) rowField() int {
+	if s.chain == nil || s.chain.RowColumn == "" {
+		return -1
+	}
+	return slices.Index(s.Names(), s.chain.RowColumn)
+}
+
+// renumber gives a batch the row numbers in its last column, which it drops.
+func (c *chain) renumber(batch *pipeline.Table, source string) {
+	last := len(batch.Columns) - 1
+	numbers, _ := batch.Columns[last].Floats()
+	batch.Columns, batch.Rows = batch.Columns[:last], make([]int64, len(numbers))
+	for i, number := range numbers {
+		batch.Rows[i] = int64(number)
+	}
+	batch.Origin = func(row int64) pipeline.Place {
+		place := pipeline.Place{File: cmp.Or(c.File, source), Row: row}
+		if c.FirstLine > 0 {
+			place.Line = c.FirstLine + row
+		}
+		return place
+	}
+}

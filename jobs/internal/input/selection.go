@@ -1,0 +1,149 @@
+package input
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"github.com/knnpipe/knnpipe/io/format"
+	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/fault"
+)
+
+// Selection is the columns of a source that a job reads, each with its role.
+type Selection struct {
+	*Source
+	columns []selected
+	// mayCountRows is set while the first column may turn out to be a row number.
+	mayCountRows bool
+	// RowNumbers names the columns that were passed over as features because they number the rows.
+	RowNumbers []string
+}
+
+type selected struct {
+	field int
+	// Column has the name and role, and no data.
+	pipeline.Column
+	// length is that which the column's lists must have: 0 for single values, anyLength if unknown.
+	length int
+}
+
+const anyLength = -1
+
+// add selects a field. A feature that has another role too is read twice, since stages change it.
+func (s *Selection) add(field int, c pipeline.Column, length int) {
+	const feature = pipeline.Feature | pipeline.Category
+	if other := c.Role &^ feature; other != 0 && c.Role.Has(feature) {
+		s.columns = append(s.columns, selected{field, pipeline.Column{Name: c.Name, Role: other}, anyLength})
+		c.Role &= feature
+	}
+	s.columns = append(s.columns, selected{field, c, length})
+}
+
+func (c selected) pick() format.Pick {
+	switch {
+	case c.Role.Has(pipeline.Label):
+		return format.Pick{Field: c.field, As: format.Typed}
+	case c.Role.Has(pipeline.ID | pipeline.Keep | pipeline.Group):
+		return format.Pick{Field: c.field, As: format.Verbatim}
+	case c.Role.Has(pipeline.Category | pipeline.Time):
+		return format.Pick{Field: c.field, As: format.Text}
+	}
+	return format.Pick{Field: c.field, As: format.Typed}
+}
+
+// Has reports whether a selected column has the role.
+func (s *Selection) Has(role pipeline.Role) bool {
+	return slices.ContainsFunc(s.columns, func(c selected) bool { return c.Role.Has(role) })
+}
+
+// only returns the selection of the columns for which keep is true.
+func (s *Selection) only(keep func(position int, c selected) bool) *Selection {
+	part := *s
+	part.columns = pipeline.Pick(s.columns, pipeline.Positions(len(s.columns), func(i int) bool { return keep(i, s.columns[i]) }))
+	return &part
+}
+
+// Batches yields the selected columns. It fills in the request's picks.
+func (s *Selection) Batches(ctx context.Context, request format.Request) iter.Seq2[*pipeline.Table, error] {
+	for _, c := range s.columns {
+		request.Picks = append(request.Picks, c.pick())
+	}
+	rowField := s.rowField()
+	if rowField >= 0 {
+		request.Picks = append(request.Picks, format.Pick{Field: rowField})
+	}
+	return func(yield func(*pipeline.Table, error) bool) {
+		for batch, err := range s.reader.Read(ctx, request) {
+			if err == nil {
+				batch = batch.Clone()
+				if rowField >= 0 {
+					s.chain.renumber(batch, s.Name)
+				}
+				err = s.dress(batch)
+			}
+			if !yield(batch, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// dress gives the batch's columns their names and roles.
+func (s *Selection) dress(batch *pipeline.Table) error {
+	batch.Metadata = nil
+	for i, c := range s.columns {
+		read := &batch.Columns[i]
+		read.Name, read.Role, read.ChangedBy = c.Name, c.Role, c.ChangedBy
+		read.DecimalComma = read.DecimalComma || c.DecimalComma
+		if c.length != anyLength && read.Width() != max(1, c.length) && batch.Len() > 0 {
+			return fault.Data.Errorf("%s: column %q has %d numbers in each row, but the training rows had %d",
+				s.Name, c.Name, read.Width(), max(1, c.length))
+		}
+	}
+	return nil
+}
+
+// ReadAll returns all rows of the selected columns, as they are.
+func (s *Selection) ReadAll(ctx context.Context) (t *pipeline.Table, err error) {
+	for t, err = range s.Batches(ctx, format.Request{}) {
+		if err != nil {
+			return nil, err
+		}
+	}
+	return t, nil
+}
+
+// Size is a forecast of the memory that a selection takes.
+type Size struct {
+	// Rows is 0 where it is unknown.
+	Rows int
+	// Features counts the numeric ones, which take CellBytes each in a matrix. Others counts the rest.
+	Features, CellBytes, Others int
+	// Typed is false for text, which is in memory as columns while its matrix is made.
+	Typed bool
+}
+
+// Size forecasts the selection's size from the source's header.
+func (s *Selection) Size() Size {
+	size := Size{Rows: int(s.Header.EstimatedRows), CellBytes: 4, Typed: true}
+	for _, c := range s.columns {
+		dataType := s.Header.Fields[c.field].Type
+		size.Typed = size.Typed && dataType != nil
+		if !c.Role.IsNumber() {
+			size.Others++
+			continue
+		}
+		width := 1
+		if list, ok := dataType.(*arrow.FixedSizeListType); ok {
+			width, dataType = int(list.Len()), list.Elem()
+		}
+		size.Features += width
+		if fixed, ok := dataType.(arrow.FixedWidthDataType); !ok || fixed.BitWidth() > 16 && fixed.ID() != arrow.FLOAT32 {
+			size.CellBytes = 8
+		}
+	}
+	return size
+}

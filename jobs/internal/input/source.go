@@ -1,0 +1,122 @@
+// Package input turns what a reader gives into what a job needs: the right columns, with their
+// roles, and with the stages that earlier commands of a chain applied.
+package input
+
+import (
+	"context"
+	"iter"
+
+	tableio "github.com/knnpipe/knnpipe/io"
+	"github.com/knnpipe/knnpipe/io/format"
+	"github.com/knnpipe/knnpipe/io/storage"
+	"github.com/knnpipe/knnpipe/pipeline"
+)
+
+// Source is an opened input.
+type Source struct {
+	Name   string
+	Header format.Header
+	// Files is nil for a pipe or a table in memory.
+	Files []storage.Entry
+	// History is what earlier commands of a chain did to the rows.
+	History []pipeline.Step
+
+	reader format.Reader
+	chain  *chain
+	close  func() error
+}
+
+// Open opens a file, a glob, a folder or, given "-", standard input.
+func Open(ctx context.Context, location string, opts tableio.Options) (*Source, error) {
+	opened, err := tableio.Open(ctx, location, opts)
+	if err != nil {
+		return nil, err
+	}
+	s, err := FromReader(opened.Name(), opened)
+	if err != nil {
+		opened.Close()
+		return nil, err
+	}
+	s.Files, s.close = opened.Files(), opened.Close
+	return s, nil
+}
+
+// FromReader returns a source that reads from an opened format.
+func FromReader(name string, reader format.Reader) (*Source, error) {
+	s := &Source{Name: name, Header: reader.Header(), reader: reader}
+	return s, s.readChain()
+}
+
+// FromTable returns a source of rows that are in memory. They keep their roles and history.
+func FromTable(t *pipeline.Table) (*Source, error) {
+	t = t.Unpack()
+	s, err := FromReader("the table", tableReader{t})
+	if err == nil && len(t.History) > 0 {
+		s.chain, s.History = chainOf(t), t.History
+	}
+	return s, err
+}
+
+// Close releases the source's files.
+func (s *Source) Close() {
+	if s.close != nil {
+		_ = s.close() // nothing was written, so nothing can be lost
+	}
+}
+
+// Rereadable reports whether the rows can be read more than once.
+func (s *Source) Rereadable() bool {
+	for _, file := range s.Files {
+		if file.Size < 0 {
+			return false
+		}
+	}
+	return s.Files != nil
+}
+
+// Names returns the names of the source's columns.
+func (s *Source) Names() []string {
+	names := make([]string, len(s.Header.Fields))
+	for i, field := range s.Header.Fields {
+		names[i] = field.Name
+	}
+	return names
+}
+
+// Finder looks the source's columns up by name.
+func (s *Source) Finder() *pipeline.Finder { return pipeline.NewFinder(s.Name, s.Names()) }
+
+// Tables yields all columns as they are, with no roles, in batches of at most so many rows or,
+// given 0, as one table.
+func (s *Source) Tables(ctx context.Context, batchRows int, verbatim []int) iter.Seq2[*pipeline.Table, error] {
+	picks := make([]format.Pick, len(s.Header.Fields))
+	for field := range picks {
+		picks[field].Field = field
+	}
+	for _, field := range verbatim {
+		picks[field].As = format.Verbatim
+	}
+	return s.reader.Read(ctx, format.Request{Picks: picks, BatchRows: batchRows})
+}
+
+// tableReader reads a table that is in memory, as one batch.
+type tableReader struct{ table *pipeline.Table }
+
+func (r tableReader) Header() format.Header {
+	rows := int64(r.table.Len())
+	header := format.Header{Metadata: r.table.Metadata, Rows: rows, EstimatedRows: rows, Description: "in memory"}
+	for _, c := range r.table.Columns {
+		header.Fields = append(header.Fields, format.Field{Name: c.Name, Type: c.Data.DataType()})
+	}
+	return header
+}
+
+func (r tableReader) Read(_ context.Context, request format.Request) iter.Seq2[*pipeline.Table, error] {
+	return func(yield func(*pipeline.Table, error) bool) {
+		picked := &pipeline.Table{Rows: r.table.Rows, Origin: r.table.Origin}
+		for _, pick := range request.Picks {
+			picked.Columns = append(picked.Columns, r.table.Columns[pick.Field])
+		}
+		yield(picked, nil)
+	}
+}

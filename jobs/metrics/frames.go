@@ -1,0 +1,107 @@
+package metrics
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/go-gota/gota/dataframe"
+
+	"github.com/knnpipe/knnpipe/pipeline"
+)
+
+// Pooled is the fold of scores that cover all folds.
+const Pooled = -1
+
+// Entry is the scores of one classifier on one set of rows.
+type Entry struct {
+	// Classifier is knn, lda, majority or, in a regression, mean. Only knn has the next three fields.
+	Classifier        string
+	K                 int
+	Distance, Weights string
+	// Split is cv or test.
+	Split    string
+	Fold     int
+	Selected bool
+	Scores   Scores
+	// ClassNames name Scores.Classes.
+	ClassNames []string
+}
+
+// line is one row of the metrics table.
+type line struct {
+	*Entry
+	label string
+	Metric
+	rows int
+}
+
+// Frame returns the metrics table: a row for each entry and metric and, for pooled entries, for
+// each class too.
+func Frame(entries []Entry) dataframe.DataFrame {
+	var lines []line
+	for i := range entries {
+		entry := &entries[i]
+		for _, metric := range entry.Scores.Overall {
+			lines = append(lines, line{entry, "", metric, entry.Scores.Rows})
+		}
+		if entry.Fold != Pooled {
+			continue
+		}
+		for class, s := range entry.Scores.Classes {
+			for _, metric := range []Metric{{"precision", s.Precision}, {"recall", s.Recall}, {"f1", s.F1}} {
+				lines = append(lines, line{entry, entry.ClassNames[class], metric, s.Rows})
+			}
+		}
+	}
+	return pipeline.NewTable(
+		column("classifier", lines, func(l line) (string, bool) { return l.Classifier, true }),
+		column("k", lines, func(l line) (int64, bool) { return int64(l.K), l.K > 0 }),
+		column("distance", lines, func(l line) (string, bool) { return l.Distance, l.K > 0 }),
+		column("weights", lines, func(l line) (string, bool) { return l.Weights, l.K > 0 }),
+		column("split", lines, func(l line) (string, bool) { return l.Split, true }),
+		column("fold", lines, func(l line) (int64, bool) { return int64(l.Fold), l.Fold != Pooled }),
+		column("label", lines, func(l line) (string, bool) { return l.label, l.label != "" }),
+		column("metric", lines, func(l line) (string, bool) { return l.Name, true }),
+		column("value", lines, func(l line) (float64, bool) { return l.Value, !math.IsNaN(l.Value) }),
+		column("rows", lines, func(l line) (int64, bool) { return int64(l.rows), true }),
+		column("selected", lines, func(l line) (bool, bool) { return l.Selected, true }),
+	).Frame()
+}
+
+func column[T pipeline.Value](name string, lines []line, cell func(line) (value T, valid bool)) pipeline.Column {
+	values, valid := make([]T, len(lines)), make([]bool, len(lines))
+	for i, l := range lines {
+		values[i], valid[i] = cell(l)
+	}
+	return pipeline.NewNullableColumn(name, values, valid)
+}
+
+// Cell counts the rows of one class that were predicted as one class.
+type Cell struct{ Actual, Predicted, Rows int }
+
+// Confusion returns the cells that are not zero, by actual and then by predicted class.
+func Confusion(actual, predicted []Outcome) []Cell {
+	counts := map[Cell]int{}
+	for i := range actual {
+		counts[Cell{Actual: int(actual[i].Class), Predicted: int(predicted[i].Class)}]++
+	}
+	cells := slices.SortedFunc(maps.Keys(counts), func(a, b Cell) int {
+		return cmp.Or(cmp.Compare(a.Actual, b.Actual), cmp.Compare(a.Predicted, b.Predicted))
+	})
+	for i, cell := range cells {
+		cells[i].Rows = counts[cell]
+	}
+	return cells
+}
+
+// ConfusionTable returns the cells with their classes as the values that classes holds for them.
+func ConfusionTable(cells []Cell, classes pipeline.Column) *pipeline.Table {
+	actual, predicted, rows := make([]int, len(cells)), make([]int, len(cells)), make([]int64, len(cells))
+	for i, cell := range cells {
+		actual[i], predicted[i], rows[i] = cell.Actual, cell.Predicted, int64(cell.Rows)
+	}
+	return pipeline.NewTable(
+		classes.Take(actual).Renamed("actual"), classes.Take(predicted).Renamed("predicted"), pipeline.NewColumn("rows", rows))
+}

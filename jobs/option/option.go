@@ -1,0 +1,205 @@
+// Package option reads the tagged fields of a struct as options, so that one declaration gives a
+// flag, an environment variable, a job file's key and their help.
+//
+// A field tagged `key:"name" help:"..."` is an option. It may be a string, bool, int, *int, float64,
+// []string, []int or encoding.TextUnmarshaler. Lists take commas, unless tagged `key:"name,whole"`.
+package option
+
+import (
+	"encoding"
+	"encoding/csv"
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/fault"
+)
+
+// Option is one field of a struct.
+type Option struct {
+	Key, Help string
+	// Group is a heading to list the option under.
+	Group string
+
+	field reflect.Value
+	whole bool
+}
+
+// Set is the options of a command.
+type Set []Option
+
+// Of returns the options of the structs, which are given as pointers, under one heading.
+func Of(group string, structs ...any) Set {
+	var options Set
+	for _, pointer := range structs {
+		value := reflect.Indirect(reflect.ValueOf(pointer))
+		if value.Kind() != reflect.Struct {
+			continue
+		}
+		for field, fieldValue := range value.Fields() {
+			if tag, tagged := field.Tag.Lookup("key"); tagged {
+				key, whole := strings.CutSuffix(tag, ",whole")
+				options = append(options, Option{key, field.Tag.Get("help"), group, fieldValue, whole})
+			}
+		}
+	}
+	return options
+}
+
+// Only returns the options that have one of the keys.
+func (s Set) Only(keys ...string) Set {
+	return slices.DeleteFunc(slices.Clone(s), func(o Option) bool { return !slices.Contains(keys, o.Key) })
+}
+
+// Keys returns the options' keys.
+func (s Set) Keys() []string {
+	keys := make([]string, len(s))
+	for i, o := range s {
+		keys[i] = o.Key
+	}
+	return keys
+}
+
+// Find returns the option with the key. If there is none, the error suggests one of the options or
+// of the other keys that could have been meant.
+func (s Set) Find(key string, others ...string) (Option, error) {
+	if i := slices.Index(s.Keys(), key); i >= 0 {
+		return s[i], nil
+	}
+	if choices := append(s.Keys(), others...); len(choices) > 0 {
+		return Option{}, fault.Usage.Errorf("unknown key %q; %s", key, pipeline.Suggest(key, choices))
+	}
+	return Option{}, fault.Usage.Errorf("unknown key %q; there are no options here", key)
+}
+
+// Values returns the options that differ from zero, by key.
+func (s Set) Values() map[string]any {
+	values := map[string]any{}
+	for _, o := range s {
+		if !o.IsZero() {
+			values[o.Key] = o.field.Interface()
+		}
+	}
+	return values
+}
+
+// IsZero reports whether the option has its type's zero value.
+func (o Option) IsZero() bool { return o.field.IsZero() }
+
+// IsSwitch reports whether the option is true or false.
+func (o Option) IsSwitch() bool { return o.field.Kind() == reflect.Bool }
+
+// String returns the option's value for people to read.
+func (o Option) String() string { return fmt.Sprint(o.field.Interface()) }
+
+// CopyFrom gives the option the value of another of the same type.
+func (o Option) CopyFrom(other Option) { o.field.Set(other.field) }
+
+// Parse sets the option from what was typed for it, once or several times. A list takes all the
+// texts, and any other option the last.
+func (o Option) Parse(texts ...string) error {
+	if o.field.Kind() != reflect.Slice {
+		return o.set(texts[len(texts)-1:])
+	}
+	if o.whole {
+		return o.set(texts)
+	}
+	var items []string
+	for _, text := range texts {
+		reader := csv.NewReader(strings.NewReader(text))
+		reader.LazyQuotes, reader.TrimLeadingSpace = true, true
+		fields, err := reader.Read()
+		if err != nil {
+			fields = []string{text}
+		}
+		items = append(items, fields...)
+	}
+	return o.set(items)
+}
+
+// ParseItems sets the option from a list whose items are already apart.
+func (o Option) ParseItems(items []string) error {
+	if o.field.Kind() != reflect.Slice {
+		if _, composite := o.field.Addr().Interface().(encoding.TextUnmarshaler); !composite && len(items) != 1 {
+			return fault.Usage.Errorf("takes one value, not a list")
+		}
+		items = []string{strings.Join(items, ",")}
+	}
+	return o.set(items)
+}
+
+func (o Option) set(items []string) (err error) {
+	switch target := o.field.Addr().Interface().(type) {
+	case *[]string:
+		*target = items
+	case *[]int:
+		*target, err = parseRanges(items)
+	case encoding.TextUnmarshaler:
+		err = target.UnmarshalText([]byte(items[0]))
+	case *string:
+		*target = items[0]
+	case *bool:
+		*target, err = parseSwitch(items[0])
+	case *int:
+		*target, err = parseWhole(items[0])
+	case **int:
+		*target = new(int)
+		**target, err = parseWhole(items[0])
+	case *float64:
+		if *target, err = strconv.ParseFloat(strings.TrimSpace(items[0]), 64); err != nil || math.IsNaN(*target-*target) {
+			err = fmt.Errorf("%q is not a number such as 0.2", items[0])
+		}
+	default:
+		panic(fmt.Sprintf("option %s has the unsupported type %T", o.Key, target))
+	}
+	if err != nil {
+		return fault.Usage.Errorf("%w", err)
+	}
+	return nil
+}
+
+func parseSwitch(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "true", "yes", "on", "1":
+		return true, nil
+	case "false", "no", "off", "0":
+		return false, nil
+	}
+	return false, fmt.Errorf("%q is neither true nor false", text)
+}
+
+func parseWhole(text string) (int, error) {
+	number, err := strconv.Atoi(strings.TrimSpace(text))
+	if err != nil {
+		return 0, fmt.Errorf("%q is not a whole number", text)
+	}
+	return number, nil
+}
+
+// parseRanges reads whole numbers, and ranges such as 1..20.
+func parseRanges(items []string) ([]int, error) {
+	const longest = 10_000
+	var numbers []int
+	for _, item := range items {
+		from, to, isRange := strings.Cut(item, "..")
+		if !isRange {
+			to = from
+		}
+		first, errFirst := parseWhole(from)
+		last, errLast := parseWhole(to)
+		switch {
+		case errFirst != nil || errLast != nil || last < first:
+			return nil, fmt.Errorf("%q is not a whole number or a rising range such as 1..20", item)
+		case uint(last-first) >= longest:
+			return nil, fmt.Errorf("the range %s has more than %d numbers; list a few of them", item, longest)
+		}
+		for step := range last - first + 1 {
+			numbers = append(numbers, first+step)
+		}
+	}
+	return numbers, nil
+}

@@ -1,0 +1,94 @@
+package pipeline
+
+import (
+	"fmt"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/apache/arrow/go/v15/arrow/array"
+	"github.com/apache/arrow/go/v15/arrow/memory"
+
+	"github.com/knnpipe/knnpipe/pipeline/parallel"
+)
+
+// Take returns the rows at the given positions.
+func (t *Table) Take(positions []int) *Table {
+	taken := t.Clone()
+	taken.Rows = Pick(t.Rows, positions)
+	indexes := indexArray(positions)
+	parallel.Ranges(len(t.Columns), 1, func(i, _ int) {
+		if data := t.Columns[i].Data; data != nil {
+			taken.Columns[i].Data = take(data, indexes)
+		}
+	})
+	if t.Matrix != nil {
+		taken.Matrix = t.Matrix.Take(positions)
+	}
+	return taken
+}
+
+// Where returns the rows for whose position keep is true.
+func (t *Table) Where(keep func(position int) bool) *Table {
+	positions := Positions(t.Len(), keep)
+	if len(positions) == t.Len() {
+		return t
+	}
+	return t.Take(positions)
+}
+
+// Concatenate returns the rows of one or more unpacked tables that have the same columns.
+func Concatenate(tables ...*Table) (*Table, error) {
+	whole := tables[0].Clone()
+	whole.Rows = nil
+	for _, t := range tables {
+		whole.Rows = append(whole.Rows, t.Rows...)
+	}
+	for i := range whole.Columns {
+		parts := make([]arrow.Array, len(tables))
+		for j, t := range tables {
+			parts[j] = t.Columns[i].Data
+		}
+		var err error
+		if whole.Columns[i].Data, err = array.Concatenate(parts, memory.DefaultAllocator); err != nil {
+			return nil, fmt.Errorf("joining column %q: %w", whole.Columns[i].Name, err)
+		}
+	}
+	return whole, nil
+}
+
+// Sequence returns the positions 0 to n-1.
+func Sequence(n int) []int {
+	positions := make([]int, n)
+	for i := range positions {
+		positions[i] = i
+	}
+	return positions
+}
+
+// Spaced returns at most most of the positions 0 to n-1, evenly spread.
+func Spaced(n, most int) []int {
+	positions := make([]int, min(n, most))
+	for i := range positions {
+		positions[i] = i * n / len(positions)
+	}
+	return positions
+}
+
+// Positions returns those of 0 to n-1 for which keep is true.
+func Positions(n int, keep func(position int) bool) []int {
+	var positions []int
+	for i := range n {
+		if keep(i) {
+			positions = append(positions, i)
+		}
+	}
+	return positions
+}
+
+// Pick returns the values at the given positions.
+func Pick[T any](values []T, positions []int) []T {
+	picked := make([]T, len(positions))
+	for i, position := range positions {
+		picked[i] = values[position]
+	}
+	return picked
+}
