@@ -25,6 +25,15 @@ func NewNullableColumn[T Value](name string, values []T, valid []bool) Column {
 	return Column{Name: name, Data: newArray(values, valid)}
 }
 
+// ColumnOf returns a column with a cell for each item, which is null where it is not valid.
+func ColumnOf[Item any, T Value](name string, items []Item, cell func(Item) (value T, valid bool)) Column {
+	values, valid := make([]T, len(items)), make([]bool, len(items))
+	for i, item := range items {
+		values[i], valid[i] = cell(item)
+	}
+	return NewNullableColumn(name, values, valid)
+}
+
 func newArray[T Value](values []T, valid []bool) arrow.Array {
 	switch v := any(values).(type) {
 	case []int32:

@@ -68,6 +68,11 @@ func (t *Table) Folds() Folds {
 	return folds
 }
 
+// Scored counts the rows that are in a fold.
+func (f Folds) Scored() int {
+	return len(Positions(len(f.Of), func(i int) bool { return f.Of[i] >= 0 }))
+}
+
 // Rows returns the positions that a fold trains on and those that it scores.
 func (f Folds) Rows(fold int) (train, test []int) {
 	test = Positions(len(f.Of), func(i int) bool { return int(f.Of[i]) == fold })

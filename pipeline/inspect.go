@@ -35,9 +35,6 @@ func (c Column) countWords() (words, numbers int) {
 	return words, numbers
 }
 
-// NamedLikeRowNumber reports whether a column's name alone rules it out as a feature.
-func NamedLikeRowNumber(name string) bool { return loosely(name) == "id" }
-
 // CountsRows reports whether the column holds 0 to n-1, or 1 to n, once each, and too many for chance.
 func (c Column) CountsRows() bool {
 	const fewest = 20

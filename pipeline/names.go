@@ -32,6 +32,9 @@ func NewFinder(source string, names []string) *Finder {
 
 func loosely(name string) string { return strings.ToLower(norm.NFC.String(strings.TrimSpace(name))) }
 
+// SameName reports whether two names differ in no more than case and padding.
+func SameName(a, b string) bool { return loosely(a) == loosely(b) }
+
 func (f *Finder) candidates(name string) []int {
 	if found := f.exact[name]; found != nil {
 		return found

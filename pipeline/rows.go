@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
@@ -26,6 +27,16 @@ func (t *Table) Take(positions []int) *Table {
 	return taken
 }
 
+// Slice returns a view of rows lo to hi of an unpacked table.
+func (t *Table) Slice(lo, hi int) *Table {
+	view := t.Clone()
+	view.Rows = t.Rows[lo:hi]
+	for i, c := range t.Columns {
+		view.Columns[i].Data = array.NewSlice(c.Data, int64(lo), int64(hi))
+	}
+	return view
+}
+
 // Where returns the rows for whose position keep is true.
 func (t *Table) Where(keep func(position int) bool) *Table {
 	positions := Positions(t.Len(), keep)
@@ -33,6 +44,18 @@ func (t *Table) Where(keep func(position int) bool) *Table {
 		return t
 	}
 	return t.Take(positions)
+}
+
+// NumberedBy returns the table with the values of the column at a position as its Rows, and
+// without that column.
+func (t *Table) NumberedBy(column int) *Table {
+	numbers, _ := t.Columns[column].Floats()
+	numbered := t.Clone()
+	numbered.Columns, numbered.Rows = slices.Delete(numbered.Columns, column, column+1), make([]int64, len(numbers))
+	for i, number := range numbers {
+		numbered.Rows[i] = int64(number)
+	}
+	return numbered
 }
 
 // Concatenate returns the rows of one or more unpacked tables that have the same columns.

@@ -28,7 +28,9 @@ type Shape struct{ Height, Width int }
 type Box struct{ Top, Left, Height, Width int }
 
 // MarshalText implements encoding.TextMarshaler.
-func (s Shape) MarshalText() ([]byte, error) { return fmt.Appendf(nil, "%dx%d", s.Height, s.Width), nil }
+func (s Shape) MarshalText() ([]byte, error) {
+	return fmt.Appendf(nil, "%dx%d", s.Height, s.Width), nil
+}
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (s *Shape) UnmarshalText(text []byte) error {

@@ -58,15 +58,13 @@ func inRowOrder(t *pipeline.Table, known []int64) (*pipeline.Table, error) {
 	if at < 0 {
 		return nil, fault.Usage.Errorf("the stage's function dropped the column %s, by which rows keep their numbers; leave it in", RowColumn)
 	}
-	numbers, _ := t.Columns[at].Floats()
-	t.Columns = slices.Delete(t.Columns, at, at+1)
+	t = t.NumberedBy(at)
 	positions, places := slices.Repeat([]int{-1}, len(known)), make(map[int64]int, len(known))
 	for place, row := range known {
 		places[row] = place
 	}
-	for i, number := range numbers {
-		t.Rows[i] = int64(number)
-		place, found := places[t.Rows[i]]
+	for i, row := range t.Rows {
+		place, found := places[row]
 		if !found || positions[place] >= 0 {
 			return nil, fault.Usage.Errorf("the stage's function added a row or changed %s; it may only drop or reorder rows", RowColumn)
 		}

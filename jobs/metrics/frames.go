@@ -56,26 +56,18 @@ func Frame(entries []Entry) dataframe.DataFrame {
 		}
 	}
 	return pipeline.NewTable(
-		column("classifier", lines, func(l line) (string, bool) { return l.Classifier, true }),
-		column("k", lines, func(l line) (int64, bool) { return int64(l.K), l.K > 0 }),
-		column("distance", lines, func(l line) (string, bool) { return l.Distance, l.K > 0 }),
-		column("weights", lines, func(l line) (string, bool) { return l.Weights, l.K > 0 }),
-		column("split", lines, func(l line) (string, bool) { return l.Split, true }),
-		column("fold", lines, func(l line) (int64, bool) { return int64(l.Fold), l.Fold != Pooled }),
-		column("label", lines, func(l line) (string, bool) { return l.label, l.label != "" }),
-		column("metric", lines, func(l line) (string, bool) { return l.Name, true }),
-		column("value", lines, func(l line) (float64, bool) { return l.Value, !math.IsNaN(l.Value) }),
-		column("rows", lines, func(l line) (int64, bool) { return int64(l.rows), true }),
-		column("selected", lines, func(l line) (bool, bool) { return l.Selected, true }),
+		pipeline.ColumnOf("classifier", lines, func(l line) (string, bool) { return l.Classifier, true }),
+		pipeline.ColumnOf("k", lines, func(l line) (int64, bool) { return int64(l.K), l.K > 0 }),
+		pipeline.ColumnOf("distance", lines, func(l line) (string, bool) { return l.Distance, l.K > 0 }),
+		pipeline.ColumnOf("weights", lines, func(l line) (string, bool) { return l.Weights, l.K > 0 }),
+		pipeline.ColumnOf("split", lines, func(l line) (string, bool) { return l.Split, true }),
+		pipeline.ColumnOf("fold", lines, func(l line) (int64, bool) { return int64(l.Fold), l.Fold != Pooled }),
+		pipeline.ColumnOf("label", lines, func(l line) (string, bool) { return l.label, l.label != "" }),
+		pipeline.ColumnOf("metric", lines, func(l line) (string, bool) { return l.Name, true }),
+		pipeline.ColumnOf("value", lines, func(l line) (float64, bool) { return l.Value, !math.IsNaN(l.Value) }),
+		pipeline.ColumnOf("rows", lines, func(l line) (int64, bool) { return int64(l.rows), true }),
+		pipeline.ColumnOf("selected", lines, func(l line) (bool, bool) { return l.Selected, true }),
 	).Frame()
-}
-
-func column[T pipeline.Value](name string, lines []line, cell func(line) (value T, valid bool)) pipeline.Column {
-	values, valid := make([]T, len(lines)), make([]bool, len(lines))
-	for i, l := range lines {
-		values[i], valid[i] = cell(l)
-	}
-	return pipeline.NewNullableColumn(name, values, valid)
 }
 
 // Cell counts the rows of one class that were predicted as one class.

@@ -55,6 +55,11 @@ func (s Set) Only(keys ...string) Set {
 	return slices.DeleteFunc(slices.Clone(s), func(o Option) bool { return !slices.Contains(keys, o.Key) })
 }
 
+// Without returns the options that have none of the keys.
+func (s Set) Without(keys ...string) Set {
+	return slices.DeleteFunc(slices.Clone(s), func(o Option) bool { return slices.Contains(keys, o.Key) })
+}
+
 // Keys returns the options' keys.
 func (s Set) Keys() []string {
 	keys := make([]string, len(s))

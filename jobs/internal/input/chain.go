@@ -107,14 +107,9 @@ func (s *Source) rowField() int {
 	return slices.Index(s.Names(), s.chain.RowColumn)
 }
 
-// renumber gives a batch the row numbers in its last column, which it drops.
-func (c *chain) renumber(batch *pipeline.Table, source string) {
-	last := len(batch.Columns) - 1
-	numbers, _ := batch.Columns[last].Floats()
-	batch.Columns, batch.Rows = batch.Columns[:last], make([]int64, len(numbers))
-	for i, number := range numbers {
-		batch.Rows[i] = int64(number)
-	}
+// renumbered returns a batch with the row numbers in its last column, and their first input.
+func (c *chain) renumbered(batch *pipeline.Table, source string) *pipeline.Table {
+	batch = batch.NumberedBy(len(batch.Columns) - 1)
 	batch.Origin = func(row int64) pipeline.Place {
 		place := pipeline.Place{File: cmp.Or(c.File, source), Row: row}
 		if c.FirstLine > 0 {
@@ -122,4 +117,5 @@ func (c *chain) renumber(batch *pipeline.Table, source string) {
 		}
 		return place
 	}
+	return batch
 }

@@ -3,7 +3,6 @@ package input
 import (
 	"context"
 	"iter"
-	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
 
@@ -55,8 +54,17 @@ func (c selected) pick() format.Pick {
 }
 
 // Has reports whether a selected column has the role.
-func (s *Selection) Has(role pipeline.Role) bool {
-	return slices.ContainsFunc(s.columns, func(c selected) bool { return c.Role.Has(role) })
+func (s *Selection) Has(role pipeline.Role) bool { return s.Named(role) != nil }
+
+// Named returns the names of the selected columns that have the role.
+func (s *Selection) Named(role pipeline.Role) []string {
+	var names []string
+	for _, c := range s.columns {
+		if c.Role.Has(role) {
+			names = append(names, c.Name)
+		}
+	}
+	return names
 }
 
 // only returns the selection of the columns for which keep is true.
@@ -80,7 +88,7 @@ func (s *Selection) Batches(ctx context.Context, request format.Request) iter.Se
 			if err == nil {
 				batch = batch.Clone()
 				if rowField >= 0 {
-					s.chain.renumber(batch, s.Name)
+					batch = s.chain.renumbered(batch, s.Name)
 				}
 				err = s.dress(batch)
 			}
@@ -124,6 +132,18 @@ type Size struct {
 	Features, CellBytes, Others int
 	// Typed is false for text, which is in memory as columns while its matrix is made.
 	Typed bool
+}
+
+// MatrixBytes is the memory of the features, packed.
+func (s Size) MatrixBytes() int64 { return int64(s.Rows) * int64(s.Features*s.CellBytes) }
+
+// Bytes is the memory of the rows with so many copies of their features.
+func (s Size) Bytes(copies int) int64 {
+	const rowNumber, otherCell = 8, 16
+	if copies > 0 && !s.Typed {
+		copies = max(2, copies)
+	}
+	return int64(copies)*s.MatrixBytes() + int64(s.Rows)*int64(rowNumber+s.Others*otherCell)
 }
 
 // Size forecasts the selection's size from the source's header.

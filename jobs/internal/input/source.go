@@ -86,17 +86,23 @@ func (s *Source) Names() []string {
 // Finder looks the source's columns up by name.
 func (s *Source) Finder() *pipeline.Finder { return pipeline.NewFinder(s.Name, s.Names()) }
 
-// Tables yields all columns as they are, with no roles, in batches of at most so many rows or,
-// given 0, as one table.
-func (s *Source) Tables(ctx context.Context, batchRows int, verbatim []int) iter.Seq2[*pipeline.Table, error] {
-	picks := make([]format.Pick, len(s.Header.Fields))
-	for field := range picks {
-		picks[field].Field = field
+// Copy selects all columns as they are, the row numbers of a chain too, but for those to drop. Those
+// that are to be verbatim stay text.
+func (s *Source) Copy(verbatim, drop []string) (*Selection, error) {
+	plain := *s
+	plain.chain = nil
+	columns := make([]pipeline.Column, len(s.Header.Fields))
+	for field, name := range s.Names() {
+		columns[field] = pipeline.Column{Name: name, Role: pipeline.Feature}
 	}
-	for _, field := range verbatim {
-		picks[field].As = format.Verbatim
+	columns, err := pipeline.Roles{Keep: verbatim, Drop: drop}.Assign(s.Name, columns)
+	selection := &Selection{Source: &plain}
+	for field, c := range columns {
+		if c.Role != pipeline.Dropped {
+			selection.add(field, c, anyLength)
+		}
 	}
-	return s.reader.Read(ctx, format.Request{Picks: picks, BatchRows: batchRows})
+	return selection, err
 }
 
 // tableReader reads a table that is in memory, as one batch.

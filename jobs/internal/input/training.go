@@ -2,7 +2,6 @@ package input
 
 import (
 	"context"
-	"iter"
 	"slices"
 
 	"github.com/knnpipe/knnpipe/io/format"
@@ -50,7 +49,7 @@ func (s *Source) startingRoles() []pipeline.Column {
 	columns := make([]pipeline.Column, len(s.Header.Fields))
 	for i, field := range s.Header.Fields {
 		columns[i] = pipeline.Column{Name: field.Name, Role: pipeline.Feature}
-		if field.Index || pipeline.NamedLikeRowNumber(field.Name) {
+		if field.Index || pipeline.SameName(field.Name, "id") {
 			columns[i].Role = pipeline.Index
 		}
 		if s.chain == nil {
@@ -116,75 +115,3 @@ func (s *Selection) continueChain(t *pipeline.Table) {
 		t.Inputs = append(t.Inputs, input)
 	}
 }
-
-// batchCells keeps a batch in the cache between its decoding and its packing.
-const batchCells = 1 << 21
-
-// LoadPacked is Load followed by Pack. It never holds a large typed file's features as columns.
-func (s *Selection) LoadPacked(ctx context.Context) (*pipeline.Table, error) {
-	if !s.packsInBatches() {
-		t, err := s.Load(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return t.Pack()
-	}
-	rest, err := s.LoadWithoutNumbers(ctx)
-	if err != nil {
-		return nil, err
-	}
-	packer := pipeline.NewPacker(rest.Len())
-	for batch, err := range s.NumberBatches(ctx) {
-		if err == nil {
-			err = packer.Add(batch)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	others := rest.Columns
-	rest.Columns = nil
-	for _, c := range s.columns {
-		if c.Role.IsNumber() {
-			rest.Columns = append(rest.Columns, c.Column)
-		} else {
-			rest.Columns, others = append(rest.Columns, others[0]), others[1:]
-		}
-	}
-	t := packer.Into(rest)
-	s.continueChain(t)
-	return t, nil
-}
-
-func (s *Selection) packsInBatches() bool {
-	numbers := s.only(func(_ int, c selected) bool { return c.Role.IsNumber() }).columns
-	size := s.Size()
-	return s.Rereadable() && len(numbers) > 1 && size.Rows*size.Features > batchCells &&
-		!slices.ContainsFunc(numbers, func(c selected) bool {
-			dataType := s.Header.Fields[c.field].Type
-			return dataType == nil || !pipeline.Numeric(dataType)
-		})
-}
-
-// LoadWithoutNumbers reads all rows of all but the numeric features.
-func (s *Selection) LoadWithoutNumbers(ctx context.Context) (*pipeline.Table, error) {
-	first := slices.IndexFunc(s.columns, func(c selected) bool { return c.Role.Has(pipeline.Feature) })
-	judge := s.mayCountRows && s.only(func(i int, _ selected) bool { return i == first }).Size().Features == 1
-	s.mayCountRows = judge
-	t, err := s.only(func(i int, c selected) bool { return !c.Role.IsNumber() || i == first && judge }).ReadAll(ctx)
-	if err != nil {
-		return nil, err
-	}
-	s.setAsideRowNumber(t)
-	t.Columns = slices.DeleteFunc(t.Columns, func(c pipeline.Column) bool { return c.Role.IsNumber() })
-	return t, nil
-}
-
-// NumberBatches yields the numeric features, at most BatchRows rows at a time.
-func (s *Selection) NumberBatches(ctx context.Context) iter.Seq2[*pipeline.Table, error] {
-	numbers := s.only(func(_ int, c selected) bool { return c.Role.IsNumber() })
-	return numbers.Batches(ctx, format.Request{BatchRows: s.BatchRows()})
-}
-
-// BatchRows returns the number of rows that are best decoded at once.
-func (s *Selection) BatchRows() int { return max(1024, batchCells/max(1, s.Size().Features)) }

@@ -113,3 +113,12 @@ func cell(c pipeline.Column, position int) string {
 	}
 	return Shorten(text, widestCell)
 }
+
+// Record returns one row of the columns, a column to a line.
+func Record(columns []pipeline.Column, position int) string {
+	var lines [][]string
+	for _, c := range columns {
+		lines = append(lines, []string{c.Name, cell(c, position), ""})
+	}
+	return Format(lines)
+}

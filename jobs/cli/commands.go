@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/knnpipe/knnpipe/jobs"
+	"github.com/knnpipe/knnpipe/jobs/option"
+	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/fault"
+	"github.com/knnpipe/knnpipe/stages"
+)
+
+// actions lists the commands that are a job's action. The examples run in jobs/examples.
+var actions = []struct {
+	action        jobs.Action
+	help, example string
+}{
+	{jobs.Evaluate, "score settings on held-out rows, select one, and write a report", "data/glass.csv --label Type --normalize minmax --cv loo -k 1..20 -o out/glass"},
+	{jobs.Fit, "write a model: the fitted stages, the selected setting and the rows", "data/glass.csv --label Type --normalize minmax -k 1..20 --require 'accuracy>=0.6' -o glass.knn"},
+	{jobs.Predict, "score new rows with a model", "data/glass.csv --model glass.knn --probabilities -o predictions.parquet"},
+	{jobs.Neighbors, "list each row's nearest rows", "data/iris.csv --label species -k 3 -o neighbors.parquet"},
+	{jobs.Describe, "show how a file is read and what its columns hold, or explain a model", "data/glass.csv --label Type"},
+	{jobs.Convert, "copy any input as Parquet, Arrow or CSV", "data/digits.h5#train -o train.parquet"},
+	{jobs.Plot, "draw a scatter by class, or rows as images, as PNG or SVG", "data/glass.csv --x RI --y Si --label Type -o glass.png"},
+}
+
+func (p *process) commands() []*cli.Command {
+	var commands []*cli.Command
+	for _, a := range actions {
+		job := &jobs.Job{Action: a.action}
+		commands = append(commands, p.jobCommand(string(a.action), a.help, a.example, job, nil))
+	}
+	commands = append(commands, p.runCommand())
+	for _, entry := range stages.All {
+		stage := entry.New()
+		command := p.jobCommand(stage.Name(), entry.Help, entry.Example, &jobs.Job{Stages: []pipeline.Stage{stage}}, option.Of("", stage))
+		command.Category = "Stages"
+		commands = append(commands, command)
+	}
+	return commands
+}
+
+func newCommand(name, help, argument, example string, options option.Set) *cli.Command {
+	return &cli.Command{
+		Name: name, Usage: help, UsageText: "knnpipe " + name + " " + argument + " [flags]",
+		Description: "Example:\n  knnpipe " + name + " " + example, Flags: flagsFor(options),
+	}
+}
+
+// jobCommand returns a command whose flags are a stage's own options, if any, and the job's.
+func (p *process) jobCommand(name, help, example string, job *jobs.Job, own option.Set) *cli.Command {
+	options := slices.Concat(own, job.Options().Without("input"))
+	command := newCommand(name, help, "[INPUT]", example, options)
+	command.Action = func(c *cli.Context) error {
+		err := parseInto(c, options)
+		p.command, p.running = name, job.Running
+		if err != nil {
+			return err
+		}
+		if c.NArg() > 1 {
+			return fault.Usage.Errorf("%s takes one input, not %s; put a pattern in quotes, as in 'in/*.csv', or name a folder",
+				name, pipeline.List(c.Args().Slice()))
+		}
+		job.Input = c.Args().First()
+		return p.run(c.Context, *job, jobs.Job.Run)
+	}
+	return command
+}
+
+func (p *process) runCommand() *cli.Command {
+	var own struct {
+		Set    []string `key:"set,whole" help:"replace what the file says, as KEY=VALUE or STAGE.KEY=VALUE; may be repeated"`
+		DryRun bool     `key:"dry-run" help:"check the job, its inputs and their columns, and do nothing"`
+	}
+	var flags jobs.Job
+	running := option.Of("Running", &flags.Running)
+	forwarded := slices.Concat(option.Of("Output", &flags).Without("input"), option.Of("Running", &flags.Queries).Only("shard"), running)
+	command := newCommand("run", "do what a YAML job file says", "JOB_FILE", "glass.yaml --set k=3 -o out/glass", append(option.Of("", &own), forwarded...))
+	command.Action = func(c *cli.Context) error {
+		err := parseInto(c, append(option.Of("", &own), forwarded...))
+		p.command, p.running = "run", flags.Running
+		if err != nil {
+			return err
+		}
+		if c.NArg() != 1 {
+			return fault.Usage.Errorf("run takes one job file, as in knnpipe run job.yaml")
+		}
+		for _, o := range forwarded {
+			if texts, _ := given(c, o); texts != nil {
+				own.Set = append(own.Set, o.Key+"="+texts[len(texts)-1])
+			}
+		}
+		job, err := jobs.ReadFile(c.Context, c.Args().First(), own.Set...)
+		if err != nil {
+			return err
+		}
+		if own.DryRun {
+			job.Running.PromFile = "" // nothing has run
+			return p.run(c.Context, job, jobs.Job.DryRun)
+		}
+		return p.run(c.Context, job, jobs.Job.Run)
+	}
+	return command
+}

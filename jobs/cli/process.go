@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/knnpipe/knnpipe/jobs"
+	"github.com/knnpipe/knnpipe/jobs/monitor"
+	"github.com/knnpipe/knnpipe/pipeline/fault"
+)
+
+// process is one run of the program.
+type process struct {
+	started time.Time
+	command string
+	// running is known as early as it can be, so that even a wrong flag is logged and reported as asked.
+	running jobs.Running
+	result  jobs.Result
+	ran     bool
+}
+
+func (p *process) logger() *slog.Logger {
+	return monitor.NewLogger(os.Stderr, p.running.Log, p.running.Quiet)
+}
+
+// run gives a job the terminal and the machine, and does it.
+func (p *process) run(ctx context.Context, job jobs.Job, do func(jobs.Job, context.Context) (*jobs.Result, error)) error {
+	p.running = job.Running
+	typed := len(job.Prediction.Row) > 0 || job.Prediction.Interactive
+	if job.Input == "" && !typed && term.IsTerminal(int(os.Stdin.Fd())) {
+		return fault.Usage.Errorf("%s needs an input: name a file, or pipe a table in; see knnpipe %[1]s --help", p.command)
+	}
+	log := p.logger()
+	job.Console = jobs.Console{
+		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Terminal: term.IsTerminal(int(os.Stdout.Fd())),
+		Log: log, Progress: monitor.NewProgress(os.Stderr, log, job.Running.Log, job.Running.Quiet),
+	}
+	tuneRuntime(job.Running)
+	result, err := do(job, ctx)
+	p.result, p.ran = *result, true
+	return err
+}
+
+// ballast is never touched, so it takes no memory. It keeps the collector from running often while
+// the heap is small.
+var ballast []byte
+
+func tuneRuntime(running jobs.Running) {
+	if running.Threads > 0 {
+		runtime.GOMAXPROCS(running.Threads)
+	}
+	// The heap is mostly numbers, which cost nothing to scan, so it need not double between collections.
+	const growthPercent, ballastBytes = 20, 192 << 20
+	if os.Getenv("GOGC") == "" {
+		ballast = make([]byte, ballastBytes)
+		debug.SetGCPercent(growthPercent)
+	}
+	// The program's own pages count against a container's limit, but not against Go's.
+	const programBytes = 32 << 20
+	if limit := running.MemoryLimit(); limit > programBytes && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(limit - programBytes - limit/16 + int64(len(ballast)))
+	}
+}
+
+// details are the fields that a JSON log adds to a run's last line.
+func (p *process) details(code int) []any {
+	if p.running.Log != "json" {
+		return nil
+	}
+	r := p.result
+	return []any{
+		"exit_code", code, "rows_read", r.RowsRead, "rows_scored", r.RowsScored, "rows_rejected", r.RowsRejected,
+		"scores", r.Scores, "seconds", r.Seconds, "method", r.Method,
+	}
+}
+
+// report tells machines how the run ended, and returns its exit code.
+func (p *process) report(ctx context.Context, code int) int {
+	if p.running.PromFile != "" && (p.ran || code != 0) {
+		err := monitor.WritePromFile(ctx, p.running.PromFile, monitor.Outcome{
+			Command: p.command, ExitCode: code, Started: p.started, Duration: time.Since(p.started),
+			RowsRead: p.result.RowsRead, RowsScored: p.result.RowsScored, RowsRejected: p.result.RowsRejected, Metrics: p.result.Scores,
+		})
+		if err != nil {
+			p.logger().Error(err.Error())
+			code = cmp.Or(code, exitCode(ctx, err))
+		}
+	}
+	if code == 0 && p.ran && p.running.Log == "json" {
+		p.logger().Info("done", p.details(code)...)
+	}
+	return code
+}

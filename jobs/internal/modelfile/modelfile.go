@@ -1,0 +1,106 @@
+// Package modelfile reads and writes knnpipe's model: a ZIP archive of a JSON manifest, an Arrow
+// file of labels and ids, and the reference rows in blocks of NumPy's format. docs/models.md
+// describes it in full.
+package modelfile
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/stages"
+)
+
+// Format rises when a release stores something that earlier ones would misread.
+const Format = 1
+
+const (
+	manifestName = "knnpipe-model.json"
+	columnsName  = "columns.arrow"
+	// blockBytes is the most that a block holds, unless one row is larger.
+	blockBytes = 4 << 20
+)
+
+// Manifest is all of a model but its rows.
+type Manifest struct {
+	Format int `json:"format"`
+	// Version is that of the knnpipe that fitted the model.
+	Version string `json:"knnpipe"`
+
+	Inputs []pipeline.Input `json:"inputs"`
+	Label  string           `json:"label"`
+	IDs    []string         `json:"ids,omitempty"`
+	Keep   []string         `json:"keep,omitempty"`
+	Stages []stages.Saved   `json:"stages"`
+
+	Task     string `json:"task"`
+	K        int    `json:"k"`
+	Distance string `json:"distance"`
+	Weights  string `json:"weights"`
+	Balanced bool   `json:"balanced,omitempty"`
+	// Validation says how Scores were measured, if they were.
+	Validation string             `json:"validation,omitempty"`
+	Scores     map[string]float64 `json:"scores,omitempty"`
+
+	Layout Layout `json:"reference"`
+}
+
+// Layout says how the reference rows' features are stored.
+type Layout struct {
+	Rows     int `json:"rows"`
+	Features int `json:"features"`
+	// Type is float32 or float64.
+	Type      string `json:"type"`
+	BlockRows int    `json:"block_rows"`
+	// Shift and Spread, if present, make each feature (stored - shift) / spread.
+	Shift  []float64 `json:"shift,omitempty"`
+	Spread []float64 `json:"spread,omitempty"`
+}
+
+// LayoutOf returns the layout that a matrix is stored in.
+func LayoutOf(m *pipeline.Matrix) Layout {
+	l := Layout{Rows: m.Rows, Features: m.Cols, Type: "float64", Shift: m.Shift, Spread: m.Spread}
+	if m.F32 != nil {
+		l.Type = "float32"
+	}
+	l.BlockRows = max(1, blockBytes/l.rowBytes())
+	return l
+}
+
+// CellBytes is the size of one stored value.
+func (l Layout) CellBytes() int {
+	if l.Type == "float32" {
+		return 4
+	}
+	return 8
+}
+
+func (l Layout) rowBytes() int { return l.Features * l.CellBytes() }
+
+func (l Layout) blocks() int { return (l.Rows + l.BlockRows - 1) / l.BlockRows }
+
+// span returns the rows of a block.
+func (l Layout) span(block int) (lo, hi int) {
+	return block * l.BlockRows, min(l.Rows, (block+1)*l.BlockRows)
+}
+
+func blockName(block int) string { return fmt.Sprintf("features/%06d.npy", block) }
+
+// blockHeader is version 1.0 of NumPy's header, for little-endian floats in row order.
+func (l Layout) blockHeader(block int) []byte {
+	const size, prefix = 128, "\x93NUMPY\x01\x00"
+	lo, hi := l.span(block)
+	fields := fmt.Sprintf("{'descr': '<f%d', 'fortran_order': False, 'shape': (%d, %d), }", l.CellBytes(), hi-lo, l.Features)
+	length := size - len(prefix) - 2
+	return fmt.Appendf(binary.LittleEndian.AppendUint16([]byte(prefix), uint16(length)), "%-*s\n", length-1, fields)
+}
+
+// cells returns a matrix's memory, which is little-endian on every CPU that knnpipe is built for.
+func cells(m *pipeline.Matrix) []byte {
+	if m.F32 != nil {
+		return arrow.GetBytes(m.F32)
+	}
+	return arrow.GetBytes(m.F64)
+}

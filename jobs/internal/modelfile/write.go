@@ -1,0 +1,61 @@
+package modelfile
+
+import (
+	"archive/zip"
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+	"io"
+
+	tableio "github.com/knnpipe/knnpipe/io"
+	"github.com/knnpipe/knnpipe/jobs/internal/output"
+	"github.com/knnpipe/knnpipe/pipeline"
+)
+
+// Write stores a model of the reference rows: a complete table with a label. The same model always
+// gives the same bytes.
+func Write(out io.Writer, manifest Manifest, reference *pipeline.Table) error {
+	manifest.Format, manifest.Layout = Format, LayoutOf(reference.Matrix)
+	encoded, err := json.MarshalIndent(manifest, "", " ")
+	if err != nil {
+		return fmt.Errorf("describing the model: %w", err)
+	}
+	// The order is fixed, so that a reader need not go by names that users chose.
+	label, _ := reference.First(pipeline.Label)
+	columns := []pipeline.Column{pipeline.NewColumn("row", reference.Rows), label.Renamed("label")}
+	for i, id := range reference.With(pipeline.ID) {
+		columns = append(columns, id.Renamed(fmt.Sprint("id", i)))
+	}
+	var table bytes.Buffer
+	if err := output.WriteWhole(&table, tableio.Arrow, pipeline.NewTable(columns...)); err != nil {
+		return err
+	}
+	archive := zip.NewWriter(out)
+	err = cmp.Or(store(archive, manifestName, encoded), store(archive, columnsName, table.Bytes()))
+	for block := 0; block < manifest.Layout.blocks() && err == nil; block++ {
+		err = store(archive, blockName(block), manifest.Layout.blockHeader(block), cells(reference.Matrix.Slice(manifest.Layout.span(block))))
+	}
+	if err != nil {
+		return err
+	}
+	return archive.Close()
+}
+
+// store adds an uncompressed member, with its checksum and size ahead of its content.
+func store(archive *zip.Writer, name string, pieces ...[]byte) error {
+	const earliestDate, baseVersion = 1<<5 | 1, 20 // 1 January 1980; ZIP 2.0
+	//nolint:staticcheck // CreateRaw reads only the old date field
+	header := &zip.FileHeader{Name: name, Method: zip.Store, ModifiedDate: earliestDate, CreatorVersion: baseVersion, ReaderVersion: baseVersion}
+	for _, piece := range pieces {
+		header.CRC32 = crc32.Update(header.CRC32, crc32.IEEETable, piece)
+		header.UncompressedSize64 += uint64(len(piece))
+	}
+	header.CompressedSize64 = header.UncompressedSize64
+	member, err := archive.CreateRaw(header)
+	for i := 0; i < len(pieces) && err == nil; i++ {
+		_, err = member.Write(pieces[i])
+	}
+	return err
+}

@@ -1,0 +1,144 @@
+package present
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/knnpipe/knnpipe/io/storage"
+	"github.com/knnpipe/knnpipe/jobs/internal/modelfile"
+	"github.com/knnpipe/knnpipe/jobs/internal/score"
+	"github.com/knnpipe/knnpipe/jobs/internal/texttable"
+	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/parallel"
+)
+
+// mostCounted is the number of different values past which a profile stops counting them.
+const mostCounted = 1000
+
+// Profile says how an unpacked table was read, and gives each column's type, role and statistics.
+func Profile(name, reading string, t *pipeline.Table, notes []string) string {
+	var out strings.Builder
+	line(&out, "%s: %d rows, %d columns", name, t.Len(), len(t.Columns))
+	line(&out, "Read as %s", reading)
+	writeSteps(&out, t.History)
+	rows := make([][]string, 1+len(t.Columns))
+	rows[0] = []string{"column", "type", "role", "missing", "distinct", "min", "mean", "max", "std", "most common"}
+	parallel.Ranges(len(t.Columns), 1, func(i, _ int) { rows[1+i] = profileColumn(t.Columns[i]) })
+	out.WriteString("\n" + texttable.Format(rows))
+	writeNotes(&out, notes)
+	return out.String()
+}
+
+func profileColumn(c pipeline.Column) []string {
+	role := strings.Replace(cmp.Or(c.Role.String(), "unused"), "feature,category", "category", 1)
+	row := []string{c.Name, typeName(c.Data.DataType()), role, "", "", "", "", "", "", ""}
+	missing, distinct, statistics, common := &row[3], &row[4], row[5:9], &row[9]
+	countable := true
+	if pipeline.Numeric(c.Data.DataType()) || c.Role.IsNumber() {
+		all, _ := c.Floats()
+		values := slices.DeleteFunc(slices.Clone(all), func(value float64) bool { return !pipeline.Finite(value) })
+		*missing = strconv.Itoa(len(all) - len(values))
+		if len(values) > 0 {
+			mean, deviation := stat.PopMeanStdDev(values, nil)
+			for i, value := range []float64{floats.Min(values), mean, floats.Max(values), deviation} {
+				statistics[i] = texttable.Number(value)
+			}
+		}
+		*distinct = countDistinct(values)
+		countable = c.Role.Has(pipeline.Label|pipeline.Category) && c.ListLength() == 0 && !strings.HasPrefix(*distinct, ">")
+	}
+	if countable {
+		levels := c.Levels().Sorted()
+		*missing = strconv.Itoa(len(pipeline.Positions(len(levels.Codes), func(i int) bool { return levels.Codes[i] < 0 })))
+		*distinct, *common = strconv.Itoa(len(levels.Names)), mostCommon(levels, 3)
+	}
+	return row
+}
+
+func typeName(dataType arrow.DataType) string {
+	switch t := dataType.(type) {
+	case *arrow.StringType:
+		return "text"
+	case *arrow.FixedSizeListType:
+		return fmt.Sprintf("%d x %s", t.Len(), t.Elem())
+	}
+	return dataType.String()
+}
+
+func countDistinct(values []float64) string {
+	seen := map[float64]struct{}{}
+	for _, value := range values {
+		if seen[value] = struct{}{}; len(seen) > mostCounted {
+			return fmt.Sprint(">", mostCounted)
+		}
+	}
+	return strconv.Itoa(len(seen))
+}
+
+func mostCommon(levels pipeline.Levels, most int) string {
+	counts, order := levels.Counts(), pipeline.Sequence(len(levels.Names))
+	slices.SortStableFunc(order, func(a, b int) int { return counts[b] - counts[a] })
+	var parts []string
+	for _, code := range order[:min(most, len(order))] {
+		parts = append(parts, fmt.Sprintf("%s (%d)", texttable.Shorten(levels.Names[code], 20), counts[code]))
+	}
+	if len(order) > most {
+		parts = append(parts, "…")
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Model explains a model file.
+func Model(file *modelfile.File, setting score.Setting, labels score.Labels) string {
+	var out strings.Builder
+	line(&out, "%s: a model in format %d, from knnpipe %s; every checksum holds", storage.Redact(file.Entry.Location), file.Format, file.Version)
+	if labels.Regression() {
+		line(&out, "Estimates %s, from %s to %s", file.Label, texttable.Number(floats.Min(labels.Targets)), texttable.Number(floats.Max(labels.Targets)))
+	} else {
+		classes := pipeline.Levels{Codes: labels.Codes, Names: labels.Names}
+		line(&out, "Predicts %s, of %d classes: %s", file.Label, len(labels.Names), mostCommon(classes, 12))
+	}
+	balance := ""
+	if file.Balanced {
+		balance = ", balanced classes"
+	}
+	line(&out, "Setting: %s%s", setting, balance)
+	line(&out, "Searches %d rows of %d features, stored as %s", file.Layout.Rows, file.Layout.Features, file.Layout.Type)
+	for _, stage := range file.Stages {
+		line(&out, "  %s: %s", stage.Name, stage.Summary)
+	}
+	if len(file.Scores) > 0 {
+		var figures []string
+		for _, name := range slices.Sorted(maps.Keys(file.Scores)) {
+			figures = append(figures, name+" "+figure(name, file.Scores[name]))
+		}
+		line(&out, "Validated on %s: %s", file.Validation, strings.Join(figures, ", "))
+	}
+	out.WriteString("\n" + texttable.Format(modelColumns(file.Manifest)))
+	return out.String()
+}
+
+func modelColumns(m modelfile.Manifest) [][]string {
+	rows := [][]string{{"column", "in new rows"}}
+	for _, input := range m.Inputs {
+		need := "a number"
+		if input.Category {
+			need = "a category"
+		} else if input.Length > 0 {
+			need = fmt.Sprintf("a list of %d numbers", input.Length)
+		}
+		rows = append(rows, []string{input.Name, need})
+	}
+	for _, name := range slices.Concat(m.IDs, m.Keep) {
+		rows = append(rows, []string{name, "copied to the output, if present"})
+	}
+	return append(rows, []string{m.Label, "scored against, if present"})
+}

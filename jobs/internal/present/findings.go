@@ -1,0 +1,99 @@
+// Package present puts what jobs find into words and pictures for people.
+package present
+
+import (
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/knnpipe/knnpipe/jobs/internal/sweep"
+	"github.com/knnpipe/knnpipe/jobs/metrics"
+	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/stages"
+)
+
+// Findings is an evaluation with what people need to know about it.
+type Findings struct {
+	*sweep.Evaluation
+	Scored *sweep.Scored
+	// Input names the rows, Validation says how they were split, and Version is knnpipe's.
+	Input, Validation, Version string
+	Notes                      []string
+
+	confusion []metrics.Cell
+	// With a shape, the features of rawRows and rawReference are drawn as images.
+	shape                 stages.Shape
+	rawRows, rawReference *pipeline.Table
+}
+
+// NewFindings adds, to the notes so far, what may make the scores misleading.
+func NewFindings(e *sweep.Evaluation, scored *sweep.Scored, notes []string) *Findings {
+	f := &Findings{Evaluation: e, Scored: scored, Notes: slices.Clone(notes)}
+	if !e.Final.Labels.Regression() {
+		f.confusion = metrics.Confusion(scored.Actual, scored.Outcomes)
+	}
+	if name, share := dominant(e.Final.Sample); name != "" {
+		f.Notes = append(f.Notes, fmt.Sprintf(
+			"column %q dominates the distance, with %.0f%% of the variance; if it should not, use --normalize or --drop", name, 100*share))
+	}
+	if copies := len(pipeline.Positions(len(scored.Nearest), func(i int) bool { return scored.Nearest[i] == 0 })); copies > 0 {
+		f.Notes = append(f.Notes, fmt.Sprintf(
+			"%d of %d held-out rows have a duplicate among their training rows, which can flatter the score; see clean --drop-duplicates and --group",
+			copies, len(scored.Nearest)))
+	}
+	return f
+}
+
+// dominant names the feature, if any, that has most of the variance and several times its fair share.
+func dominant(sample *pipeline.Table) (name string, share float64) {
+	m := sample.Matrix
+	variances := make([]float64, m.Cols)
+	for col := range variances {
+		variances[col] = stat.PopVariance(m.Column(col), nil)
+	}
+	col := floats.MaxIdx(variances)
+	share = variances[col] / floats.Sum(variances)
+	projected := slices.ContainsFunc(sample.Columns, func(c pipeline.Column) bool { return c.ChangedBy == stages.Project{}.Name() })
+	if m.Cols > 1 && !projected && share >= max(0.5, min(0.9, 4/float64(m.Cols))) {
+		return sample.FeatureNames()[col], share
+	}
+	return "", 0
+}
+
+// AddImages has the report draw rows as they were read. test is nil unless it is a separate input.
+func (f *Findings) AddImages(shape stages.Shape, rows, test *pipeline.Table) (err error) {
+	f.shape = shape
+	if f.rawReference, err = rows.Pack(); err != nil || test == nil {
+		f.rawRows = f.rawReference
+		return err
+	}
+	f.rawRows, err = test.Pack()
+	return err
+}
+
+// ConfusionTable returns the confusion table, which has no rows in a regression.
+func (f *Findings) ConfusionTable() *pipeline.Table {
+	classes := f.Final.Labels.Values
+	if f.Final.Labels.Regression() {
+		classes = pipeline.NewColumn("", []float64{})
+	}
+	return metrics.ConfusionTable(f.confusion, classes)
+}
+
+func (f *Findings) label() string {
+	label, _ := f.Final.Reference.First(pipeline.Label)
+	return label.Name
+}
+
+// selectedBy says how the setting was chosen, if there was a choice.
+func (f *Findings) selectedBy() string {
+	switch {
+	case f.Selection != nil:
+		return fmt.Sprintf("the best %s on folds of the training rows", f.Metric)
+	case len(f.Settings()) > 1:
+		return "the best pooled " + f.Metric
+	}
+	return ""
+}

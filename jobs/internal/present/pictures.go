@@ -1,0 +1,128 @@
+package present
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/knnpipe/knnpipe/jobs/internal/score"
+	"github.com/knnpipe/knnpipe/jobs/report"
+	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/fault"
+	"github.com/knnpipe/knnpipe/stages"
+)
+
+// Scatter returns the points of two columns, by the table's label if it has one. It leaves out rows
+// that miss either value.
+func Scatter(t *pipeline.Table, x, y string) (report.Scatter, error) {
+	var axes [2]pipeline.Column
+	var values [2][]float64
+	for i, name := range []string{x, y} {
+		var err error
+		if axes[i], err = t.Column(name); err == nil {
+			values[i], err = t.Numbers(axes[i])
+		}
+		if err != nil {
+			return report.Scatter{}, err
+		}
+		if axes[i].ListLength() > 0 {
+			return report.Scatter{}, fault.Usage.Errorf("column %q holds lists; reduce them first, as with project --components 2", name)
+		}
+	}
+	drawn := pipeline.Positions(t.Len(), func(i int) bool { return pipeline.Finite(values[0][i]) && pipeline.Finite(values[1][i]) })
+	s := report.Scatter{XName: axes[0].Name, YName: axes[1].Name, X: pipeline.Pick(values[0], drawn), Y: pipeline.Pick(values[1], drawn)}
+	if label, found := t.First(pipeline.Label); found {
+		levels := label.Levels().Sorted()
+		if label.IsQuantity(levels) {
+			return s, fault.Usage.Errorf("--label %q is a quantity, and colours are for classes; leave it out, or plot it as --y", label.Name)
+		}
+		if s.ClassNames = levels.Names; slices.Contains(levels.Codes, -1) {
+			s.ClassNames = append(s.ClassNames, "(missing)")
+		}
+		for _, code := range pipeline.Pick(levels.Codes, drawn) {
+			s.Class = append(s.Class, (int(code)+len(s.ClassNames))%len(s.ClassNames))
+		}
+	}
+	return s, nil
+}
+
+// Images returns each row as an image with its label.
+func Images(t *pipeline.Table, shape stages.Shape) ([]report.Example, error) {
+	t, err := t.Pack()
+	if err == nil {
+		err = shape.Fits(t.Matrix.Cols)
+	}
+	if err != nil {
+		return nil, err
+	}
+	images := make([]report.Example, t.Len())
+	for i := range images {
+		images[i] = example(t, i, "", t)
+		if label, found := t.First(pipeline.Label); found {
+			images[i].Label = label.Text(i)
+		}
+	}
+	return images, nil
+}
+
+// overview flattens a sample, evenly spaced among the labels' rows, onto two axes.
+func overview(sample *pipeline.Table, labels score.Labels) report.Scatter {
+	m, names := sample.Matrix, sample.FeatureNames()
+	s := report.Scatter{ClassNames: labels.Names}
+	for _, position := range pipeline.Spaced(len(labels.Codes), m.Rows) {
+		s.Class = append(s.Class, int(labels.Codes[position]))
+	}
+	switch m.Cols {
+	case 1:
+		s.XName, s.YName, s.X = names[0], "row", m.Column(0)
+		s.Y, _ = pipeline.NewColumn("", sample.Rows).Floats()
+	case 2:
+		s.XName, s.YName, s.X, s.Y = names[0], names[1], m.Column(0), m.Column(1)
+	default:
+		rows := centred(m)
+		s.XName, s.YName = "first principal component", "second principal component"
+		s.X = takeWidest(rows)
+		s.Y = takeWidest(rows)
+	}
+	return s
+}
+
+func centred(m *pipeline.Matrix) [][]float64 {
+	rows, mean := make([][]float64, m.Rows), make([]float64, m.Cols)
+	for i := range rows {
+		rows[i] = m.Row(i, make([]float64, m.Cols))
+		floats.AddScaled(mean, 1/float64(m.Rows), rows[i])
+	}
+	for _, row := range rows {
+		floats.Sub(row, mean)
+	}
+	return rows
+}
+
+// takeWidest returns the rows' positions along their direction of most variance, and removes that
+// direction from them. A few rounds of power iteration are close enough for a picture, and take
+// milliseconds where exact components would take longer than the search.
+func takeWidest(rows [][]float64) []float64 {
+	const rounds = 12
+	along := make([]float64, len(rows))
+	for i := range along {
+		along[i] = math.Sin(float64(i + 1)) // any start that no data is likely to be orthogonal to
+	}
+	axis := make([]float64, len(rows[0]))
+	for range rounds {
+		clear(axis)
+		for i, row := range rows {
+			floats.AddScaled(axis, along[i], row)
+		}
+		floats.Scale(1/cmp.Or(floats.Norm(axis, 2), 1), axis)
+		for i, row := range rows {
+			along[i] = floats.Dot(row, axis)
+		}
+	}
+	for i, row := range rows {
+		floats.AddScaled(row, -along[i], axis)
+	}
+	return along
+}

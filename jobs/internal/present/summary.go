@@ -1,0 +1,120 @@
+package present
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/knnpipe/knnpipe/jobs/internal/texttable"
+	"github.com/knnpipe/knnpipe/jobs/metrics"
+	"github.com/knnpipe/knnpipe/pipeline"
+)
+
+// Summary returns the short table of results, with what was done and what to beware of.
+func (f *Findings) Summary() string {
+	trial := f.Final
+	var out strings.Builder
+	kind := fmt.Sprintf("%d classes", len(trial.Labels.Names))
+	if trial.Labels.Regression() {
+		kind = "a number"
+	}
+	line(&out, "%s: %d training rows, %d features, label %s (%s)", f.Input, trial.Reference.Len(), trial.Sample.Matrix.Cols, f.label(), kind)
+	writeSteps(&out, slices.DeleteFunc(slices.Clone(trial.Sample.History), func(s pipeline.Step) bool { return s.Stage.Kind() == pipeline.Splits }))
+	line(&out, "Scored %d rows: %s\n", f.Scored.Rows.Len(), f.Validation)
+	shown, settings := f.shownSettings(), len(f.Settings())
+	out.WriteString(f.table(append(shown, pipeline.Sequence(len(trial.Classifiers))[settings:]...)))
+	if len(shown) < settings {
+		line(&out, "(the best %d of %d settings; the metrics table has them all)", len(shown), settings)
+	}
+	if by := f.selectedBy(); by != "" {
+		line(&out, "* Selected %s, by %s", f.Setting(), by)
+	}
+	writeNotes(&out, f.Notes)
+	return out.String()
+}
+
+// line writes a line in which users' text cannot act as control characters.
+func line(out *strings.Builder, format string, args ...any) {
+	for i, arg := range args {
+		if text, ok := arg.(string); ok {
+			args[i] = texttable.Plain(text)
+		}
+	}
+	fmt.Fprintf(out, format+"\n", args...)
+}
+
+func writeSteps(out *strings.Builder, steps []pipeline.Step) {
+	for _, step := range steps {
+		line(out, "  %s: %s", step.Stage.Name(), step.Summary)
+	}
+}
+
+func writeNotes(out *strings.Builder, notes []string) {
+	for _, note := range notes {
+		line(out, "Note: %s", note)
+	}
+}
+
+// shownSettings returns all of a few settings, and else the selected one and the best of the rest.
+func (f *Findings) shownSettings() []int {
+	const few, best = 20, 10
+	shown := pipeline.Sequence(len(f.Settings()))
+	if len(shown) <= few {
+		return shown
+	}
+	merit := func(i int) float64 {
+		switch value := f.Final.Pooled[i].Of(f.Metric); {
+		case i == f.Selected:
+			return math.Inf(1)
+		case metrics.LowerIsBetter(f.Metric):
+			return -value
+		default:
+			return value
+		}
+	}
+	slices.SortStableFunc(shown, func(a, b int) int { return cmp.Compare(merit(b), merit(a)) })
+	return shown[:best]
+}
+
+func (f *Findings) table(classifiers []int) string {
+	classifying := !f.Final.Labels.Regression()
+	heading := []string{"", "classifier", "k", "distance", "weights"}
+	if classifying {
+		heading = append(heading, "correct")
+	}
+	var names []string
+	for _, metric := range f.Scores().Overall {
+		if metric.Name != "error_rate" || f.Metric == metric.Name {
+			names = append(names, metric.Name)
+		}
+	}
+	rows := [][]string{append(heading, names...)}
+	for _, i := range classifiers {
+		entry, scores := f.Final.Classifiers[i], f.Final.Pooled[i]
+		row := []string{"", entry.Classifier, "", entry.Distance, entry.Weights}
+		if entry.K > 0 {
+			row[2] = strconv.Itoa(entry.K)
+		}
+		if i == f.Selected && f.selectedBy() != "" {
+			row[0] = "*"
+		}
+		if classifying {
+			row = append(row, fmt.Sprintf("%d/%d", scores.Correct, scores.Rows))
+		}
+		for _, name := range names {
+			row = append(row, figure(name, scores.Of(name)))
+		}
+		rows = append(rows, row)
+	}
+	return texttable.Format(rows)
+}
+
+func figure(metric string, value float64) string {
+	if math.IsNaN(value) || metric == "rmse" || metric == "mae" {
+		return texttable.Number(value)
+	}
+	return strconv.FormatFloat(value, 'f', 4, 64)
+}

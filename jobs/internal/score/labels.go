@@ -1,0 +1,155 @@
+// Package score joins tables to the search: it turns labels into codes, matrices into searches,
+// and results into columns.
+package score
+
+import (
+	"slices"
+
+	"github.com/knnpipe/knnpipe/jobs/metrics"
+	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/fault"
+)
+
+// The tasks. With neither given, a label is a class unless it looks like something else.
+const (
+	Classify = "classify"
+	Regress  = "regress"
+)
+
+// Labels are the classes, or the numbers, that rows have.
+type Labels struct {
+	// Codes holds each row's class, and Targets each row's number. One of them is nil.
+	Codes   []int32
+	Targets []float64
+	// Names spells the classes, and Values holds them in the label's own type, both in sort order.
+	Names  []string
+	Values pipeline.Column
+}
+
+// ReadLabels returns the labels of training rows.
+func ReadLabels(t *pipeline.Table, task string) (Labels, error) {
+	if task == Regress {
+		targets, err := t.Targets()
+		return Labels{Targets: targets}, err
+	}
+	classes, err := t.Classes()
+	if err != nil {
+		return Labels{}, err
+	}
+	column, _ := t.First(pipeline.Label)
+	if task == "" {
+		if err := doubtClasses(t, column, classes); err != nil {
+			return Labels{}, err
+		}
+	}
+	return Labels{Codes: classes.Codes, Names: classes.Names, Values: column.Take(classes.First)}, nil
+}
+
+// doubtClasses refuses a label that is more likely a quantity, or numbers with a slip among them.
+func doubtClasses(t *pipeline.Table, column pipeline.Column, classes pipeline.Levels) error {
+	if column.IsQuantity(classes) {
+		return fault.Data.Errorf("label %q has fractions or over %d different numbers; give --task regress, or --task classify if they are classes",
+			column.Name, pipeline.MostClasses)
+	}
+	words, first := 0, t.Len()
+	for class, count := range classes.Counts() {
+		if _, isNumber := pipeline.ParseNumber(classes.Names[class], column.DecimalComma); !isNumber {
+			words, first = words+count, min(first, classes.First[class])
+		}
+	}
+	if words == 0 || words > max(1, t.Len()/100) || t.Len() < 5 {
+		return nil
+	}
+	stray := pipeline.Reject{Place: t.Place(first), Column: column.Name, Value: column.Text(first), Reason: "not a number, as the other labels are"}
+	return fault.Data.Errorf("%s; correct it, list it in --missing, or give --task classify if it is a class", stray)
+}
+
+// ReadLabelPair returns the labels of training and test rows, with one numbering of the classes.
+func ReadLabelPair(train, test *pipeline.Table, task string) (trainLabels, testLabels Labels, err error) {
+	if trainLabels, err = ReadLabels(train, task); err != nil {
+		return Labels{}, Labels{}, err
+	}
+	if trainLabels.Regression() {
+		testLabels, err = ReadLabels(test, Regress)
+		return trainLabels, testLabels, err
+	}
+	own, err := test.Classes()
+	if err != nil {
+		return Labels{}, Labels{}, err
+	}
+	trainColumn, _ := train.First(pipeline.Label)
+	testColumn, _ := test.First(pipeline.Label)
+	cast, err := test.Cast(testColumn, trainColumn.Data.DataType())
+	if err == nil {
+		own = cast.Levels().Sorted()
+	}
+	// In a hold-out of a few rows, all may belong to classes that training lacks.
+	separate := train.Place(0).File != test.Place(0).File
+	if separate && !slices.ContainsFunc(own.Names, func(name string) bool { return slices.Contains(trainLabels.Names, name) }) {
+		err = fault.Data.Errorf("%s shares no label with the training rows: it has %s, and they have %s; spell them alike",
+			test.Place(0).File, pipeline.List(own.Names), pipeline.List(trainLabels.Names))
+	}
+	if err != nil {
+		return Labels{}, Labels{}, err
+	}
+	both, err := pipeline.Concatenate(pipeline.NewTable(trainColumn), pipeline.NewTable(cast))
+	if err == nil {
+		trainLabels, err = ReadLabels(both, Classify)
+	}
+	if err != nil {
+		return Labels{}, Labels{}, err
+	}
+	testLabels = trainLabels
+	trainLabels.Codes, testLabels.Codes = trainLabels.Codes[:train.Len()], trainLabels.Codes[train.Len():]
+	return trainLabels, testLabels, nil
+}
+
+// Regression reports whether the labels are numbers to estimate.
+func (l Labels) Regression() bool { return l.Codes == nil }
+
+// At returns the label of a row.
+func (l Labels) At(position int) metrics.Outcome {
+	if l.Regression() {
+		return metrics.Outcome{Value: l.Targets[position]}
+	}
+	return metrics.Outcome{Class: l.Codes[position]}
+}
+
+// Pick returns the labels of some rows, with the classes numbered as before.
+func (l Labels) Pick(positions []int) Labels {
+	if l.Regression() {
+		l.Targets = pipeline.Pick(l.Targets, positions)
+	} else {
+		l.Codes = pipeline.Pick(l.Codes, positions)
+	}
+	return l
+}
+
+// Typical returns the mean, or the largest class; of two as large, the one that sorts first.
+func (l Labels) Typical() metrics.Outcome {
+	if l.Regression() {
+		sum := 0.0
+		for _, target := range l.Targets {
+			sum += target
+		}
+		return metrics.Outcome{Value: sum / float64(len(l.Targets))}
+	}
+	counts := pipeline.Levels{Codes: l.Codes, Names: l.Names}.Counts()
+	return metrics.Outcome{Class: int32(slices.Index(counts, slices.Max(counts)))}
+}
+
+// Column returns outcomes as a column. A negative class is null.
+func (l Labels) Column(name string, outcomes []metrics.Outcome) pipeline.Column {
+	if l.Regression() {
+		values := make([]float64, len(outcomes))
+		for i, outcome := range outcomes {
+			values[i] = outcome.Value
+		}
+		return pipeline.NewColumn(name, values)
+	}
+	classes := make([]int, len(outcomes))
+	for i, outcome := range outcomes {
+		classes[i] = int(outcome.Class)
+	}
+	return l.Values.Take(classes).Renamed(name)
+}

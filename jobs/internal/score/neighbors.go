@@ -1,0 +1,82 @@
+package score
+
+import (
+	"fmt"
+
+	"github.com/knnpipe/knnpipe/knn"
+	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/parallel"
+)
+
+// Lists holds the k nearest reference rows of each query, query after query.
+type Lists struct {
+	K int
+	// Positions are positions in the reference.
+	Positions []int64
+	Distances []float64
+}
+
+// NewLists reads the lists of a result's queries, of which it must have k each. The result may be
+// nil if there are no queries.
+func NewLists(r *knn.Result, queries, k int) Lists {
+	l := Lists{k, make([]int64, queries*k), make([]float64, queries*k)}
+	l.each(func(query, at int) { r.Neighbors(query, l.Positions[at:at+k], l.Distances[at:at+k]) })
+	return l
+}
+
+// each calls work, in parallel, with each query and the start of its list.
+func (l Lists) each(work func(query, at int)) {
+	parallel.Ranges(len(l.Positions)/l.K, 1+(1<<14)/l.K, func(lo, hi int) {
+		for query := lo; query < hi; query++ {
+			work(query, query*l.K)
+		}
+	})
+}
+
+// Table returns a row for each query and neighbour, with the ids and labels of both.
+func (l Lists) Table(queries, reference *pipeline.Table) *pipeline.Table {
+	n := len(l.Positions)
+	rows, ranks, neighborRows := make([]int64, n), make([]int32, n), make([]int64, n)
+	l.each(func(query, at int) {
+		for rank := range l.K {
+			rows[at+rank], ranks[at+rank] = queries.Rows[query], int32(rank+1)
+			neighborRows[at+rank] = reference.Rows[l.Positions[at+rank]]
+		}
+	})
+	made := []pipeline.Column{
+		pipeline.NewColumn("rank", ranks), pipeline.NewColumn("neighbor_row", neighborRows), pipeline.NewColumn("distance", l.Distances),
+	}
+	theirs := taken(reference.With(pipeline.ID|pipeline.Label), "neighbor_", n, func(i int) int { return int(l.Positions[i]) })
+	own := taken(queries.With(pipeline.ID|pipeline.Keep|pipeline.Label), "", n, func(i int) int { return i / l.K })
+	return Output(&pipeline.Table{Rows: rows}, own, append(made, theirs...))
+}
+
+// Precedents returns, for each rank, columns with each query's neighbour of that rank.
+func (l Lists) Precedents(reference *pipeline.Table) []pipeline.Column {
+	var columns []pipeline.Column
+	queries := len(l.Positions) / l.K
+	for rank := range l.K {
+		position := func(query int) int { return int(l.Positions[query*l.K+rank]) }
+		rows, distances := make([]int64, queries), make([]float64, queries)
+		for query := range queries {
+			rows[query], distances[query] = reference.Rows[position(query)], l.Distances[query*l.K+rank]
+		}
+		prefix := fmt.Sprintf("neighbor_%d_", rank+1)
+		columns = append(columns, pipeline.NewColumn(prefix+"row", rows), pipeline.NewColumn(prefix+"distance", distances))
+		columns = append(columns, taken(reference.With(pipeline.ID|pipeline.Label), prefix, queries, position)...)
+	}
+	return columns
+}
+
+// taken returns n rows of the columns, from the given positions and under prefixed names.
+func taken(columns []pipeline.Column, prefix string, n int, position func(i int) int) []pipeline.Column {
+	if len(columns) == 0 {
+		return nil
+	}
+	positions := make([]int, n)
+	for i := range positions {
+		positions[i] = position(i)
+	}
+	parallel.Ranges(len(columns), 1, func(i, _ int) { columns[i] = columns[i].Take(positions).Renamed(prefix + columns[i].Name) })
+	return columns
+}

@@ -1,0 +1,149 @@
+package score
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/knnpipe/knnpipe/knn"
+	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/fault"
+)
+
+// Reference is the rows that are searched.
+type Reference struct {
+	// Table has the rows' numbers, ids and labels and, unless Slices is set, their complete features.
+	*pipeline.Table
+	// Slices yields the features of rows that do not fit in memory at once, a run of rows at a time.
+	Slices func(ctx context.Context, mostRows int) iter.Seq2[*pipeline.Matrix, error]
+	// SliceRows is the number of rows that are searched at a time.
+	SliceRows int
+}
+
+// CheckK returns an error unless there are k rows to find.
+func CheckK(k, rows int) error {
+	if k > rows {
+		return fault.Data.Errorf("k is %d, but there are only %d rows to take neighbours from; lower -k or give more rows", k, rows)
+	}
+	return nil
+}
+
+// CheckValues returns an error if a complete table has a value that no search could take.
+func CheckValues(ctx context.Context, t *pipeline.Table) error {
+	_, err := NewSearcher(Reference{Table: t}, knn.Options{Queries: 1}).SearchSelf(ctx, 0, min(1, t.Len()), 1, nil)
+	return err
+}
+
+// Searcher searches a reference by one distance, for one batch of queries after another.
+type Searcher struct {
+	reference Reference
+	options   knn.Options
+	index     *knn.Index
+	method    string
+}
+
+// NewSearcher returns a searcher, which builds its index when it is first needed.
+func NewSearcher(reference Reference, options knn.Options) *Searcher {
+	return &Searcher{reference: reference, options: options}
+}
+
+// Method says how the last search was done.
+func (s *Searcher) Method() string { return s.method }
+
+// Search finds the neighbours of a complete table's rows.
+func (s *Searcher) Search(ctx context.Context, queries *pipeline.Table, k int) (*knn.Result, error) {
+	search := func(index *knn.Index) (*knn.Result, error) {
+		result, err := index.Search(ctx, view(queries.Matrix), k)
+		return result, explain(err, queries, 0)
+	}
+	if s.reference.Slices == nil {
+		return s.inMemory(ctx, search)
+	}
+	options := s.options
+	options.Queries, options.Progress = queries.Len(), nil
+	var merged []*knn.Result
+	for slice, err := range s.reference.Slices(ctx, s.reference.SliceRows) {
+		if err != nil {
+			return nil, err
+		}
+		result, err := s.searchSlice(ctx, slice, options, search)
+		if err != nil {
+			return nil, err
+		}
+		merged = []*knn.Result{knn.Merge(k, append(merged, result)...)}
+		options.FirstRow += slice.Rows
+	}
+	if s.options.Progress != nil {
+		s.options.Progress(queries.Len())
+	}
+	return merged[0], nil
+}
+
+type search func(*knn.Index) (*knn.Result, error)
+
+func (s *Searcher) searchSlice(ctx context.Context, slice *pipeline.Matrix, options knn.Options, search search) (*knn.Result, error) {
+	index, err := knn.New(ctx, view(slice), options)
+	if err != nil {
+		return nil, explain(err, s.reference.Table, options.FirstRow)
+	}
+	result, err := search(index)
+	s.method = index.Method() + ", in slices"
+	return result, err
+}
+
+func (s *Searcher) inMemory(ctx context.Context, search search) (*knn.Result, error) {
+	if s.index == nil {
+		index, err := knn.New(ctx, view(s.reference.Matrix), s.options)
+		if err != nil {
+			return nil, explain(err, s.reference.Table, 0)
+		}
+		s.index = index
+	}
+	result, err := search(s.index)
+	s.method = s.index.Method()
+	return result, err
+}
+
+// SearchSelf finds the neighbours of reference rows from to to among the others. rescale, unless it
+// is nil, gives the scaling that each of them is to be measured in. The reference must be in memory.
+func (s *Searcher) SearchSelf(ctx context.Context, from, to, k int, rescale func(row int, shift, spread []float64)) (*knn.Result, error) {
+	return s.inMemory(ctx, func(index *knn.Index) (result *knn.Result, err error) {
+		if rescale == nil {
+			result, err = index.SearchSelf(ctx, from, to, k)
+		} else {
+			result, err = index.SearchSelfRescaled(ctx, from, to, k, rescale)
+		}
+		return result, explain(err, s.reference.Table, 0)
+	})
+}
+
+func view(m *pipeline.Matrix) knn.Matrix {
+	view := knn.NewMatrix(m.F64, m.Cols)
+	if m.F32 != nil {
+		view = knn.NewMatrix(m.F32, m.Cols)
+	}
+	if m.Shift != nil {
+		return view.Scaled(m.Shift, m.Spread)
+	}
+	return view
+}
+
+// explain says where in a table, counting from its row first, the search met a value that it cannot take.
+func explain(err error, t *pipeline.Table, first int) error {
+	value, ok := errors.AsType[*knn.ValueError](err)
+	if !ok {
+		return err
+	}
+	column := fmt.Sprint("feature ", value.Col)
+	if names := t.FeatureNames(); value.Col < len(names) {
+		column = names[value.Col]
+	}
+	var bad pipeline.BadRows
+	bad.Add(t, first+value.Row, column, fmt.Sprint(value.Value), fmt.Sprintf("too large: distances need values within %.0e", knn.MaxValue))
+	advice := "correct it, or list it in --missing"
+	if !value.Query { // setting a query aside would not help
+		return fault.Data.Errorf("%s; %s", bad.Rejects[0], advice)
+	}
+	return bad.Err(advice)
+}

@@ -1,0 +1,92 @@
+package sweep
+
+import (
+	"slices"
+
+	"github.com/knnpipe/knnpipe/jobs/internal/score"
+	"github.com/knnpipe/knnpipe/jobs/metrics"
+	"github.com/knnpipe/knnpipe/pipeline"
+)
+
+// Scored is the selected setting's predictions, in the order of the input.
+type Scored struct {
+	*score.Predictions
+	// Rows are the scored rows, and Actual their labels.
+	Rows   *pipeline.Table
+	Actual []metrics.Outcome
+
+	evaluation *Evaluation
+	// sources says which query of which part each row was.
+	sources []source
+}
+
+type source struct{ part, query int }
+
+// Predict takes the selected setting's votes again, this time with all their details.
+func (e *Evaluation) Predict(probabilities bool) *Scored {
+	t := e.Final
+	sources := slices.Repeat([]source{{part: -1}}, t.Rows.Len())
+	for i, p := range t.parts {
+		for query, position := range p.test {
+			if position >= 0 {
+				sources[position] = source{i, query}
+			}
+		}
+	}
+	scored := func(position int) bool { return sources[position].part >= 0 }
+	positions := pipeline.Positions(len(sources), scored)
+	s := &Scored{
+		Predictions: score.NewPredictions(t.Labels, len(positions), probabilities),
+		Rows:        t.Rows.Where(scored), evaluation: e, sources: pipeline.Pick(sources, positions),
+	}
+	rowOf := make([]int, len(sources))
+	for row, position := range positions {
+		rowOf[position] = row
+		s.Actual = append(s.Actual, t.Labels.At(position))
+	}
+	for _, p := range t.parts {
+		s.Fill(score.NewElectorate(t.trainingLabels(p), e.Balanced), p.results[e.distanceIndex()], e.Setting(), func(query int) int {
+			if p.test[query] < 0 {
+				return -1
+			}
+			return rowOf[p.test[query]]
+		})
+	}
+	return s
+}
+
+func (e *Evaluation) distanceIndex() int { return e.Selected / (len(e.K) * len(e.Weights)) }
+
+// Method says how the selected setting's search was done.
+func (e *Evaluation) Method() string { return e.Final.Method[e.distanceIndex()] }
+
+// Table returns the predictions table.
+func (s *Scored) Table() *pipeline.Table {
+	t := s.evaluation.Final
+	var made []pipeline.Column
+	if len(t.byFold) > 0 {
+		folds := make([]int32, len(s.sources))
+		for row, source := range s.sources {
+			folds[row] = int32(t.parts[source.part].fold)
+		}
+		made = append(made, pipeline.NewColumn("fold", folds))
+	}
+	made = append(append(made, t.Labels.Column("actual", s.Actual)), s.Columns()...)
+	return score.Output(s.Rows, s.Rows.With(pipeline.ID|pipeline.Keep), made)
+}
+
+// Neighbors returns the positions in the final trial's Reference of a scored row's nearest voters,
+// and their distances.
+func (s *Scored) Neighbors(row, most int) (positions []int, distances []float64) {
+	source, k := s.sources[row], min(most, s.evaluation.Setting().K)
+	p := s.evaluation.Final.parts[source.part]
+	found, distances := make([]int64, k), make([]float64, k)
+	p.results[s.evaluation.distanceIndex()].Neighbors(source.query, found, distances)
+	for _, position := range found {
+		positions = append(positions, int(position))
+	}
+	if p.train != nil {
+		positions = pipeline.Pick(p.train(), positions)
+	}
+	return positions, distances
+}

@@ -1,0 +1,196 @@
+// Package sweep scores many settings on held-out rows, from one search for each distance and fold,
+// and selects among them.
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/knnpipe/knnpipe/jobs/internal/score"
+	"github.com/knnpipe/knnpipe/jobs/internal/stopwatch"
+	"github.com/knnpipe/knnpipe/jobs/metrics"
+	"github.com/knnpipe/knnpipe/jobs/monitor"
+	"github.com/knnpipe/knnpipe/knn"
+	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/fault"
+	"github.com/knnpipe/knnpipe/stages"
+)
+
+// Grid is the settings to try: every combination of its lists. K is in rising order.
+type Grid struct {
+	K         []int
+	Distances []knn.Distance
+	Weights   []knn.Weights
+}
+
+// Settings lists the grid by distance, then weights, then k.
+func (g Grid) Settings() []score.Setting {
+	var settings []score.Setting
+	for _, distance := range g.Distances {
+		for _, weights := range g.Weights {
+			for _, k := range g.K {
+				settings = append(settings, score.Setting{K: k, Distance: distance, Weights: weights})
+			}
+		}
+	}
+	return settings
+}
+
+// Config says what to try, and how to choose.
+type Config struct {
+	Grid
+	Task     string
+	Balanced bool
+	// LDA adds Fisher's discriminant to the baselines.
+	LDA bool
+	// Metric selects the setting.
+	Metric string
+	// Split is the split that the rows have or get. With a test table, it only shapes the folds that select.
+	Split stages.Split
+
+	Progress *monitor.Progress
+	Watch    *stopwatch.Watch
+}
+
+// Evaluation is what a sweep found.
+type Evaluation struct {
+	Config
+	// Final has the scores to report. If it is a test set and there are several settings, Selection
+	// has the folds of the training rows that chose among them.
+	Final, Selection *Trial
+	// Selected is an index into Settings.
+	Selected int
+}
+
+// Run evaluates the grid on rows put through the stages, which include the split unless the rows
+// are already split or a test table, of raw rows, is given.
+func Run(ctx context.Context, rows, test *pipeline.Table, steps []pipeline.Stage, config Config) (*Evaluation, error) {
+	e := &Evaluation{Config: config}
+	selecting := len(config.Settings()) > 1
+	var err error
+	if test != nil {
+		if e.Final, err = config.testFile(ctx, rows, test, steps); err != nil || !selecting {
+			return e, err
+		}
+	}
+	prepared, err := config.prepare(ctx, rows, steps, selecting)
+	if err != nil {
+		return nil, err
+	}
+	chooser := &e.Selection
+	switch {
+	case test != nil:
+	case prepared.Rows.HasHoldOut():
+		held := prepared.Rows.Side(pipeline.TestRow)
+		prepared.Rows = prepared.Rows.Side(pipeline.TrainRow)
+		e.Final, err = config.holdOut(ctx, prepared, held)
+	default:
+		e.Final, err = config.crossValidate(ctx, prepared, false)
+		chooser = &e.Final
+	}
+	if err != nil || !selecting {
+		return e, err
+	}
+	if *chooser == nil {
+		if e.Selection, err = config.selectionFolds(ctx, prepared); err != nil {
+			return nil, err
+		}
+	}
+	e.Selected, err = config.best((*chooser).Pooled)
+	return e, err
+}
+
+func (c Config) prepare(ctx context.Context, rows *pipeline.Table, steps []pipeline.Stage, selecting bool) (pipeline.Prepared, error) {
+	defer c.Watch.Start("stages")()
+	rows, undone, err := pipeline.Rewind(rows)
+	if err != nil {
+		return pipeline.Prepared{}, err
+	}
+	if err := checkLeaks(rows, selecting, c.Split.TestSize > 0); err != nil {
+		return pipeline.Prepared{}, err
+	}
+	return pipeline.Prepare(ctx, rows, append(undone, steps...))
+}
+
+func (c Config) testFile(ctx context.Context, rows, test *pipeline.Table, steps []pipeline.Stage) (*Trial, error) {
+	stop := c.Watch.Start("stages")
+	train, err := pipeline.Run(ctx, rows, steps...)
+	if err == nil {
+		test, err = pipeline.Follow(test, train.History)
+	}
+	if stop(); err != nil {
+		return nil, err
+	}
+	return c.test(ctx, train, test)
+}
+
+func (c Config) holdOut(ctx context.Context, prepared pipeline.Prepared, held *pipeline.Table) (*Trial, error) {
+	stop := c.Watch.Start("stages")
+	train, test, err := pipeline.Refit(ctx, prepared.Remaining, prepared.Rows, held)
+	if stop(); err != nil {
+		return nil, err
+	}
+	return c.test(ctx, train, test)
+}
+
+// selectionFolds chooses without a look at the test rows, so that their score stays honest.
+func (c Config) selectionFolds(ctx context.Context, prepared pipeline.Prepared) (*Trial, error) {
+	defer c.Watch.Start("selection")()
+	c.Watch, c.LDA = nil, false
+	c.Split.CV, c.Split.TestSize, c.Split.FewerIfNeeded = "", 0, true
+	var err error
+	if prepared.Rows, err = pipeline.Run(ctx, prepared.Rows, c.Split); err != nil {
+		return nil, fault.Data.Errorf("the training rows are too few to choose among settings; give one setting: %w", err)
+	}
+	return c.crossValidate(ctx, prepared, true)
+}
+
+// best returns the setting with the best score; of equals, the smaller k, then the first listed.
+func (c Config) best(scores []metrics.Scores) (int, error) {
+	settings := c.Settings()
+	order := pipeline.Sequence(len(settings))
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(settings[a].K, settings[b].K) })
+	best, highest := -1, 0.0
+	for _, i := range order {
+		merit := scores[i].Of(c.Metric)
+		if metrics.LowerIsBetter(c.Metric) {
+			merit = -merit
+		}
+		// Scores that differ only in how a sum rounded are equal.
+		if !math.IsNaN(merit) && (best < 0 || merit > highest+1e-12*math.Abs(highest)) {
+			best, highest = i, merit
+		}
+	}
+	if best < 0 {
+		return 0, fault.Data.Errorf("%s is undefined for every setting on these rows (roc_auc needs two classes); choose another with --select", c.Metric)
+	}
+	return best, nil
+}
+
+// Setting returns the selected setting.
+func (e *Evaluation) Setting() score.Setting { return e.Settings()[e.Selected] }
+
+// Scores returns the selected setting's scores.
+func (e *Evaluation) Scores() metrics.Scores { return e.Final.Pooled[e.Selected] }
+
+// Entries lists all scores, for the metrics table.
+func (e *Evaluation) Entries() []metrics.Entry {
+	var entries []metrics.Entry
+	for _, trial := range []*Trial{e.Final, e.Selection} {
+		if trial == nil {
+			continue
+		}
+		for i, entry := range trial.Classifiers {
+			entry.Selected, entry.ClassNames = i == e.Selected, trial.Labels.Names
+			entry.Fold, entry.Scores = metrics.Pooled, trial.Pooled[i]
+			entries = append(entries, entry)
+			for _, fold := range trial.byFold {
+				entry.Fold, entry.Scores = fold.number, fold.scores[i]
+				entries = append(entries, entry)
+			}
+		}
+	}
+	return entries
+}

@@ -1,0 +1,193 @@
+package sweep
+
+import (
+	"context"
+	"slices"
+
+	"github.com/knnpipe/knnpipe/jobs/internal/score"
+	"github.com/knnpipe/knnpipe/jobs/metrics"
+	"github.com/knnpipe/knnpipe/knn"
+	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/parallel"
+	"github.com/knnpipe/knnpipe/stages/linear"
+)
+
+// Trial is the scoring of every setting and baseline on a test set, or across folds.
+type Trial struct {
+	// Rows are those that can be scored, and Reference those that can vote; across folds, the same.
+	// Neither has features.
+	Rows, Reference         *pipeline.Table
+	Labels, ReferenceLabels score.Labels
+	// Sample is some of the reference rows with their features, after all stages.
+	Sample *pipeline.Table
+	// Classifiers names the settings, and then the baselines. Pooled has their scores.
+	Classifiers []metrics.Entry
+	Pooled      []metrics.Scores
+	// Method says how the search by each distance was done.
+	Method []string
+
+	config Config
+	parts  []part
+	byFold []foldScores
+	pooled []*metrics.Tally
+}
+
+type foldScores struct {
+	number int
+	scores []metrics.Scores
+}
+
+// part is the neighbours of some scored rows among one set of training rows.
+type part struct {
+	// fold is metrics.Pooled where folds are not reported one by one.
+	fold int
+	// train lists the positions in Reference that were searched, and is nil for all. It is a
+	// function because leave-one-out could not keep a list for each row.
+	train func() []int
+	// test holds each query's position in Rows, or -1 for a query whose result is not used.
+	test []int
+	// results and methods have an entry for each distance.
+	results []*knn.Result
+	methods []string
+	// discriminant holds LDA's prediction for each query.
+	discriminant []metrics.Outcome
+}
+
+const sampleRows = 1000
+
+func (c Config) newTrial(split string, staged, rows *pipeline.Table, referenceLabels, labels score.Labels) *Trial {
+	t := &Trial{
+		Rows: rows.WithoutFeatures(), Reference: staged.WithoutFeatures(), Labels: labels, ReferenceLabels: referenceLabels,
+		Sample: staged.Take(pipeline.Spaced(staged.Len(), sampleRows)), config: c,
+	}
+	for _, s := range c.Settings() {
+		t.Classifiers = append(t.Classifiers,
+			metrics.Entry{Classifier: "knn", K: s.K, Distance: s.Distance.String(), Weights: s.Weights.String(), Split: split})
+	}
+	if c.LDA {
+		t.Classifiers = append(t.Classifiers, metrics.Entry{Classifier: "lda", Split: split})
+	}
+	constant := metrics.Entry{Classifier: "majority", Split: split}
+	if labels.Regression() {
+		constant.Classifier = "mean"
+	}
+	t.Classifiers = append(t.Classifiers, constant)
+	t.pooled = t.newTallies()
+	return t
+}
+
+func (t *Trial) newTallies() []*metrics.Tally {
+	tallies := make([]*metrics.Tally, len(t.Classifiers))
+	for i := range tallies {
+		tallies[i] = metrics.NewTally(len(t.Labels.Names), true)
+	}
+	return tallies
+}
+
+func (t *Trial) trainingLabels(p part) score.Labels {
+	if p.train == nil {
+		return t.ReferenceLabels
+	}
+	return t.ReferenceLabels.Pick(p.train())
+}
+
+// search fills a part in from its training and test rows, after their stages. With fewer training
+// rows than k, all of them vote.
+func (t *Trial) search(ctx context.Context, p *part, train, test *pipeline.Table) (err error) {
+	if train, err = train.Complete(); err != nil {
+		return err
+	}
+	if test, err = test.Complete(); err != nil {
+		return err
+	}
+	err = t.eachDistance(p, train, func(searcher *score.Searcher, k int) (*knn.Result, error) { return searcher.Search(ctx, test, k) })
+	if err != nil || !t.config.LDA {
+		return err
+	}
+	defer t.config.Watch.Start("baseline")()
+	discriminant, err := linear.FitDiscriminant(train.Matrix, t.trainingLabels(*p).Codes, len(t.Labels.Names))
+	if err != nil {
+		return err
+	}
+	posteriors := discriminant.Posteriors(test.Matrix)
+	for row := range slices.Chunk(posteriors.F64, posteriors.Cols) {
+		p.discriminant = append(p.discriminant, metrics.Outcome{Class: int32(slices.Index(row, slices.Max(row))), Value: row[len(row)-1]})
+	}
+	return nil
+}
+
+func (t *Trial) eachDistance(p *part, train *pipeline.Table, search func(*score.Searcher, int) (*knn.Result, error)) error {
+	defer t.config.Watch.Start("search")()
+	for _, distance := range t.config.Distances {
+		options := knn.Options{Distance: distance, Queries: len(p.test), Progress: t.config.Progress.Add}
+		searcher := score.NewSearcher(score.Reference{Table: train}, options)
+		result, err := search(searcher, slices.Max(t.config.K))
+		if err != nil {
+			return err
+		}
+		p.results, p.methods = append(p.results, result), append(p.methods, searcher.Method())
+	}
+	return nil
+}
+
+// count takes a part's votes under every setting, and adds them to the scores. constant is the
+// prediction of the baseline that ignores the features.
+func (t *Trial) count(ctx context.Context, p part, labels score.Labels, constant metrics.Outcome) error {
+	defer t.config.Watch.Start("search")()
+	if t.parts = append(t.parts, p); t.Method == nil {
+		t.Method = p.methods
+	}
+	tallies := [][]*metrics.Tally{t.pooled}
+	if p.fold != metrics.Pooled {
+		tallies = append(tallies, t.newTallies())
+	}
+	electorate, settings := score.NewElectorate(labels, t.config.Balanced), t.config.Settings()
+	perDistance := len(settings) / len(p.results)
+	const outcomesAtOnce = 1 << 19
+	chunk := min(len(p.test), max(1024, outcomesAtOnce/len(t.Classifiers)))
+	outcomes := slices.Repeat([]metrics.Outcome{constant}, chunk*len(t.Classifiers))
+	for lo := 0; lo < len(p.test); lo += chunk {
+		hi := min(lo+chunk, len(p.test))
+		electorate.Each(lo, hi, func(v *score.Voter, query int) {
+			for i, setting := range settings {
+				outcomes[i*chunk+query-lo] = v.Vote(p.results[i/perDistance], query, setting)
+			}
+			if p.discriminant != nil {
+				outcomes[len(settings)*chunk+query-lo] = p.discriminant[query]
+			}
+		})
+		parallel.Ranges(len(t.Classifiers), 1+4096/chunk, func(from, to int) {
+			for i := from; i < to; i++ {
+				for _, scope := range tallies {
+					t.tally(scope[i], p.test[lo:hi], outcomes[i*chunk:])
+				}
+			}
+		})
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
+	if p.fold != metrics.Pooled {
+		t.byFold = append(t.byFold, foldScores{p.fold, scoresOf(tallies[1])})
+	}
+	return nil
+}
+
+func (t *Trial) tally(tally *metrics.Tally, positions []int, predicted []metrics.Outcome) {
+	for i, position := range positions {
+		if position >= 0 {
+			tally.Add(t.Labels.At(position), predicted[i])
+		}
+	}
+}
+
+func scoresOf(tallies []*metrics.Tally) []metrics.Scores {
+	scores := make([]metrics.Scores, len(tallies))
+	parallel.Ranges(len(tallies), 1, func(i, _ int) { scores[i] = tallies[i].Scores() })
+	return scores
+}
+
+func (t *Trial) finish() *Trial {
+	t.Pooled, t.pooled = scoresOf(t.pooled), nil
+	return t
+}

@@ -1,0 +1,62 @@
+package jobs
+
+import (
+	"cmp"
+
+	"github.com/knnpipe/knnpipe/jobs/internal/input"
+	"github.com/knnpipe/knnpipe/jobs/monitor"
+	"github.com/knnpipe/knnpipe/knn"
+	"github.com/knnpipe/knnpipe/pipeline/fault"
+)
+
+const (
+	// baseMemory is what the program and its read and write buffers take.
+	baseMemory = 48 << 20
+	// neighborBytes is what a neighbour takes in a search's result.
+	neighborBytes = 16
+)
+
+// MemoryLimit returns the memory that the job is to stay within, or 0 if there is no limit.
+func (r Running) MemoryLimit() int64 { return cmp.Or(int64(r.MaxMemory), monitor.MemoryLimit()) }
+
+// checkMemory refuses, before the work, a job whose data would take more than there is.
+func (r *run) checkMemory(data int64) error {
+	if limit := r.Running.MemoryLimit(); limit > 0 && baseMemory+data > limit {
+		return fault.Data.Errorf("this job needs about %s of memory, and the limit is %s; raise --max-memory and the container's limit, or give it fewer rows",
+			Bytes(baseMemory+data), Bytes(limit))
+	}
+	return nil
+}
+
+// budget shares memory out between a search's reference rows and its queries.
+type budget struct {
+	// sliceRows is the number of reference rows to search at a time, or 0 for all.
+	sliceRows int
+	batchRows int
+}
+
+// budget plans a search for k neighbours among reference rows that take so many copies to load.
+func (r *run) budget(size input.Size, copies, k int, canSlice bool) (budget, error) {
+	const (
+		fewestRows, mostRows = 256, 1 << 16
+		batchBytes           = 192 << 20
+	)
+	// A batch is in memory as columns and as a matrix while another is read and a third is written.
+	perQuery := int64(3*8*size.Features + 8*neighborBytes*k + 256)
+	batchOf := func(bytes int64) int { return int(min(mostRows, max(fewestRows, bytes/perQuery))) }
+	limit := r.Running.MemoryLimit()
+	if limit == 0 {
+		return budget{batchRows: batchOf(batchBytes)}, nil
+	}
+	b := budget{batchRows: batchOf(min(batchBytes, limit/8))}
+	whole := size.Bytes(copies) + knn.IndexBytes(size.Rows, size.Features) + int64(b.batchRows)*perQuery
+	if err := r.checkMemory(whole); err == nil || !canSlice {
+		return b, err
+	}
+	// Each batch reads and indexes all the slices again, so batches get as much as slices do.
+	const unit = 1024
+	perUnit := int64(unit*size.Features*size.CellBytes) + knn.IndexBytes(unit, size.Features)
+	share := (limit - baseMemory - size.Bytes(0)) / 3
+	b = budget{sliceRows: unit * int(max(1, share/perUnit)), batchRows: batchOf(share)}
+	return b, r.checkMemory(size.Bytes(0) + 3*max(perUnit, fewestRows*perQuery))
+}

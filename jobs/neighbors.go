@@ -1,0 +1,121 @@
+package jobs
+
+import (
+	"context"
+
+	"github.com/knnpipe/knnpipe/jobs/internal/input"
+	"github.com/knnpipe/knnpipe/jobs/internal/score"
+	"github.com/knnpipe/knnpipe/knn"
+	"github.com/knnpipe/knnpipe/pipeline"
+)
+
+// neighborSearch is a neighbors job once its reference rows are ready.
+type neighborSearch struct {
+	*stream
+	reference score.Reference
+	budget    budget
+	options   knn.Options
+	k         int
+}
+
+// neighbors lists the nearest input rows of each query or, with no queries, of each input row.
+func (r *run) neighbors(ctx context.Context) error {
+	selection, p, err := r.selectInput(ctx)
+	if err != nil {
+		return err
+	}
+	var queries *input.Source
+	if r.Queries.Query != "" {
+		if queries, err = r.open(ctx, r.Queries.Query); err != nil {
+			return err
+		}
+	}
+	grid, _ := r.Scoring.grid() // Check has passed it
+	n := neighborSearch{k: grid.K[0], options: knn.Options{Distance: grid.Distances[0], Progress: r.Console.Progress.Add}}
+	if n.stream, err = r.openStream(ctx); err != nil {
+		return err
+	}
+	if err := n.loadReference(ctx, selection, p); err != nil {
+		return err
+	}
+	if queries == nil {
+		return n.amongThemselves(ctx)
+	}
+	return n.ofQueries(ctx, queries, selection)
+}
+
+func (n *neighborSearch) loadReference(ctx context.Context, selection *input.Selection, p plan) (err error) {
+	// A stage needs all its rows at once.
+	canSlice := len(p.stages) == 0 && selection.Rereadable() && !selection.Has(pipeline.Category)
+	if n.budget, err = n.run.budget(selection.Size(), copiesFor(p.stages), n.k, canSlice); err != nil {
+		return err
+	}
+	if n.budget.sliceRows > 0 {
+		defer n.watch.Start("read")()
+		n.reference.Slices, n.reference.SliceRows = selection.Slices, n.budget.sliceRows
+		if n.reference.Table, err = selection.LoadForSlices(ctx); err == nil {
+			n.noteRowNumbers(selection)
+			n.logSteps(n.reference.Table, len(selection.History))
+		}
+		return err
+	}
+	t, err := n.load(ctx, selection, true)
+	if err == nil {
+		t, err = n.runStages(ctx, t, p.stages)
+	}
+	if err != nil {
+		return err
+	}
+	n.logSteps(t, len(selection.History))
+	defer n.watch.Start("stages")()
+	n.reference.Table, err = t.Complete()
+	return err
+}
+
+func (n *neighborSearch) ofQueries(ctx context.Context, source *input.Source, reference *input.Selection) error {
+	if err := score.CheckK(n.k, n.reference.Len()); err != nil {
+		return err
+	}
+	queries, err := n.matchQueries(source, n.reference.RawInputs(), reference.Named(pipeline.ID), reference.Named(pipeline.Keep), nil)
+	if err != nil {
+		return err
+	}
+	n.options.Queries = n.expectedQueries(source)
+	searcher := score.NewSearcher(n.reference, n.options)
+	err = n.score(ctx, queries, n.budget.batchRows, func(batch *pipeline.Table) (*pipeline.Table, error) {
+		result, err := n.search(ctx, searcher, batch, n.reference.History, n.k)
+		if err != nil {
+			return nil, err
+		}
+		return n.lists(result, batch), nil
+	})
+	if err == nil {
+		n.result.Method = searcher.Method()
+	}
+	return err
+}
+
+func (n *neighborSearch) lists(result *knn.Result, queries *pipeline.Table) *pipeline.Table {
+	defer n.watch.Start("search")()
+	return score.NewLists(result, queries.Len(), n.k).Table(queries, n.reference.Table)
+}
+
+func (n *neighborSearch) amongThemselves(ctx context.Context) error {
+	rows := n.reference.WithoutFeatures()
+	if err := score.CheckK(n.k, max(0, rows.Len()-1)); err != nil {
+		return err
+	}
+	shard, of := n.Queries.Shard.Index, max(1, n.Queries.Shard.Of)
+	from, to := rows.Len()*shard/of, rows.Len()*(shard+1)/of
+	n.options.Queries = to - from
+	searcher := score.NewSearcher(n.reference, n.options)
+	n.Console.Progress.Start("scoring", int64(to-from))
+	results := timed(&n.watch, "search", searcher.EachSelf(ctx, from, to, n.budget.batchRows, n.k))
+	err := n.drain(ctx, mapped(results, func(found score.Found) (batch, error) {
+		return batch{table: n.lists(found.Result, rows.Slice(found.From, found.To)), scored: found.To - found.From}, nil
+	}))
+	if err == nil {
+		n.result.Method = searcher.Method()
+	}
+	return err
+}

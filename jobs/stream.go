@@ -1,0 +1,173 @@
+package jobs
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/knnpipe/knnpipe/io/format"
+	"github.com/knnpipe/knnpipe/io/storage"
+	"github.com/knnpipe/knnpipe/jobs/internal/input"
+	"github.com/knnpipe/knnpipe/jobs/internal/output"
+	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/fault"
+)
+
+// batch is some queries on their way from the input to the output.
+type batch struct {
+	// table is first the queries, and then their output.
+	table   *pipeline.Table
+	scored  int
+	rejects []rejected
+}
+
+type rejected struct {
+	row int64
+	pipeline.Reject
+}
+
+// stream is the outputs of predict or neighbors.
+type stream struct {
+	*run
+	sink, rejects *output.Sink
+}
+
+// openStream starts the outputs. Call it once the inputs are open.
+func (r *run) openStream(ctx context.Context) (*stream, error) {
+	d := r.destination()
+	if shard := r.Queries.Shard; shard.Of > 0 {
+		fingerprint, err := r.fingerprint()
+		if err != nil {
+			return nil, err
+		}
+		d.Part = &storage.Part{Index: shard.Index, Of: shard.Of, Fingerprint: fingerprint}
+	}
+	s := &stream{run: r}
+	var err error
+	if s.sink, err = r.openSink(ctx, d); err == nil && r.Queries.Rejects != "" {
+		d.Location = r.Queries.Rejects
+		if d.Part == nil {
+			d.To = ""
+		}
+		s.rejects, err = r.openSink(ctx, d)
+	}
+	return s, err
+}
+
+// fingerprint is the same for all shards of one job on the same inputs, and differs for any other.
+func (r *run) fingerprint() (string, error) {
+	job := r.Job
+	job.Running, job.Queries.Shard.Index = Running{}, 0
+	encoded, err := json.Marshal([]any{Version(), job.record(), r.inputs})
+	sum := sha256.Sum256(encoded)
+	return hex.EncodeToString(sum[:8]), err
+}
+
+// batches yields this shard's queries, each batch with the malformed rows that the reader met.
+func (s *stream) batches(ctx context.Context, queries *input.Selection, batchRows int) iter.Seq2[batch, error] {
+	request := format.Request{BatchRows: batchRows, Share: format.Share(s.Queries.Shard)}
+	return func(yield func(batch, error) bool) {
+		if request.Share.Of > 0 && !queries.Rereadable() {
+			yield(batch{}, fault.Usage.Errorf("--shard needs files that every shard can read, with no stage before predict; %s is not", queries.Name))
+			return
+		}
+		var malformed []rejected
+		if s.rejects != nil {
+			request.Reject = func(row int64, reject pipeline.Reject) error {
+				malformed = append(malformed, rejected{row, reject})
+				return nil
+			}
+		}
+		var last *pipeline.Table
+		for t, err := range timed(&s.watch, "read", queries.Batches(ctx, request)) {
+			if !yield(batch{table: t, rejects: malformed}, err) || err != nil {
+				return
+			}
+			last, malformed = t, nil
+		}
+		if malformed != nil {
+			yield(batch{table: last.Take(nil), rejects: malformed}, nil)
+		}
+	}
+}
+
+// score reads, answers and writes the queries, all three at once.
+func (s *stream) score(ctx context.Context, queries *input.Selection, batchRows int, answer func(*pipeline.Table) (*pipeline.Table, error)) error {
+	s.Console.Progress.Start("scoring", queries.Header.EstimatedRows/int64(max(1, s.Queries.Shard.Of)))
+	return s.drain(ctx, mapped(prefetch(ctx, s.batches(ctx, queries, batchRows)), func(b batch) (batch, error) {
+		for {
+			answered, err := answer(b.table)
+			bad, isBad := errors.AsType[*pipeline.BadRows](err)
+			if !isBad {
+				slices.SortStableFunc(b.rejects, func(x, y rejected) int { return cmp.Compare(x.row, y.row) })
+				return batch{answered, b.table.Len(), b.rejects}, err
+			}
+			for i, position := range bad.Positions {
+				b.rejects = append(b.rejects, rejected{b.table.Rows[position], bad.Rejects[i]})
+			}
+			b.table = b.table.Where(func(position int) bool {
+				_, found := slices.BinarySearch(bad.Positions, position)
+				return !found
+			})
+		}
+	}))
+}
+
+// drain writes the answered batches, and publishes the outputs.
+func (s *stream) drain(ctx context.Context, answers iter.Seq2[batch, error]) error {
+	for b, err := range prefetch(ctx, answers) {
+		if err == nil {
+			err = s.reject(b.rejects)
+		}
+		if err == nil {
+			err = s.write(s.sink, b.table)
+		}
+		if err != nil {
+			return err
+		}
+		s.result.RowsScored += int64(b.scored)
+		s.result.RowsRead = s.result.RowsScored + s.result.RowsRejected
+	}
+	s.Console.Progress.Stop()
+	stop := s.watch.Start("write")
+	err := s.commit(s.rejects, s.sink)
+	if stop(); err != nil {
+		return err
+	}
+	if s.result.RowsRejected > 0 {
+		s.Console.Log.Warn(fmt.Sprintf("rejected %d of %d rows; they are listed in %s",
+			s.result.RowsRejected, s.result.RowsRead, storage.Redact(s.Queries.Rejects)))
+	}
+	if s.Output != "" {
+		s.logf("scored %d rows into %s", s.result.RowsScored, storage.Redact(s.Output))
+	}
+	return nil
+}
+
+func (s *stream) reject(rows []rejected) error {
+	if s.rejects == nil {
+		if len(rows) > 0 {
+			return fault.Data.Errorf("%s; correct it, or set such rows aside with --rejects FILE (missing values need --impute where the training rows are given)", rows[0].Reject)
+		}
+		return nil
+	}
+	before := s.result.RowsRejected
+	s.result.RowsRejected += int64(len(rows))
+	if most := s.Queries.MaxRejects; most != nil && s.result.RowsRejected > int64(*most) {
+		return fault.Data.Errorf("%s; that is more than the %d rejected rows that --max-rejects allows", rows[int64(*most)-before].Reject, *most)
+	}
+	return s.write(s.rejects, pipeline.NewTable(
+		pipeline.ColumnOf("row", rows, func(r rejected) (int64, bool) { return r.row, true }),
+		pipeline.ColumnOf("file", rows, func(r rejected) (string, bool) { return r.File, true }),
+		pipeline.ColumnOf("line", rows, func(r rejected) (int64, bool) { return r.Line, r.Line > 0 }),
+		pipeline.ColumnOf("column", rows, func(r rejected) (string, bool) { return r.Column, r.Column != "" }),
+		pipeline.ColumnOf("value", rows, func(r rejected) (string, bool) { return r.Value, r.Value != "" }),
+		pipeline.ColumnOf("reason", rows, func(r rejected) (string, bool) { return r.Reason, true }),
+	))
+}
