@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"runtime"
 	"slices"
 
 	"github.com/knnpipe/knnpipe/pipeline"
@@ -38,19 +39,21 @@ type malformedRow struct {
 func (b *block) kept() int { return b.rows - len(b.malformed) }
 
 // lineIndex gives the line of each row. It has an entry only where rows and lines fall out of step.
-type lineIndex []struct{ row, line int64 }
+type lineIndex []rowLine
+
+type rowLine struct{ row, line int64 }
 
 func (x lineIndex) add(row, line int64) lineIndex {
 	if n := len(x); n > 0 && line-row == x[n-1].line-x[n-1].row {
 		return x
 	}
-	return append(x, struct{ row, line int64 }{row, line})
+	return append(x, rowLine{row, line})
 }
 
 func (x lineIndex) origin(file string) func(row int64) pipeline.Place {
 	return func(row int64) pipeline.Place {
 		place := pipeline.Place{File: file, Row: row}
-		after, _ := slices.BinarySearchFunc(x, row+1, func(e struct{ row, line int64 }, row int64) int { return cmp.Compare(e.row, row) })
+		after, _ := slices.BinarySearchFunc(x, row+1, func(e rowLine, row int64) int { return cmp.Compare(e.row, row) })
 		if after > 0 {
 			place.Line = x[after-1].line + row - x[after-1].row
 		}
@@ -63,6 +66,9 @@ type batch struct {
 	blocks []block
 	rows   int
 	lines  lineIndex
+	// last is set if nothing follows, and err if that is because of a fault.
+	last bool
+	err  error
 }
 
 // cutter cuts a source into blocks, and counts its rows and lines, without looking into fields.
@@ -91,27 +97,27 @@ func (c *cutter) passTo(ctx context.Context, offset int64) error {
 	return nil
 }
 
-// nextBatch cuts up to limit rows. With an error it returns those that come before.
-func (c *cutter) nextBatch(ctx context.Context, limit int) (*batch, error) {
+// nextBatch cuts up to limit rows.
+func (c *cutter) nextBatch(ctx context.Context, limit int) *batch {
 	all := new(batch)
 	var kept arena
-	for all.rows < limit && !c.done() {
-		b, err := c.cut(ctx, limit-all.rows, &all.lines)
-		if b.rows > 0 {
-			if c.source.again == nil {
-				b.text = append(kept.take(b.size + slack)[:0], b.text...)
-			} else {
-				b.text = nil
-			}
-			b.at = all.rows
-			all.blocks = append(all.blocks, b)
-			all.rows += b.rows
+	blockRows := max(256, limit/(4*runtime.GOMAXPROCS(0))+1) // so that a small batch too has work for all
+	for all.rows < limit && !c.done() && all.err == nil {
+		var b block
+		if b, all.err = c.cut(ctx, min(blockRows, limit-all.rows), &all.lines); b.rows == 0 {
+			continue
 		}
-		if err != nil {
-			return all, err
+		if c.source.again == nil {
+			b.text = append(kept.take(b.size + slack)[:0], b.text...)
+		} else {
+			b.text = nil
 		}
+		b.at = all.rows
+		all.blocks = append(all.blocks, b)
+		all.rows += b.rows
 	}
-	return all, nil
+	all.last = all.err != nil || c.done()
+	return all
 }
 
 // cut passes up to limit rows of the window, or else moves the window on. The block's text lasts until the next call.

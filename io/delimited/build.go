@@ -1,6 +1,7 @@
 package delimited
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -28,6 +29,17 @@ type builder struct {
 type workspace struct {
 	scan scanner
 	text []byte
+}
+
+func (b *builder) build(ctx context.Context) (*pipeline.Table, error) {
+	if b.err != nil {
+		b.request.Picks = nil // the rows are only checked, since a fault among them comes first
+	}
+	table, err := b.table(ctx)
+	if err = cmp.Or(err, b.err); err == nil && b.request.BatchRows == 0 && b.request.Share.Of <= 1 {
+		err = b.rejectTotals(table)
+	}
+	return table, err
 }
 
 func (b *builder) table(ctx context.Context) (*pipeline.Table, error) {

@@ -14,6 +14,9 @@ func isPadding(c byte) bool {
 	return c <= ' ' && set>>c&1 != 0
 }
 
+// isVisible says whether c is ASCII that is surely no padding.
+func isVisible(c byte) bool { return c-'!' <= '~'-'!' }
+
 // trim removes padding and no-break spaces.
 func trim(field []byte) []byte {
 	for len(field) > 0 {
@@ -35,7 +38,7 @@ func trim(field []byte) []byte {
 
 // unwrap returns a field without its padding and its outer quotes. Quotes inside are still doubled.
 func unwrap(field []byte) (content []byte, quoted bool) {
-	if n := len(field); n > 0 && (field[0]-'!' > '~'-'!' || field[n-1]-'!' > '~'-'!') {
+	if n := len(field); n > 0 && (!isVisible(field[0]) || !isVisible(field[n-1])) {
 		field = trim(field)
 	}
 	if n := len(field); n >= 2 && field[0] == '"' && field[n-1] == '"' {
@@ -65,7 +68,8 @@ type missingTokens struct {
 	loose []string
 	// numeric is set if a token could be taken for a number, as -999 could.
 	numeric bool
-	longest int
+	// lengths has, for each first byte, a bit for the length of each token, modulo 8.
+	lengths [256]uint8
 }
 
 func newMissingTokens(tokens []string) missingTokens {
@@ -78,15 +82,19 @@ func newMissingTokens(tokens []string) missingTokens {
 		token = strings.TrimSpace(token)
 		m.tokens = append(m.tokens, token)
 		m.numeric = m.numeric || isNumber([]byte(token))
-		m.longest = max(m.longest, len(token))
+		if token != "" {
+			m.lengths[token[0]] |= 1 << (len(token) % 8)
+		}
 	}
 	m.loose = append(m.loose, m.tokens...)
 	return m
 }
 
 func (m *missingTokens) has(content []byte, quoted bool) bool {
-	return len(content) == 0 || !quoted && len(content) <= m.longest && slices.Contains(m.tokens, string(content))
+	return len(content) == 0 || !quoted && m.lengths[content[0]]>>(len(content)&7)&1 != 0 && m.lists(content)
 }
+
+func (m *missingTokens) lists(content []byte) bool { return slices.Contains(m.tokens, string(content)) }
 
 func (m *missingTokens) hasAmongNumbers(content []byte) bool {
 	return len(content) == 0 || slices.ContainsFunc(m.loose, func(token string) bool {

@@ -19,7 +19,7 @@ func otherMark(mark byte) byte { return '.' + ',' - mark }
 // parseSpelled is parseNumber for numbers as they are printed for people: with thousands separators
 // or a typographic minus.
 func parseSpelled(text []byte, mark byte) (uint64, kind) {
-	if value, k := parseNumber(text, mark); k != word || len(text) == 0 {
+	if value, k := parseNumber(text, mark); k != word || len(text) == 0 || text[0] > '9' && text[0] < utf8.RuneSelf {
 		return value, k
 	}
 	plain := make([]byte, 0, 32)

@@ -13,12 +13,12 @@ type cells struct {
 	stride int
 }
 
-func (c cells) at(row int) []byte {
+func (c *cells) at(row int) []byte {
 	return c.text[c.bounds[row*c.stride]+1 : c.bounds[row*c.stride+1]]
 }
 
 // from returns the cells from a row on.
-func (c cells) from(row int) cells { return cells{c.text, c.bounds[row*c.stride:], c.stride} }
+func (c *cells) from(row int) cells { return cells{c.text, c.bounds[row*c.stride:], c.stride} }
 
 // piece is what one block holds of one column.
 type piece struct {
@@ -62,7 +62,7 @@ func (p *piece) decodeNumbers(values []uint64, c cells, as kind, mark byte, miss
 }
 
 // decodeBarePortable decodes up to 64 cells that are numbers of the given kind, with no quotes or
-// padding. It returns a bit for each cell that it leaves; its faster twin may leave more.
+// padding. It returns a bit for each cell that it leaves; its faster twin may leave others.
 func decodeBarePortable(values []uint64, c cells, mark byte, as kind) (left uint64) {
 	for row := range values {
 		value, k := parseNumber(c.at(row), mark)
@@ -87,7 +87,7 @@ func toFloats(values []uint64) {
 }
 
 // rawSize returns the length of the first rows cells as they are written.
-func (c cells) rawSize(rows int) (size int) {
+func (c *cells) rawSize(rows int) (size int) {
 	for at := 0; at < rows*c.stride; at += c.stride {
 		size += int(c.bounds[at+1] - c.bounds[at] - 1)
 	}
@@ -98,12 +98,17 @@ func (c cells) rawSize(rows int) (size int) {
 // where each stops. With no missing tokens, only a bare empty cell is null.
 func (p *piece) decodeText(text []byte, ends []int32, c cells, missing *missingTokens) []byte {
 	*p = piece{kind: word}
+	type short [32]byte
 	n, room := len(text), text[:cap(text)]
 	for row := range ends {
-		content, quoted := c.at(row), true
+		content := c.at(row)
+		if len(content) > 0 && content[0] == ' ' {
+			content = content[1:] // the usual padding
+		}
+		quoted := false
 		if last := len(content) - 1; last > 0 && content[0] == '"' && content[last] == '"' {
-			content = content[1:last]
-		} else {
+			content, quoted = content[1:last], true
+		} else if last >= 0 && (!isVisible(content[0]) || !isVisible(content[last])) {
 			content, quoted = unwrap(content)
 		}
 		switch {
@@ -111,6 +116,9 @@ func (p *piece) decodeText(text []byte, ends []int32, c cells, missing *missingT
 			n += unescape(room[n:], content)
 		case len(content) == 0 && !quoted, missing != nil && missing.has(content, quoted):
 			p.nulls = append(p.nulls, int32(row))
+		case len(content) <= len(short{}):
+			*(*short)(room[n:]) = short(content[:len(short{})]) // quicker than a call, and slack allows it
+			n += len(content)
 		default:
 			n += copy(room[n:], content)
 		}

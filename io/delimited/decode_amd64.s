@@ -69,9 +69,9 @@
 	VPCMPGTQ limit, y, Y1; \
 	VPOR     Y1, Y8, Y8
 
-// DIVISOR leaves in Y5 ten to the power of the low three bits of Y9.
-#define DIVISOR \
-	VPERMD K(constants_powers), Y9, Y5; \
+// DIVISOR leaves in Y5 ten to the power of the low three bits of y.
+#define DIVISOR(y) \
+	VPERMD K(constants_powers), y, Y5; \
 	VPSLLQ $32, Y5, Y5
 
 // GROW_DIVISOR multiplies Y5 by 1e8 where Y4 exceeds limit.
@@ -80,15 +80,15 @@
 	VMULPD    K(constants_hundredMillion), Y5, Y2; \
 	VBLENDVPD Y1, Y2, Y5, Y5
 
-// func decodeAVX2(values []uint64, text []byte, bounds []int32, stride int, mark byte, floats bool, k *constants) uint64
-TEXT ·decodeAVX2(SB), NOSPLIT, $0-104
+// func decodeAVX2(values []uint64, text []byte, bounds []int32, stride int, exponents []int64, mark byte, floats bool, k *constants) uint64
+TEXT ·decodeAVX2(SB), NOSPLIT, $0-128
 	MOVQ         values_base+0(FP), DI
 	MOVQ         text_base+24(FP), SI
 	MOVQ         bounds_base+48(FP), BX
 	MOVQ         stride+72(FP), DX
-	MOVQ         k+88(FP), R12
+	MOVQ         k+112(FP), R12
 	SHLQ         $2, DX
-	MOVBLZX      mark+80(FP), AX
+	MOVBLZX      mark+104(FP), AX
 	XORL         $0x30, AX
 	VMOVD        AX, X13
 	VPBROADCASTB X13, Y13
@@ -135,16 +135,16 @@ round:
 	VPXOR     Y9, Y9, Y9
 	VPCMPGTQ  K(constants_eight), Y6, Y1
 	VMOVMSKPD Y1, AX
-	TESTL     AX, AX
+	ORQ       exponents_len+88(FP), AX
 	JNZ       long
 
 	WORD_VALUE(0)
 	VMOVDQA Y0, Y10
-	CMPB    floats+81(FP), $0
+	CMPB    floats+105(FP), $0
 	JEQ     integers
 
 	// Both the digits and the power of ten are exact, so one division rounds correctly.
-	DIVISOR
+	DIVISOR(Y9)
 	VPOR   K(constants_two52), Y10, Y10
 	VSUBPD K(constants_two52), Y10, Y10
 	VDIVPD Y5, Y10, Y10
@@ -172,7 +172,7 @@ store:
 	LEAQ      4(CX), AX
 	CMPQ      AX, values_len+8(FP)
 	JLE       round
-	MOVQ      R13, ret+96(FP)
+	MOVQ      R13, ret+120(FP)
 	VZEROUPPER
 	RET
 
@@ -191,19 +191,31 @@ long:
 	WORD_VALUE(2)
 	VMOVDQA   Y0, Y10
 	REFUSE_OVER(K(constants_longest), Y6)
-	REFUSE_OVER(K(constants_limit), Y10)
+
+	// Whole numbers must fit an int64. With a mark, which is worth at least 80 here, all 19 digits fit.
+	VPADDQ K(constants_limit), Y9, Y0
+	REFUSE_OVER(Y0, Y10)
 
 twoWords:
 	WORD_VALUE(1)
 	APPEND
 	WORD_VALUE(0)
 	APPEND
-	CMPB floats+81(FP), $0
+	CMPB floats+105(FP), $0
 	JEQ  integers
 
+	VPAND    K(constants_placeBits), Y9, Y4
+	CMPQ     exponents_len+88(FP), $0
+	JEQ      divide
+	MOVQ     exponents_base+80(FP), AX
+	VPSUBQ   (AX)(CX*8), Y4, Y4
+	VPCMPGTQ Y4, Y15, Y1
+	VPOR     Y1, Y8, Y8
+	REFUSE_OVER(K(constants_mostPlaces), Y4)
+
+divide:
 	// The divisor, at most 1e22, is exact.
-	DIVISOR
-	VPAND K(constants_placeBits), Y9, Y4
+	DIVISOR(Y4)
 	GROW_DIVISOR(K(constants_seven))
 	GROW_DIVISOR(K(constants_fifteen))
 

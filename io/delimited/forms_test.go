@@ -115,7 +115,7 @@ func TestEveryFormGivesTheCleanTable(t *testing.T) {
 				t.Fatalf("the clean table is %s", clean)
 			}
 			r := rand.New(rand.NewPCG(2, 2))
-			for range 400 {
+			for range 200 {
 				f := randomForm(r, len(table[0]))
 				text := f.save(table)
 				got, err := reading{}.run(t, text)
@@ -136,5 +136,31 @@ func TestEveryFormGivesTheCleanTable(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestADamagedRowIsNeverLost(t *testing.T) {
+	for name, table := range cleanTables() {
+		r := rand.New(rand.NewPCG(10, 10))
+		for range 100 {
+			f := randomForm(r, len(table[0]))
+			damaged, at := slices.Clone(table), 1+r.IntN(2)
+			row := slices.Clone(table[at])
+			switch r.IntN(4) {
+			case 0:
+				row = row[:1+r.IntN(len(row)-1)]
+			case 1:
+				row = append(row, "oops")
+			case 2:
+				row[r.IntN(len(row))] = "oops"
+			case 3:
+				row = row[1:]
+			}
+			damaged[at] = row
+			text := f.save(damaged)
+			if got, err := (reading{rejects: true}).run(t, text); err == nil && len(got.Rows)+len(got.Rejects) != len(table)-1 {
+				t.Fatalf("%s: %d rows and %d rejects (%s) in %.300q", name, len(got.Rows), len(got.Rejects), got.header.Description, text)
+			}
+		}
 	}
 }

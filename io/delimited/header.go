@@ -152,7 +152,7 @@ func (s sample) isTitle(r row, body []row) bool {
 
 // isShortHeader says whether r names all columns but a first one of row names, as R writes them.
 func (s sample) isShortHeader(r row, body []row) bool {
-	if len(r.cells) != s.width-1 || len(body) == 0 || slices.ContainsFunc(r.cells, func(c cell) bool { return c.number && !c.quoted }) {
+	if len(r.cells) != s.width-1 || len(body) == 0 || r.hasValue() {
 		return false
 	}
 	seen := map[string]bool{}

@@ -35,14 +35,62 @@ func unescape(out, content []byte) int {
 func decodeBare(values []uint64, c cells, mark byte, as kind) uint64 {
 	// The kernel takes four cells at a time, and reads the 24 bytes before the end of each.
 	n := len(values)
-	if !hasAVX2 || n < 4 || c.bounds[1] < 24 {
+	if !hasAVX2 || n < 4 || c.bounds[0] < 24 {
 		return decodeBarePortable(values, c, mark, as)
 	}
-	left := decodeAVX2(values, c.text, c.bounds, c.stride, mark, as == float, &decodeConstants)
-	if n%4 != 0 {
-		left |= decodeAVX2(values[n-4:], c.text, c.from(n-4).bounds, c.stride, mark, as == float, &decodeConstants) << (n - 4)
+	// The first cell tells whether the column's numbers are likely to need stripping.
+	var exponents []int64
+	first := c.at(0)
+	_, scientific := exponentAtEnd(first)
+	if scientific = scientific && as == float; scientific || len(first) > 0 && min(first[0], first[len(first)-1]) <= '"' {
+		var bounds [2 * 64]int32
+		var powers [64]int64
+		if scientific {
+			exponents = powers[:n]
+		}
+		c = strip(c, bounds[:2*n], exponents)
+	}
+	left := decodeAVX2(values, c.text, c.bounds, c.stride, exponents, mark, as == float, &decodeConstants)
+	if last := n - 4; n%4 != 0 {
+		exponents = exponents[min(last, len(exponents)):]
+		left |= decodeAVX2(values[last:], c.text, c.from(last).bounds, c.stride, exponents, mark, as == float, &decodeConstants) << last
 	}
 	return left
+}
+
+// strip returns the cells, with bounds as their bounds, without their spaces and quotes. If there
+// is room for exponents, it moves those there.
+func strip(c cells, bounds []int32, exponents []int64) cells {
+	text := c.text
+	for row := range len(bounds) / 2 {
+		start, end := int(c.bounds[row*c.stride])+1, int(c.bounds[row*c.stride+1])
+		for start < end && text[start] == ' ' {
+			start++
+		}
+		for start < end && text[end-1] == ' ' {
+			end--
+		}
+		if end-start > 1 && text[start] == '"' && text[end-1] == '"' {
+			start, end = start+1, end-1
+		}
+		if len(exponents) > 0 {
+			if power, ok := exponentAtEnd(text[start:end]); ok {
+				exponents[row], end = power, end-4
+			}
+		}
+		bounds[2*row], bounds[2*row+1] = int32(start-1), int32(end)
+	}
+	return cells{text, bounds, 2}
+}
+
+// exponentAtEnd reads an exponent as printf writes it: e-05.
+func exponentAtEnd(text []byte) (int64, bool) {
+	if len(text) < 4 {
+		return 0, false
+	}
+	text = text[len(text)-4:]
+	sign, tens, ones := ','-int64(text[1]), text[2]-'0', text[3]-'0' // a comma is between + and -
+	return sign * int64(10*tens+ones), text[0]|0x20 == 'e' && sign*sign == 1 && max(tens, ones) <= 9
 }
 
 //go:noescape
@@ -55,7 +103,7 @@ func listBitsBMI(out []int32, words []uint64, base int32) int
 func unescapeAVX2(out, content []byte) int
 
 //go:noescape
-func decodeAVX2(values []uint64, text []byte, bounds []int32, stride int, mark byte, floats bool, k *constants) uint64
+func decodeAVX2(values []uint64, text []byte, bounds []int32, stride int, exponents []int64, mark byte, floats bool, k *constants) uint64
 
 // lanes is an AVX2 register.
 type lanes [4]uint64
@@ -70,7 +118,7 @@ type constants struct {
 	wordBits [3]lanes
 	// places[i] has, for each byte of the ith word from the end, 64 plus the number of bytes after it.
 	places                           [3]lanes
-	placeBits, oneMark               lanes
+	placeBits, oneMark, mostPlaces   lanes
 	tens, hundreds, tenThousand      lanes
 	tenMillion, ninetyMillion, limit lanes
 	// powers has the upper halves of the float64s 1 to 1e7, whose lower halves are zero.
@@ -88,7 +136,7 @@ var decodeConstants = func() constants {
 		places:    [3]lanes{each(places), each(places + 8*eachOne), each(places + 16*eachOne)},
 		placeBits: each(63), oneMark: each(127),
 		tens: each(0x010a010a010a010a), hundreds: each(0x0001006400010064), tenThousand: each(1e4),
-		tenMillion: each(1e7), ninetyMillion: each(9e7), limit: each(899),
+		tenMillion: each(1e7), ninetyMillion: each(9e7), limit: each(921), mostPlaces: each(22),
 		two52: each(math.Float64bits(0x1p52)), two84: each(math.Float64bits(0x1p84)),
 		hundredMillion: each(math.Float64bits(1e8)), margin: each(math.Float64bits(0x1p-40)),
 	}

@@ -52,8 +52,12 @@ func randomNumber(r *rand.Rand, style int) string {
 		middle := new(big.Float).SetPrec(60).SetFloat64(low)
 		middle.Add(middle, big.NewFloat((math.Nextafter(low, math.Inf(1))-low)/2))
 		return middle.Text('g', 17+r.IntN(3))
+	case 7:
+		return strconv.FormatFloat(r.NormFloat64()*math.Pow10(r.IntN(30)-10), "eE"[r.IntN(2)], []int{0, 6, 16, 18, 19}[r.IntN(5)], 64)
+	case 8:
+		return fmt.Sprintf([]string{`"%s"`, " %s", `  "%s" `, `"%s`, `" %s"`}[r.IntN(5)], randomNumber(r, r.IntN(10)))
 	case 6:
-		return sign + []string{"0", "00", "9223372036854775807", "9223372036854775808", "18446744073709551617", "0.0000000000000000000001"}[r.IntN(6)]
+		return sign + []string{"0", "00", "9219999999999999999", "9223372036854775807", "9.999999999999999999", "9223372036854775808", "18446744073709551617", "0.0000000000000000000001"}[r.IntN(8)]
 	}
 	return randomText(r, append(digits, "0", ".", "-", "+", "e", " ", "é", ":", "/", "inf"), 1<<r.IntN(6))
 }
@@ -79,7 +83,10 @@ func checkCells(t *testing.T, texts []string, mark byte, as kind) (left int) {
 	for i, text := range texts {
 		if leftBits>>i&1 != 0 {
 			left++
-		} else if want, k := parseWithStrconv(text); k > as || values[i] != widen(want, k, as) {
+			continue
+		}
+		content, _ := unwrap([]byte(text))
+		if want, k := parseWithStrconv(string(content)); k > as || values[i] != widen(want, k, as) {
 			t.Fatalf("%q as kind %d gave %#x, want %#x of kind %d", text, as, values[i], want, k)
 		}
 	}
@@ -91,9 +98,9 @@ func TestNumbersAgreeWithStrconv(t *testing.T) {
 	for round := range 3000 {
 		texts := make([]string, 1+r.IntN(64))
 		for i := range texts {
-			style := round % 9
-			if style == 8 {
-				style = r.IntN(8)
+			style := round % 11
+			if style == 10 {
+				style = r.IntN(10)
 			}
 			texts[i] = randomNumber(r, style)
 			checkNumber(t, texts[i])

@@ -37,7 +37,7 @@ func (r *reader) locate(s sample, header string) (layout, error) {
 	top, below := rows[0], rows[1:]
 	found := layout{header: &top, data: below}
 	fits := len(below) == 0 || top.reach() == s.width || len(withWidth(below, len(top.cells))) > 0 ||
-		len(top.cells) < s.width && endEarly(below, len(top.cells))
+		len(top.cells) < s.width && endEarly(below, top.reach())
 	switch {
 	case header == "no":
 		return layout{data: rows}, nil

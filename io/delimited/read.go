@@ -8,6 +8,7 @@ import (
 	"iter"
 	"math"
 	"runtime"
+	"sync"
 
 	"github.com/knnpipe/knnpipe/io/format"
 	"github.com/knnpipe/knnpipe/pipeline"
@@ -41,27 +42,31 @@ func (r *reader) read(ctx context.Context, request format.Request, yield func(*p
 	for range cap(spaces) {
 		spaces <- &workspace{scan: scanner{separator: r.separator}}
 	}
-	for yielded := false; !yielded || !cut.done(); {
-		text, cutErr := cut.nextBatch(ctx, cmp.Or(request.BatchRows, math.MaxInt))
-		build := &builder{reader: r, batch: text, request: request, spaces: spaces}
-		if cutErr != nil {
-			// A fault in the rows before is the one to report.
-			build.request.Picks = nil
+	limit := cmp.Or(request.BatchRows, math.MaxInt)
+	text, yielded := cut.nextBatch(ctx, limit), false
+	for {
+		// A file's next batch is cut while this one is decoded. A pipe's could be long in coming.
+		var next *batch
+		var ahead sync.WaitGroup
+		if !text.last && r.source.again != nil {
+			ahead.Go(func() { next = cut.nextBatch(ctx, limit) })
 		}
-		table, err := build.table(ctx)
-		if err = cmp.Or(err, cutErr); err == nil && request.BatchRows == 0 && request.Share.Of <= 1 {
-			err = build.rejectTotals(table)
-		}
-		if err != nil {
+		table, err := (&builder{reader: r, batch: text, request: request, spaces: spaces}).build(ctx)
+		if ahead.Wait(); err != nil {
 			return err
 		}
-		if table.Len() > 0 || !yielded && cut.done() {
+		if table.Len() > 0 || !yielded && text.last {
 			if yielded = true; !yield(table, nil) {
-				break
+				return nil
 			}
 		}
+		if text.last {
+			return nil
+		}
+		if text = next; text == nil {
+			text = cut.nextBatch(ctx, limit)
+		}
 	}
-	return nil
 }
 
 // startShare returns a cutter for the rows that start within a share of the bytes. The last share

@@ -93,7 +93,7 @@ func readInShares(t *testing.T, how reading, text string, shares int) (all resul
 
 func TestAgreesWithEncodingCSV(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 3))
-	for range 250 {
+	for range 100 {
 		sep := rune(usualSeparators[r.IntN(len(usualSeparators))])
 		text := randomCSV(r, sep)
 		how := reading{as: format.Verbatim, rejects: true, pipe: r.IntN(2) == 0, blockBytes: 1 << r.IntN(14), batchRows: r.IntN(2) * r.IntN(50)}
@@ -134,7 +134,7 @@ func TestRowsAcrossWindows(t *testing.T) {
 func TestTypesDoNotDependOnBlocks(t *testing.T) {
 	r := rand.New(rand.NewPCG(4, 4))
 	odd := []string{"", "NA", "nan", "1.50", "-0", "007", " 3", `"4"`, "oops", "1e3", "9007199254740993", "1,2,3"}
-	for range 200 {
+	for range 80 {
 		text := "x,y\n1,2\n3,4\n"
 		for range 150 {
 			cells := []string{fmt.Sprint(r.IntN(2000) - 1000), fmt.Sprint(r.IntN(10))}

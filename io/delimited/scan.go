@@ -64,7 +64,8 @@ func (s *scanner) next() bool {
 	if s.separator == blanks {
 		single = byte(noSeparator)
 	}
-	bounds := append(s.bounds, int32(s.at-1))
+	bounds := s.bounds
+	bounds = append(bounds, int32(s.at-1))
 	var breaks int64
 	for i := s.passed + 1; i < len(marks); i++ {
 		p := int(marks[i])

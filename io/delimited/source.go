@@ -65,7 +65,7 @@ func (s *source) fill(size int) error {
 	for n < size && !s.ended {
 		read, err := s.in.Read(s.buffer[n:])
 		n += read
-		if s.ended = err == io.EOF; err != nil && !s.ended { //nolint:errorlint // a wrapped EOF is a file cut short
+		if s.ended = err == io.EOF; err != nil && !s.ended { // a wrapped EOF is a file cut short
 			return s.readError(err)
 		}
 	}
