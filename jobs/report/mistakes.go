@@ -14,6 +14,7 @@ type mistakesView struct {
 	Rows []mistakeView
 	// Width and Height are the size to draw images at, or zero without them.
 	Width, Height float64
+	MostNeighbors int
 	HasIDs        bool
 	// Shortened says that some rows have more neighbours than are shown.
 	Shortened bool
@@ -40,6 +41,7 @@ func (r *Report) mistakesView() (v mistakesView) {
 		v.HasIDs = v.HasIDs || m.ID != ""
 		v.Shortened = v.Shortened || len(m.Neighbors) > maxNeighbors
 		mistakes[i].Neighbors = m.Neighbors[:min(len(m.Neighbors), maxNeighbors)]
+		v.MostNeighbors = max(v.MostNeighbors, len(mistakes[i].Neighbors))
 		levels.include(m.Pixels...)
 		for _, neighbor := range mistakes[i].Neighbors {
 			levels.include(neighbor.Pixels...)
