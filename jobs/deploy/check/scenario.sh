@@ -1,0 +1,143 @@
+# shellcheck shell=bash disable=SC2154
+# What cluster.sh checks, inside the namespaces that it has made.
+source "$(dirname "$0")/common.sh"
+source "$check/node.sh"
+
+bucket=s3://check
+
+# rows SEED FIRST-ID COUNT SPREAD writes rows of four classes, whose centres lie SPREAD apart.
+rows() {
+  awk -v seed="$1" -v first="$2" -v count="$3" -v spread="$4" 'BEGIN {
+    srand(seed)
+    printf "id,label"
+    for (c = 0; c < 32; c++) printf ",x%d", c
+    for (r = 0; r < count; r++) {
+      class = int(rand() * 4)
+      printf "\nr%d,c%d", first + r, class
+      for (c = 0; c < 32; c++) printf ",%.3f", rand() + (c % 4 == class) * spread
+    }
+    print ""
+  }'
+}
+
+make_data() {
+  mkdir training incoming
+  rows 1 0 100000 0.4 >training/rows.csv
+  rows 2 0 2000 0.4 >small.csv
+  for i in 1 2 3; do rows "1$i" "${i}000000" 150000 0.4 | gzip -1 >"incoming/$i.csv.gz"; done
+  for file in training/* incoming/* small.csv; do s3 "$file" -T "$file"; done
+}
+
+check_image() {
+  build_bases >log/build.log 2>&1
+  for arch in arm64 amd64; do
+    build_image "$arch" localhost/knnpipe >>log/build.log 2>&1
+    local container files
+    container=$(buildah from --pull-never --arch "$arch" localhost/knnpipe)
+    files=$(buildah mount "$container")
+    [[ $(go version -m "$files/knnpipe") == *CGO_ENABLED=0*GOARCH=$arch* ]] || fail "the $arch image has another binary"
+    grep -q CERTIFICATE "$files/etc/ssl/certs/ca-certificates.crt"
+    ok "the $arch image holds a static $arch binary and CA certificates"
+  done
+  [[ $(run_image --version) == *0.0.0-check* ]] || fail "the image does not know its version"
+  run_image convert --to csv <small.csv | cmp - <(knnpipe convert small.csv --to csv)
+  ok "podman runs the image with a read-only root and no capabilities"
+}
+
+check_s3() {
+  knnpipe evaluate small.csv --label label --id id -o local-report --quiet >/dev/null
+  for _ in 1 2; do knnpipe evaluate $bucket/small.csv --label label --id id -o $bucket/evaluated --log json >/dev/null 2>log/evaluate.log; done
+  diff <(s3_names evaluated) <(ls -A local-report)
+  for table in local-report/*.parquet; do s3 "evaluated/${table##*/}" | cmp - "$table"; done
+  { s3 evaluated/run.json && s3 evaluated/report.html && cat log/evaluate.log; } >published
+  exits 1 grep -F "$AWS_SECRET_ACCESS_KEY" published
+  ok "evaluate from S3 to S3 writes the bytes of a local run, and no secret"
+
+  knnpipe convert training -o big.parquet --quiet
+  knnpipe convert $bucket/training -o $bucket/big.csv --quiet
+  [[ $(s3 big.csv --head) =~ ETag:\ \"[0-9a-f]+-[0-9]+\" ]] || fail "big.csv was not a multipart upload"
+  s3 big.parquet -T big.parquet
+  knnpipe convert $bucket/big.parquet --to csv --quiet | cmp - <(s3 big.csv)
+  ok "a multipart upload equals a Parquet file read by ranges"
+
+  for input in small.csv training/rows.csv; do
+    {
+      cat $input
+      sleep 1
+      printf 'run\n%s\n' "$input" | knnpipe convert -o $bucket/contested.csv --quiet
+    } | exits 75 knnpipe convert -o $bucket/contested.csv --quiet 2>>log/expected.log
+    [[ $(s3 contested.csv) == run?$input ]] || fail "the slower run replaced the faster one's output"
+  done
+  [[ $(s3 "?uploads=") != *"<UploadId>"* ]] || fail "a failed run left an upload behind"
+  ok "of two runs on one object, the slower exits 75 and leaves nothing"
+
+  exits 66 knnpipe describe "$bucket/absent/*.csv" 2>>log/expected.log
+  AWS_SECRET_ACCESS_KEY=mistyped exits 74 knnpipe describe $bucket/small.csv 2>>log/expected.log
+  ok "a missing input exits 66, and a wrong key 74"
+}
+
+job_field() { kubectl get job "$1" -o "jsonpath={$2}"; }
+
+check_cronjob() {
+  kubectl apply -f "$check/../cronjob.yaml"
+  kubectl patch cronjob knnpipe-fit -p '{"spec": {"schedule": "* * * * *"}}'
+  await 90 "the CronJob's tick" kubectl wait --timeout 0 --for 'jsonpath={.status.lastScheduleTime}' cronjob/knnpipe-fit
+  kubectl patch cronjob knnpipe-fit -p '{"spec": {"suspend": true}}'
+  kubectl wait --timeout 5m --for condition=Complete jobs --all
+  s3 model.knn -o model.knn
+  s3 report/_SUCCESS
+  ok "a tick of the CronJob fitted a model under the restricted policy"
+
+  rows 3 0 2000 0 >noise.csv
+  s3 training/rows.csv -T noise.csv
+  s3 report/metrics.parquet -o passed.parquet
+  kubectl create job gated --from cronjob/knnpipe-fit
+  kubectl wait --timeout 2m --for condition=Failed job/gated
+  [[ $(job_field gated '.status.conditions[-1].message') == *"exit code 3 "* && $(job_field gated .status.failed) == 1 ]] ||
+    fail "a failed gate should end the Job at its first try"
+  s3 model.knn | cmp - model.knn
+  s3 report/metrics.parquet -o failed.parquet
+  exits 1 cmp -s passed.parquet failed.parquet
+  ok "a failed gate is reported, is not retried, and leaves the model in place"
+}
+
+check_indexed_job() {
+  local shard=batch.kubernetes.io/job-completion-index=2
+  kubectl apply -f "$check/../indexed-job.yaml"
+  await 60 "shard 2 to run" kubectl wait --for 'jsonpath={.status.phase}=Running' pod -l $shard
+  kubectl delete pod -l $shard
+  kubectl wait --timeout 10m --for condition=Complete job/knnpipe-predict
+  [[ $(job_field knnpipe-predict .status.failed) == 1 ]] || fail "exactly the deleted pod should have failed"
+  [[ $(s3_names predictions | sed 's/^part-.*\.parquet$/part/' | xargs) == "_SUCCESS part part part part" ]] ||
+    fail "the output folder holds: $(s3_names predictions)"
+  ok "the Indexed Job completed though a running pod was deleted"
+
+  mkdir parts
+  for name in $(s3_names predictions); do s3 "predictions/$name" -o "parts/$name"; done
+  knnpipe predict 'incoming/*.csv.gz' --model model.knn -o local.parquet --quiet
+  for table in parts local.parquet; do knnpipe convert $table -o $table.csv --quiet; done
+  cmp parts.csv local.parquet.csv
+  (($(wc -l <parts.csv) == 450001)) || fail "rows are missing"
+  ok "its 450,000 predictions equal those of a local run"
+}
+
+keep_logs() {
+  cp -r /var/log/pods "$work/log/" 2>/dev/null || true
+  [[ -z ${KUBECONFIG-} ]] || kubectl describe nodes,jobs,pods >"$work/log/cluster.log" 2>&1 || true
+}
+
+isolate
+cd "$work"
+trap keep_logs EXIT
+start_minio
+make_data
+check_image
+check_s3
+start_containerd
+start_control_plane
+start_kubelet
+kubectl label namespace default pod-security.kubernetes.io/enforce=restricted
+kubectl create secret generic knnpipe --from-env-file <(echo BUCKET=check && env | grep ^AWS_)
+check_cronjob
+check_indexed_job
+echo "All checks passed."
