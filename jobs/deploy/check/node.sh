@@ -9,7 +9,7 @@ start() { "$@" >"$work/log/$1.log" 2>&1 & }
 isolate() {
   (($$ == 1)) || fail "run cluster.sh, which makes the namespaces that this script needs"
   local folder controllers setting
-  for folder in /run /var/lib /var/log /var/tmp /dev/shm /etc/cni; do mount -t tmpfs tmpfs "$folder"; done
+  for folder in /run /var/cache /var/lib /var/log /var/tmp /dev/shm /etc/cni; do mount -t tmpfs tmpfs "$folder"; done
   hostname localhost
   ip link set lo up
   ip address add "$node_ip/32" dev lo
