@@ -18,6 +18,7 @@ type leaf struct {
 	center     []float64 // for L2
 	unit       float64   // the length that scores count in: for L2 the leaf's radius, or else one step
 	mostLost   float64   // by rounding any row, in that row's steps
+	coarsest   float64   // for L2, the largest step of a row
 }
 
 // slot is a row of a panel.
@@ -111,7 +112,7 @@ func (p *packer) packDot(l *leaf, rows []int32) error {
 	for i, r := range p.roundings {
 		step := r.Step * perUnit
 		lost := math.Sqrt(r.Lost) * step * (1 + scoreSlack)
-		l.slots[i].step, l.slots[i].lost = float32(step), float32(lost)
+		l.slots[i].step, l.slots[i].lost, l.coarsest = float32(step), float32(lost), larger(l.coarsest, step)
 		panel, row := p.panelOf(l, i)
 		kernel.SetWeights(panel, row, float32(step), float32(r.Squares*step*step*(1-scoreSlack)-lost*lost*(1+scoreSlack)))
 	}

@@ -15,6 +15,8 @@ const (
 	usualQueries = 10_000
 	// scanQueries is how many scans cost as much as building a tree.
 	scanQueries = 16
+	// leafRows for each dimension balances entering a leaf against filtering it.
+	leafRows = 80
 	// minProjectedCols is the width under which a projection cannot save enough.
 	minProjectedCols = 96
 )
@@ -30,11 +32,7 @@ func (byCost) build(c crew, reference *view, queries int) (*tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	cols := reference.stride()
-	if p != nil {
-		cols = p.cols
-	}
-	return newTree(c, reference, p, min(64*cols, 4096))
+	return newTree(c, reference, p, leafRows)
 }
 
 // mostComponents keeps the projected rows, in float64, to half the size of float32 rows.

@@ -35,7 +35,7 @@ func (f forced) build(c crew, reference *view, _ int) (*tree, error) {
 	return newTree(c, reference, p, f.leafRows)
 }
 
-var planners = []planner{forced{}, forced{leafRows: 1 << 20}, forced{leafRows: 24}, forced{leafRows: 150, components: 8}, byCost{}}
+var planners = []planner{forced{}, forced{leafRows: 1 << 20}, forced{leafRows: 4}, forced{leafRows: 30, components: 8}, byCost{}}
 
 // problem is random reference rows and queries of one shape.
 type problem struct {

@@ -20,9 +20,10 @@ type sieve struct {
 	roundings []kernel.Rounding // for L2
 	lost      []float64         // for L1 and LMax
 
-	probes [kernel.Tile]kernel.Probe
-	terms  [kernel.Tile]terms
-	hits   []kernel.Hit
+	probes   [kernel.Tile]kernel.Probe
+	terms    [kernel.Tile]terms
+	hits     []kernel.Hit
+	lastSize float64 // see markLowest
 }
 
 // terms turn one probe's scores into bounds. All but gap are in the leaf's unit.
@@ -39,7 +40,7 @@ const spanRows = 4096
 const farAway = 1e12
 
 func newSieve(t *tree, queries int) sieve {
-	s := sieve{t: t, codeBytes: t.norm.CodeBytes(t.stride), panelBytes: t.norm.PanelBytes(t.stride)}
+	s := sieve{t: t, lastSize: 1, codeBytes: t.norm.CodeBytes(t.stride), panelBytes: t.norm.PanelBytes(t.stride)}
 	s.codes, s.roundings, s.lost = make([]byte, queries*s.codeBytes), make([]kernel.Rounding, queries), make([]float64, queries)
 	return s
 }
@@ -121,21 +122,3 @@ func (s *sieve) candidates(dst []candidate, h *kernel.Hit, from int, radius floa
 
 // id returns a slot's id with groups numbered as in the tree.
 func (l *leaf) id(s *slot) int32 { return s.id - l.firstGroup&(s.id>>31) }
-
-// bestOfHands deals the rows of every so many hits, one for each of the leaf's first panels, into
-// hands (a multiple of PanelRows), and appends the slot id of the lowest score in each.
-func (s *sieve) bestOfHands(ids []int32, hits []kernel.Hit, every, hands int) []int32 {
-	decks := hands / kernel.PanelRows
-	for deck := range decks {
-		for row := range kernel.PanelRows {
-			best := int64(math.MaxInt64)
-			for i := deck * every; i < len(hits); i += decks * every {
-				score := int32(math.Float32bits(hits[i].Scores[row%kernel.PanelRows]))
-				score ^= int32(uint32(score>>31) >> 1) // now negative scores order as integers too
-				best = min(best, int64(score)<<32|int64(i))
-			}
-			ids = append(ids, s.leaf.id(&s.leaf.slots[int(hits[uint32(best)].Panel)*kernel.PanelRows+row]))
-		}
-	}
-	return ids
-}

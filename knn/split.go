@@ -9,7 +9,7 @@ import (
 type splitter struct {
 	tree          *tree
 	sample        []float64
-	leafSize      int
+	leafSize      float64 // the most points in a leaf, for each dimension that they spread over
 	sums, squares []float64
 }
 
@@ -18,10 +18,12 @@ const (
 	maxDepth = 96
 	// varianceRows is how many rows usually choose a column.
 	varianceRows = 64
+	// Leaves are sized for a number of dimensions in this range.
+	minLeafDimensions, maxLeafDimensions = 2.5, 48
 )
 
-func newSplitter(t *tree, sample []float64, leafSize int) *splitter {
-	return &splitter{t, sample, max(leafSize, 1), make([]float64, t.stride), make([]float64, t.stride)}
+func newSplitter(t *tree, sample []float64, leafSize float64) *splitter {
+	return &splitter{t, sample, leafSize, make([]float64, t.stride), make([]float64, t.stride)}
 }
 
 func (s *splitter) grow() {
@@ -37,24 +39,35 @@ func (s *splitter) add(points []int, depth int) int32 {
 	t := s.tree
 	at := int32(len(t.nodes))
 	t.nodes = append(t.nodes, node{firstLeaf: int32(len(t.leaves)), child: [2]int32{at, at}})
-	if len(points) > s.leafSize && depth < maxDepth {
-		// If a few points offer no split, all of them may.
-		for _, every := range []int{1 + len(points)/varianceRows, 1} {
-			col := s.widestColumn(points, every)
-			if split, below := s.partition(points, col); below > 0 && below < len(points) {
-				children := [2]int32{s.add(points[:below], depth+1), s.add(points[below:], depth+1)}
-				n := &t.nodes[at]
-				n.col, n.split, n.child = int32(col), split, children
-				return at
-			}
+	if col, ok := s.column(points); ok && depth < maxDepth {
+		if split, below := s.partition(points, col); below > 0 && below < len(points) {
+			children := [2]int32{s.add(points[:below], depth+1), s.add(points[below:], depth+1)}
+			n := &t.nodes[at]
+			n.col, n.split, n.child = int32(col), split, children
+			return at
 		}
 	}
 	t.leaves = append(t.leaves, leaf{})
 	return at
 }
 
-// widestColumn judges by every so many of the points.
-func (s *splitter) widestColumn(points []int, every int) int {
+// column returns the column to split, unless the points are few enough for a leaf. The more
+// dimensions they spread over, the fewer boxes a query can skip, and the larger a leaf should be.
+func (s *splitter) column(points []int) (col int, ok bool) {
+	if float64(len(points)) <= max(1, s.leafSize*minLeafDimensions) {
+		return 0, false
+	}
+	variances := s.variances(points, 1+len(points)/varianceRows)
+	if floats.Max(variances) <= 0 { // a few points offer no split, but all of them may
+		variances = s.variances(points, 1)
+	}
+	col = floats.MaxIdx(variances)
+	dimensions := min(floats.Sum(variances)/variances[col], maxLeafDimensions)
+	return col, float64(len(points)) > s.leafSize*dimensions
+}
+
+// variances judges by every so many of the points, and does not divide by their number.
+func (s *splitter) variances(points []int, every int) []float64 {
 	sums, squares := s.sums, s.squares[:len(s.sums)]
 	clear(sums)
 	clear(squares)
@@ -70,7 +83,7 @@ func (s *splitter) widestColumn(points []int, every int) int {
 	for j, sum := range sums {
 		squares[j] -= sum * (sum / count)
 	}
-	return floats.MaxIdx(squares)
+	return squares
 }
 
 // partition moves to the front the points that are not above the column's mean.

@@ -36,10 +36,10 @@ func (t *tree) box(at int32) (low, high []float64) {
 	return box[:t.stride], box[t.stride : 2*t.stride]
 }
 
-// samplesPerLeaf is how many sampled rows stand for a full leaf when the splits are chosen.
-const samplesPerLeaf = 24
+// samplesPerLeaf is how many sampled rows stand for the smallest full leaf when splits are chosen.
+const samplesPerLeaf = 12
 
-// newTree builds leaves of up to about leafRows rows.
+// newTree builds leaves of up to about leafRows rows for each dimension that they spread over.
 func newTree(c crew, reference *view, p *projection, leafRows int) (*tree, error) {
 	t := &tree{kernels: reference.kernels, projection: p}
 	t.norm, t.stretch = reference.distance.norm(reference.Cols())
@@ -48,11 +48,11 @@ func newTree(c crew, reference *view, p *projection, leafRows int) (*tree, error
 		return nil, err
 	}
 	t.stride = points.stride()
-	sample, err := points.sample(max(1, points.rows*samplesPerLeaf/leafRows))
+	sample, err := points.sample(max(1, points.rows*samplesPerLeaf/(leafRows*int(2*minLeafDimensions)/2)))
 	if err != nil {
 		return nil, err
 	}
-	newSplitter(t, sample, len(sample)/t.stride*leafRows/points.rows).grow()
+	newSplitter(t, sample, float64(len(sample)/t.stride*leafRows)/float64(points.rows)).grow()
 	rows, starts, err := t.sortByLeaf(c, points)
 	if err != nil {
 		return nil, err

@@ -69,7 +69,6 @@ func (w *walker) outward(at int32, queries []int32) {
 		return
 	}
 	if t.isLeaf(at) {
-		w.seed(at, queries)
 		w.sweep(at, queries)
 		for _, i := range queries {
 			w.settle(&w.queries[i], w.mostPending())
@@ -121,49 +120,37 @@ func (w *walker) sweep(at int32, queries []int32) {
 // visit filters a leaf for queries whose gaps to its box are in w.gaps.
 func (w *walker) visit(at int32, queries []int32) {
 	w.enter(at, w.places, queries)
-	for first := 0; first < len(queries); first += kernel.Tile {
-		tile := queries[first:min(first+kernel.Tile, len(queries))]
-		for from := 0; from < len(w.leaf.slots) && w.err == nil; from += spanRows {
-			for i, id := range tile {
-				w.aim(i, first+i, w.queries[id].radius, w.gaps[first+i])
-			}
-			hits := w.filter(first, len(tile), from, spanRows)
-			for i := range hits {
-				q := &w.queries[tile[hits[i].Probe]]
-				q.pending = w.candidates(q.pending, &hits[i], from, q.radius)
-			}
-			for _, id := range tile {
-				if q := &w.queries[id]; len(q.pending) > q.due {
-					w.settle(q, w.mostPending())
-				}
-			}
-			if w.err == nil {
-				w.err = w.ctx.Err()
-			}
+	atHome := w.queries[queries[0]].home == w.tree.nodes[at].firstLeaf
+	for first := 0; first < len(queries) && w.err == nil; first += kernel.Tile {
+		tile, from := queries[first:min(first+kernel.Tile, len(queries))], 0
+		if atHome {
+			from = w.seed(first, tile)
+		}
+		for ; from < len(w.leaf.slots) && w.err == nil; from += spanRows {
+			w.sift(first, tile, from)
+		}
+		if w.err == nil {
+			w.err = w.ctx.Err()
 		}
 	}
 }
 
-// seed gives queries a first radius from their own leaf, so that not all its rows become
-// candidates. It deals some rows into a few more than k hands, and verifies the best of each.
-func (w *walker) seed(at int32, queries []int32) {
-	hands := roundUp(w.k+w.k/2, kernel.PanelRows)
-	rows := min(len(w.tree.leaves[w.tree.nodes[at].firstLeaf].slots), max(256, 8*hands), spanRows) &^ (kernel.PanelRows - 1)
-	if rows < 2*hands {
+// sift filters the span of the leaf that starts at from, for a tile of the entered queries.
+func (w *walker) sift(first int, tile []int32, from int) {
+	for i, id := range tile {
+		w.aim(i, first+i, w.queries[id].radius, w.gaps[first+i])
+	}
+	hits := w.filter(first, len(tile), from, spanRows)
+	for i := range hits {
+		q := &w.queries[tile[hits[i].Probe]]
+		q.pending = w.candidates(q.pending, &hits[i], from, q.radius)
+	}
+	if len(hits) == 0 {
 		return
 	}
-	w.enter(at, w.places, queries)
-	for first := 0; first < len(queries); first += kernel.Tile {
-		tile := queries[first:min(first+kernel.Tile, len(queries))]
-		for i := range tile {
-			w.aim(i, first+i, math.Inf(1), 0)
-		}
-		hits := w.filter(first, len(tile), 0, rows)
-		for i, id := range tile {
-			q := &w.queries[id]
-			w.ids = w.bestOfHands(w.ids[:0], hits[i:], len(tile), hands)
-			w.verify(q, w.ids)
-			q.best = q.best[:0] // the filter will bring them again
+	for _, id := range tile {
+		if q := &w.queries[id]; len(q.pending) > q.due {
+			w.settle(q, w.mostPending())
 		}
 	}
 }

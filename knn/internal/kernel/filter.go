@@ -1,5 +1,7 @@
 package kernel
 
+import "math/bits"
+
 // A filter scores a few probes (queries, as byte codes) against panels of rows (as byte codes).
 // For each panel in order, and each probe in order, it writes a Hit if some row's score is at
 // most the probe's limit, and it returns how many it wrote. hits has room for one for each pair,
@@ -45,15 +47,23 @@ func (n Norm) PanelBytes(stride int) int {
 
 // keep completes hits[count], whose scores are in place, and returns the new count.
 func keep(hits []Hit, count, panel, probe int, limit float32) int {
-	hit := &hits[count]
-	hit.Panel, hit.Probe, hit.Mask = int32(panel), uint16(probe), 0
-	for row, score := range hit.Scores {
-		if score <= limit {
-			hit.Mask |= 1 << row
+	hits[count].Panel, hits[count].Probe = int32(panel), uint16(probe)
+	return count + min(1, mark(hits[count:count+1], 1, limit))
+}
+
+// mark sets the masks of hits 0, every, 2*every... for a new limit, and counts the rows within it.
+// hits is not empty.
+func mark(hits []Hit, every int, limit float32) int {
+	rows := 0
+	for i := 0; i < len(hits); i += every {
+		var mask uint16
+		for row, score := range &hits[i].Scores {
+			if score <= limit {
+				mask |= 1 << row
+			}
 		}
+		hits[i].Mask = mask
+		rows += bits.OnesCount16(mask)
 	}
-	if hit.Mask == 0 {
-		return count
-	}
-	return count + 1
+	return rows
 }

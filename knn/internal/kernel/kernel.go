@@ -42,6 +42,7 @@ type Set struct {
 	Extend   func(low, high, sum, points []float64)
 	Round    func(codes []byte, out []Rounding, center, points []float64, ids []int32, grid *Grid)
 	RoundBox [norms]func(codes []byte, lost, low, high, points []float64, ids []int32, perStep float64) // L1 and LMax
+	Mark     func(hits []Hit, every int, limit float32) int
 
 	// These may fuse products with sums.
 	Filter   [norms]func(hits []Hit, panels, codes []byte, probes []Probe, stride int) int
@@ -64,6 +65,7 @@ func plain() *Set {
 		Filter: [norms]func(hits []Hit, panels, codes []byte, probes []Probe, stride int) int{
 			filterDot, L1.filterBox, LMax.filterBox,
 		},
+		Mark:     mark,
 		Multiply: multiply,
 	}
 }

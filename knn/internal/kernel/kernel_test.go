@@ -242,6 +242,21 @@ func TestFilter(t *testing.T) {
 	})
 }
 
+func TestMark(t *testing.T) {
+	forEachTrial(t, func(t trial) {
+		every := 1 + t.IntN(Tile)
+		got := dirty(t, 1+every*t.IntN(5), Hit{Panel: 3, Probe: 2, Mask: 1})
+		for i := range got {
+			for row := range PanelRows {
+				got[i].Scores[row] = float32(t.IntN(9) - 4)
+			}
+		}
+		want, limit := slices.Clone(got), float32(t.IntN(9)-4)
+		same(t, "rows", []int{t.set.Mark(got, every, limit)}, []int{mark(want, every, limit)})
+		same(t, "hits", got, want)
+	})
+}
+
 func TestPick(t *testing.T) {
 	for _, set := range Available() {
 		t.Setenv("KNNPIPE_KERNEL", set.Name)

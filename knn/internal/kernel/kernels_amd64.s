@@ -1242,6 +1242,38 @@ DATA one<>+16(SB)/8, $0x3ff0000000000000
 DATA one<>+24(SB)/8, $0x3ff0000000000000
 GLOBL one<>(SB), RODATA|NOPTR, $32
 
+// func markAVX2(hits []byte, every int, limit float32) int
+// Requires: AVX, AVX2, POPCNT, SSE
+TEXT ·markAVX2(SB), NOSPLIT, $0-48
+	MOVQ         hits_base+0(FP), AX
+	MOVQ         hits_len+8(FP), CX
+	MOVQ         every+24(FP), DX
+	XORL         BX, BX
+	MOVSS        limit+32(FP), X0
+	VBROADCASTSS X0, Y0
+	IMUL3Q       $0x48, DX, DX
+	IMUL3Q       $0x48, CX, CX
+	ADDQ         AX, CX
+
+hit75:
+	VMOVDQU   (AX), Y1
+	VMOVDQU   32(AX), Y2
+	VCMPPS    $0x02, Y0, Y1, Y1
+	VMOVMSKPS Y1, SI
+	VCMPPS    $0x02, Y0, Y2, Y1
+	VMOVMSKPS Y1, DI
+	SHLL      $0x08, DI
+	ORL       DI, SI
+	MOVW      SI, 70(AX)
+	POPCNTQ   SI, SI
+	ADDQ      SI, BX
+	ADDQ      DX, AX
+	CMPQ      AX, CX
+	JCS       hit75
+	MOVQ      BX, ret+40(FP)
+	VZEROUPPER
+	RET
+
 // func filterDotAVX2(hits []byte, panels []byte, codes []byte, probes []byte, stride int) int
 // Requires: AVX, AVX2, CMOV, FMA3
 TEXT ·filterDotAVX2(SB), $408-112
@@ -1259,7 +1291,7 @@ TEXT ·filterDotAVX2(SB), $408-112
 	LEAQ (BX)(SI*4), BX
 	MOVQ probes_len+80(FP), SI
 	CMPQ SI, $0x06
-	JNE  skip76
+	JNE  skip77
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -1267,11 +1299,11 @@ TEXT ·filterDotAVX2(SB), $408-112
 	LEAQ (R9)(BX*1), R10
 	LEAQ (R10)(BX*1), BX
 
-panel77:
+panel78:
 	XORL R11, R11
 	MOVQ 16(SP), R12
 
-chunk78:
+chunk79:
 	VMOVDQU      minusOffset<>+0(SB), Y11
 	VPBROADCASTD (SI)(R11*1), Y0
 	VPMULLW      Y11, Y0, Y0
@@ -1298,7 +1330,7 @@ chunk78:
 	SUBQ         R13, R12
 	ADDQ         R11, R13
 
-step79:
+step80:
 	VMOVDQU      (CX), Y12
 	VMOVDQU      32(CX), Y13
 	VPBROADCASTD (SI)(R11*1), Y14
@@ -1334,7 +1366,7 @@ step79:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step79
+	JLT          step80
 	VMOVDQU      ones<>+0(SB), Y12
 	VPMADDWD     Y12, Y0, Y0
 	VPMADDWD     Y12, Y1, Y1
@@ -1349,7 +1381,7 @@ step79:
 	VPMADDWD     Y12, Y10, Y10
 	VPMADDWD     Y12, Y11, Y11
 	CMPQ         R11, $0x00000084
-	JLE          skip80
+	JLE          skip81
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -1363,9 +1395,9 @@ step79:
 	VPADDD       344(SP), Y10, Y10
 	VPADDD       376(SP), Y11, Y11
 
-skip80:
+skip81:
 	TESTQ   R12, R12
-	JZ      skip81
+	JZ      skip82
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -1379,9 +1411,9 @@ skip80:
 	VMOVDQU Y10, 344(SP)
 	VMOVDQU Y11, 376(SP)
 
-skip81:
+skip82:
 	TESTQ        R12, R12
-	JNZ          chunk78
+	JNZ          chunk79
 	VBROADCASTSS (DX), Y12
 	VBROADCASTSS 4(DX), Y13
 	VCVTDQ2PS    Y0, Y0
@@ -1459,12 +1491,12 @@ skip81:
 	VPAND        Y13, Y12, Y12
 	VMOVMSKPS    Y12, R11
 	CMPL         R11, $0x000000ff
-	JEQ          skip82
+	JEQ          skip83
 	VBROADCASTSS 8(DX), Y12
 	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
 	VCMPPS       $0x02, Y12, Y0, Y0
 	VMOVMSKPS    Y0, R11
-	VMOVUPS      Y1, 32(AX)
 	VCMPPS       $0x02, Y12, Y1, Y0
 	VMOVMSKPS    Y0, R12
 	SHLL         $0x08, R12
@@ -1478,9 +1510,9 @@ skip81:
 	CMOVQNE      R12, AX
 	VBROADCASTSS 20(DX), Y0
 	VMOVUPS      Y2, (AX)
+	VMOVUPS      Y3, 32(AX)
 	VCMPPS       $0x02, Y0, Y2, Y1
 	VMOVMSKPS    Y1, R11
-	VMOVUPS      Y3, 32(AX)
 	VCMPPS       $0x02, Y0, Y3, Y1
 	VMOVMSKPS    Y1, R12
 	SHLL         $0x08, R12
@@ -1494,9 +1526,9 @@ skip81:
 	CMOVQNE      R12, AX
 	VBROADCASTSS 32(DX), Y0
 	VMOVUPS      Y4, (AX)
+	VMOVUPS      Y5, 32(AX)
 	VCMPPS       $0x02, Y0, Y4, Y1
 	VMOVMSKPS    Y1, R11
-	VMOVUPS      Y5, 32(AX)
 	VCMPPS       $0x02, Y0, Y5, Y1
 	VMOVMSKPS    Y1, R12
 	SHLL         $0x08, R12
@@ -1510,9 +1542,9 @@ skip81:
 	CMOVQNE      R12, AX
 	VBROADCASTSS 44(DX), Y0
 	VMOVUPS      Y6, (AX)
+	VMOVUPS      Y7, 32(AX)
 	VCMPPS       $0x02, Y0, Y6, Y1
 	VMOVMSKPS    Y1, R11
-	VMOVUPS      Y7, 32(AX)
 	VCMPPS       $0x02, Y0, Y7, Y1
 	VMOVMSKPS    Y1, R12
 	SHLL         $0x08, R12
@@ -1526,9 +1558,9 @@ skip81:
 	CMOVQNE      R12, AX
 	VBROADCASTSS 56(DX), Y0
 	VMOVUPS      Y8, (AX)
+	VMOVUPS      Y9, 32(AX)
 	VCMPPS       $0x02, Y0, Y8, Y1
 	VMOVMSKPS    Y1, R11
-	VMOVUPS      Y9, 32(AX)
 	VCMPPS       $0x02, Y0, Y9, Y1
 	VMOVMSKPS    Y1, R12
 	SHLL         $0x08, R12
@@ -1542,9 +1574,9 @@ skip81:
 	CMOVQNE      R12, AX
 	VBROADCASTSS 68(DX), Y0
 	VMOVUPS      Y10, (AX)
+	VMOVUPS      Y11, 32(AX)
 	VCMPPS       $0x02, Y0, Y10, Y1
 	VMOVMSKPS    Y1, R11
-	VMOVUPS      Y11, 32(AX)
 	VCMPPS       $0x02, Y0, Y11, Y1
 	VMOVMSKPS    Y1, R12
 	SHLL         $0x08, R12
@@ -1557,27 +1589,27 @@ skip81:
 	TESTL        R11, R11
 	CMOVQNE      R12, AX
 
-skip82:
+skip83:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel77
-	JMP  done75
+	JCS  panel78
+	JMP  done76
 
-skip76:
+skip77:
 	CMPQ SI, $0x05
-	JNE  skip83
+	JNE  skip84
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
 	LEAQ (R8)(BX*1), R9
 	LEAQ (R9)(BX*1), BX
 
-panel84:
+panel85:
 	XORL R10, R10
 	MOVQ 16(SP), R11
 
-chunk85:
+chunk86:
 	VMOVDQU      minusOffset<>+0(SB), Y9
 	VPBROADCASTD (SI)(R10*1), Y0
 	VPMULLW      Y9, Y0, Y0
@@ -1601,7 +1633,7 @@ chunk85:
 	SUBQ         R12, R11
 	ADDQ         R10, R12
 
-step86:
+step87:
 	VMOVDQU      (CX), Y10
 	VMOVDQU      32(CX), Y11
 	VPBROADCASTD (SI)(R10*1), Y12
@@ -1632,7 +1664,7 @@ step86:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step86
+	JLT          step87
 	VMOVDQU      ones<>+0(SB), Y10
 	VPMADDWD     Y10, Y0, Y0
 	VPMADDWD     Y10, Y1, Y1
@@ -1645,7 +1677,7 @@ step86:
 	VPMADDWD     Y10, Y8, Y8
 	VPMADDWD     Y10, Y9, Y9
 	CMPQ         R10, $0x00000084
-	JLE          skip87
+	JLE          skip88
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -1657,9 +1689,9 @@ step86:
 	VPADDD       280(SP), Y8, Y8
 	VPADDD       312(SP), Y9, Y9
 
-skip87:
+skip88:
 	TESTQ   R11, R11
-	JZ      skip88
+	JZ      skip89
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -1671,9 +1703,9 @@ skip87:
 	VMOVDQU Y8, 280(SP)
 	VMOVDQU Y9, 312(SP)
 
-skip88:
+skip89:
 	TESTQ        R11, R11
-	JNZ          chunk85
+	JNZ          chunk86
 	VBROADCASTSS (DX), Y10
 	VBROADCASTSS 4(DX), Y11
 	VCVTDQ2PS    Y0, Y0
@@ -1739,12 +1771,12 @@ skip88:
 	VPAND        Y11, Y10, Y10
 	VMOVMSKPS    Y10, R10
 	CMPL         R10, $0x000000ff
-	JEQ          skip89
+	JEQ          skip90
 	VBROADCASTSS 8(DX), Y10
 	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
 	VCMPPS       $0x02, Y10, Y0, Y0
 	VMOVMSKPS    Y0, R10
-	VMOVUPS      Y1, 32(AX)
 	VCMPPS       $0x02, Y10, Y1, Y0
 	VMOVMSKPS    Y0, R11
 	SHLL         $0x08, R11
@@ -1758,9 +1790,9 @@ skip88:
 	CMOVQNE      R11, AX
 	VBROADCASTSS 20(DX), Y0
 	VMOVUPS      Y2, (AX)
+	VMOVUPS      Y3, 32(AX)
 	VCMPPS       $0x02, Y0, Y2, Y1
 	VMOVMSKPS    Y1, R10
-	VMOVUPS      Y3, 32(AX)
 	VCMPPS       $0x02, Y0, Y3, Y1
 	VMOVMSKPS    Y1, R11
 	SHLL         $0x08, R11
@@ -1774,9 +1806,9 @@ skip88:
 	CMOVQNE      R11, AX
 	VBROADCASTSS 32(DX), Y0
 	VMOVUPS      Y4, (AX)
+	VMOVUPS      Y5, 32(AX)
 	VCMPPS       $0x02, Y0, Y4, Y1
 	VMOVMSKPS    Y1, R10
-	VMOVUPS      Y5, 32(AX)
 	VCMPPS       $0x02, Y0, Y5, Y1
 	VMOVMSKPS    Y1, R11
 	SHLL         $0x08, R11
@@ -1790,9 +1822,9 @@ skip88:
 	CMOVQNE      R11, AX
 	VBROADCASTSS 44(DX), Y0
 	VMOVUPS      Y6, (AX)
+	VMOVUPS      Y7, 32(AX)
 	VCMPPS       $0x02, Y0, Y6, Y1
 	VMOVMSKPS    Y1, R10
-	VMOVUPS      Y7, 32(AX)
 	VCMPPS       $0x02, Y0, Y7, Y1
 	VMOVMSKPS    Y1, R11
 	SHLL         $0x08, R11
@@ -1806,9 +1838,9 @@ skip88:
 	CMOVQNE      R11, AX
 	VBROADCASTSS 56(DX), Y0
 	VMOVUPS      Y8, (AX)
+	VMOVUPS      Y9, 32(AX)
 	VCMPPS       $0x02, Y0, Y8, Y1
 	VMOVMSKPS    Y1, R10
-	VMOVUPS      Y9, 32(AX)
 	VCMPPS       $0x02, Y0, Y9, Y1
 	VMOVMSKPS    Y1, R11
 	SHLL         $0x08, R11
@@ -1821,26 +1853,26 @@ skip88:
 	TESTL        R10, R10
 	CMOVQNE      R11, AX
 
-skip89:
+skip90:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel84
-	JMP  done75
+	JCS  panel85
+	JMP  done76
 
-skip83:
+skip84:
 	CMPQ SI, $0x04
-	JNE  skip90
+	JNE  skip91
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
 	LEAQ (R8)(BX*1), BX
 
-panel91:
+panel92:
 	XORL R9, R9
 	MOVQ 16(SP), R10
 
-chunk92:
+chunk93:
 	VMOVDQU      minusOffset<>+0(SB), Y7
 	VPBROADCASTD (SI)(R9*1), Y0
 	VPMULLW      Y7, Y0, Y0
@@ -1861,7 +1893,7 @@ chunk92:
 	SUBQ         R11, R10
 	ADDQ         R9, R11
 
-step93:
+step94:
 	VMOVDQU      (CX), Y8
 	VMOVDQU      32(CX), Y9
 	VPBROADCASTD (SI)(R9*1), Y10
@@ -1887,7 +1919,7 @@ step93:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step93
+	JLT          step94
 	VMOVDQU      ones<>+0(SB), Y8
 	VPMADDWD     Y8, Y0, Y0
 	VPMADDWD     Y8, Y1, Y1
@@ -1898,7 +1930,7 @@ step93:
 	VPMADDWD     Y8, Y6, Y6
 	VPMADDWD     Y8, Y7, Y7
 	CMPQ         R9, $0x00000084
-	JLE          skip94
+	JLE          skip95
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -1908,9 +1940,9 @@ step93:
 	VPADDD       216(SP), Y6, Y6
 	VPADDD       248(SP), Y7, Y7
 
-skip94:
+skip95:
 	TESTQ   R10, R10
-	JZ      skip95
+	JZ      skip96
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -1920,9 +1952,9 @@ skip94:
 	VMOVDQU Y6, 216(SP)
 	VMOVDQU Y7, 248(SP)
 
-skip95:
+skip96:
 	TESTQ        R10, R10
-	JNZ          chunk92
+	JNZ          chunk93
 	VBROADCASTSS (DX), Y8
 	VBROADCASTSS 4(DX), Y9
 	VCVTDQ2PS    Y0, Y0
@@ -1976,12 +2008,12 @@ skip95:
 	VPAND        Y9, Y8, Y8
 	VMOVMSKPS    Y8, R9
 	CMPL         R9, $0x000000ff
-	JEQ          skip96
+	JEQ          skip97
 	VBROADCASTSS 8(DX), Y8
 	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
 	VCMPPS       $0x02, Y8, Y0, Y0
 	VMOVMSKPS    Y0, R9
-	VMOVUPS      Y1, 32(AX)
 	VCMPPS       $0x02, Y8, Y1, Y0
 	VMOVMSKPS    Y0, R10
 	SHLL         $0x08, R10
@@ -1995,9 +2027,9 @@ skip95:
 	CMOVQNE      R10, AX
 	VBROADCASTSS 20(DX), Y0
 	VMOVUPS      Y2, (AX)
+	VMOVUPS      Y3, 32(AX)
 	VCMPPS       $0x02, Y0, Y2, Y1
 	VMOVMSKPS    Y1, R9
-	VMOVUPS      Y3, 32(AX)
 	VCMPPS       $0x02, Y0, Y3, Y1
 	VMOVMSKPS    Y1, R10
 	SHLL         $0x08, R10
@@ -2011,9 +2043,9 @@ skip95:
 	CMOVQNE      R10, AX
 	VBROADCASTSS 32(DX), Y0
 	VMOVUPS      Y4, (AX)
+	VMOVUPS      Y5, 32(AX)
 	VCMPPS       $0x02, Y0, Y4, Y1
 	VMOVMSKPS    Y1, R9
-	VMOVUPS      Y5, 32(AX)
 	VCMPPS       $0x02, Y0, Y5, Y1
 	VMOVMSKPS    Y1, R10
 	SHLL         $0x08, R10
@@ -2027,9 +2059,9 @@ skip95:
 	CMOVQNE      R10, AX
 	VBROADCASTSS 44(DX), Y0
 	VMOVUPS      Y6, (AX)
+	VMOVUPS      Y7, 32(AX)
 	VCMPPS       $0x02, Y0, Y6, Y1
 	VMOVMSKPS    Y1, R9
-	VMOVUPS      Y7, 32(AX)
 	VCMPPS       $0x02, Y0, Y7, Y1
 	VMOVMSKPS    Y1, R10
 	SHLL         $0x08, R10
@@ -2042,25 +2074,25 @@ skip95:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-skip96:
+skip97:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel91
-	JMP  done75
+	JCS  panel92
+	JMP  done76
 
-skip90:
+skip91:
 	CMPQ SI, $0x03
-	JNE  skip97
+	JNE  skip98
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), BX
 
-panel98:
+panel99:
 	XORL R8, R8
 	MOVQ 16(SP), R9
 
-chunk99:
+chunk100:
 	VMOVDQU      minusOffset<>+0(SB), Y5
 	VPBROADCASTD (SI)(R8*1), Y0
 	VPMULLW      Y5, Y0, Y0
@@ -2078,7 +2110,7 @@ chunk99:
 	SUBQ         R10, R9
 	ADDQ         R8, R10
 
-step100:
+step101:
 	VMOVDQU      (CX), Y6
 	VMOVDQU      32(CX), Y7
 	VPBROADCASTD (SI)(R8*1), Y8
@@ -2099,7 +2131,7 @@ step100:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step100
+	JLT          step101
 	VMOVDQU      ones<>+0(SB), Y6
 	VPMADDWD     Y6, Y0, Y0
 	VPMADDWD     Y6, Y1, Y1
@@ -2108,7 +2140,7 @@ step100:
 	VPMADDWD     Y6, Y4, Y4
 	VPMADDWD     Y6, Y5, Y5
 	CMPQ         R8, $0x00000084
-	JLE          skip101
+	JLE          skip102
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -2116,9 +2148,9 @@ step100:
 	VPADDD       152(SP), Y4, Y4
 	VPADDD       184(SP), Y5, Y5
 
-skip101:
+skip102:
 	TESTQ   R9, R9
-	JZ      skip102
+	JZ      skip103
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -2126,9 +2158,9 @@ skip101:
 	VMOVDQU Y4, 152(SP)
 	VMOVDQU Y5, 184(SP)
 
-skip102:
+skip103:
 	TESTQ        R9, R9
-	JNZ          chunk99
+	JNZ          chunk100
 	VBROADCASTSS (DX), Y6
 	VBROADCASTSS 4(DX), Y7
 	VCVTDQ2PS    Y0, Y0
@@ -2170,12 +2202,12 @@ skip102:
 	VPAND        Y7, Y6, Y6
 	VMOVMSKPS    Y6, R8
 	CMPL         R8, $0x000000ff
-	JEQ          skip103
+	JEQ          skip104
 	VBROADCASTSS 8(DX), Y6
 	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
 	VCMPPS       $0x02, Y6, Y0, Y0
 	VMOVMSKPS    Y0, R8
-	VMOVUPS      Y1, 32(AX)
 	VCMPPS       $0x02, Y6, Y1, Y0
 	VMOVMSKPS    Y0, R9
 	SHLL         $0x08, R9
@@ -2189,9 +2221,9 @@ skip102:
 	CMOVQNE      R9, AX
 	VBROADCASTSS 20(DX), Y0
 	VMOVUPS      Y2, (AX)
+	VMOVUPS      Y3, 32(AX)
 	VCMPPS       $0x02, Y0, Y2, Y1
 	VMOVMSKPS    Y1, R8
-	VMOVUPS      Y3, 32(AX)
 	VCMPPS       $0x02, Y0, Y3, Y1
 	VMOVMSKPS    Y1, R9
 	SHLL         $0x08, R9
@@ -2205,9 +2237,9 @@ skip102:
 	CMOVQNE      R9, AX
 	VBROADCASTSS 32(DX), Y0
 	VMOVUPS      Y4, (AX)
+	VMOVUPS      Y5, 32(AX)
 	VCMPPS       $0x02, Y0, Y4, Y1
 	VMOVMSKPS    Y1, R8
-	VMOVUPS      Y5, 32(AX)
 	VCMPPS       $0x02, Y0, Y5, Y1
 	VMOVMSKPS    Y1, R9
 	SHLL         $0x08, R9
@@ -2220,24 +2252,24 @@ skip102:
 	TESTL        R8, R8
 	CMOVQNE      R9, AX
 
-skip103:
+skip104:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel98
-	JMP  done75
+	JCS  panel99
+	JMP  done76
 
-skip97:
+skip98:
 	CMPQ SI, $0x02
-	JNE  skip104
+	JNE  skip105
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), BX
 
-panel105:
+panel106:
 	XORL DI, DI
 	MOVQ 16(SP), R8
 
-chunk106:
+chunk107:
 	VMOVDQU      minusOffset<>+0(SB), Y3
 	VPBROADCASTD (SI)(DI*1), Y0
 	VPMULLW      Y3, Y0, Y0
@@ -2252,7 +2284,7 @@ chunk106:
 	SUBQ         R9, R8
 	ADDQ         DI, R9
 
-step107:
+step108:
 	VMOVDQU      (CX), Y4
 	VMOVDQU      32(CX), Y5
 	VPBROADCASTD (SI)(DI*1), Y6
@@ -2268,30 +2300,30 @@ step107:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step107
+	JLT          step108
 	VMOVDQU      ones<>+0(SB), Y4
 	VPMADDWD     Y4, Y0, Y0
 	VPMADDWD     Y4, Y1, Y1
 	VPMADDWD     Y4, Y2, Y2
 	VPMADDWD     Y4, Y3, Y3
 	CMPQ         DI, $0x00000084
-	JLE          skip108
+	JLE          skip109
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
 	VPADDD       120(SP), Y3, Y3
 
-skip108:
+skip109:
 	TESTQ   R8, R8
-	JZ      skip109
+	JZ      skip110
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
 	VMOVDQU Y3, 120(SP)
 
-skip109:
+skip110:
 	TESTQ        R8, R8
-	JNZ          chunk106
+	JNZ          chunk107
 	VBROADCASTSS (DX), Y4
 	VBROADCASTSS 4(DX), Y5
 	VCVTDQ2PS    Y0, Y0
@@ -2321,12 +2353,12 @@ skip109:
 	VPAND        Y5, Y4, Y4
 	VMOVMSKPS    Y4, DI
 	CMPL         DI, $0x000000ff
-	JEQ          skip110
+	JEQ          skip111
 	VBROADCASTSS 8(DX), Y4
 	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
 	VCMPPS       $0x02, Y4, Y0, Y0
 	VMOVMSKPS    Y0, DI
-	VMOVUPS      Y1, 32(AX)
 	VCMPPS       $0x02, Y4, Y1, Y0
 	VMOVMSKPS    Y0, R8
 	SHLL         $0x08, R8
@@ -2340,9 +2372,9 @@ skip109:
 	CMOVQNE      R8, AX
 	VBROADCASTSS 20(DX), Y0
 	VMOVUPS      Y2, (AX)
+	VMOVUPS      Y3, 32(AX)
 	VCMPPS       $0x02, Y0, Y2, Y1
 	VMOVMSKPS    Y1, DI
-	VMOVUPS      Y3, 32(AX)
 	VCMPPS       $0x02, Y0, Y3, Y1
 	VMOVMSKPS    Y1, R8
 	SHLL         $0x08, R8
@@ -2355,23 +2387,23 @@ skip109:
 	TESTL        DI, DI
 	CMOVQNE      R8, AX
 
-skip110:
+skip111:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel105
-	JMP  done75
+	JCS  panel106
+	JMP  done76
 
-skip104:
+skip105:
 	CMPQ SI, $0x01
-	JNE  skip111
+	JNE  skip112
 	MOVQ codes_base+48(FP), BX
 
-panel112:
+panel113:
 	XORL SI, SI
 	MOVQ 16(SP), DI
 
-chunk113:
+chunk114:
 	VMOVDQU      minusOffset<>+0(SB), Y1
 	VPBROADCASTD (BX)(SI*1), Y0
 	VPMULLW      Y1, Y0, Y0
@@ -2383,7 +2415,7 @@ chunk113:
 	SUBQ         R8, DI
 	ADDQ         SI, R8
 
-step114:
+step115:
 	VMOVDQU      (CX), Y2
 	VMOVDQU      32(CX), Y3
 	VPBROADCASTD (BX)(SI*1), Y4
@@ -2394,24 +2426,24 @@ step114:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, SI
 	CMPQ         SI, R8
-	JLT          step114
+	JLT          step115
 	VMOVDQU      ones<>+0(SB), Y2
 	VPMADDWD     Y2, Y0, Y0
 	VPMADDWD     Y2, Y1, Y1
 	CMPQ         SI, $0x00000084
-	JLE          skip115
+	JLE          skip116
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 
-skip115:
+skip116:
 	TESTQ   DI, DI
-	JZ      skip116
+	JZ      skip117
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 
-skip116:
+skip117:
 	TESTQ        DI, DI
-	JNZ          chunk113
+	JNZ          chunk114
 	VBROADCASTSS (DX), Y2
 	VBROADCASTSS 4(DX), Y3
 	VCVTDQ2PS    Y0, Y0
@@ -2429,12 +2461,12 @@ skip116:
 	VSUBPS       Y2, Y3, Y2
 	VMOVMSKPS    Y2, SI
 	CMPL         SI, $0x000000ff
-	JEQ          skip117
+	JEQ          skip118
 	VBROADCASTSS 8(DX), Y2
 	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
 	VCMPPS       $0x02, Y2, Y0, Y0
 	VMOVMSKPS    Y0, SI
-	VMOVUPS      Y1, 32(AX)
 	VCMPPS       $0x02, Y2, Y1, Y0
 	VMOVMSKPS    Y0, DI
 	SHLL         $0x08, DI
@@ -2447,15 +2479,15 @@ skip116:
 	TESTL        SI, SI
 	CMOVQNE      DI, AX
 
-skip117:
+skip118:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel112
-	JMP  done75
+	JCS  panel113
+	JMP  done76
 
-skip111:
-done75:
+skip112:
+done76:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -2501,7 +2533,7 @@ TEXT ·filterDotVNNI(SB), $408-112
 	LEAQ (BX)(SI*4), BX
 	MOVQ probes_len+80(FP), SI
 	CMPQ SI, $0x06
-	JNE  skip119
+	JNE  skip120
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -2512,11 +2544,11 @@ TEXT ·filterDotVNNI(SB), $408-112
 	ADDQ $0x08, R11
 	SHLQ $0x04, R11
 
-panels120:
+panels121:
 	IMUL3Q $0x03, R11, R12
 	ADDQ   CX, R12
 	CMPQ   R12, 8(SP)
-	JHI    skip121
+	JHI    skip122
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -2538,7 +2570,7 @@ panels120:
 	XORL   R12, R12
 	MOVQ   16(SP), R13
 
-chunk122:
+chunk123:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z18
 	VPBROADCASTD (SI)(R12*1), Z19
 	VPDPWSSD     Z19, Z18, Z0
@@ -2571,7 +2603,7 @@ chunk122:
 	SUBQ         R14, R13
 	ADDQ         R12, R14
 
-step123:
+step124:
 	VMOVDQU32        (CX), Z18
 	VMOVDQU32        (CX)(R11*1), Z19
 	VMOVDQU32        (CX)(R11*2), Z26
@@ -2602,9 +2634,9 @@ step123:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R12
 	CMPQ             R12, R14
-	JLT              step123
+	JLT              step124
 	TESTQ            R13, R13
-	JNZ              chunk122
+	JNZ              chunk123
 	VMOVUPS          (CX), Z18
 	VMOVUPS          64(CX), Z19
 	KXORW            K1, K1, K1
@@ -2645,7 +2677,7 @@ step123:
 	VCMPPS.BCST      $0x02, 68(DX), Z5, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip124
+	JZ               skip125
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R12
@@ -2707,7 +2739,7 @@ step123:
 	TESTL            R12, R12
 	CMOVQNE          R13, AX
 
-skip124:
+skip125:
 	VMOVUPS          (CX)(R11*1), Z18
 	VMOVUPS          64(CX)(R11*1), Z19
 	KXORW            K3, K3, K3
@@ -2748,7 +2780,7 @@ skip124:
 	VCMPPS.BCST      $0x02, 68(DX), Z11, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip125
+	JZ               skip126
 	VMOVUPS          Z6, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z6, K2
 	KMOVW            K2, R12
@@ -2816,7 +2848,7 @@ skip124:
 	TESTL            R12, R12
 	CMOVQNE          R13, AX
 
-skip125:
+skip126:
 	VMOVUPS          (CX)(R11*2), Z18
 	VMOVUPS          64(CX)(R11*2), Z19
 	KXORW            K4, K4, K4
@@ -2857,7 +2889,7 @@ skip125:
 	VCMPPS.BCST      $0x02, 68(DX), Z17, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip126
+	JZ               skip127
 	VMOVUPS          Z12, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z12, K2
 	KMOVW            K2, R12
@@ -2925,17 +2957,17 @@ skip125:
 	TESTL            R12, R12
 	CMOVQNE          R13, AX
 
-skip126:
+skip127:
 	LEAQ 128(CX)(R11*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels120
+	JMP  panels121
 
-skip121:
-panels127:
+skip122:
+panels128:
 	IMUL3Q $0x01, R11, R12
 	ADDQ   CX, R12
 	CMPQ   R12, 8(SP)
-	JHI    skip128
+	JHI    skip129
 	VPXORD Z20, Z20, Z20
 	VPXORD Z21, Z21, Z21
 	VPXORD Z22, Z22, Z22
@@ -2945,7 +2977,7 @@ panels127:
 	XORL   R12, R12
 	MOVQ   16(SP), R13
 
-chunk129:
+chunk130:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z20
@@ -2966,7 +2998,7 @@ chunk129:
 	SUBQ         R14, R13
 	ADDQ         R12, R14
 
-step130:
+step131:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R12*1), Z1
 	VPDPBUSD         Z1, Z0, Z20
@@ -2983,9 +3015,9 @@ step130:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R12
 	CMPQ             R12, R14
-	JLT              step130
+	JLT              step131
 	TESTQ            R13, R13
-	JNZ              chunk129
+	JNZ              chunk130
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -3026,7 +3058,7 @@ step130:
 	VCMPPS.BCST      $0x02, 68(DX), Z25, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip131
+	JZ               skip132
 	VMOVUPS          Z20, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z20, K1
 	KMOVW            K1, R12
@@ -3088,17 +3120,17 @@ step130:
 	TESTL            R12, R12
 	CMOVQNE          R13, AX
 
-skip131:
+skip132:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels127
+	JMP  panels128
 
-skip128:
-	JMP done118
+skip129:
+	JMP done119
 
-skip119:
+skip120:
 	CMPQ SI, $0x05
-	JNE  skip132
+	JNE  skip133
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -3108,11 +3140,11 @@ skip119:
 	ADDQ $0x08, R10
 	SHLQ $0x04, R10
 
-panels133:
+panels134:
 	IMUL3Q $0x03, R10, R11
 	ADDQ   CX, R11
 	CMPQ   R11, 8(SP)
-	JHI    skip134
+	JHI    skip135
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -3131,7 +3163,7 @@ panels133:
 	XORL   R11, R11
 	MOVQ   16(SP), R12
 
-chunk135:
+chunk136:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z15
 	VPBROADCASTD (SI)(R11*1), Z16
 	VPDPWSSD     Z16, Z15, Z0
@@ -3160,7 +3192,7 @@ chunk135:
 	SUBQ         R13, R12
 	ADDQ         R11, R13
 
-step136:
+step137:
 	VMOVDQU32        (CX), Z15
 	VMOVDQU32        (CX)(R10*1), Z16
 	VMOVDQU32        (CX)(R10*2), Z22
@@ -3187,9 +3219,9 @@ step136:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R11
 	CMPQ             R11, R13
-	JLT              step136
+	JLT              step137
 	TESTQ            R12, R12
-	JNZ              chunk135
+	JNZ              chunk136
 	VMOVUPS          (CX), Z15
 	VMOVUPS          64(CX), Z16
 	KXORW            K1, K1, K1
@@ -3224,7 +3256,7 @@ step136:
 	VCMPPS.BCST      $0x02, 56(DX), Z4, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip137
+	JZ               skip138
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R11
@@ -3276,7 +3308,7 @@ step136:
 	TESTL            R11, R11
 	CMOVQNE          R12, AX
 
-skip137:
+skip138:
 	VMOVUPS          (CX)(R10*1), Z15
 	VMOVUPS          64(CX)(R10*1), Z16
 	KXORW            K3, K3, K3
@@ -3311,7 +3343,7 @@ skip137:
 	VCMPPS.BCST      $0x02, 56(DX), Z9, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip138
+	JZ               skip139
 	VMOVUPS          Z5, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z5, K2
 	KMOVW            K2, R11
@@ -3368,7 +3400,7 @@ skip137:
 	TESTL            R11, R11
 	CMOVQNE          R12, AX
 
-skip138:
+skip139:
 	VMOVUPS          (CX)(R10*2), Z15
 	VMOVUPS          64(CX)(R10*2), Z16
 	KXORW            K4, K4, K4
@@ -3403,7 +3435,7 @@ skip138:
 	VCMPPS.BCST      $0x02, 56(DX), Z14, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip139
+	JZ               skip140
 	VMOVUPS          Z10, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z10, K2
 	KMOVW            K2, R11
@@ -3460,17 +3492,17 @@ skip138:
 	TESTL            R11, R11
 	CMOVQNE          R12, AX
 
-skip139:
+skip140:
 	LEAQ 128(CX)(R10*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels133
+	JMP  panels134
 
-skip134:
-panels140:
+skip135:
+panels141:
 	IMUL3Q $0x01, R10, R11
 	ADDQ   CX, R11
 	CMPQ   R11, 8(SP)
-	JHI    skip141
+	JHI    skip142
 	VPXORD Z17, Z17, Z17
 	VPXORD Z18, Z18, Z18
 	VPXORD Z19, Z19, Z19
@@ -3479,7 +3511,7 @@ panels140:
 	XORL   R11, R11
 	MOVQ   16(SP), R12
 
-chunk142:
+chunk143:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z17
@@ -3498,7 +3530,7 @@ chunk142:
 	SUBQ         R13, R12
 	ADDQ         R11, R13
 
-step143:
+step144:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R11*1), Z1
 	VPDPBUSD         Z1, Z0, Z17
@@ -3513,9 +3545,9 @@ step143:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R11
 	CMPQ             R11, R13
-	JLT              step143
+	JLT              step144
 	TESTQ            R12, R12
-	JNZ              chunk142
+	JNZ              chunk143
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -3550,7 +3582,7 @@ step143:
 	VCMPPS.BCST      $0x02, 56(DX), Z21, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip144
+	JZ               skip145
 	VMOVUPS          Z17, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z17, K1
 	KMOVW            K1, R11
@@ -3602,17 +3634,17 @@ step143:
 	TESTL            R11, R11
 	CMOVQNE          R12, AX
 
-skip144:
+skip145:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels140
+	JMP  panels141
 
-skip141:
-	JMP done118
+skip142:
+	JMP done119
 
-skip132:
+skip133:
 	CMPQ SI, $0x04
-	JNE  skip145
+	JNE  skip146
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -3621,11 +3653,11 @@ skip132:
 	ADDQ $0x08, R9
 	SHLQ $0x04, R9
 
-panels146:
+panels147:
 	IMUL3Q $0x03, R9, R10
 	ADDQ   CX, R10
 	CMPQ   R10, 8(SP)
-	JHI    skip147
+	JHI    skip148
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -3641,7 +3673,7 @@ panels146:
 	XORL   R10, R10
 	MOVQ   16(SP), R11
 
-chunk148:
+chunk149:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z12
 	VPBROADCASTD (SI)(R10*1), Z13
 	VPDPWSSD     Z13, Z12, Z0
@@ -3666,7 +3698,7 @@ chunk148:
 	SUBQ         R12, R11
 	ADDQ         R10, R12
 
-step149:
+step150:
 	VMOVDQU32        (CX), Z12
 	VMOVDQU32        (CX)(R9*1), Z13
 	VMOVDQU32        (CX)(R9*2), Z18
@@ -3689,9 +3721,9 @@ step149:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R10
 	CMPQ             R10, R12
-	JLT              step149
+	JLT              step150
 	TESTQ            R11, R11
-	JNZ              chunk148
+	JNZ              chunk149
 	VMOVUPS          (CX), Z12
 	VMOVUPS          64(CX), Z13
 	KXORW            K1, K1, K1
@@ -3720,7 +3752,7 @@ step149:
 	VCMPPS.BCST      $0x02, 44(DX), Z3, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip150
+	JZ               skip151
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R10
@@ -3762,7 +3794,7 @@ step149:
 	TESTL            R10, R10
 	CMOVQNE          R11, AX
 
-skip150:
+skip151:
 	VMOVUPS          (CX)(R9*1), Z12
 	VMOVUPS          64(CX)(R9*1), Z13
 	KXORW            K3, K3, K3
@@ -3791,7 +3823,7 @@ skip150:
 	VCMPPS.BCST      $0x02, 44(DX), Z7, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip151
+	JZ               skip152
 	VMOVUPS          Z4, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z4, K2
 	KMOVW            K2, R10
@@ -3837,7 +3869,7 @@ skip150:
 	TESTL            R10, R10
 	CMOVQNE          R11, AX
 
-skip151:
+skip152:
 	VMOVUPS          (CX)(R9*2), Z12
 	VMOVUPS          64(CX)(R9*2), Z13
 	KXORW            K4, K4, K4
@@ -3866,7 +3898,7 @@ skip151:
 	VCMPPS.BCST      $0x02, 44(DX), Z11, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip152
+	JZ               skip153
 	VMOVUPS          Z8, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z8, K2
 	KMOVW            K2, R10
@@ -3912,17 +3944,17 @@ skip151:
 	TESTL            R10, R10
 	CMOVQNE          R11, AX
 
-skip152:
+skip153:
 	LEAQ 128(CX)(R9*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels146
+	JMP  panels147
 
-skip147:
-panels153:
+skip148:
+panels154:
 	IMUL3Q $0x01, R9, R10
 	ADDQ   CX, R10
 	CMPQ   R10, 8(SP)
-	JHI    skip154
+	JHI    skip155
 	VPXORD Z14, Z14, Z14
 	VPXORD Z15, Z15, Z15
 	VPXORD Z16, Z16, Z16
@@ -3930,7 +3962,7 @@ panels153:
 	XORL   R10, R10
 	MOVQ   16(SP), R11
 
-chunk155:
+chunk156:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z14
@@ -3947,7 +3979,7 @@ chunk155:
 	SUBQ         R12, R11
 	ADDQ         R10, R12
 
-step156:
+step157:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R10*1), Z1
 	VPDPBUSD         Z1, Z0, Z14
@@ -3960,9 +3992,9 @@ step156:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R10
 	CMPQ             R10, R12
-	JLT              step156
+	JLT              step157
 	TESTQ            R11, R11
-	JNZ              chunk155
+	JNZ              chunk156
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -3991,7 +4023,7 @@ step156:
 	VCMPPS.BCST      $0x02, 44(DX), Z17, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip157
+	JZ               skip158
 	VMOVUPS          Z14, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z14, K1
 	KMOVW            K1, R10
@@ -4033,17 +4065,17 @@ step156:
 	TESTL            R10, R10
 	CMOVQNE          R11, AX
 
-skip157:
+skip158:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels153
+	JMP  panels154
 
-skip154:
-	JMP done118
+skip155:
+	JMP done119
 
-skip145:
+skip146:
 	CMPQ SI, $0x03
-	JNE  skip158
+	JNE  skip159
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), BX
@@ -4051,11 +4083,11 @@ skip145:
 	ADDQ $0x08, R8
 	SHLQ $0x04, R8
 
-panels159:
+panels160:
 	IMUL3Q $0x03, R8, R9
 	ADDQ   CX, R9
 	CMPQ   R9, 8(SP)
-	JHI    skip160
+	JHI    skip161
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -4068,7 +4100,7 @@ panels159:
 	XORL   R9, R9
 	MOVQ   16(SP), R10
 
-chunk161:
+chunk162:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z9
 	VPBROADCASTD (SI)(R9*1), Z10
 	VPDPWSSD     Z10, Z9, Z0
@@ -4089,7 +4121,7 @@ chunk161:
 	SUBQ         R11, R10
 	ADDQ         R9, R11
 
-step162:
+step163:
 	VMOVDQU32        (CX), Z9
 	VMOVDQU32        (CX)(R8*1), Z10
 	VMOVDQU32        (CX)(R8*2), Z14
@@ -4108,9 +4140,9 @@ step162:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R9
 	CMPQ             R9, R11
-	JLT              step162
+	JLT              step163
 	TESTQ            R10, R10
-	JNZ              chunk161
+	JNZ              chunk162
 	VMOVUPS          (CX), Z9
 	VMOVUPS          64(CX), Z10
 	KXORW            K1, K1, K1
@@ -4133,7 +4165,7 @@ step162:
 	VCMPPS.BCST      $0x02, 32(DX), Z2, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip163
+	JZ               skip164
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R9
@@ -4165,7 +4197,7 @@ step162:
 	TESTL            R9, R9
 	CMOVQNE          R10, AX
 
-skip163:
+skip164:
 	VMOVUPS          (CX)(R8*1), Z9
 	VMOVUPS          64(CX)(R8*1), Z10
 	KXORW            K3, K3, K3
@@ -4188,7 +4220,7 @@ skip163:
 	VCMPPS.BCST      $0x02, 32(DX), Z5, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip164
+	JZ               skip165
 	VMOVUPS          Z3, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z3, K2
 	KMOVW            K2, R9
@@ -4223,7 +4255,7 @@ skip163:
 	TESTL            R9, R9
 	CMOVQNE          R10, AX
 
-skip164:
+skip165:
 	VMOVUPS          (CX)(R8*2), Z9
 	VMOVUPS          64(CX)(R8*2), Z10
 	KXORW            K4, K4, K4
@@ -4246,7 +4278,7 @@ skip164:
 	VCMPPS.BCST      $0x02, 32(DX), Z8, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip165
+	JZ               skip166
 	VMOVUPS          Z6, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z6, K2
 	KMOVW            K2, R9
@@ -4281,24 +4313,24 @@ skip164:
 	TESTL            R9, R9
 	CMOVQNE          R10, AX
 
-skip165:
+skip166:
 	LEAQ 128(CX)(R8*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels159
+	JMP  panels160
 
-skip160:
-panels166:
+skip161:
+panels167:
 	IMUL3Q $0x01, R8, R9
 	ADDQ   CX, R9
 	CMPQ   R9, 8(SP)
-	JHI    skip167
+	JHI    skip168
 	VPXORD Z11, Z11, Z11
 	VPXORD Z12, Z12, Z12
 	VPXORD Z13, Z13, Z13
 	XORL   R9, R9
 	MOVQ   16(SP), R10
 
-chunk168:
+chunk169:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R9*1), Z1
 	VPDPWSSD     Z1, Z0, Z11
@@ -4313,7 +4345,7 @@ chunk168:
 	SUBQ         R11, R10
 	ADDQ         R9, R11
 
-step169:
+step170:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R9*1), Z1
 	VPDPBUSD         Z1, Z0, Z11
@@ -4324,9 +4356,9 @@ step169:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R9
 	CMPQ             R9, R11
-	JLT              step169
+	JLT              step170
 	TESTQ            R10, R10
-	JNZ              chunk168
+	JNZ              chunk169
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -4349,7 +4381,7 @@ step169:
 	VCMPPS.BCST      $0x02, 32(DX), Z13, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip170
+	JZ               skip171
 	VMOVUPS          Z11, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z11, K1
 	KMOVW            K1, R9
@@ -4381,28 +4413,28 @@ step169:
 	TESTL            R9, R9
 	CMOVQNE          R10, AX
 
-skip170:
+skip171:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels166
+	JMP  panels167
 
-skip167:
-	JMP done118
+skip168:
+	JMP done119
 
-skip158:
+skip159:
 	CMPQ SI, $0x02
-	JNE  skip171
+	JNE  skip172
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), BX
 	MOVQ 16(SP), DI
 	ADDQ $0x08, DI
 	SHLQ $0x04, DI
 
-panels172:
+panels173:
 	IMUL3Q $0x03, DI, R8
 	ADDQ   CX, R8
 	CMPQ   R8, 8(SP)
-	JHI    skip173
+	JHI    skip174
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -4412,7 +4444,7 @@ panels172:
 	XORL   R8, R8
 	MOVQ   16(SP), R9
 
-chunk174:
+chunk175:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z6
 	VPBROADCASTD (SI)(R8*1), Z7
 	VPDPWSSD     Z7, Z6, Z0
@@ -4429,7 +4461,7 @@ chunk174:
 	SUBQ         R10, R9
 	ADDQ         R8, R10
 
-step175:
+step176:
 	VMOVDQU32        (CX), Z6
 	VMOVDQU32        (CX)(DI*1), Z7
 	VMOVDQU32        (CX)(DI*2), Z10
@@ -4444,9 +4476,9 @@ step175:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R8
 	CMPQ             R8, R10
-	JLT              step175
+	JLT              step176
 	TESTQ            R9, R9
-	JNZ              chunk174
+	JNZ              chunk175
 	VMOVUPS          (CX), Z6
 	VMOVUPS          64(CX), Z7
 	KXORW            K1, K1, K1
@@ -4463,7 +4495,7 @@ step175:
 	VCMPPS.BCST      $0x02, 20(DX), Z1, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip176
+	JZ               skip177
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R8
@@ -4485,7 +4517,7 @@ step175:
 	TESTL            R8, R8
 	CMOVQNE          R9, AX
 
-skip176:
+skip177:
 	VMOVUPS          (CX)(DI*1), Z6
 	VMOVUPS          64(CX)(DI*1), Z7
 	KXORW            K3, K3, K3
@@ -4502,7 +4534,7 @@ skip176:
 	VCMPPS.BCST      $0x02, 20(DX), Z3, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip177
+	JZ               skip178
 	VMOVUPS          Z2, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z2, K2
 	KMOVW            K2, R8
@@ -4526,7 +4558,7 @@ skip176:
 	TESTL            R8, R8
 	CMOVQNE          R9, AX
 
-skip177:
+skip178:
 	VMOVUPS          (CX)(DI*2), Z6
 	VMOVUPS          64(CX)(DI*2), Z7
 	KXORW            K4, K4, K4
@@ -4543,7 +4575,7 @@ skip177:
 	VCMPPS.BCST      $0x02, 20(DX), Z5, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip178
+	JZ               skip179
 	VMOVUPS          Z4, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z4, K2
 	KMOVW            K2, R8
@@ -4567,23 +4599,23 @@ skip177:
 	TESTL            R8, R8
 	CMOVQNE          R9, AX
 
-skip178:
+skip179:
 	LEAQ 128(CX)(DI*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels172
+	JMP  panels173
 
-skip173:
-panels179:
+skip174:
+panels180:
 	IMUL3Q $0x01, DI, R8
 	ADDQ   CX, R8
 	CMPQ   R8, 8(SP)
-	JHI    skip180
+	JHI    skip181
 	VPXORD Z8, Z8, Z8
 	VPXORD Z9, Z9, Z9
 	XORL   R8, R8
 	MOVQ   16(SP), R9
 
-chunk181:
+chunk182:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R8*1), Z1
 	VPDPWSSD     Z1, Z0, Z8
@@ -4596,7 +4628,7 @@ chunk181:
 	SUBQ         R10, R9
 	ADDQ         R8, R10
 
-step182:
+step183:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R8*1), Z1
 	VPDPBUSD         Z1, Z0, Z8
@@ -4605,9 +4637,9 @@ step182:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R8
 	CMPQ             R8, R10
-	JLT              step182
+	JLT              step183
 	TESTQ            R9, R9
-	JNZ              chunk181
+	JNZ              chunk182
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -4624,7 +4656,7 @@ step182:
 	VCMPPS.BCST      $0x02, 20(DX), Z9, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip183
+	JZ               skip184
 	VMOVUPS          Z8, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z8, K1
 	KMOVW            K1, R8
@@ -4646,34 +4678,34 @@ step182:
 	TESTL            R8, R8
 	CMOVQNE          R9, AX
 
-skip183:
+skip184:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels179
+	JMP  panels180
 
-skip180:
-	JMP done118
+skip181:
+	JMP done119
 
-skip171:
+skip172:
 	CMPQ SI, $0x01
-	JNE  skip184
+	JNE  skip185
 	MOVQ codes_base+48(FP), BX
 	MOVQ 16(SP), SI
 	ADDQ $0x08, SI
 	SHLQ $0x04, SI
 
-panels185:
+panels186:
 	IMUL3Q $0x03, SI, DI
 	ADDQ   CX, DI
 	CMPQ   DI, 8(SP)
-	JHI    skip186
+	JHI    skip187
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
 	XORL   DI, DI
 	MOVQ   16(SP), R8
 
-chunk187:
+chunk188:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z3
 	VPBROADCASTD (BX)(DI*1), Z4
 	VPDPWSSD     Z4, Z3, Z0
@@ -4686,7 +4718,7 @@ chunk187:
 	SUBQ         R9, R8
 	ADDQ         DI, R9
 
-step188:
+step189:
 	VMOVDQU32        (CX), Z3
 	VMOVDQU32        (CX)(SI*1), Z4
 	VMOVDQU32        (CX)(SI*2), Z6
@@ -4697,9 +4729,9 @@ step188:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, DI
 	CMPQ             DI, R9
-	JLT              step188
+	JLT              step189
 	TESTQ            R8, R8
-	JNZ              chunk187
+	JNZ              chunk188
 	VMOVUPS          (CX), Z3
 	VMOVUPS          64(CX), Z4
 	KXORW            K1, K1, K1
@@ -4710,7 +4742,7 @@ step188:
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip189
+	JZ               skip190
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, DI
@@ -4722,7 +4754,7 @@ step188:
 	TESTL            DI, DI
 	CMOVQNE          R8, AX
 
-skip189:
+skip190:
 	VMOVUPS          (CX)(SI*1), Z3
 	VMOVUPS          64(CX)(SI*1), Z4
 	KXORW            K3, K3, K3
@@ -4733,7 +4765,7 @@ skip189:
 	VCMPPS.BCST      $0x02, 8(DX), Z1, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip190
+	JZ               skip191
 	VMOVUPS          Z1, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z1, K2
 	KMOVW            K2, DI
@@ -4746,7 +4778,7 @@ skip189:
 	TESTL            DI, DI
 	CMOVQNE          R8, AX
 
-skip190:
+skip191:
 	VMOVUPS          (CX)(SI*2), Z3
 	VMOVUPS          64(CX)(SI*2), Z4
 	KXORW            K4, K4, K4
@@ -4757,7 +4789,7 @@ skip190:
 	VCMPPS.BCST      $0x02, 8(DX), Z2, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip191
+	JZ               skip192
 	VMOVUPS          Z2, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z2, K2
 	KMOVW            K2, DI
@@ -4770,22 +4802,22 @@ skip190:
 	TESTL            DI, DI
 	CMOVQNE          R8, AX
 
-skip191:
+skip192:
 	LEAQ 128(CX)(SI*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels185
+	JMP  panels186
 
-skip186:
-panels192:
+skip187:
+panels193:
 	IMUL3Q $0x01, SI, DI
 	ADDQ   CX, DI
 	CMPQ   DI, 8(SP)
-	JHI    skip193
+	JHI    skip194
 	VPXORD Z5, Z5, Z5
 	XORL   DI, DI
 	MOVQ   16(SP), R8
 
-chunk194:
+chunk195:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (BX)(DI*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
@@ -4796,16 +4828,16 @@ chunk194:
 	SUBQ         R9, R8
 	ADDQ         DI, R9
 
-step195:
+step196:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (BX)(DI*1), Z1
 	VPDPBUSD         Z1, Z0, Z5
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, DI
 	CMPQ             DI, R9
-	JLT              step195
+	JLT              step196
 	TESTQ            R8, R8
-	JNZ              chunk194
+	JNZ              chunk195
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -4816,7 +4848,7 @@ step195:
 	VCMPPS.BCST      $0x02, 8(DX), Z5, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip196
+	JZ               skip197
 	VMOVUPS          Z5, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z5, K1
 	KMOVW            K1, DI
@@ -4828,16 +4860,16 @@ step195:
 	TESTL            DI, DI
 	CMOVQNE          R8, AX
 
-skip196:
+skip197:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels192
+	JMP  panels193
 
-skip193:
-	JMP done118
+skip194:
+	JMP done119
 
-skip184:
-done118:
+skip185:
+done119:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -4866,16 +4898,16 @@ TEXT ·roundBoxL1AVX2(SB), NOSPLIT, $0-152
 	VBROADCASTSD X2, Y2
 	MOVQ         ids_len+128(FP), R9
 
-loop197:
+loop198:
 	CMPQ    R9, $0x01
-	JLT     skip198
+	JLT     skip199
 	MOVLQSX (SI), R10
 	IMULQ   DI, R10
 	ADDQ    BX, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector199:
+vector200:
 	VMOVUPD      (CX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
 	VMINPD       (DX)(R11*1), Y4, Y4
@@ -4893,13 +4925,13 @@ vector199:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, DI
-	JLT          vector199
+	JLT          vector200
 	TESTQ        $0x00000020, DI
-	JZ           skip200
+	JZ           skip201
 	MOVL         $0x00000000, (R8)
 	ADDQ         $0x04, R8
 
-skip200:
+skip201:
 	VPERMILPD    $0x05, Y3, Y4
 	VADDPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
@@ -4908,9 +4940,9 @@ skip200:
 	ADDQ         $0x08, AX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, R9
-	JMP          loop197
+	JMP          loop198
 
-skip198:
+skip199:
 	VZEROUPPER
 	RET
 
@@ -4928,12 +4960,12 @@ TEXT ·filterL1AVX2(SB), $16-112
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel201:
+panel202:
 	MOVQ codes_base+48(FP), SI
 	MOVQ DX, DI
 	XORL R8, R8
 
-probe202:
+probe203:
 	VCVTTSS2SIQ  8(DI), R9
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Y0
@@ -4944,12 +4976,12 @@ probe202:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch204:
+stretch205:
 	LEAQ    64(R10), R11
 	CMPQ    BX, R11
 	CMOVQLT BX, R11
 
-step205:
+step206:
 	VPBROADCASTQ (SI)(R10*1), Y5
 	VPSADBW      (R9), Y5, Y6
 	VPADDD       Y6, Y1, Y1
@@ -4962,16 +4994,16 @@ step205:
 	SUBQ         $-128, R9
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          step205
+	JLT          step206
 	VPMINSD      Y1, Y2, Y5
 	VPMINSD      Y3, Y5, Y5
 	VPMINSD      Y4, Y5, Y5
 	VPCMPGTQ     Y0, Y5, Y5
 	VMOVMSKPD    Y5, R11
 	CMPL         R11, $0x0f
-	JEQ          tooFar203
+	JEQ          tooFar204
 	CMPQ         R10, BX
-	JLT          stretch204
+	JLT          stretch205
 	VSHUFPS      $0x88, Y2, Y1, Y1
 	VPERMQ       $0xd8, Y1, Y1
 	VCVTDQ2PS    Y1, Y1
@@ -4980,9 +5012,9 @@ step205:
 	VCVTDQ2PS    Y3, Y3
 	VBROADCASTSS 8(DI), Y0
 	VMOVUPS      Y1, (AX)
+	VMOVUPS      Y3, 32(AX)
 	VCMPPS       $0x02, Y0, Y1, Y1
 	VMOVMSKPS    Y1, R9
-	VMOVUPS      Y3, 32(AX)
 	VCMPPS       $0x02, Y0, Y3, Y1
 	VMOVMSKPS    Y1, R10
 	SHLL         $0x08, R10
@@ -4995,18 +5027,18 @@ step205:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-tooFar203:
+tooFar204:
 	ADDQ   BX, SI
 	ADDQ   $0x0c, DI
 	INCQ   R8
 	MOVQ   probes_len+80(FP), R9
 	CMPQ   R8, R9
-	JLT    probe202
+	JLT    probe203
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel201
+	JCS    panel202
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -5032,16 +5064,16 @@ TEXT ·roundBoxLMaxAVX2(SB), NOSPLIT, $0-152
 	VBROADCASTSD X2, Y2
 	MOVQ         ids_len+128(FP), R9
 
-loop206:
+loop207:
 	CMPQ    R9, $0x01
-	JLT     skip207
+	JLT     skip208
 	MOVLQSX (SI), R10
 	IMULQ   DI, R10
 	ADDQ    BX, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector208:
+vector209:
 	VMOVUPD      (CX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
 	VMINPD       (DX)(R11*1), Y4, Y4
@@ -5059,13 +5091,13 @@ vector208:
 	VMAXPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, DI
-	JLT          vector208
+	JLT          vector209
 	TESTQ        $0x00000020, DI
-	JZ           skip209
+	JZ           skip210
 	MOVL         $0x00000000, (R8)
 	ADDQ         $0x04, R8
 
-skip209:
+skip210:
 	VPERMILPD    $0x05, Y3, Y4
 	VMAXPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
@@ -5074,9 +5106,9 @@ skip209:
 	ADDQ         $0x08, AX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, R9
-	JMP          loop206
+	JMP          loop207
 
-skip207:
+skip208:
 	VZEROUPPER
 	RET
 
@@ -5094,12 +5126,12 @@ TEXT ·filterLMaxAVX2(SB), $16-112
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel210:
+panel211:
 	MOVQ codes_base+48(FP), SI
 	MOVQ DX, DI
 	XORL R8, R8
 
-probe211:
+probe212:
 	VCVTTSS2SIQ  8(DI), R9
 	MOVQ         $0x000000ff, R10
 	CMPQ         R9, R10
@@ -5113,12 +5145,12 @@ probe211:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch213:
+stretch214:
 	LEAQ    64(R10), R11
 	CMPQ    BX, R11
 	CMOVQLT BX, R11
 
-step214:
+step215:
 	VPBROADCASTQ (SI)(R10*1), Y5
 	VMOVDQU      (R9), Y6
 	VPMINUB      Y6, Y5, Y7
@@ -5143,7 +5175,7 @@ step214:
 	SUBQ         $-128, R9
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          step214
+	JLT          step215
 	VPXOR        Y5, Y5, Y5
 	VPMAXUB      Y1, Y0, Y6
 	VPCMPEQQ     Y6, Y0, Y6
@@ -5159,9 +5191,9 @@ step214:
 	VPOR         Y6, Y5, Y5
 	VMOVMSKPD    Y5, R11
 	TESTL        R11, R11
-	JZ           tooFar212
+	JZ           tooFar213
 	CMPQ         R10, BX
-	JLT          stretch213
+	JLT          stretch214
 	VPSLLQ       $0x20, Y1, Y0
 	VPMAXUB      Y0, Y1, Y1
 	VPSLLQ       $0x10, Y1, Y0
@@ -5198,9 +5230,9 @@ step214:
 	VCVTDQ2PS    Y3, Y3
 	VBROADCASTSS 8(DI), Y0
 	VMOVUPS      Y1, (AX)
+	VMOVUPS      Y3, 32(AX)
 	VCMPPS       $0x02, Y0, Y1, Y1
 	VMOVMSKPS    Y1, R9
-	VMOVUPS      Y3, 32(AX)
 	VCMPPS       $0x02, Y0, Y3, Y1
 	VMOVMSKPS    Y1, R10
 	SHLL         $0x08, R10
@@ -5213,18 +5245,18 @@ step214:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-tooFar212:
+tooFar213:
 	ADDQ   BX, SI
 	ADDQ   $0x0c, DI
 	INCQ   R8
 	MOVQ   probes_len+80(FP), R9
 	CMPQ   R8, R9
-	JLT    probe211
+	JLT    probe212
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel210
+	JCS    panel211
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX

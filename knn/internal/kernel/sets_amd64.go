@@ -29,6 +29,7 @@ func avx2() *Set {
 	set.Round = roundAVX2
 	set.RoundBox[L1], set.RoundBox[LMax] = roundBoxL1AVX2, roundBoxLMaxAVX2
 	set.Filter[L2], set.Filter[L1], set.Filter[LMax] = filterDotAVX2, filterL1AVX2, filterLMaxAVX2
+	set.Mark = markAVX2
 	set.Multiply = multiplyAVX2
 	return set
 }
@@ -68,6 +69,8 @@ func multiplyAVX2(out, rows, panel []float64)
 func roundAVX2(codes []byte, out []Rounding, center, points []float64, ids []int32, grid *Grid)
 func roundBoxL1AVX2(codes []byte, lost, low, high, points []float64, ids []int32, perStep float64)
 func roundBoxLMaxAVX2(codes []byte, lost, low, high, points []float64, ids []int32, perStep float64)
+
+func markAVX2(hits []Hit, every int, limit float32) int
 
 func filterDotAVX2(hits []Hit, panels, codes []byte, probes []Probe, stride int) int
 func filterDotVNNI(hits []Hit, panels, codes []byte, probes []Probe, stride int) int

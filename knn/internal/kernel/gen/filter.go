@@ -43,17 +43,41 @@ func (f filter) keep(ahead int, probe Op, mask GPVirtual) {
 
 // keepPair is keep for scores in two vectors.
 func (f filter) keepPair(scores [2]VecVirtual, probe Op, limitAt Mem) {
-	limit, within := YMM(), YMM()
-	masks := [2]GPVirtual{GP64(), GP64()}
+	limit := YMM()
 	VBROADCASTSS(limitAt, limit)
+	VMOVUPS(scores[0], at(f.hit, 0))
+	VMOVUPS(scores[1], at(f.hit, 32))
+	f.keep(0, probe, maskOf(scores, limit))
+}
+
+func maskOf(scores [2]VecVirtual, limit VecVirtual) GPVirtual {
+	masks, within := [2]GPVirtual{GP64(), GP64()}, YMM()
 	for half, score := range scores {
-		VMOVUPS(score, at(f.hit, 32*half))
 		VCMPPS(Imm(lessOrEqual), limit, score, within)
 		VMOVMSKPS(within, masks[half].As32())
 	}
 	SHLL(Imm(8), masks[1].As32())
 	ORL(masks[1].As32(), masks[0].As32())
-	f.keep(0, probe, masks[0])
+	return masks[0]
+}
+
+func mark() {
+	TEXT("markAVX2", NOSPLIT, "func(hits []byte, every int, limit float32) int")
+	hit, end, step, rows, limit := base("hits"), length("hits"), Load(Param("every"), GP64()), zeroed(), YMM()
+	VBROADCASTSS(Load(Param("limit"), XMM()), limit)
+	IMUL3Q(Imm(hitBytes), step, step)
+	IMUL3Q(Imm(hitBytes), end, end)
+	ADDQ(hit, end)
+	top := here("hit")
+	mask := maskOf(loadPair(at(hit, 0)), limit)
+	MOVW(mask.As16(), at(hit, hitMask))
+	POPCNTQ(mask, mask)
+	ADDQ(mask, rows)
+	ADDQ(step, hit)
+	CMPQ(hit, end)
+	JCS(top)
+	Store(rows, ReturnIndex(0))
+	finish()
 }
 
 // finish returns the number of hits.

@@ -34,6 +34,7 @@ func main() {
 	extend()
 	multiply()
 	round()
+	mark()
 	filterDot("filterDotAVX2", avx2Dot{})
 	filterDot("filterDotVNNI", vnniDot{})
 	for _, n := range []norm{l1, lMax} {

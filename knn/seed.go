@@ -1,0 +1,98 @@
+package knn
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/knnpipe/knnpipe/knn/internal/kernel"
+)
+
+// seedRows is how many rows of its own leaf give a query its first radius, for a small k.
+const seedRows = 512
+
+// seed searches the first rows of the leaf for a tile of queries that have no radius yet, and
+// returns how many rows that was. So that not all of them become candidates, it scores them all,
+// verifies about the k lowest, and lets the radius that those give judge the rest.
+func (w *walker) seed(first int, tile []int32) int {
+	rows := min(len(w.leaf.slots), max(seedRows, 4*w.k), spanRows)
+	if rows < 2*w.k {
+		return 0
+	}
+	for i := range tile {
+		w.aim(i, first+i, math.Inf(1), w.gaps[first+i])
+	}
+	all := w.filter(first, len(tile), 0, rows)
+	rows = min(roundUp(rows, kernel.PanelRows), len(w.leaf.slots))
+	for i, id := range tile {
+		q, hits := &w.queries[id], all[i:]
+		last := &all[len(all)-len(tile)+i]
+		for row := (rows-1)%kernel.PanelRows + 1; row < kernel.PanelRows; row++ {
+			last.Scores[row] = float32(math.Inf(1))
+		}
+		w.markLowest(hits, len(tile), w.k)
+		w.ids = w.takeMarked(w.ids[:0], hits, len(tile))
+		w.verify(q, w.ids)
+		w.kernels.Mark(hits, len(tile), w.reaim(i, first+i, q.radius, w.gaps[first+i]))
+		for h := 0; h < len(hits); h += len(tile) {
+			if hits[h].Mask != 0 {
+				q.pending = w.candidates(q.pending, &hits[h], 0, q.radius)
+			}
+		}
+	}
+	return rows
+}
+
+// markLowest marks at least k of the lowest scores in one probe's hits, and seldom many more.
+// It searches for the limit by bisection, starting from the last query's.
+func (s *sieve) markLowest(hits []kernel.Hit, every, k int) {
+	const least, most = 1e-12, 1e12
+	zero := -s.terms[hits[0].Probe].square // the score of a row at distance 0
+	low, high, size, factor := 0.0, math.Inf(1), s.lastSize, 1.5
+	for size < most && !math.IsInf(zero, 0) {
+		switch marked := s.t.kernels.Mark(hits, every, float32(zero+size)); {
+		case marked < k:
+			low = size
+		case marked <= k+k/4+2 || size < least || size < 1.02*low:
+			s.lastSize = size
+			return
+		default:
+			high = size
+		}
+		switch {
+		case low == 0:
+			size, factor = size/factor, factor*factor
+		case math.IsInf(high, 1):
+			size, factor = size*factor, factor*factor
+		case high < 1.02*low: // ties
+			size = high
+		default:
+			size = math.Sqrt(low * high)
+		}
+	}
+	s.t.kernels.Mark(hits, every, math.MaxFloat32)
+}
+
+// takeMarked appends the slot ids of the marked rows in one probe's hits, and rules those rows out.
+func (s *sieve) takeMarked(ids []int32, hits []kernel.Hit, every int) []int32 {
+	for i := 0; i < len(hits); i += 4 * every {
+		var mask uint64 // four panels at a time, for fewer branches
+		for j := range min(4, (len(hits)-i+every-1)/every) {
+			mask |= uint64(hits[i+j*every].Mask) << (j * kernel.PanelRows)
+		}
+		for slots := s.leaf.slots[int(hits[i].Panel)*kernel.PanelRows:]; mask != 0; mask &= mask - 1 {
+			row := uint(bits.TrailingZeros64(mask))
+			ids = append(ids, s.leaf.id(&slots[row]))
+			hits[i+int(row/kernel.PanelRows)*every].Scores[row%kernel.PanelRows] = float32(math.Inf(1))
+		}
+	}
+	return ids
+}
+
+// reaim is aim for scores that were made without a radius, and returns the limit for them.
+// Those of L2 lack the term for what the rows lost, so the limit allows for the coarsest row.
+func (s *sieve) reaim(probe, entered int, radius, gap float64) float32 {
+	s.aim(probe, entered, radius, gap)
+	limit := float64(s.probes[probe].Limit) + s.terms[probe].reach*s.leaf.coarsest*(1+scoreSlack)
+	s.terms[probe].reach = 0
+	return float32(limit)
+}
