@@ -57,7 +57,7 @@ func cheapestProjection(c crew, reference *view, queries int) (*projection, erro
 	for i, passing := range fit.passing() {
 		width := (i + 1) * kernel.ProductCols
 		verified := passing * max(20, rows/float64(sampleRows))
-		cost := filter(float64(width)) + verified*(100+0.7*cols) + product(reference.rows+queries, width)/float64(queries)
+		cost := filter(float64(width)) + verified*(100+0.2*cols) + product(reference.rows+queries, width)/float64(queries)
 		if cost < least {
 			best, least = width, cost
 		}

@@ -52,12 +52,12 @@ func (p panels) multiply(k *kernel.Set, out panels, first int, rows []float64) {
 	}
 }
 
-// apply returns all of a view's points, projected.
-func (p *projection) apply(c crew, v *view) (*view, error) {
-	out := make([]float64, v.rows*p.cols)
+// apply returns all of a view's points, projected and sketched.
+func (p *projection) apply(c crew, v *view) (placed, error) {
+	out, sketch := make([]float64, v.rows*p.cols), newSketch(v.rows, v.stride())
 	err := c.each((v.rows+productBlock-1)/productBlock, func() func(int) error {
 		s, products := v.newSpace(), newPanels(productBlock, p.cols)
-		points := make([]float64, productBlock*s.stride)
+		points, setSketch := make([]float64, productBlock*s.stride), sketch.newSetter(s)
 		return func(block int) error {
 			from, to := block*productBlock, min((block+1)*productBlock, v.rows)
 			if !s.load(points, &v.src, s.span(from, to)) {
@@ -66,6 +66,7 @@ func (p *projection) apply(c crew, v *view) (*view, error) {
 			for i := range to - from {
 				floats.Sub(points[i*s.stride:][:s.stride], p.mean)
 			}
+			setSketch(from, points[:(to-from)*s.stride])
 			p.basis.multiply(v.kernels, products, 0, points[:roundUp(to-from, kernel.ProductRows)*s.stride])
 			for i := range to - from {
 				products.finish(out[(from+i)*p.cols:][:p.cols], i, s.length(points[i*s.stride:]))
@@ -73,7 +74,7 @@ func (p *projection) apply(c crew, v *view) (*view, error) {
 			return nil
 		}
 	})
-	return &view{Matrix: NewMatrix(out, p.cols), kernels: v.kernels}, err
+	return placed{&view{Matrix: NewMatrix(out, p.cols), kernels: v.kernels}, sketch}, err
 }
 
 // finish writes the projected point of a row of products, given that point's distance from the mean.

@@ -54,11 +54,11 @@ func (s *search) finished(queries int) {
 func (s *search) walk(from, to int) error {
 	batch := s.queries
 	batch.Matrix = batch.Slice(from, to)
-	points, err := s.tree.pointsOf(s.crew, &batch)
+	points, err := s.tree.place(s.crew, &batch)
 	if err != nil {
 		return err
 	}
-	order, starts, err := s.tree.sortByLeaf(s.crew, points)
+	order, starts, err := s.tree.sortByLeaf(s.crew, points.view)
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 type tree struct {
 	kernels    *kernel.Set
 	projection *projection // from the reference's points to the tree's, or nil if they are the same
+	sketch     *sketch     // of the reference rows, if there is a projection
 	stride     int
 	norm       kernel.Norm
 	stretch    float64 // the norm between the tree's points is at most this times their distance
@@ -43,27 +44,32 @@ const samplesPerLeaf = 12
 func newTree(c crew, reference *view, p *projection, leafRows int) (*tree, error) {
 	t := &tree{kernels: reference.kernels, projection: p}
 	t.norm, t.stretch = reference.distance.norm(reference.Cols())
-	points, err := t.pointsOf(c, reference)
+	points, err := t.place(c, reference)
 	if err != nil {
 		return nil, err
 	}
-	t.stride = points.stride()
+	t.stride, t.sketch = points.stride(), points.sketch
 	sample, err := points.sample(max(1, points.rows*samplesPerLeaf/(leafRows*int(2*minLeafDimensions)/2)))
 	if err != nil {
 		return nil, err
 	}
 	newSplitter(t, sample, float64(len(sample)/t.stride*leafRows)/float64(points.rows)).grow()
-	rows, starts, err := t.sortByLeaf(c, points)
+	rows, starts, err := t.sortByLeaf(c, points.view)
 	if err != nil {
 		return nil, err
 	}
-	return t, t.fill(c, points, &reference.Matrix, rows, starts)
+	return t, t.fill(c, points.view, &reference.Matrix, rows, starts)
 }
 
-// pointsOf returns rows as the tree sees them.
-func (t *tree) pointsOf(c crew, rows *view) (*view, error) {
+// placed is rows as the tree sees them.
+type placed struct {
+	*view
+	sketch *sketch // nil without a projection
+}
+
+func (t *tree) place(c crew, rows *view) (placed, error) {
 	if t.projection == nil {
-		return rows, nil
+		return placed{view: rows}, nil
 	}
 	return t.projection.apply(c, rows)
 }

@@ -16,7 +16,7 @@ type query struct {
 
 	// A row within limit is within radius in the tree: see walker.narrow.
 	radius, stretch, pad float64
-	home                 int32 // the leaf that the query falls in
+	row, home            int32 // its position in its batch, and the leaf that it falls in
 	pending              []candidate
 	due                  int // the number pending at which to verify some
 }

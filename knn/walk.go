@@ -13,12 +13,13 @@ import (
 type walker struct {
 	*verifier
 	sieve
-	places []float64 // the queries' points in the tree
-	stack  []int32   // for each level of the descent, the queries that are still near
-	gaps   []float64
-	ids    []int32
-	arena  hitArena
-	err    error
+	places        []float64 // the queries' points in the tree
+	stack         []int32   // for each level of the descent, the queries that are still near
+	gaps          []float64
+	ids, products []int32
+	sketch        *sketch // of the batch of queries
+	arena         hitArena
+	err           error
 }
 
 const (
@@ -37,14 +38,15 @@ func newWalker(s *search, queries int) *walker {
 }
 
 // run searches for the block's queries, which are the given rows of places.
-func (w *walker) run(places *view, rows []int32) error {
+func (w *walker) run(places placed, rows []int32) error {
 	t := w.tree
 	if t.projection != nil {
 		w.kernels.Gather(w.places, &places.src, rows)
 	}
-	w.stack = w.stack[:0]
+	w.stack, w.sketch = w.stack[:0], places.sketch
 	for i := range w.queries {
 		q := &w.queries[i]
+		q.row = rows[i]
 		q.stretch, q.pad = q.stretch*t.stretch*(1+radiusSlack), q.pad*t.stretch+radiusFloor
 		if t.projection != nil {
 			// A row within r of the query is within |query| + r of the mean.
@@ -190,12 +192,28 @@ func (w *walker) verify(q *query, ids []int32) {
 			}
 		}
 	}
+	if w.sketch != nil && !math.IsInf(q.radius, 1) {
+		ids, rows = w.screen(q, ids, rows)
+	}
 	err := w.chunks(&q.source, rows, func(at int, points []float64) { w.collect(q, ids[at:at+len(points)/w.stride], points) })
 	if err != nil {
 		w.err = err
 	}
 	w.admit(q)
 	w.narrow(q)
+}
+
+// screen keeps, in place, the slot ids and their rows whose sketch is within the query's radius.
+func (w *walker) screen(q *query, ids, rows []int32) (keptIDs, keptRows []int32) {
+	theirs, own := w.tree.sketch, &w.sketch.rows[q.row]
+	w.products = slices.Grow(w.products[:0], len(rows))[:len(rows)]
+	w.kernels.Dots(w.products, w.sketch.codes[int(q.row)*theirs.size:][:theirs.size], theirs.codes, rows)
+	kept := 0
+	for i, row := range rows {
+		ids[kept], rows[kept] = ids[i], row
+		kept += oneIf(own.mayBeWithin(&theirs.rows[row], w.products[i], q.radius/shrink))
+	}
+	return ids[:kept], rows[:kept]
 }
 
 // narrow sets the radius in the tree that holds every row within the query's limit.

@@ -23,8 +23,8 @@ type Grid struct {
 	Offset     uint8
 }
 
-// fullGrid is for filters that add up in 32 bits, which hold MaxCols columns.
-func fullGrid(offset uint8) Grid { return Grid{Largest: 127, LaneLength: 127 * 8, Offset: offset} }
+// FullGrid is for filters that add up in 32 bits, which hold MaxCols columns.
+func FullGrid(offset uint8) Grid { return Grid{Largest: 127, LaneLength: 127 * 8, Offset: offset} }
 
 // MaxCols is the widest point whose scores the filters hold exactly.
 const MaxCols = 1 << 16
@@ -76,6 +76,13 @@ func finestStep(point, center []float64, grid *Grid) float64 {
 		longest = max(longest, squares[0]+squares[1], squares[2]+squares[3])
 	}
 	return max(largest/grid.Largest, math.Sqrt(longest)/grid.LaneLength)
+}
+
+// PackRow copies the codes that Round wrote for one point without the lane sums, as Dots takes them.
+func PackRow(row, codes []byte) {
+	for ; len(codes) > 0; codes = codes[min(4+chunkCols, len(codes)):] {
+		row = row[copy(row, codes[4:min(4+chunkCols, len(codes))]):]
+	}
 }
 
 // PackDot puts the codes that Round wrote for one point into a row of a panel.
@@ -134,6 +141,21 @@ func panelDots(panel, codes []byte) (dots [PanelRows]int32) {
 		panel = panel[len(x):]
 	}
 	return dots
+}
+
+// DotsAlign is what the length of the codes that Dots takes is a multiple of.
+const DotsAlign = 32
+
+// dots multiplies query by each of the rows of codes that ids name. All are signed bytes within
+// ±127, and a row is as long as query.
+func dots(out []int32, query, codes []byte, ids []int32) {
+	for i, id := range ids {
+		var sum int32
+		for j, x := range codes[int(id)*len(query):][:len(query)] {
+			sum += signed(x) * signed(query[j])
+		}
+		out[i] = sum
+	}
 }
 
 func signed(code byte) int32 { return int32(int8(code)) }

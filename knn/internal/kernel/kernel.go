@@ -42,6 +42,7 @@ type Set struct {
 	Extend   func(low, high, sum, points []float64)
 	Round    func(codes []byte, out []Rounding, center, points []float64, ids []int32, grid *Grid)
 	RoundBox [norms]func(codes []byte, lost, low, high, points []float64, ids []int32, perStep float64) // L1 and LMax
+	Dots     func(out []int32, query, codes []byte, ids []int32)
 	Mark     func(hits []Hit, every int, limit float32) int
 
 	// These may fuse products with sums.
@@ -53,7 +54,7 @@ type Set struct {
 func plain() *Set {
 	return &Set{
 		Name:      "go",
-		Grid:      fullGrid(0),
+		Grid:      FullGrid(0),
 		Gather:    gather,
 		Distances: [norms]func(out, query, points []float64){squaredDistances, sumDistances, maxDistances},
 		Gaps:      [norms]func(out, low, high, points []float64, ids []int32){L2.gaps, L1.gaps, LMax.gaps},
@@ -65,6 +66,7 @@ func plain() *Set {
 		Filter: [norms]func(hits []Hit, panels, codes []byte, probes []Probe, stride int) int{
 			filterDot, L1.filterBox, LMax.filterBox,
 		},
+		Dots:     dots,
 		Mark:     mark,
 		Multiply: multiply,
 	}

@@ -242,6 +242,25 @@ func TestFilter(t *testing.T) {
 	})
 }
 
+func TestDots(t *testing.T) {
+	forEachTrial(t, func(t trial) {
+		const rows = 9
+		size := (t.cols + DotsAlign - 1) / DotsAlign * DotsAlign
+		random := func(count int) []byte {
+			codes := dirty(t, count, byte(0))
+			for i := range codes {
+				codes[i] = byte([...]int{127, -127, t.IntN(255) - 127}[t.IntN(3)])
+			}
+			return codes
+		}
+		query, codes, ids := random(size), random(rows*size), t.ids(1+t.IntN(7), rows)
+		got, want := dirty(t, len(ids), int32(7)), make([]int32, len(ids))
+		t.set.Dots(got, query, codes, ids)
+		dots(want, query, codes, ids)
+		same(t, "products", got, want)
+	})
+}
+
 func TestMark(t *testing.T) {
 	forEachTrial(t, func(t trial) {
 		every := 1 + t.IntN(Tile)

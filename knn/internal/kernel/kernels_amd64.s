@@ -1274,6 +1274,68 @@ hit75:
 	VZEROUPPER
 	RET
 
+// func dotsAVX2(out []int32, query []byte, codes []byte, ids []int32)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·dotsAVX2(SB), NOSPLIT, $0-96
+	MOVQ    out_base+0(FP), AX
+	MOVQ    query_base+24(FP), CX
+	MOVQ    codes_base+48(FP), DX
+	MOVQ    ids_base+72(FP), BX
+	MOVQ    query_len+32(FP), SI
+	MOVQ    ids_len+80(FP), DI
+	VMOVDQU ones<>+0(SB), Y0
+
+loop76:
+	CMPQ    DI, $0x01
+	JLT     skip77
+	MOVLQSX (BX), R8
+	IMULQ   SI, R8
+	ADDQ    DX, R8
+	MOVQ    $0x00000004, R9
+	CMPQ    DI, R9
+	CMOVQLT DI, R9
+	MOVLQSX -4(BX)(R9*4), R9
+	IMULQ   SI, R9
+	ADDQ    DX, R9
+	VPXOR   Y1, Y1, Y1
+	XORL    R10, R10
+
+vector78:
+	PREFETCHT0   (R9)(R10*1)
+	VMOVDQU      (CX)(R10*1), Y2
+	VMOVDQU      (R8)(R10*1), Y3
+	VPSIGNB      Y2, Y3, Y3
+	VPABSB       Y2, Y2
+	VPMADDUBSW   Y3, Y2, Y3
+	VPMADDWD     Y0, Y3, Y3
+	VPADDD       Y3, Y1, Y1
+	ADDQ         $0x20, R10
+	CMPQ         R10, SI
+	JLT          vector78
+	VEXTRACTI128 $0x01, Y1, X2
+	VPADDD       X1, X2, X2
+	VPHADDD      X2, X2, X2
+	VPHADDD      X2, X2, X2
+	VMOVD        X2, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         $0x04, BX
+	SUBQ         $0x01, DI
+	JMP          loop76
+
+skip77:
+	VZEROUPPER
+	RET
+
+DATA ones<>+0(SB)/4, $0x00010001
+DATA ones<>+4(SB)/4, $0x00010001
+DATA ones<>+8(SB)/4, $0x00010001
+DATA ones<>+12(SB)/4, $0x00010001
+DATA ones<>+16(SB)/4, $0x00010001
+DATA ones<>+20(SB)/4, $0x00010001
+DATA ones<>+24(SB)/4, $0x00010001
+DATA ones<>+28(SB)/4, $0x00010001
+GLOBL ones<>(SB), RODATA|NOPTR, $32
+
 // func filterDotAVX2(hits []byte, panels []byte, codes []byte, probes []byte, stride int) int
 // Requires: AVX, AVX2, CMOV, FMA3
 TEXT ·filterDotAVX2(SB), $408-112
@@ -1291,7 +1353,7 @@ TEXT ·filterDotAVX2(SB), $408-112
 	LEAQ (BX)(SI*4), BX
 	MOVQ probes_len+80(FP), SI
 	CMPQ SI, $0x06
-	JNE  skip77
+	JNE  skip80
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -1299,11 +1361,11 @@ TEXT ·filterDotAVX2(SB), $408-112
 	LEAQ (R9)(BX*1), R10
 	LEAQ (R10)(BX*1), BX
 
-panel78:
+panel81:
 	XORL R11, R11
 	MOVQ 16(SP), R12
 
-chunk79:
+chunk82:
 	VMOVDQU      minusOffset<>+0(SB), Y11
 	VPBROADCASTD (SI)(R11*1), Y0
 	VPMULLW      Y11, Y0, Y0
@@ -1330,7 +1392,7 @@ chunk79:
 	SUBQ         R13, R12
 	ADDQ         R11, R13
 
-step80:
+step83:
 	VMOVDQU      (CX), Y12
 	VMOVDQU      32(CX), Y13
 	VPBROADCASTD (SI)(R11*1), Y14
@@ -1366,7 +1428,7 @@ step80:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step80
+	JLT          step83
 	VMOVDQU      ones<>+0(SB), Y12
 	VPMADDWD     Y12, Y0, Y0
 	VPMADDWD     Y12, Y1, Y1
@@ -1381,7 +1443,7 @@ step80:
 	VPMADDWD     Y12, Y10, Y10
 	VPMADDWD     Y12, Y11, Y11
 	CMPQ         R11, $0x00000084
-	JLE          skip81
+	JLE          skip84
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -1395,9 +1457,9 @@ step80:
 	VPADDD       344(SP), Y10, Y10
 	VPADDD       376(SP), Y11, Y11
 
-skip81:
+skip84:
 	TESTQ   R12, R12
-	JZ      skip82
+	JZ      skip85
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -1411,9 +1473,9 @@ skip81:
 	VMOVDQU Y10, 344(SP)
 	VMOVDQU Y11, 376(SP)
 
-skip82:
+skip85:
 	TESTQ        R12, R12
-	JNZ          chunk79
+	JNZ          chunk82
 	VBROADCASTSS (DX), Y12
 	VBROADCASTSS 4(DX), Y13
 	VCVTDQ2PS    Y0, Y0
@@ -1491,7 +1553,7 @@ skip82:
 	VPAND        Y13, Y12, Y12
 	VMOVMSKPS    Y12, R11
 	CMPL         R11, $0x000000ff
-	JEQ          skip83
+	JEQ          skip86
 	VBROADCASTSS 8(DX), Y12
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -1589,27 +1651,27 @@ skip82:
 	TESTL        R11, R11
 	CMOVQNE      R12, AX
 
-skip83:
+skip86:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel78
-	JMP  done76
+	JCS  panel81
+	JMP  done79
 
-skip77:
+skip80:
 	CMPQ SI, $0x05
-	JNE  skip84
+	JNE  skip87
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
 	LEAQ (R8)(BX*1), R9
 	LEAQ (R9)(BX*1), BX
 
-panel85:
+panel88:
 	XORL R10, R10
 	MOVQ 16(SP), R11
 
-chunk86:
+chunk89:
 	VMOVDQU      minusOffset<>+0(SB), Y9
 	VPBROADCASTD (SI)(R10*1), Y0
 	VPMULLW      Y9, Y0, Y0
@@ -1633,7 +1695,7 @@ chunk86:
 	SUBQ         R12, R11
 	ADDQ         R10, R12
 
-step87:
+step90:
 	VMOVDQU      (CX), Y10
 	VMOVDQU      32(CX), Y11
 	VPBROADCASTD (SI)(R10*1), Y12
@@ -1664,7 +1726,7 @@ step87:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step87
+	JLT          step90
 	VMOVDQU      ones<>+0(SB), Y10
 	VPMADDWD     Y10, Y0, Y0
 	VPMADDWD     Y10, Y1, Y1
@@ -1677,7 +1739,7 @@ step87:
 	VPMADDWD     Y10, Y8, Y8
 	VPMADDWD     Y10, Y9, Y9
 	CMPQ         R10, $0x00000084
-	JLE          skip88
+	JLE          skip91
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -1689,9 +1751,9 @@ step87:
 	VPADDD       280(SP), Y8, Y8
 	VPADDD       312(SP), Y9, Y9
 
-skip88:
+skip91:
 	TESTQ   R11, R11
-	JZ      skip89
+	JZ      skip92
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -1703,9 +1765,9 @@ skip88:
 	VMOVDQU Y8, 280(SP)
 	VMOVDQU Y9, 312(SP)
 
-skip89:
+skip92:
 	TESTQ        R11, R11
-	JNZ          chunk86
+	JNZ          chunk89
 	VBROADCASTSS (DX), Y10
 	VBROADCASTSS 4(DX), Y11
 	VCVTDQ2PS    Y0, Y0
@@ -1771,7 +1833,7 @@ skip89:
 	VPAND        Y11, Y10, Y10
 	VMOVMSKPS    Y10, R10
 	CMPL         R10, $0x000000ff
-	JEQ          skip90
+	JEQ          skip93
 	VBROADCASTSS 8(DX), Y10
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -1853,26 +1915,26 @@ skip89:
 	TESTL        R10, R10
 	CMOVQNE      R11, AX
 
-skip90:
+skip93:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel85
-	JMP  done76
+	JCS  panel88
+	JMP  done79
 
-skip84:
+skip87:
 	CMPQ SI, $0x04
-	JNE  skip91
+	JNE  skip94
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
 	LEAQ (R8)(BX*1), BX
 
-panel92:
+panel95:
 	XORL R9, R9
 	MOVQ 16(SP), R10
 
-chunk93:
+chunk96:
 	VMOVDQU      minusOffset<>+0(SB), Y7
 	VPBROADCASTD (SI)(R9*1), Y0
 	VPMULLW      Y7, Y0, Y0
@@ -1893,7 +1955,7 @@ chunk93:
 	SUBQ         R11, R10
 	ADDQ         R9, R11
 
-step94:
+step97:
 	VMOVDQU      (CX), Y8
 	VMOVDQU      32(CX), Y9
 	VPBROADCASTD (SI)(R9*1), Y10
@@ -1919,7 +1981,7 @@ step94:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step94
+	JLT          step97
 	VMOVDQU      ones<>+0(SB), Y8
 	VPMADDWD     Y8, Y0, Y0
 	VPMADDWD     Y8, Y1, Y1
@@ -1930,7 +1992,7 @@ step94:
 	VPMADDWD     Y8, Y6, Y6
 	VPMADDWD     Y8, Y7, Y7
 	CMPQ         R9, $0x00000084
-	JLE          skip95
+	JLE          skip98
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -1940,9 +2002,9 @@ step94:
 	VPADDD       216(SP), Y6, Y6
 	VPADDD       248(SP), Y7, Y7
 
-skip95:
+skip98:
 	TESTQ   R10, R10
-	JZ      skip96
+	JZ      skip99
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -1952,9 +2014,9 @@ skip95:
 	VMOVDQU Y6, 216(SP)
 	VMOVDQU Y7, 248(SP)
 
-skip96:
+skip99:
 	TESTQ        R10, R10
-	JNZ          chunk93
+	JNZ          chunk96
 	VBROADCASTSS (DX), Y8
 	VBROADCASTSS 4(DX), Y9
 	VCVTDQ2PS    Y0, Y0
@@ -2008,7 +2070,7 @@ skip96:
 	VPAND        Y9, Y8, Y8
 	VMOVMSKPS    Y8, R9
 	CMPL         R9, $0x000000ff
-	JEQ          skip97
+	JEQ          skip100
 	VBROADCASTSS 8(DX), Y8
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -2074,25 +2136,25 @@ skip96:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-skip97:
+skip100:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel92
-	JMP  done76
+	JCS  panel95
+	JMP  done79
 
-skip91:
+skip94:
 	CMPQ SI, $0x03
-	JNE  skip98
+	JNE  skip101
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), BX
 
-panel99:
+panel102:
 	XORL R8, R8
 	MOVQ 16(SP), R9
 
-chunk100:
+chunk103:
 	VMOVDQU      minusOffset<>+0(SB), Y5
 	VPBROADCASTD (SI)(R8*1), Y0
 	VPMULLW      Y5, Y0, Y0
@@ -2110,7 +2172,7 @@ chunk100:
 	SUBQ         R10, R9
 	ADDQ         R8, R10
 
-step101:
+step104:
 	VMOVDQU      (CX), Y6
 	VMOVDQU      32(CX), Y7
 	VPBROADCASTD (SI)(R8*1), Y8
@@ -2131,7 +2193,7 @@ step101:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step101
+	JLT          step104
 	VMOVDQU      ones<>+0(SB), Y6
 	VPMADDWD     Y6, Y0, Y0
 	VPMADDWD     Y6, Y1, Y1
@@ -2140,7 +2202,7 @@ step101:
 	VPMADDWD     Y6, Y4, Y4
 	VPMADDWD     Y6, Y5, Y5
 	CMPQ         R8, $0x00000084
-	JLE          skip102
+	JLE          skip105
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -2148,9 +2210,9 @@ step101:
 	VPADDD       152(SP), Y4, Y4
 	VPADDD       184(SP), Y5, Y5
 
-skip102:
+skip105:
 	TESTQ   R9, R9
-	JZ      skip103
+	JZ      skip106
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -2158,9 +2220,9 @@ skip102:
 	VMOVDQU Y4, 152(SP)
 	VMOVDQU Y5, 184(SP)
 
-skip103:
+skip106:
 	TESTQ        R9, R9
-	JNZ          chunk100
+	JNZ          chunk103
 	VBROADCASTSS (DX), Y6
 	VBROADCASTSS 4(DX), Y7
 	VCVTDQ2PS    Y0, Y0
@@ -2202,7 +2264,7 @@ skip103:
 	VPAND        Y7, Y6, Y6
 	VMOVMSKPS    Y6, R8
 	CMPL         R8, $0x000000ff
-	JEQ          skip104
+	JEQ          skip107
 	VBROADCASTSS 8(DX), Y6
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -2252,24 +2314,24 @@ skip103:
 	TESTL        R8, R8
 	CMOVQNE      R9, AX
 
-skip104:
+skip107:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel99
-	JMP  done76
+	JCS  panel102
+	JMP  done79
 
-skip98:
+skip101:
 	CMPQ SI, $0x02
-	JNE  skip105
+	JNE  skip108
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), BX
 
-panel106:
+panel109:
 	XORL DI, DI
 	MOVQ 16(SP), R8
 
-chunk107:
+chunk110:
 	VMOVDQU      minusOffset<>+0(SB), Y3
 	VPBROADCASTD (SI)(DI*1), Y0
 	VPMULLW      Y3, Y0, Y0
@@ -2284,7 +2346,7 @@ chunk107:
 	SUBQ         R9, R8
 	ADDQ         DI, R9
 
-step108:
+step111:
 	VMOVDQU      (CX), Y4
 	VMOVDQU      32(CX), Y5
 	VPBROADCASTD (SI)(DI*1), Y6
@@ -2300,30 +2362,30 @@ step108:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step108
+	JLT          step111
 	VMOVDQU      ones<>+0(SB), Y4
 	VPMADDWD     Y4, Y0, Y0
 	VPMADDWD     Y4, Y1, Y1
 	VPMADDWD     Y4, Y2, Y2
 	VPMADDWD     Y4, Y3, Y3
 	CMPQ         DI, $0x00000084
-	JLE          skip109
+	JLE          skip112
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
 	VPADDD       120(SP), Y3, Y3
 
-skip109:
+skip112:
 	TESTQ   R8, R8
-	JZ      skip110
+	JZ      skip113
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
 	VMOVDQU Y3, 120(SP)
 
-skip110:
+skip113:
 	TESTQ        R8, R8
-	JNZ          chunk107
+	JNZ          chunk110
 	VBROADCASTSS (DX), Y4
 	VBROADCASTSS 4(DX), Y5
 	VCVTDQ2PS    Y0, Y0
@@ -2353,7 +2415,7 @@ skip110:
 	VPAND        Y5, Y4, Y4
 	VMOVMSKPS    Y4, DI
 	CMPL         DI, $0x000000ff
-	JEQ          skip111
+	JEQ          skip114
 	VBROADCASTSS 8(DX), Y4
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -2387,23 +2449,23 @@ skip110:
 	TESTL        DI, DI
 	CMOVQNE      R8, AX
 
-skip111:
+skip114:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel106
-	JMP  done76
+	JCS  panel109
+	JMP  done79
 
-skip105:
+skip108:
 	CMPQ SI, $0x01
-	JNE  skip112
+	JNE  skip115
 	MOVQ codes_base+48(FP), BX
 
-panel113:
+panel116:
 	XORL SI, SI
 	MOVQ 16(SP), DI
 
-chunk114:
+chunk117:
 	VMOVDQU      minusOffset<>+0(SB), Y1
 	VPBROADCASTD (BX)(SI*1), Y0
 	VPMULLW      Y1, Y0, Y0
@@ -2415,7 +2477,7 @@ chunk114:
 	SUBQ         R8, DI
 	ADDQ         SI, R8
 
-step115:
+step118:
 	VMOVDQU      (CX), Y2
 	VMOVDQU      32(CX), Y3
 	VPBROADCASTD (BX)(SI*1), Y4
@@ -2426,24 +2488,24 @@ step115:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, SI
 	CMPQ         SI, R8
-	JLT          step115
+	JLT          step118
 	VMOVDQU      ones<>+0(SB), Y2
 	VPMADDWD     Y2, Y0, Y0
 	VPMADDWD     Y2, Y1, Y1
 	CMPQ         SI, $0x00000084
-	JLE          skip116
+	JLE          skip119
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 
-skip116:
+skip119:
 	TESTQ   DI, DI
-	JZ      skip117
+	JZ      skip120
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 
-skip117:
+skip120:
 	TESTQ        DI, DI
-	JNZ          chunk114
+	JNZ          chunk117
 	VBROADCASTSS (DX), Y2
 	VBROADCASTSS 4(DX), Y3
 	VCVTDQ2PS    Y0, Y0
@@ -2461,7 +2523,7 @@ skip117:
 	VSUBPS       Y2, Y3, Y2
 	VMOVMSKPS    Y2, SI
 	CMPL         SI, $0x000000ff
-	JEQ          skip118
+	JEQ          skip121
 	VBROADCASTSS 8(DX), Y2
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -2479,15 +2541,15 @@ skip117:
 	TESTL        SI, SI
 	CMOVQNE      DI, AX
 
-skip118:
+skip121:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel113
-	JMP  done76
+	JCS  panel116
+	JMP  done79
 
-skip112:
-done76:
+skip115:
+done79:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -2506,16 +2568,6 @@ DATA minusOffset<>+24(SB)/4, $0xffa6ffa6
 DATA minusOffset<>+28(SB)/4, $0xffa6ffa6
 GLOBL minusOffset<>(SB), RODATA|NOPTR, $32
 
-DATA ones<>+0(SB)/4, $0x00010001
-DATA ones<>+4(SB)/4, $0x00010001
-DATA ones<>+8(SB)/4, $0x00010001
-DATA ones<>+12(SB)/4, $0x00010001
-DATA ones<>+16(SB)/4, $0x00010001
-DATA ones<>+20(SB)/4, $0x00010001
-DATA ones<>+24(SB)/4, $0x00010001
-DATA ones<>+28(SB)/4, $0x00010001
-GLOBL ones<>(SB), RODATA|NOPTR, $32
-
 // func filterDotVNNI(hits []byte, panels []byte, codes []byte, probes []byte, stride int) int
 // Requires: AVX, AVX512F, AVX512VNNI, CMOV
 TEXT ·filterDotVNNI(SB), $408-112
@@ -2533,7 +2585,7 @@ TEXT ·filterDotVNNI(SB), $408-112
 	LEAQ (BX)(SI*4), BX
 	MOVQ probes_len+80(FP), SI
 	CMPQ SI, $0x06
-	JNE  skip120
+	JNE  skip123
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -2544,11 +2596,11 @@ TEXT ·filterDotVNNI(SB), $408-112
 	ADDQ $0x08, R11
 	SHLQ $0x04, R11
 
-panels121:
+panels124:
 	IMUL3Q $0x03, R11, R12
 	ADDQ   CX, R12
 	CMPQ   R12, 8(SP)
-	JHI    skip122
+	JHI    skip125
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -2570,7 +2622,7 @@ panels121:
 	XORL   R12, R12
 	MOVQ   16(SP), R13
 
-chunk123:
+chunk126:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z18
 	VPBROADCASTD (SI)(R12*1), Z19
 	VPDPWSSD     Z19, Z18, Z0
@@ -2603,7 +2655,7 @@ chunk123:
 	SUBQ         R14, R13
 	ADDQ         R12, R14
 
-step124:
+step127:
 	VMOVDQU32        (CX), Z18
 	VMOVDQU32        (CX)(R11*1), Z19
 	VMOVDQU32        (CX)(R11*2), Z26
@@ -2634,9 +2686,9 @@ step124:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R12
 	CMPQ             R12, R14
-	JLT              step124
+	JLT              step127
 	TESTQ            R13, R13
-	JNZ              chunk123
+	JNZ              chunk126
 	VMOVUPS          (CX), Z18
 	VMOVUPS          64(CX), Z19
 	KXORW            K1, K1, K1
@@ -2677,7 +2729,7 @@ step124:
 	VCMPPS.BCST      $0x02, 68(DX), Z5, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip125
+	JZ               skip128
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R12
@@ -2739,7 +2791,7 @@ step124:
 	TESTL            R12, R12
 	CMOVQNE          R13, AX
 
-skip125:
+skip128:
 	VMOVUPS          (CX)(R11*1), Z18
 	VMOVUPS          64(CX)(R11*1), Z19
 	KXORW            K3, K3, K3
@@ -2780,7 +2832,7 @@ skip125:
 	VCMPPS.BCST      $0x02, 68(DX), Z11, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip126
+	JZ               skip129
 	VMOVUPS          Z6, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z6, K2
 	KMOVW            K2, R12
@@ -2848,7 +2900,7 @@ skip125:
 	TESTL            R12, R12
 	CMOVQNE          R13, AX
 
-skip126:
+skip129:
 	VMOVUPS          (CX)(R11*2), Z18
 	VMOVUPS          64(CX)(R11*2), Z19
 	KXORW            K4, K4, K4
@@ -2889,7 +2941,7 @@ skip126:
 	VCMPPS.BCST      $0x02, 68(DX), Z17, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip127
+	JZ               skip130
 	VMOVUPS          Z12, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z12, K2
 	KMOVW            K2, R12
@@ -2957,17 +3009,17 @@ skip126:
 	TESTL            R12, R12
 	CMOVQNE          R13, AX
 
-skip127:
+skip130:
 	LEAQ 128(CX)(R11*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels121
+	JMP  panels124
 
-skip122:
-panels128:
+skip125:
+panels131:
 	IMUL3Q $0x01, R11, R12
 	ADDQ   CX, R12
 	CMPQ   R12, 8(SP)
-	JHI    skip129
+	JHI    skip132
 	VPXORD Z20, Z20, Z20
 	VPXORD Z21, Z21, Z21
 	VPXORD Z22, Z22, Z22
@@ -2977,7 +3029,7 @@ panels128:
 	XORL   R12, R12
 	MOVQ   16(SP), R13
 
-chunk130:
+chunk133:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z20
@@ -2998,7 +3050,7 @@ chunk130:
 	SUBQ         R14, R13
 	ADDQ         R12, R14
 
-step131:
+step134:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R12*1), Z1
 	VPDPBUSD         Z1, Z0, Z20
@@ -3015,9 +3067,9 @@ step131:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R12
 	CMPQ             R12, R14
-	JLT              step131
+	JLT              step134
 	TESTQ            R13, R13
-	JNZ              chunk130
+	JNZ              chunk133
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -3058,7 +3110,7 @@ step131:
 	VCMPPS.BCST      $0x02, 68(DX), Z25, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip132
+	JZ               skip135
 	VMOVUPS          Z20, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z20, K1
 	KMOVW            K1, R12
@@ -3120,17 +3172,17 @@ step131:
 	TESTL            R12, R12
 	CMOVQNE          R13, AX
 
-skip132:
+skip135:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels128
+	JMP  panels131
 
-skip129:
-	JMP done119
+skip132:
+	JMP done122
 
-skip120:
+skip123:
 	CMPQ SI, $0x05
-	JNE  skip133
+	JNE  skip136
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -3140,11 +3192,11 @@ skip120:
 	ADDQ $0x08, R10
 	SHLQ $0x04, R10
 
-panels134:
+panels137:
 	IMUL3Q $0x03, R10, R11
 	ADDQ   CX, R11
 	CMPQ   R11, 8(SP)
-	JHI    skip135
+	JHI    skip138
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -3163,7 +3215,7 @@ panels134:
 	XORL   R11, R11
 	MOVQ   16(SP), R12
 
-chunk136:
+chunk139:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z15
 	VPBROADCASTD (SI)(R11*1), Z16
 	VPDPWSSD     Z16, Z15, Z0
@@ -3192,7 +3244,7 @@ chunk136:
 	SUBQ         R13, R12
 	ADDQ         R11, R13
 
-step137:
+step140:
 	VMOVDQU32        (CX), Z15
 	VMOVDQU32        (CX)(R10*1), Z16
 	VMOVDQU32        (CX)(R10*2), Z22
@@ -3219,9 +3271,9 @@ step137:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R11
 	CMPQ             R11, R13
-	JLT              step137
+	JLT              step140
 	TESTQ            R12, R12
-	JNZ              chunk136
+	JNZ              chunk139
 	VMOVUPS          (CX), Z15
 	VMOVUPS          64(CX), Z16
 	KXORW            K1, K1, K1
@@ -3256,7 +3308,7 @@ step137:
 	VCMPPS.BCST      $0x02, 56(DX), Z4, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip138
+	JZ               skip141
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R11
@@ -3308,7 +3360,7 @@ step137:
 	TESTL            R11, R11
 	CMOVQNE          R12, AX
 
-skip138:
+skip141:
 	VMOVUPS          (CX)(R10*1), Z15
 	VMOVUPS          64(CX)(R10*1), Z16
 	KXORW            K3, K3, K3
@@ -3343,7 +3395,7 @@ skip138:
 	VCMPPS.BCST      $0x02, 56(DX), Z9, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip139
+	JZ               skip142
 	VMOVUPS          Z5, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z5, K2
 	KMOVW            K2, R11
@@ -3400,7 +3452,7 @@ skip138:
 	TESTL            R11, R11
 	CMOVQNE          R12, AX
 
-skip139:
+skip142:
 	VMOVUPS          (CX)(R10*2), Z15
 	VMOVUPS          64(CX)(R10*2), Z16
 	KXORW            K4, K4, K4
@@ -3435,7 +3487,7 @@ skip139:
 	VCMPPS.BCST      $0x02, 56(DX), Z14, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip140
+	JZ               skip143
 	VMOVUPS          Z10, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z10, K2
 	KMOVW            K2, R11
@@ -3492,17 +3544,17 @@ skip139:
 	TESTL            R11, R11
 	CMOVQNE          R12, AX
 
-skip140:
+skip143:
 	LEAQ 128(CX)(R10*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels134
+	JMP  panels137
 
-skip135:
-panels141:
+skip138:
+panels144:
 	IMUL3Q $0x01, R10, R11
 	ADDQ   CX, R11
 	CMPQ   R11, 8(SP)
-	JHI    skip142
+	JHI    skip145
 	VPXORD Z17, Z17, Z17
 	VPXORD Z18, Z18, Z18
 	VPXORD Z19, Z19, Z19
@@ -3511,7 +3563,7 @@ panels141:
 	XORL   R11, R11
 	MOVQ   16(SP), R12
 
-chunk143:
+chunk146:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z17
@@ -3530,7 +3582,7 @@ chunk143:
 	SUBQ         R13, R12
 	ADDQ         R11, R13
 
-step144:
+step147:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R11*1), Z1
 	VPDPBUSD         Z1, Z0, Z17
@@ -3545,9 +3597,9 @@ step144:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R11
 	CMPQ             R11, R13
-	JLT              step144
+	JLT              step147
 	TESTQ            R12, R12
-	JNZ              chunk143
+	JNZ              chunk146
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -3582,7 +3634,7 @@ step144:
 	VCMPPS.BCST      $0x02, 56(DX), Z21, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip145
+	JZ               skip148
 	VMOVUPS          Z17, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z17, K1
 	KMOVW            K1, R11
@@ -3634,17 +3686,17 @@ step144:
 	TESTL            R11, R11
 	CMOVQNE          R12, AX
 
-skip145:
+skip148:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels141
+	JMP  panels144
 
-skip142:
-	JMP done119
+skip145:
+	JMP done122
 
-skip133:
+skip136:
 	CMPQ SI, $0x04
-	JNE  skip146
+	JNE  skip149
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -3653,11 +3705,11 @@ skip133:
 	ADDQ $0x08, R9
 	SHLQ $0x04, R9
 
-panels147:
+panels150:
 	IMUL3Q $0x03, R9, R10
 	ADDQ   CX, R10
 	CMPQ   R10, 8(SP)
-	JHI    skip148
+	JHI    skip151
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -3673,7 +3725,7 @@ panels147:
 	XORL   R10, R10
 	MOVQ   16(SP), R11
 
-chunk149:
+chunk152:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z12
 	VPBROADCASTD (SI)(R10*1), Z13
 	VPDPWSSD     Z13, Z12, Z0
@@ -3698,7 +3750,7 @@ chunk149:
 	SUBQ         R12, R11
 	ADDQ         R10, R12
 
-step150:
+step153:
 	VMOVDQU32        (CX), Z12
 	VMOVDQU32        (CX)(R9*1), Z13
 	VMOVDQU32        (CX)(R9*2), Z18
@@ -3721,9 +3773,9 @@ step150:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R10
 	CMPQ             R10, R12
-	JLT              step150
+	JLT              step153
 	TESTQ            R11, R11
-	JNZ              chunk149
+	JNZ              chunk152
 	VMOVUPS          (CX), Z12
 	VMOVUPS          64(CX), Z13
 	KXORW            K1, K1, K1
@@ -3752,7 +3804,7 @@ step150:
 	VCMPPS.BCST      $0x02, 44(DX), Z3, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip151
+	JZ               skip154
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R10
@@ -3794,7 +3846,7 @@ step150:
 	TESTL            R10, R10
 	CMOVQNE          R11, AX
 
-skip151:
+skip154:
 	VMOVUPS          (CX)(R9*1), Z12
 	VMOVUPS          64(CX)(R9*1), Z13
 	KXORW            K3, K3, K3
@@ -3823,7 +3875,7 @@ skip151:
 	VCMPPS.BCST      $0x02, 44(DX), Z7, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip152
+	JZ               skip155
 	VMOVUPS          Z4, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z4, K2
 	KMOVW            K2, R10
@@ -3869,7 +3921,7 @@ skip151:
 	TESTL            R10, R10
 	CMOVQNE          R11, AX
 
-skip152:
+skip155:
 	VMOVUPS          (CX)(R9*2), Z12
 	VMOVUPS          64(CX)(R9*2), Z13
 	KXORW            K4, K4, K4
@@ -3898,7 +3950,7 @@ skip152:
 	VCMPPS.BCST      $0x02, 44(DX), Z11, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip153
+	JZ               skip156
 	VMOVUPS          Z8, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z8, K2
 	KMOVW            K2, R10
@@ -3944,17 +3996,17 @@ skip152:
 	TESTL            R10, R10
 	CMOVQNE          R11, AX
 
-skip153:
+skip156:
 	LEAQ 128(CX)(R9*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels147
+	JMP  panels150
 
-skip148:
-panels154:
+skip151:
+panels157:
 	IMUL3Q $0x01, R9, R10
 	ADDQ   CX, R10
 	CMPQ   R10, 8(SP)
-	JHI    skip155
+	JHI    skip158
 	VPXORD Z14, Z14, Z14
 	VPXORD Z15, Z15, Z15
 	VPXORD Z16, Z16, Z16
@@ -3962,7 +4014,7 @@ panels154:
 	XORL   R10, R10
 	MOVQ   16(SP), R11
 
-chunk156:
+chunk159:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z14
@@ -3979,7 +4031,7 @@ chunk156:
 	SUBQ         R12, R11
 	ADDQ         R10, R12
 
-step157:
+step160:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R10*1), Z1
 	VPDPBUSD         Z1, Z0, Z14
@@ -3992,9 +4044,9 @@ step157:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R10
 	CMPQ             R10, R12
-	JLT              step157
+	JLT              step160
 	TESTQ            R11, R11
-	JNZ              chunk156
+	JNZ              chunk159
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -4023,7 +4075,7 @@ step157:
 	VCMPPS.BCST      $0x02, 44(DX), Z17, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip158
+	JZ               skip161
 	VMOVUPS          Z14, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z14, K1
 	KMOVW            K1, R10
@@ -4065,17 +4117,17 @@ step157:
 	TESTL            R10, R10
 	CMOVQNE          R11, AX
 
-skip158:
+skip161:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels154
+	JMP  panels157
 
-skip155:
-	JMP done119
+skip158:
+	JMP done122
 
-skip146:
+skip149:
 	CMPQ SI, $0x03
-	JNE  skip159
+	JNE  skip162
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), BX
@@ -4083,11 +4135,11 @@ skip146:
 	ADDQ $0x08, R8
 	SHLQ $0x04, R8
 
-panels160:
+panels163:
 	IMUL3Q $0x03, R8, R9
 	ADDQ   CX, R9
 	CMPQ   R9, 8(SP)
-	JHI    skip161
+	JHI    skip164
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -4100,7 +4152,7 @@ panels160:
 	XORL   R9, R9
 	MOVQ   16(SP), R10
 
-chunk162:
+chunk165:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z9
 	VPBROADCASTD (SI)(R9*1), Z10
 	VPDPWSSD     Z10, Z9, Z0
@@ -4121,7 +4173,7 @@ chunk162:
 	SUBQ         R11, R10
 	ADDQ         R9, R11
 
-step163:
+step166:
 	VMOVDQU32        (CX), Z9
 	VMOVDQU32        (CX)(R8*1), Z10
 	VMOVDQU32        (CX)(R8*2), Z14
@@ -4140,9 +4192,9 @@ step163:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R9
 	CMPQ             R9, R11
-	JLT              step163
+	JLT              step166
 	TESTQ            R10, R10
-	JNZ              chunk162
+	JNZ              chunk165
 	VMOVUPS          (CX), Z9
 	VMOVUPS          64(CX), Z10
 	KXORW            K1, K1, K1
@@ -4165,7 +4217,7 @@ step163:
 	VCMPPS.BCST      $0x02, 32(DX), Z2, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip164
+	JZ               skip167
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R9
@@ -4197,7 +4249,7 @@ step163:
 	TESTL            R9, R9
 	CMOVQNE          R10, AX
 
-skip164:
+skip167:
 	VMOVUPS          (CX)(R8*1), Z9
 	VMOVUPS          64(CX)(R8*1), Z10
 	KXORW            K3, K3, K3
@@ -4220,7 +4272,7 @@ skip164:
 	VCMPPS.BCST      $0x02, 32(DX), Z5, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip165
+	JZ               skip168
 	VMOVUPS          Z3, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z3, K2
 	KMOVW            K2, R9
@@ -4255,7 +4307,7 @@ skip164:
 	TESTL            R9, R9
 	CMOVQNE          R10, AX
 
-skip165:
+skip168:
 	VMOVUPS          (CX)(R8*2), Z9
 	VMOVUPS          64(CX)(R8*2), Z10
 	KXORW            K4, K4, K4
@@ -4278,7 +4330,7 @@ skip165:
 	VCMPPS.BCST      $0x02, 32(DX), Z8, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip166
+	JZ               skip169
 	VMOVUPS          Z6, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z6, K2
 	KMOVW            K2, R9
@@ -4313,24 +4365,24 @@ skip165:
 	TESTL            R9, R9
 	CMOVQNE          R10, AX
 
-skip166:
+skip169:
 	LEAQ 128(CX)(R8*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels160
+	JMP  panels163
 
-skip161:
-panels167:
+skip164:
+panels170:
 	IMUL3Q $0x01, R8, R9
 	ADDQ   CX, R9
 	CMPQ   R9, 8(SP)
-	JHI    skip168
+	JHI    skip171
 	VPXORD Z11, Z11, Z11
 	VPXORD Z12, Z12, Z12
 	VPXORD Z13, Z13, Z13
 	XORL   R9, R9
 	MOVQ   16(SP), R10
 
-chunk169:
+chunk172:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R9*1), Z1
 	VPDPWSSD     Z1, Z0, Z11
@@ -4345,7 +4397,7 @@ chunk169:
 	SUBQ         R11, R10
 	ADDQ         R9, R11
 
-step170:
+step173:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R9*1), Z1
 	VPDPBUSD         Z1, Z0, Z11
@@ -4356,9 +4408,9 @@ step170:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R9
 	CMPQ             R9, R11
-	JLT              step170
+	JLT              step173
 	TESTQ            R10, R10
-	JNZ              chunk169
+	JNZ              chunk172
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -4381,7 +4433,7 @@ step170:
 	VCMPPS.BCST      $0x02, 32(DX), Z13, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip171
+	JZ               skip174
 	VMOVUPS          Z11, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z11, K1
 	KMOVW            K1, R9
@@ -4413,28 +4465,28 @@ step170:
 	TESTL            R9, R9
 	CMOVQNE          R10, AX
 
-skip171:
+skip174:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels167
+	JMP  panels170
 
-skip168:
-	JMP done119
+skip171:
+	JMP done122
 
-skip159:
+skip162:
 	CMPQ SI, $0x02
-	JNE  skip172
+	JNE  skip175
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), BX
 	MOVQ 16(SP), DI
 	ADDQ $0x08, DI
 	SHLQ $0x04, DI
 
-panels173:
+panels176:
 	IMUL3Q $0x03, DI, R8
 	ADDQ   CX, R8
 	CMPQ   R8, 8(SP)
-	JHI    skip174
+	JHI    skip177
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -4444,7 +4496,7 @@ panels173:
 	XORL   R8, R8
 	MOVQ   16(SP), R9
 
-chunk175:
+chunk178:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z6
 	VPBROADCASTD (SI)(R8*1), Z7
 	VPDPWSSD     Z7, Z6, Z0
@@ -4461,7 +4513,7 @@ chunk175:
 	SUBQ         R10, R9
 	ADDQ         R8, R10
 
-step176:
+step179:
 	VMOVDQU32        (CX), Z6
 	VMOVDQU32        (CX)(DI*1), Z7
 	VMOVDQU32        (CX)(DI*2), Z10
@@ -4476,9 +4528,9 @@ step176:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R8
 	CMPQ             R8, R10
-	JLT              step176
+	JLT              step179
 	TESTQ            R9, R9
-	JNZ              chunk175
+	JNZ              chunk178
 	VMOVUPS          (CX), Z6
 	VMOVUPS          64(CX), Z7
 	KXORW            K1, K1, K1
@@ -4495,7 +4547,7 @@ step176:
 	VCMPPS.BCST      $0x02, 20(DX), Z1, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip177
+	JZ               skip180
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R8
@@ -4517,7 +4569,7 @@ step176:
 	TESTL            R8, R8
 	CMOVQNE          R9, AX
 
-skip177:
+skip180:
 	VMOVUPS          (CX)(DI*1), Z6
 	VMOVUPS          64(CX)(DI*1), Z7
 	KXORW            K3, K3, K3
@@ -4534,7 +4586,7 @@ skip177:
 	VCMPPS.BCST      $0x02, 20(DX), Z3, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip178
+	JZ               skip181
 	VMOVUPS          Z2, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z2, K2
 	KMOVW            K2, R8
@@ -4558,7 +4610,7 @@ skip177:
 	TESTL            R8, R8
 	CMOVQNE          R9, AX
 
-skip178:
+skip181:
 	VMOVUPS          (CX)(DI*2), Z6
 	VMOVUPS          64(CX)(DI*2), Z7
 	KXORW            K4, K4, K4
@@ -4575,7 +4627,7 @@ skip178:
 	VCMPPS.BCST      $0x02, 20(DX), Z5, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip179
+	JZ               skip182
 	VMOVUPS          Z4, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z4, K2
 	KMOVW            K2, R8
@@ -4599,23 +4651,23 @@ skip178:
 	TESTL            R8, R8
 	CMOVQNE          R9, AX
 
-skip179:
+skip182:
 	LEAQ 128(CX)(DI*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels173
+	JMP  panels176
 
-skip174:
-panels180:
+skip177:
+panels183:
 	IMUL3Q $0x01, DI, R8
 	ADDQ   CX, R8
 	CMPQ   R8, 8(SP)
-	JHI    skip181
+	JHI    skip184
 	VPXORD Z8, Z8, Z8
 	VPXORD Z9, Z9, Z9
 	XORL   R8, R8
 	MOVQ   16(SP), R9
 
-chunk182:
+chunk185:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R8*1), Z1
 	VPDPWSSD     Z1, Z0, Z8
@@ -4628,7 +4680,7 @@ chunk182:
 	SUBQ         R10, R9
 	ADDQ         R8, R10
 
-step183:
+step186:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R8*1), Z1
 	VPDPBUSD         Z1, Z0, Z8
@@ -4637,9 +4689,9 @@ step183:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R8
 	CMPQ             R8, R10
-	JLT              step183
+	JLT              step186
 	TESTQ            R9, R9
-	JNZ              chunk182
+	JNZ              chunk185
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -4656,7 +4708,7 @@ step183:
 	VCMPPS.BCST      $0x02, 20(DX), Z9, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip184
+	JZ               skip187
 	VMOVUPS          Z8, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z8, K1
 	KMOVW            K1, R8
@@ -4678,34 +4730,34 @@ step183:
 	TESTL            R8, R8
 	CMOVQNE          R9, AX
 
-skip184:
+skip187:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels180
+	JMP  panels183
 
-skip181:
-	JMP done119
+skip184:
+	JMP done122
 
-skip172:
+skip175:
 	CMPQ SI, $0x01
-	JNE  skip185
+	JNE  skip188
 	MOVQ codes_base+48(FP), BX
 	MOVQ 16(SP), SI
 	ADDQ $0x08, SI
 	SHLQ $0x04, SI
 
-panels186:
+panels189:
 	IMUL3Q $0x03, SI, DI
 	ADDQ   CX, DI
 	CMPQ   DI, 8(SP)
-	JHI    skip187
+	JHI    skip190
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
 	XORL   DI, DI
 	MOVQ   16(SP), R8
 
-chunk188:
+chunk191:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z3
 	VPBROADCASTD (BX)(DI*1), Z4
 	VPDPWSSD     Z4, Z3, Z0
@@ -4718,7 +4770,7 @@ chunk188:
 	SUBQ         R9, R8
 	ADDQ         DI, R9
 
-step189:
+step192:
 	VMOVDQU32        (CX), Z3
 	VMOVDQU32        (CX)(SI*1), Z4
 	VMOVDQU32        (CX)(SI*2), Z6
@@ -4729,9 +4781,9 @@ step189:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, DI
 	CMPQ             DI, R9
-	JLT              step189
+	JLT              step192
 	TESTQ            R8, R8
-	JNZ              chunk188
+	JNZ              chunk191
 	VMOVUPS          (CX), Z3
 	VMOVUPS          64(CX), Z4
 	KXORW            K1, K1, K1
@@ -4742,7 +4794,7 @@ step189:
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip190
+	JZ               skip193
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, DI
@@ -4754,7 +4806,7 @@ step189:
 	TESTL            DI, DI
 	CMOVQNE          R8, AX
 
-skip190:
+skip193:
 	VMOVUPS          (CX)(SI*1), Z3
 	VMOVUPS          64(CX)(SI*1), Z4
 	KXORW            K3, K3, K3
@@ -4765,7 +4817,7 @@ skip190:
 	VCMPPS.BCST      $0x02, 8(DX), Z1, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip191
+	JZ               skip194
 	VMOVUPS          Z1, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z1, K2
 	KMOVW            K2, DI
@@ -4778,7 +4830,7 @@ skip190:
 	TESTL            DI, DI
 	CMOVQNE          R8, AX
 
-skip191:
+skip194:
 	VMOVUPS          (CX)(SI*2), Z3
 	VMOVUPS          64(CX)(SI*2), Z4
 	KXORW            K4, K4, K4
@@ -4789,7 +4841,7 @@ skip191:
 	VCMPPS.BCST      $0x02, 8(DX), Z2, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip192
+	JZ               skip195
 	VMOVUPS          Z2, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z2, K2
 	KMOVW            K2, DI
@@ -4802,22 +4854,22 @@ skip191:
 	TESTL            DI, DI
 	CMOVQNE          R8, AX
 
-skip192:
+skip195:
 	LEAQ 128(CX)(SI*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels186
+	JMP  panels189
 
-skip187:
-panels193:
+skip190:
+panels196:
 	IMUL3Q $0x01, SI, DI
 	ADDQ   CX, DI
 	CMPQ   DI, 8(SP)
-	JHI    skip194
+	JHI    skip197
 	VPXORD Z5, Z5, Z5
 	XORL   DI, DI
 	MOVQ   16(SP), R8
 
-chunk195:
+chunk198:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (BX)(DI*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
@@ -4828,16 +4880,16 @@ chunk195:
 	SUBQ         R9, R8
 	ADDQ         DI, R9
 
-step196:
+step199:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (BX)(DI*1), Z1
 	VPDPBUSD         Z1, Z0, Z5
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, DI
 	CMPQ             DI, R9
-	JLT              step196
+	JLT              step199
 	TESTQ            R8, R8
-	JNZ              chunk195
+	JNZ              chunk198
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -4848,7 +4900,7 @@ step196:
 	VCMPPS.BCST      $0x02, 8(DX), Z5, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip197
+	JZ               skip200
 	VMOVUPS          Z5, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z5, K1
 	KMOVW            K1, DI
@@ -4860,16 +4912,16 @@ step196:
 	TESTL            DI, DI
 	CMOVQNE          R8, AX
 
-skip197:
+skip200:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels193
+	JMP  panels196
 
-skip194:
-	JMP done119
+skip197:
+	JMP done122
 
-skip185:
-done119:
+skip188:
+done122:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -4898,16 +4950,16 @@ TEXT ·roundBoxL1AVX2(SB), NOSPLIT, $0-152
 	VBROADCASTSD X2, Y2
 	MOVQ         ids_len+128(FP), R9
 
-loop198:
+loop201:
 	CMPQ    R9, $0x01
-	JLT     skip199
+	JLT     skip202
 	MOVLQSX (SI), R10
 	IMULQ   DI, R10
 	ADDQ    BX, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector200:
+vector203:
 	VMOVUPD      (CX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
 	VMINPD       (DX)(R11*1), Y4, Y4
@@ -4925,13 +4977,13 @@ vector200:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, DI
-	JLT          vector200
+	JLT          vector203
 	TESTQ        $0x00000020, DI
-	JZ           skip201
+	JZ           skip204
 	MOVL         $0x00000000, (R8)
 	ADDQ         $0x04, R8
 
-skip201:
+skip204:
 	VPERMILPD    $0x05, Y3, Y4
 	VADDPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
@@ -4940,9 +4992,9 @@ skip201:
 	ADDQ         $0x08, AX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, R9
-	JMP          loop198
+	JMP          loop201
 
-skip199:
+skip202:
 	VZEROUPPER
 	RET
 
@@ -4960,12 +5012,12 @@ TEXT ·filterL1AVX2(SB), $16-112
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel202:
+panel205:
 	MOVQ codes_base+48(FP), SI
 	MOVQ DX, DI
 	XORL R8, R8
 
-probe203:
+probe206:
 	VCVTTSS2SIQ  8(DI), R9
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Y0
@@ -4976,12 +5028,12 @@ probe203:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch205:
+stretch208:
 	LEAQ    64(R10), R11
 	CMPQ    BX, R11
 	CMOVQLT BX, R11
 
-step206:
+step209:
 	VPBROADCASTQ (SI)(R10*1), Y5
 	VPSADBW      (R9), Y5, Y6
 	VPADDD       Y6, Y1, Y1
@@ -4994,16 +5046,16 @@ step206:
 	SUBQ         $-128, R9
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          step206
+	JLT          step209
 	VPMINSD      Y1, Y2, Y5
 	VPMINSD      Y3, Y5, Y5
 	VPMINSD      Y4, Y5, Y5
 	VPCMPGTQ     Y0, Y5, Y5
 	VMOVMSKPD    Y5, R11
 	CMPL         R11, $0x0f
-	JEQ          tooFar204
+	JEQ          tooFar207
 	CMPQ         R10, BX
-	JLT          stretch205
+	JLT          stretch208
 	VSHUFPS      $0x88, Y2, Y1, Y1
 	VPERMQ       $0xd8, Y1, Y1
 	VCVTDQ2PS    Y1, Y1
@@ -5027,18 +5079,18 @@ step206:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-tooFar204:
+tooFar207:
 	ADDQ   BX, SI
 	ADDQ   $0x0c, DI
 	INCQ   R8
 	MOVQ   probes_len+80(FP), R9
 	CMPQ   R8, R9
-	JLT    probe203
+	JLT    probe206
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel202
+	JCS    panel205
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -5064,16 +5116,16 @@ TEXT ·roundBoxLMaxAVX2(SB), NOSPLIT, $0-152
 	VBROADCASTSD X2, Y2
 	MOVQ         ids_len+128(FP), R9
 
-loop207:
+loop210:
 	CMPQ    R9, $0x01
-	JLT     skip208
+	JLT     skip211
 	MOVLQSX (SI), R10
 	IMULQ   DI, R10
 	ADDQ    BX, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector209:
+vector212:
 	VMOVUPD      (CX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
 	VMINPD       (DX)(R11*1), Y4, Y4
@@ -5091,13 +5143,13 @@ vector209:
 	VMAXPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, DI
-	JLT          vector209
+	JLT          vector212
 	TESTQ        $0x00000020, DI
-	JZ           skip210
+	JZ           skip213
 	MOVL         $0x00000000, (R8)
 	ADDQ         $0x04, R8
 
-skip210:
+skip213:
 	VPERMILPD    $0x05, Y3, Y4
 	VMAXPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
@@ -5106,9 +5158,9 @@ skip210:
 	ADDQ         $0x08, AX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, R9
-	JMP          loop207
+	JMP          loop210
 
-skip208:
+skip211:
 	VZEROUPPER
 	RET
 
@@ -5126,12 +5178,12 @@ TEXT ·filterLMaxAVX2(SB), $16-112
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel211:
+panel214:
 	MOVQ codes_base+48(FP), SI
 	MOVQ DX, DI
 	XORL R8, R8
 
-probe212:
+probe215:
 	VCVTTSS2SIQ  8(DI), R9
 	MOVQ         $0x000000ff, R10
 	CMPQ         R9, R10
@@ -5145,12 +5197,12 @@ probe212:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch214:
+stretch217:
 	LEAQ    64(R10), R11
 	CMPQ    BX, R11
 	CMOVQLT BX, R11
 
-step215:
+step218:
 	VPBROADCASTQ (SI)(R10*1), Y5
 	VMOVDQU      (R9), Y6
 	VPMINUB      Y6, Y5, Y7
@@ -5175,7 +5227,7 @@ step215:
 	SUBQ         $-128, R9
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          step215
+	JLT          step218
 	VPXOR        Y5, Y5, Y5
 	VPMAXUB      Y1, Y0, Y6
 	VPCMPEQQ     Y6, Y0, Y6
@@ -5191,9 +5243,9 @@ step215:
 	VPOR         Y6, Y5, Y5
 	VMOVMSKPD    Y5, R11
 	TESTL        R11, R11
-	JZ           tooFar213
+	JZ           tooFar216
 	CMPQ         R10, BX
-	JLT          stretch214
+	JLT          stretch217
 	VPSLLQ       $0x20, Y1, Y0
 	VPMAXUB      Y0, Y1, Y1
 	VPSLLQ       $0x10, Y1, Y0
@@ -5245,18 +5297,18 @@ step215:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-tooFar213:
+tooFar216:
 	ADDQ   BX, SI
 	ADDQ   $0x0c, DI
 	INCQ   R8
 	MOVQ   probes_len+80(FP), R9
 	CMPQ   R8, R9
-	JLT    probe212
+	JLT    probe215
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel211
+	JCS    panel214
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX

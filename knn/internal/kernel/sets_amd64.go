@@ -29,6 +29,7 @@ func avx2() *Set {
 	set.Round = roundAVX2
 	set.RoundBox[L1], set.RoundBox[LMax] = roundBoxL1AVX2, roundBoxLMaxAVX2
 	set.Filter[L2], set.Filter[L1], set.Filter[LMax] = filterDotAVX2, filterL1AVX2, filterLMaxAVX2
+	set.Dots = dotsAVX2
 	set.Mark = markAVX2
 	set.Multiply = multiplyAVX2
 	return set
@@ -37,7 +38,7 @@ func avx2() *Set {
 func avx512() *Set {
 	set := avx2()
 	set.Name = "avx512"
-	set.Grid = fullGrid(128)
+	set.Grid = FullGrid(128)
 	set.Filter[L2] = filterDotVNNI
 	return set
 }
@@ -70,6 +71,7 @@ func roundAVX2(codes []byte, out []Rounding, center, points []float64, ids []int
 func roundBoxL1AVX2(codes []byte, lost, low, high, points []float64, ids []int32, perStep float64)
 func roundBoxLMaxAVX2(codes []byte, lost, low, high, points []float64, ids []int32, perStep float64)
 
+func dotsAVX2(out []int32, query, codes []byte, ids []int32)
 func markAVX2(hits []Hit, every int, limit float32) int
 
 func filterDotAVX2(hits []Hit, panels, codes []byte, probes []Probe, stride int) int

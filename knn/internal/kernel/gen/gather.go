@@ -63,10 +63,14 @@ func (g *gatherer) prefetchStarts() {
 	})
 }
 
+// laterID returns the id that is ahead places after next, or else the last of the count that are left.
+func laterID(next, count Register, ahead int) Mem {
+	return Mem{Base: next, Index: atMost(count, ahead+1), Scale: 4, Disp: -4}
+}
+
 // row loads one row, and meanwhile prefetches the next but one of the count that are left.
 func (g *gatherer) row(count Register, scaled bool) {
-	ahead := atMost(count, 3)
-	later := element(g.values, Mem{Base: g.rows, Index: ahead, Scale: 4, Disp: -4}, g.rowBytes)
+	later := element(g.values, laterID(g.rows, count, 2), g.rowBytes)
 	row, col, x := element(g.values, at(g.rows, 0), g.rowBytes), zeroed(), YMM()
 	value := func(array Register, bytes int) Mem { return Mem{Base: array, Index: col, Scale: uint8(bytes)} }
 	store := func() {

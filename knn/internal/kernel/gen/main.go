@@ -35,6 +35,7 @@ func main() {
 	multiply()
 	round()
 	mark()
+	dots()
 	filterDot("filterDotAVX2", avx2Dot{})
 	filterDot("filterDotVNNI", vnniDot{})
 	for _, n := range []norm{l1, lMax} {
