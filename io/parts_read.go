@@ -200,7 +200,7 @@ func (p *parts) readPiece(ctx context.Context, pc piece, request format.Request,
 	if err != nil {
 		return err
 	}
-	defer closeFile()
+	defer closeFile() //nolint:errcheck // it was only read
 	if len(reader.Header().Fields) != len(pc.header.Fields) {
 		return fault.IO.Errorf("%s changed while it was being read; run the job again", pc.Location)
 	}

@@ -23,6 +23,8 @@ type batch struct {
 	rows    int
 	nodes   []struct{ length, nulls int64 }
 	buffers []struct{ offset, length int64 }
+	// whole returns the body. Where it is nil, each buffer is read from the file on its own.
+	whole func() ([]byte, error)
 	// first holds the index of each node's first buffer, and then the number of buffers.
 	first       []int
 	compression object
@@ -40,6 +42,9 @@ func newBatch(m *message, o object, fields []*field) (*batch, error) {
 	b := &batch{message: m, inputSize: m.length, rows: o.number(0, 8, 0), compression: o.child(3), first: make([]int, len(fields)+1)}
 	b.nodes = structs[struct{ length, nulls int64 }](o, 1, 16)
 	b.buffers = structs[struct{ offset, length int64 }](o, 2, 16)
+	if m.file == nil {
+		b.whole = func() ([]byte, error) { return m.body, nil }
+	}
 	variadic := structs[int64](o, 4, 8)
 	for i, f := range fields {
 		count := f.buffers
@@ -74,11 +79,27 @@ func (b *batch) stored(buffer int, lo, hi int64) ([]byte, error) {
 	if hi > at.length {
 		return nil, errShortBuffer
 	}
-	if b.file == nil {
-		return b.body[at.offset+lo : at.offset+hi : at.offset+hi], nil
+	if b.whole == nil {
+		return b.read(at.offset+lo, hi-lo)
 	}
-	data := columns.Allocate(int(hi - lo))
-	return data, decode.ReadAt(b.file, data, b.offset+at.offset+lo)
+	body, err := b.whole()
+	if err != nil {
+		return nil, err
+	}
+	return body[at.offset+lo : at.offset+hi : at.offset+hi], nil
+}
+
+func (b *batch) read(offset, length int64) ([]byte, error) {
+	data := columns.Allocate(int(length))
+	return data, decode.ReadAt(b.file, data, b.offset+offset)
+}
+
+// expect says how many columns will be read. If that would take many small reads, one takes their place.
+func (b *batch) expect(picks int) {
+	const costOfRead = 16 << 10 // in bytes copied
+	if b.whole == nil && b.length < int64(picks)*costOfRead {
+		b.whole = sync.OnceValues(func() ([]byte, error) { return b.read(0, b.length) })
+	}
 }
 
 func (b *batch) unpack(buffer int) ([]byte, error) {

@@ -24,8 +24,7 @@ const (
 	continuation = 0xFFFFFFFF
 	// version5 is the metadata version of Arrow 1.0 and later.
 	version5 = 4
-	// largestBatch is the size that the writer keeps a batch under, and the most that the reader
-	// sets aside on a message's word alone.
+	// largestBatch is the size that the writer keeps a batch under, so that the reader takes it in one buffer.
 	largestBatch = 512 << 20
 )
 
@@ -69,22 +68,20 @@ func readMessage(in io.Reader) (*message, error) {
 	return m, nil
 }
 
-// readBytes reads n bytes, growing past largestBatch only as they arrive.
+// readBytes reads n bytes. A damaged message can claim any n, so room is made in steps as they arrive.
 func readBytes(in io.Reader, n int64) ([]byte, error) {
-	data := columns.Allocate(int(min(n, largestBatch)))
-	for done := 0; ; {
+	var data []byte
+	for room := int64(8 << 20); int64(len(data)) < n; room = max(2*room, largestBatch) {
+		done := len(data)
+		data = append(columns.Allocate(int(min(n, room)))[:0], data...)[:min(n, room)]
 		if _, err := io.ReadFull(in, data[done:]); err != nil {
 			if err = decode.ReadError(err); errors.Is(err, decode.ErrCutOff) {
 				err = errNoEnd
 			}
 			return nil, err
 		}
-		if done = len(data); int64(done) == n {
-			return data, nil
-		}
-		more := int(min(n-int64(done), int64(done)))
-		data = slices.Grow(data, more)[:done+more]
 	}
+	return data, nil
 }
 
 // readSchema reads the message that starts a stream.

@@ -143,6 +143,7 @@ func (s *scan) advance(ctx context.Context) (err error) {
 			return err
 		}
 		s.current.dictionaries, s.current.inputSize = s.dictionaries, s.size+s.received
+		s.current.expect(len(s.request.Picks))
 		s.end += int64(s.current.rows)
 		return nil
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/binary"
-	"fmt"
 	"io"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -223,9 +222,7 @@ func (w *writer) addMetadata() error {
 		return err
 	}
 	for i, key := range pairs.Keys() {
-		if err := w.footer.AppendKeyValueMetadata(key, pairs.Values()[i]); err != nil {
-			return fmt.Errorf("metadata %q: %w", key, err)
-		}
+		_ = w.footer.AppendKeyValueMetadata(key, pairs.Values()[i]) // a pair that is not UTF-8 is only in the Arrow schema
 	}
 	return w.footer.AppendKeyValueMetadata(arrowSchemaKey, base64.StdEncoding.EncodeToString(encoded))
 }
