@@ -118,7 +118,9 @@ func TestWriteByExtension(t *testing.T) {
 	}
 	root = t.TempDir()
 	wantError(t, tableio.Write(t.Context(), filepath.Join(root, "a.xlsx"), want), fault.Usage, ".parquet, .arrow or .csv")
-	wantError(t, tableio.Write(t.Context(), filepath.Join(root, "a.parquet"), tableOf(column(t, "x", arrow.Null, "[null]"))), fault.Data, `column "x"`)
+	for _, dt := range []arrow.DataType{arrow.Null, &arrow.Decimal128Type{Precision: 3, Scale: -2}} {
+		wantError(t, tableio.Write(t.Context(), filepath.Join(root, "a.parquet"), tableOf(column(t, "x", dt, "[null]"))), fault.Data, `column "x"`)
+	}
 	if left, _ := os.ReadDir(root); len(left) > 0 {
 		t.Errorf("a failed write left %v", left)
 	}

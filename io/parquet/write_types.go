@@ -70,6 +70,9 @@ func storedTypeOf(dt arrow.DataType) (storedType, error) {
 			t.plain = appendScaled[int64, int64](1000)
 		}
 	case arrow.DecimalType:
+		if dt.GetScale() < 0 || dt.GetScale() > dt.GetPrecision() {
+			return t, fmt.Errorf("the scale of %s is not from 0 to its precision", dt)
+		}
 		length := int(math.Ceil((float64(dt.GetPrecision())*math.Log2(10) + 1) / 8))
 		t = storedType{types.FixedLenByteArray, schema.NewDecimalLogicalType(dt.GetPrecision(), dt.GetScale()), length, appendDecimals(length)}
 	default:
