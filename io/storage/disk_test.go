@@ -38,6 +38,7 @@ func TestSecondRunIsLockedOut(t *testing.T) {
 
 func TestLeftoversOfDeadRunsAreRemoved(t *testing.T) {
 	p := onDisk(t)
+	check(t, startPart(t, p.root+"parts", 0, 1, "a").Commit())
 	for _, output := range []string{"f", "yesterday", "just now", "parts/other run", "folder/a", "folder/" + marker} {
 		p.put(stagingPath(output), "a long leftover")
 	}

@@ -1,9 +1,11 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -13,7 +15,8 @@ import (
 // marker is the empty file that says a folder is complete.
 const marker = "_SUCCESS"
 
-// Pending is an output that nobody sees before Commit. It is for one goroutine at a time.
+// Pending is an output that nobody sees before Commit. It aborts by itself when its context ends, so
+// a job that is stuck elsewhere can exit without leaving anything behind.
 type Pending interface {
 	io.Writer
 	// Commit publishes what was written, unless a write failed or the context has ended.
@@ -38,63 +41,84 @@ func Create(ctx context.Context, location string) (Pending, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &pending{ctx: ctx, draft: d, publish: d.publish}, nil
+	return newPending(ctx, d, d.publish), nil
 }
 
 // pending remembers a draft's first error, so that a file with a gap is never published.
 type pending struct {
 	ctx     context.Context
-	draft   draft
 	publish func() error
+
+	mu      sync.Mutex
+	draft   draft
 	err     error
+	unwatch func() bool // nil in a Folder, which aborts its files itself
+}
+
+func newPending(ctx context.Context, d draft, publish func() error) *pending {
+	p := &pending{ctx: ctx, draft: d, publish: publish}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.unwatch = context.AfterFunc(ctx, p.Abort)
+	return p
+}
+
+// try does a step unless an earlier one has failed or the context has ended.
+func (p *pending) try(step func() error) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.err = cmp.Or(p.err, p.ctx.Err()); p.err == nil {
+		p.err = step()
+	}
+	return p.err
 }
 
 func (p *pending) Write(b []byte) (n int, err error) {
-	if p.usable() {
-		n, p.err = p.draft.Write(b)
-	}
-	return n, p.err
+	err = p.try(func() (err error) {
+		n, err = p.draft.Write(b)
+		return err
+	})
+	return n, err
 }
 
-func (p *pending) usable() bool {
-	if p.err == nil {
-		p.err = p.ctx.Err()
-	}
-	return p.err == nil
-}
-
-func (p *pending) flush() error {
-	if p.usable() {
-		p.err = p.draft.flush()
-	}
-	p.usable() // Flushing can take long enough for a signal to arrive.
-	return p.err
-}
+func (p *pending) flush() error { return p.try(func() error { return p.draft.flush() }) }
 
 func (p *pending) Commit() error {
 	defer p.Abort()
 	if err := p.flush(); err != nil {
 		return err
 	}
-	return p.publish()
+	return p.try(p.publish)
 }
 
 func (p *pending) Abort() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.unwatch != nil {
+		p.unwatch()
+	}
 	if p.draft != nil {
 		p.draft.discard()
-		p.draft, p.err = nil, io.ErrClosedPipe
+		p.draft, p.err = nil, closed(p.ctx)
 	}
 }
 
+// closed is the error for using an output after its end.
+func closed(ctx context.Context) error { return cmp.Or(ctx.Err(), io.ErrClosedPipe) }
+
 // Folder is a set of files that are published together. The folder has its _SUCCESS marker only
-// while they are all there and all of one run. Other files in it are left alone.
+// while they are all there and all of one run. Other files in it are left alone. Like a Pending, it
+// aborts by itself when its context ends.
 type Folder struct {
 	ctx      context.Context
 	store    store
 	location string
-	claim    claim
-	names    []string
-	files    []*pending
+
+	mu      sync.Mutex
+	claim   claim // nil after the end
+	names   []string
+	files   []*pending
+	unwatch func() bool
 }
 
 // CreateFolder starts a folder of outputs. While another run writes the same local folder it fails
@@ -108,11 +132,20 @@ func CreateFolder(ctx context.Context, location string) (*Folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Folder{ctx: ctx, store: s, location: location, claim: c}, nil
+	f := &Folder{ctx: ctx, store: s, location: location, claim: c}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.unwatch = context.AfterFunc(ctx, f.Abort)
+	return f, nil
 }
 
-// Create adds a file. Calls must not overlap, but each writer may have its own goroutine.
+// Create adds a file. Each writer may have its own goroutine.
 func (f *Folder) Create(name string) (io.Writer, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.claim == nil {
+		return nil, closed(f.ctx)
+	}
 	d, err := f.store.draft(f.ctx, Join(f.location, name), ifAbsent)
 	if err != nil {
 		return nil, err
@@ -124,15 +157,17 @@ func (f *Folder) Create(name string) (io.Writer, error) {
 
 // Commit publishes all files, then the marker. If it fails, it aborts.
 func (f *Folder) Commit() error {
-	if f.claim == nil {
-		return io.ErrClosedPipe
-	}
 	defer f.Abort()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.claim == nil {
+		return closed(f.ctx)
+	}
 	var flushes errgroup.Group
 	for _, file := range f.files {
 		flushes.Go(file.flush)
 	}
-	if err := flushes.Wait(); err != nil {
+	if err := cmp.Or(flushes.Wait(), f.ctx.Err()); err != nil {
 		return err
 	}
 
@@ -161,7 +196,9 @@ func (f *Folder) Commit() error {
 
 // Abort drops the files, and any folder made for them. After Commit it does nothing.
 func (f *Folder) Abort() {
-	if f.claim == nil {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.unwatch(); f.claim == nil {
 		return
 	}
 	for _, file := range f.files {

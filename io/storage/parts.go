@@ -69,7 +69,7 @@ func CreatePart(ctx context.Context, folder string, p Part) (Pending, error) {
 	if shard.draft, err = s.draft(ctx, Join(folder, p.name()), always); err != nil {
 		return nil, err
 	}
-	return &pending{ctx: ctx, draft: shard.draft, publish: func() error { return shard.publish(ctx) }}, nil
+	return newPending(ctx, shard.draft, func() error { return shard.publish(ctx) }), nil
 }
 
 type shard struct {
@@ -137,7 +137,7 @@ func (s *shard) publish(ctx context.Context) error {
 // is followed by another look: whoever acts last has seen the final state.
 func (s *shard) settle(ctx context.Context) error {
 	const looks = 10
-	for range looks {
+	for look := range looks {
 		now, err := s.survey(ctx)
 		if err != nil {
 			return err
@@ -146,7 +146,7 @@ func (s *shard) settle(ctx context.Context) error {
 		switch {
 		case now.own == 0: // Another run has taken the folder, and the marker is its business.
 			return s.contested()
-		case complete && !now.marked:
+		case complete && (look == 0 || !now.marked): // Marking again also clears away what dead runs left.
 			err = s.store.mark(ctx, s.folder)
 		case !complete && now.marked:
 			err = s.store.remove(ctx, s.folder, marker)
