@@ -39,9 +39,6 @@ func (r *run) fit(ctx context.Context) error {
 	if m.reference.Table, err = v.trainOnAll(ctx); err != nil {
 		return err
 	}
-	if !validates {
-		r.logSteps(m.reference.Table, len(v.selection.History))
-	}
 	if err := r.completeModel(ctx, m); err != nil {
 		return err
 	}
@@ -83,9 +80,13 @@ func (v *validation) trainOnAll(ctx context.Context) (*pipeline.Table, error) {
 		}
 		all = append(undone, all...)
 	}
-	t, err := v.runStages(ctx, rows.Unsplit(), slices.DeleteFunc(slices.Clone(all), isSplit))
+	all = slices.DeleteFunc(slices.Clone(all), isSplit)
+	t, err := v.runStages(ctx, rows.Unsplit(), all)
 	if err != nil {
 		return nil, err
+	}
+	if v.evaluation == nil { // else its summary has said as much
+		v.logSteps(t, len(all))
 	}
 	t = t.Clone()
 	t.History = slices.DeleteFunc(slices.Clone(t.History), func(step pipeline.Step) bool { return isSplit(step.Stage) })

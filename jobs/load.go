@@ -64,12 +64,12 @@ func (r *run) runStages(ctx context.Context, t *pipeline.Table, all []pipeline.S
 	return pipeline.Run(ctx, t, all...)
 }
 
-// logSteps logs the notes so far, and what the stages did to a table after its first so many steps.
-func (r *run) logSteps(t *pipeline.Table, earlier int) {
+// logSteps logs the notes so far, and what the latest stages did to a table.
+func (r *run) logSteps(t *pipeline.Table, latest int) {
 	for _, note := range r.result.Notes {
 		r.logf("%s", note)
 	}
-	for _, step := range t.History[earlier:] {
+	for _, step := range t.History[len(t.History)-latest:] {
 		r.logf("%s: %s", step.Stage.Name(), step.Summary)
 	}
 }

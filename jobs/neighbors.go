@@ -55,7 +55,7 @@ func (n *neighborSearch) loadReference(ctx context.Context, selection *input.Sel
 		n.reference.Slices, n.reference.SliceRows = selection.Slices, n.budget.sliceRows
 		if n.reference.Table, err = selection.LoadForSlices(ctx); err == nil {
 			n.noteRowNumbers(selection)
-			n.logSteps(n.reference.Table, len(selection.History))
+			n.logSteps(n.reference.Table, 0)
 		}
 		return err
 	}
@@ -66,7 +66,7 @@ func (n *neighborSearch) loadReference(ctx context.Context, selection *input.Sel
 	if err != nil {
 		return err
 	}
-	n.logSteps(t, len(selection.History))
+	n.logSteps(t, len(p.stages))
 	defer n.watch.Start("stages")()
 	n.reference.Table, err = t.Complete()
 	return err

@@ -50,7 +50,7 @@ func (r *run) transformed(ctx context.Context, selection *input.Selection, p pla
 	if err != nil {
 		return nil, err
 	}
-	r.logSteps(t, len(selection.History))
+	r.logSteps(t, len(p.stages))
 	defer r.watch.Start("stages")()
 	t = t.Unpack().Clone()
 	t.Columns = slices.DeleteFunc(t.Columns, func(c pipeline.Column) bool { return c.Role == pipeline.Dropped })

@@ -1,0 +1,9 @@
+# The middle 10 x 10 pixels of postal digits. Set USPS to the full path of usps.h5.
+input: ${USPS}#train
+test: ${USPS}#test
+label: target
+stages:
+  - crop: {shape: 16x16, box: [3, 3, 10, 10]}
+evaluate:
+  k: 1..20
+  shape: 16x16

@@ -1,0 +1,150 @@
+package jobs_test
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	tableio "github.com/knnpipe/knnpipe/io"
+	"github.com/knnpipe/knnpipe/jobs"
+	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/fault"
+)
+
+func TestRejects(t *testing.T) {
+	model := fitted(t, "input="+file(t, "x,c,y / 0,u,1 / 5,v,2"), "label=y", "k=1", "encode=true")
+	rows := "input=" + file(t, "x,c,y / 1,u,1 / oops,u,1 / 4,v,2,extra / ,v,2 / 4,NA,2 / 4,v,two / 1e300,v,2 / 4,new, / 9")
+	rejects := filepath.Join(t.TempDir(), "rejects.parquet")
+
+	refused(t, job(t, jobs.Predict, model, rows, "rejects="+rejects, "max-rejects=6"), fault.Data, "line 10", "--max-rejects")
+	if left, _ := os.ReadDir(filepath.Dir(rejects)); len(left) > 0 {
+		t.Errorf("a failed job left %v", left)
+	}
+	refused(t, job(t, jobs.Predict, model, "input="+file(t, "x,c / 1,u / ,u / oops,u")), fault.Data, "line 3", "--rejects")
+
+	result := run(t, job(t, jobs.Predict, model, rows, "rejects="+rejects, "max-rejects=7"))
+	expectColumn(t, result.Table, "row", "0 7")
+	if result.RowsRead != 9 || result.RowsScored != 2 || result.RowsRejected != 7 || result.Scores["accuracy"] != 1 {
+		t.Errorf("read %d, scored %d, rejected %d, scores %v", result.RowsRead, result.RowsScored, result.RowsRejected, result.Scores)
+	}
+	table, err := tableio.Read(t.Context(), rejects, tableio.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	expectColumn(t, table, "line", "3 4 5 6 7 8 10")
+	expectColumn(t, table, "column", "x  x c y x ")
+	expectColumn(t, table, "value", "oops    two 1e+300 ")
+}
+
+func TestPredictionExtras(t *testing.T) {
+	model := fitted(t, "input="+file(t, "key,x,y / k0,0,a / k1,1,a / k2,3,b / k3,4,b / k4,9,c"), "label=y", "id=key", "k=3")
+	rows := "input=" + file(t, "x,confidence / 0.250,high / 6.5,low")
+	table := run(t, job(t, jobs.Predict, model, rows, "keep=x,confidence", "probabilities=true", "neighbors=4", "abstain-below=0.6")).Table
+	for name, want := range map[string]string{
+		"x": "0.250 6.5", "confidence_": "high low", "predicted": "a b", "probability_c": "0 0.3333333333333333",
+		"neighbor_1_key": "k0 k3", "neighbor_2_key": "k1 k4", "neighbor_4_y": "b a", "neighbor_4_distance": "3.75 5.5", "neighbor_3_row": "2 2",
+	} {
+		expectColumn(t, table, name, want)
+	}
+	expectColumn(t, run(t, job(t, jobs.Predict, model, rows, "abstain-below=0.7")).Table, "predicted", " ")
+}
+
+// wide writes rows of whole numbers, which tie often, as a list column or as a column each.
+func wide(t *testing.T, name string, rows int, asList bool) string {
+	const cols = 96
+	random := rand.New(rand.NewPCG(uint64(rows), 2))
+	m, labels := pipeline.NewMatrix(rows, cols, false), make([]int64, rows)
+	for i := range m.F64 {
+		m.F64[i], labels[i/cols] = float64(random.IntN(2)), random.Int64N(4)
+	}
+	names := []string{"v"}
+	if !asList {
+		names = nil
+		for i := range cols {
+			names = append(names, pipeline.ItemName("v", i))
+		}
+	}
+	path := filepath.Join(t.TempDir(), name)
+	table := pipeline.NewTable(pipeline.NewColumn("n", pipeline.RowNumbers(1, rows)), pipeline.Column{Role: pipeline.Feature}, pipeline.NewColumn("y", labels))
+	if err := tableio.Write(t.Context(), path, table.WithFeatures("", names, m).Unpack()); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestSlicesGiveTheSameAnswers(t *testing.T) {
+	const rows, tight = 24_000, "max-memory=60MiB"
+	queries := wide(t, "queries.csv", 25, false)
+	inMemory := []string{"input=" + wide(t, "rows.parquet", rows, false), "label=y", "k=4"}
+	compare := func(t *testing.T, want *pipeline.Table, j jobs.Job) {
+		t.Helper()
+		got := run(t, j)
+		if !strings.Contains(got.Method, "in slices") {
+			t.Errorf("the method is %q", got.Method)
+		}
+		expectSame(t, got.Table, want, 0)
+	}
+	want := run(t, job(t, jobs.Neighbors, append(inMemory, "query="+queries)...)).Table
+	for name, asList := range map[string]bool{"rows.arrow": true, "rows.csv": false} {
+		compare(t, want, job(t, jobs.Neighbors, "input="+wide(t, name, rows, asList), "label=y", "k=4", "query="+queries, tight))
+	}
+	predict := []string{fitted(t, append(inMemory, "normalize=standard")...), "input=" + queries, "neighbors=2"}
+	compare(t, run(t, job(t, jobs.Predict, predict...)).Table, job(t, jobs.Predict, append(predict, "max-memory=58MiB")...))
+
+	part := func(options ...string) *pipeline.Table {
+		out := t.TempDir()
+		run(t, job(t, jobs.Neighbors, append(append(options, inMemory...), "shard=700/1000", "output="+out)...))
+		table, err := tableio.Read(t.Context(), out, tableio.Options{})
+		if err != nil || table.Len() != 24*4 {
+			t.Fatal(table, err)
+		}
+		return table
+	}
+	expectSame(t, part(tight), part(), 0)
+	refused(t, job(t, jobs.Evaluate, append(inMemory, tight)...), fault.Data, "needs about", "60 MiB")
+}
+
+// The fixture was written by the first release, and every later one must give the same answers with it.
+func TestFirstModelFormatOpens(t *testing.T) {
+	rows := file(t, "key,wide,narrow,steps,colour / new,500,NA,1,green / newer,2500,0.02,4,teal")
+	table := run(t, job(t, jobs.Predict, "model=testdata/format1.knn", "input="+rows, "neighbors=1")).Table
+	want, err := tableio.Read(t.Context(), "testdata/format1-predictions.csv", tableio.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	expectSame(t, table, want, 0)
+}
+
+func TestDamagedModelIsRefused(t *testing.T) {
+	original, err := os.ReadFile("testdata/format1.knn")
+	if err != nil {
+		t.Fatal(err)
+	}
+	rows, path := "input="+file(t, "wide,narrow,steps,colour / 500,0.01,1,green"), filepath.Join(t.TempDir(), "copy.knn")
+	try := func(content []byte) (*jobs.Result, error) {
+		if err := os.WriteFile(path, content, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return job(t, jobs.Predict, "model="+path, rows).Run(t.Context())
+	}
+	want, err := try(original)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for at := 0; at < len(original); at += 23 {
+		flipped := bytes.Clone(original)
+		flipped[at] ^= 0x10
+		if got, err := try(flipped); err == nil { // the byte was one that no reader needs, such as a date
+			expectSame(t, got.Table, want.Table, 0)
+		} else {
+			expectError(t, err, fault.Data, "copy.knn")
+		}
+		_, err = try(original[:at])
+		expectError(t, err, fault.Data, "copy.knn")
+	}
+	refused(t, job(t, jobs.Predict, "model=testdata/format99.knn", rows), fault.Data, "format99.knn", "format 99", "upgrade")
+	refused(t, job(t, jobs.Predict, "model="+glass, rows), fault.Data, "not a knnpipe model")
+}
