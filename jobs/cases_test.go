@@ -117,7 +117,7 @@ func TestOneRowClassStaysInTraining(t *testing.T) {
 func TestRefusedCases(t *testing.T) {
 	two := "input=" + file(t, "p,q,y / 0,10,a / 10,0,b")
 	refused(t, job(t, jobs.Fit, two, "label=y", "k=3"), fault.Data, "k is 3", "only 2 rows")
-	refused(t, job(t, jobs.Neighbors, two, "label=y", "k=2"), fault.Data, "k is 2", "only 1 rows")
+	refused(t, job(t, jobs.Neighbors, two, "label=y", "k=2"), fault.Data, "k is 2", "only 1 row ")
 	refused(t, job(t, jobs.Predict, fitted(t, two, "label=y", "k=1"), "input="+file(t, "q,note / 9,hi")), fault.Data, `no column "p"`)
 	refused(t, job(t, jobs.Evaluate, "input="+file(t, "x,y / 1,a / 2,b,oops / 3,c"), "label=y"), fault.Data, "line 3")
 }

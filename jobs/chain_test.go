@@ -18,7 +18,7 @@ func chained(t *testing.T, first []string, all ...pipeline.Stage) string {
 	t.Helper()
 	for i, stage := range all {
 		out := filepath.Join(t.TempDir(), "step"+[]string{".parquet", ".arrow"}[i%2])
-		j := job(t, jobs.Transform, append(first, "output="+out)...)
+		j := job(t, jobs.Transform, append(slices.Clip(first), "output="+out)...)
 		j.Stages = []pipeline.Stage{stage}
 		run(t, j)
 		first = []string{"input=" + out}

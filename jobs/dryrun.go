@@ -32,7 +32,7 @@ func (j Job) DryRun(ctx context.Context) (*Result, error) {
 		if err := r.spareInputs(j.Output, j.Queries.Rejects); err != nil || j.Running.Quiet {
 			return err
 		}
-		return r.print(fmt.Sprintf("The job is sound: %d stages, then %s.\n", len(j.allStages()), cmp.Or(j.Action, "the table is written")))
+		return r.print(fmt.Sprintf("The job is sound: %s, then %s.\n", pipeline.Count(len(j.allStages()), "stage"), cmp.Or(j.Action, "the table is written")))
 	})
 }
 

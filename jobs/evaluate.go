@@ -137,7 +137,7 @@ func (v *validation) loadTest(ctx context.Context) (*pipeline.Table, error) {
 func (v *validation) findings() (*present.Findings, error) {
 	e := v.evaluation
 	f := present.NewFindings(e, e.Predict(v.Prediction.Probabilities), v.result.Notes)
-	f.Input, f.Validation, f.Version = v.selection.Name, v.description(), Version()
+	f.Input, f.Validation, f.Version = v.selection.Title(), v.description(), Version()
 	v.result.Table, v.result.Notes = f.Scored.Table(), f.Notes
 	v.result.Metrics = metrics.Frame(e.Entries())
 	if !v.regression() {
@@ -151,7 +151,7 @@ func (v *validation) findings() (*present.Findings, error) {
 // description says how the scored rows were chosen.
 func (v *validation) description() string {
 	if v.testSource != nil {
-		return "test file " + v.testSource.Name
+		return "test file " + v.testSource.Title()
 	}
 	history := v.evaluation.Final.Sample.History
 	if at := slices.IndexFunc(stagesIn(history), isSplit); at >= 0 {

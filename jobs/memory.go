@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"cmp"
+	"sort"
 
 	"github.com/knnpipe/knnpipe/jobs/internal/input"
 	"github.com/knnpipe/knnpipe/jobs/monitor"
@@ -53,10 +54,12 @@ func (r *run) budget(size input.Size, copies, k int, canSlice bool) (budget, err
 	if err := r.checkMemory(whole); err == nil || !canSlice {
 		return b, err
 	}
-	// Each batch reads and indexes all the slices again, so batches get as much as slices do.
-	const unit = 1024
-	perUnit := int64(unit*size.Features*size.CellBytes) + knn.IndexBytes(unit, size.Features)
-	share := (limit - baseMemory - size.Bytes(0)) / 3
-	b = budget{sliceRows: unit * int(max(1, share/perUnit)), batchRows: batchOf(share)}
-	return b, r.checkMemory(size.Bytes(0) + 3*max(perUnit, fewestRows*perQuery))
+	// Each batch reads and indexes all the slices again, so batches get a large share too.
+	const fewestInSlice = 1024
+	slice := func(rows int) int64 {
+		return int64(rows*size.Features*size.CellBytes) + knn.IndexBytes(rows, size.Features)
+	}
+	free := limit - baseMemory - size.Bytes(0)
+	b = budget{sliceRows: sort.Search(size.Rows, func(rows int) bool { return slice(rows) > free/2 }), batchRows: batchOf(free / 3)}
+	return b, r.checkMemory(size.Bytes(0) + max(2*slice(fewestInSlice), 3*fewestRows*perQuery))
 }

@@ -224,7 +224,7 @@ func (p *predictor) showScores() error {
 	for _, metric := range slices.DeleteFunc(scores.Overall, func(m metrics.Metric) bool { return m.Name == "error_rate" }) {
 		figures = append(figures, metric.Name+" "+texttable.Number(metric.Value))
 	}
-	text := fmt.Sprintf("on the %d rows with a label and a prediction: %s", scores.Rows, strings.Join(figures, ", "))
+	text := fmt.Sprintf("on %s with a label and a prediction: %s", pipeline.Count(scores.Rows, "row"), strings.Join(figures, ", "))
 	if p.Output == "" || p.Running.Quiet {
 		p.logf("%s", text)
 		return nil

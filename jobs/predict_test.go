@@ -76,7 +76,7 @@ func wide(t *testing.T, name string, rows int, asList bool) string {
 }
 
 func TestSlicesGiveTheSameAnswers(t *testing.T) {
-	const rows, tight = 24_000, "max-memory=60MiB"
+	const rows, tight = 24_000, "max-memory=66MiB"
 	queries := wide(t, "queries.csv", 25, false)
 	inMemory := []string{"input=" + wide(t, "rows.parquet", rows, false), "label=y", "k=4"}
 	compare := func(t *testing.T, want *pipeline.Table, j jobs.Job) {
@@ -92,19 +92,19 @@ func TestSlicesGiveTheSameAnswers(t *testing.T) {
 		compare(t, want, job(t, jobs.Neighbors, "input="+wide(t, name, rows, asList), "label=y", "k=4", "query="+queries, tight))
 	}
 	predict := []string{fitted(t, append(inMemory, "normalize=standard")...), "input=" + queries, "neighbors=2"}
-	compare(t, run(t, job(t, jobs.Predict, predict...)).Table, job(t, jobs.Predict, append(predict, "max-memory=58MiB")...))
+	compare(t, run(t, job(t, jobs.Predict, predict...)).Table, job(t, jobs.Predict, append(predict, "max-memory=65MiB")...))
 
 	part := func(options ...string) *pipeline.Table {
 		out := t.TempDir()
 		run(t, job(t, jobs.Neighbors, append(append(options, inMemory...), "shard=700/1000", "output="+out)...))
-		table, err := tableio.Read(t.Context(), out, tableio.Options{})
+		table, err := tableio.Read(t.Context(), filepath.Join(out, "part-*"), tableio.Options{})
 		if err != nil || table.Len() != 24*4 {
 			t.Fatal(table, err)
 		}
 		return table
 	}
 	expectSame(t, part(tight), part(), 0)
-	refused(t, job(t, jobs.Evaluate, append(inMemory, tight)...), fault.Data, "needs about", "60 MiB")
+	refused(t, job(t, jobs.Evaluate, append(inMemory, tight)...), fault.Data, "needs about", "66 MiB")
 }
 
 // The fixture was written by the first release, and every later one must give the same answers with it.

@@ -145,7 +145,7 @@ func (s *stream) drain(ctx context.Context, answers iter.Seq2[batch, error]) err
 			s.result.RowsRejected, s.result.RowsRead, storage.Redact(s.Queries.Rejects)))
 	}
 	if s.Output != "" {
-		s.logf("scored %d rows into %s", s.result.RowsScored, storage.Redact(s.Output))
+		s.logf("scored %s into %s", pipeline.Count(int(s.result.RowsScored), "row"), storage.Redact(s.Output))
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/xrash/smetrics"
 	"golang.org/x/text/unicode/norm"
 
@@ -145,6 +146,11 @@ func List(names []string) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(quoted, ", "), len(names)-most)
 	}
 	return strings.Join(quoted, ", ")
+}
+
+// Count spells a number with its noun: 1 row, 2 rows.
+func Count(n int, noun string) string {
+	return fmt.Sprint(n, " ", english.PluralWord(n, noun, ""))
 }
 
 // OneOf returns an error unless an option's value is one of the choices.

@@ -47,5 +47,5 @@ func (s Binarize) Apply(t *pipeline.Table) (*pipeline.Table, string, error) {
 			}
 		}
 	})
-	return t.WithValues(s.Name(), bits), fmt.Sprintf("made %d features 1 at or above %g, else 0", m.Cols, s.Threshold), nil
+	return t.WithValues(s.Name(), bits), fmt.Sprintf("set %s to 1 at or above %g, else 0", pipeline.Count(m.Cols, "feature"), s.Threshold), nil
 }

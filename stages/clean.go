@@ -66,7 +66,7 @@ func (c Clean) Apply(t *pipeline.Table) (*pipeline.Table, string, error) {
 		if err != nil {
 			return nil, "", err
 		}
-		rows.drop("not "+condition.text, func(i int) bool { return !meets[i] })
+		rows.drop("failing "+condition.text, func(i int) bool { return !meets[i] })
 	}
 	if c.DropMissing || c.DropDuplicates {
 		values, err := judgedValues(t)

@@ -68,7 +68,7 @@ func (s Encode) Apply(t *pipeline.Table) (*pipeline.Table, string, error) {
 		encoded.Columns = append(encoded.Columns, s.oneHot(c.Name, levels)...)
 		features, made = features+1, made+len(categories)
 	}
-	return encoded, fmt.Sprintf("turned %d text features into %d columns", features, made), nil
+	return encoded, fmt.Sprintf("turned %s into %s", pipeline.Count(features, "text feature"), pipeline.Count(made, "column")), nil
 }
 
 func (s Encode) oneHot(feature string, levels pipeline.Levels) []pipeline.Column {

@@ -94,7 +94,7 @@ func (s Impute) Apply(t *pipeline.Table) (*pipeline.Table, string, error) {
 			filled, columns = filled+count, columns+1
 		}
 	}
-	return t, fmt.Sprintf("filled %d values in %d columns (%s)", filled, columns, cmp.Or(s.Method, "mean")), nil
+	return t, fmt.Sprintf("filled %s in %s (%s)", pipeline.Count(filled, "value"), pipeline.Count(columns, "column"), cmp.Or(s.Method, "mean")), nil
 }
 
 // fillNumbers also returns the number of gaps in each feature.

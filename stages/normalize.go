@@ -64,17 +64,16 @@ func tooLarge(feature string) error {
 }
 
 func (s Normalize) learn(m *pipeline.Matrix, shift, spread []float64) {
-	if s.Method == "robust" {
+	switch s.Method {
+	case "robust":
 		eachSorted(m, func(col int, sorted []float64) { shift[col], spread[col] = robust(len(sorted), ranks(sorted)) })
-		return
-	}
-	summaries := summarize(m)
-	for col, summary := range summaries {
-		shift[col], spread[col] = minmax(summary.low, summary.high)
-	}
-	if s.Method == "standard" {
-		for col, deviation := range deviations(m, summaries) {
-			shift[col], spread[col] = summaries[col].mean(), cmp.Or(deviation, 1)
+	case "standard":
+		for col, of := range momentsOf(m) {
+			shift[col], spread[col] = of.mean+of.remainder, cmp.Or(of.deviation, 1)
+		}
+	default:
+		for col, summary := range summarize(m) {
+			shift[col], spread[col] = minmax(summary.low, summary.high)
 		}
 	}
 }
@@ -101,7 +100,8 @@ func (s Normalize) Apply(t *pipeline.Table) (*pipeline.Table, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
-	return t.WithValues(s.Name(), t.Matrix.Scaled(s.Shift, s.Spread)), fmt.Sprintf("scaled %d features by %s", len(s.Shift), s.Method), nil
+	summary := fmt.Sprintf("scaled %s by %s", pipeline.Count(len(s.Shift), "feature"), s.Method)
+	return t.WithValues(s.Name(), t.Matrix.Scaled(s.Shift, s.Spread)), summary, nil
 }
 
 // unitLength leaves a row of zeros as it is.

@@ -89,8 +89,8 @@ func (s Project) Apply(t *pipeline.Table) (*pipeline.Table, string, error) {
 	for i := range names {
 		names[i] = t.FreeName(fmt.Sprint(s.method(), i+1))
 	}
-	summary := fmt.Sprintf("made %d components of %d features by %s, with %.1f%% of the variance",
-		len(names), t.Matrix.Cols, s.method(), 100*s.Projection.Explained())
+	summary := fmt.Sprintf("made %s of %s by %s, with %.1f%% of the variance",
+		pipeline.Count(len(names), "component"), pipeline.Count(t.Matrix.Cols, "feature"), s.method(), 100*s.Projection.Explained())
 	if s.method() == "lda" {
 		summary += " between classes"
 	}

@@ -1,7 +1,6 @@
 package stages
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -52,18 +51,17 @@ func (s Normalize) rankedWithout(m *pipeline.Matrix) adjustment {
 }
 
 func (s Normalize) standardWithout(m *pipeline.Matrix) adjustment {
-	summaries := summarize(m)
-	spreads := deviations(m, summaries)
-	n := float64(m.Rows)
+	all, n := momentsOf(m), float64(m.Rows)
 	return func(position, col int, value float64) (float64, float64) {
-		mean, spread := summaries[col].mean(), spreads[col]
-		if spread == 0 {
-			return mean, 1
+		of := all[col]
+		if of.deviation == 0 {
+			return of.mean, 1
 		}
-		z := (value - mean) / spread
+		gap := value - of.mean - of.remainder
+		z := gap / of.deviation
 		left := 1 - float64(z*z)/(n-1) // the share of the sum of squares that the other rows have
 		if left > 0.5 {
-			return mean - (value-mean)/(n-1), cmp.Or(spread*math.Sqrt(left*n/(n-1)), 1)
+			return of.mean + (of.remainder - gap/(n-1)), of.deviation * math.Sqrt(left*n/(n-1))
 		}
 		// The subtraction would lose digits. At most a few rows of each feature get here.
 		others := slices.Delete(m.Column(col), position, position+1)

@@ -166,7 +166,7 @@ func (s Split) holdOut(rows partition.Rows) (pipeline.Column, string, error) {
 	sides := rows.HoldOut(s.TestSize)
 	held := len(pipeline.Positions(len(sides), func(i int) bool { return sides[i] == partition.Test }))
 	names := []string{partition.Train: pipeline.TrainRow, partition.Test: pipeline.TestRow}
-	return pipeline.NewColumn("split", names).Take(sides), fmt.Sprintf("%d of %d rows held out", held, len(sides)), nil
+	return pipeline.NewColumn("split", names).Take(sides), fmt.Sprintf("a hold-out of %d in %d rows", held, len(sides)), nil
 }
 
 func (s Split) intoFolds(rows partition.Rows) (pipeline.Column, string, error) {

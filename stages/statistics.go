@@ -74,34 +74,42 @@ func (s *summary) add(value float64) {
 	}
 }
 
-// deviations returns each feature's standard deviation about its mean, dividing by n.
-func deviations(m *pipeline.Matrix, summaries []summary) []float64 {
-	means, units := make([]float64, m.Cols), make([]float64, m.Cols)
+// moments is a feature's mean, as mean + remainder, and its standard deviation, dividing by n. Far
+// from zero, one float64 does not hold the mean closely enough to take a row out of the deviation.
+type moments struct{ mean, remainder, deviation float64 }
+
+func momentsOf(m *pipeline.Matrix) []moments {
+	summaries := summarize(m)
+	all, units := make([]moments, m.Cols), make([]float64, m.Cols)
 	for j, s := range summaries {
 		// In units of a power of two near the range, squares neither overflow nor vanish.
 		_, exponent := math.Frexp(s.high - s.low)
-		means[j], units[j] = s.mean(), math.Ldexp(1, -max(exponent, -1000))
+		all[j].mean, units[j] = s.mean(), math.Ldexp(1, -max(exponent, -1000))
 	}
-	total := make([]float64, m.Cols)
-	for _, part := range perStripe(m, func(lo, hi int) []float64 {
-		squares, row := make([]float64, m.Cols), make([]float64, m.Cols)
+	type sums struct{ gaps, squares float64 }
+	total := make([]sums, m.Cols)
+	for _, part := range perStripe(m, func(lo, hi int) []sums {
+		part, row := make([]sums, m.Cols), make([]float64, m.Cols)
 		for i := lo; i < hi; i++ {
 			for j, value := range m.Row(i, row) {
-				if gap := float64((value - means[j]) * units[j]); pipeline.Finite(gap) {
-					squares[j] += float64(gap * gap)
+				if gap := float64((value - all[j].mean) * units[j]); pipeline.Finite(gap) {
+					part[j] = sums{part[j].gaps + gap, part[j].squares + float64(gap*gap)}
 				}
 			}
 		}
-		return squares
+		return part
 	}) {
-		for j, squares := range part {
-			total[j] += squares
+		for j, s := range part {
+			total[j] = sums{total[j].gaps + s.gaps, total[j].squares + s.squares}
 		}
 	}
 	for j, s := range summaries {
-		total[j] = math.Sqrt(total[j]/float64(max(1, s.count))) / units[j]
+		n := float64(max(1, s.count))
+		remainder := total[j].gaps / n
+		all[j].remainder = remainder / units[j]
+		all[j].deviation = math.Sqrt(max(0, total[j].squares/n-float64(remainder*remainder))) / units[j]
 	}
-	return total
+	return all
 }
 
 // eachSorted calls work, in parallel, with the sorted values of each feature.

@@ -5,6 +5,8 @@ package input
 import (
 	"context"
 	"iter"
+	"path"
+	"strings"
 
 	tableio "github.com/knnpipe/knnpipe/io"
 	"github.com/knnpipe/knnpipe/io/format"
@@ -62,6 +64,18 @@ func (s *Source) Close() {
 	if s.close != nil {
 		_ = s.close() // nothing was written, so nothing can be lost
 	}
+}
+
+// Title names the rows without the folders that they are in, for text that people pass on.
+func (s *Source) Title() string {
+	if s.chain != nil && s.chain.File != "" {
+		return path.Base(s.chain.File)
+	}
+	file, group, grouped := strings.Cut(s.Name, "#")
+	if grouped {
+		return path.Base(file) + "#" + group
+	}
+	return path.Base(file)
 }
 
 // Rereadable reports whether the rows can be read more than once.

@@ -81,7 +81,11 @@ func overview(sample *pipeline.Table, labels score.Labels) report.Scatter {
 	case 2:
 		s.XName, s.YName, s.X, s.Y = names[0], names[1], m.Column(0), m.Column(1)
 	default:
-		rows := centred(m)
+		near := nearRows(centred(m))
+		rows := centred(m.Take(near))
+		if s.Class != nil {
+			s.Class = pipeline.Pick(s.Class, near)
+		}
 		s.XName, s.YName = "first principal component", "second principal component"
 		s.X = takeWidest(rows)
 		s.Y = takeWidest(rows)
@@ -99,6 +103,16 @@ func centred(m *pipeline.Matrix) [][]float64 {
 		floats.Sub(row, mean)
 	}
 	return rows
+}
+
+// nearRows leaves out the few centred rows that are so far off that they would squeeze the rest into a dot.
+func nearRows(rows [][]float64) []int {
+	norms := make([]float64, len(rows))
+	for i, row := range rows {
+		norms[i] = floats.Norm(row, 2)
+	}
+	usual := slices.Sorted(slices.Values(norms))[len(norms)*95/100]
+	return pipeline.Positions(len(rows), func(i int) bool { return norms[i] <= 3*usual })
 }
 
 // takeWidest returns the rows' positions along their direction of most variance, and removes that

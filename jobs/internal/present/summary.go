@@ -17,13 +17,14 @@ import (
 func (f *Findings) Summary() string {
 	trial := f.Final
 	var out strings.Builder
-	kind := fmt.Sprintf("%d classes", len(trial.Labels.Names))
+	kind := pipeline.Count(len(trial.Labels.Names), "class")
 	if trial.Labels.Regression() {
 		kind = "a number"
 	}
-	line(&out, "%s: %d training rows, %d features, label %s (%s)", f.Input, trial.Reference.Len(), trial.Sample.Matrix.Cols, f.label(), kind)
+	line(&out, "%s: %s, %s, label %s (%s)", f.Input,
+		pipeline.Count(trial.Reference.Len(), "training row"), pipeline.Count(trial.Sample.Matrix.Cols, "feature"), f.label(), kind)
 	writeSteps(&out, slices.DeleteFunc(slices.Clone(trial.Sample.History), func(s pipeline.Step) bool { return s.Stage.Kind() == pipeline.Splits }))
-	line(&out, "Scored %d rows: %s\n", f.Scored.Rows.Len(), f.Validation)
+	line(&out, "Scored %s: %s\n", pipeline.Count(f.Scored.Rows.Len(), "row"), f.Validation)
 	shown, settings := f.shownSettings(), len(f.Settings())
 	out.WriteString(f.table(append(shown, pipeline.Sequence(len(trial.Classifiers))[settings:]...)))
 	if len(shown) < settings {

@@ -24,7 +24,7 @@ type Reference struct {
 // CheckK returns an error unless there are k rows to find.
 func CheckK(k, rows int) error {
 	if k > rows {
-		return fault.Data.Errorf("k is %d, but there are only %d rows to take neighbours from; lower -k or give more rows", k, rows)
+		return fault.Data.Errorf("k is %d, with only %s to take neighbours from; lower -k or give more rows", k, pipeline.Count(rows, "row"))
 	}
 	return nil
 }

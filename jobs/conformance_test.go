@@ -1,0 +1,140 @@
+package jobs_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/knnpipe/knnpipe/jobs"
+	"github.com/knnpipe/knnpipe/jobs/option"
+	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/fault"
+	"github.com/knnpipe/knnpipe/stages"
+)
+
+// stageOptions has one or more sets of options for each stage.
+var stageOptions = map[string][]string{
+	"clean":     {"drop-missing=true drop-duplicates=true where=steps>0"},
+	"impute":    {"method=mean", "method=median"},
+	"encode":    {""},
+	"normalize": {"method=minmax", "method=standard", "method=robust", "method=l2"},
+	"binarize":  {"threshold=0.25"},
+	"crop":      {"shape=1x3 box=0,1,1,2"},
+	"project":   {"method=pca components=2", "method=lda"},
+	"split":     {"cv=3 seed=4", "test-size=0.3 no-shuffle=true", "cv=loo"},
+}
+
+// Every stage must pass this.
+func TestStageConformance(t *testing.T) {
+	for _, entry := range stages.All {
+		name := entry.New().Name()
+		if stageOptions[name] == nil {
+			t.Errorf("%s has no options to be tested with", name)
+		}
+		for _, options := range stageOptions[name] {
+			t.Run(name+" "+options, func(t *testing.T) {
+				stage := fromFlags(t, entry, options)
+				if viaYAML := fromYAML(t, name, options); !reflect.DeepEqual(stage, viaYAML) {
+					t.Errorf("flags give %+v, and YAML gives %+v", stage, viaYAML)
+				}
+				load := func(rows string, roles ...string) *pipeline.Table {
+					return run(t, job(t, jobs.Transform, append(roles, "input="+file(t, rows), "label=y")...)).Table
+				}
+				roles := []string{"id=key", "drop=colour"}
+				if name == "encode" || name == "impute" {
+					roles = roles[:1]
+				}
+				rows := load(messy(8, 40, 10*strings.Count(name, "impute")), roles...)
+				checkOrdinaryRows(t, stage, rows)
+				checkDegenerateRows(t, stage, rows.Take(nil))
+				checkDegenerateRows(t, stage, load("wide,narrow,steps,y / 1,,1,a / 2,,2,b / 3,,1,a / 5,,1,b"))
+				checkDegenerateRows(t, stage, load("wide,narrow,steps,y / 1,,1,a / 2,,2,b / 3,,1,a / 5,,1,b", "categorical=narrow"))
+			})
+		}
+	}
+}
+
+func fromFlags(t *testing.T, entry stages.Entry, options string) pipeline.Stage {
+	stage := entry.New()
+	for assignment := range strings.FieldsSeq(options) {
+		key, value, _ := strings.Cut(assignment, "=")
+		o, err := option.Of("", stage).Find(key)
+		if err != nil || o.Parse(value) != nil {
+			t.Fatalf("cannot set %s: %v", assignment, err)
+		}
+	}
+	return stage
+}
+
+func fromYAML(t *testing.T, name, options string) pipeline.Stage {
+	text := "stages:\n  - " + name + ":\n"
+	for assignment := range strings.FieldsSeq(options) {
+		text += "      " + strings.Replace(assignment, "=", ": ", 1) + "\n"
+	}
+	path := filepath.Join(t.TempDir(), "job.yaml")
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	j, err := jobs.ReadFile(t.Context(), path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return j.Stages[0]
+}
+
+func checkOrdinaryRows(t *testing.T, stage pipeline.Stage, loose *pipeline.Table) {
+	packed, _ := loose.Pack()
+	state := func() string {
+		options, _ := json.Marshal(stage)
+		return fmt.Sprint(string(options), loose.Columns, loose.Rows, loose.History, packed.Columns, *packed.Matrix)
+	}
+	before := state()
+	var outputs []*pipeline.Table
+	for _, rows := range []*pipeline.Table{loose, packed} {
+		out, err := pipeline.Run(t.Context(), rows, stage)
+		if err != nil {
+			t.Fatal(err)
+		}
+		outputs = append(outputs, out.Unpack())
+	}
+	expectSame(t, outputs[1], outputs[0], 0)
+	if state() != before {
+		t.Error("the stage changed its input, or itself")
+	}
+	saved, err := stages.Save(outputs[0].History)
+	if err != nil {
+		t.Fatal(err)
+	}
+	steps, err := stages.Load(saved)
+	if err != nil {
+		t.Fatal(err)
+	}
+	again, summary, err := steps[0].Stage.Apply(loose)
+	if err != nil || summary == "" || summary != steps[0].Summary {
+		t.Fatalf("after saving and loading: %q, %v; want %q", summary, err, steps[0].Summary)
+	}
+	expectSame(t, again.Unpack(), outputs[0], 0)
+}
+
+// With no rows, or a column with no values, a stage gives a table that can be stored, or a clear refusal.
+func checkDegenerateRows(t *testing.T, stage pipeline.Stage, rows *pipeline.Table) {
+	out, err := pipeline.Run(t.Context(), rows, stage)
+	if err != nil {
+		if fault.KindOf(err) == fault.Bug {
+			t.Errorf("on %d rows: %v", rows.Len(), err)
+		}
+		return
+	}
+	if _, err := stages.Save(out.History); err != nil {
+		t.Error(err)
+	}
+	for _, c := range out.Unpack().Columns {
+		if c.Data.Len() != out.Len() {
+			t.Errorf("column %s has %d of %d rows", c.Name, c.Data.Len(), out.Len())
+		}
+	}
+}
