@@ -81,7 +81,8 @@ class Bench:
             raise ProgramError(f"{typed} exited with {done.returncode}: {last}")
         log = json.loads(last)
         note = log.get("note") or log.get("method", "")
-        return Run(program, whole, int(peak.read_text()) * 1024 / 1e6, log["seconds"], note)
+        megabytes = int(peak.read_text()) * 1024 / 1e6
+        return Run(program, whole, megabytes, log["seconds"], note, log.get("share", 1))
 
     def knnpipe(self, *args: str | Path, variant: str = "", variables: Variables = None) -> Run:
         """Times knnpipe as a whole process."""

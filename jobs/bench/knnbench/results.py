@@ -13,6 +13,7 @@ class Run:
     peak: float
     phases: dict[str, float]
     note: str = ""
+    share: float = 1  # of the search that was really run; the times are scaled up from it
     wrong: str = ""  # what the check found; empty when the answer is right
 
     @property

@@ -21,6 +21,6 @@ class Clock:
     def add(self, name: str, seconds: float) -> None:
         self.seconds[name] = self.seconds.get(name, 0) + seconds
 
-    def report(self, note: str = "") -> None:
+    def report(self, note: str = "", share: float = 1) -> None:
         """Ends standard error with a line like that of knnpipe's JSON log."""
-        print(json.dumps({"seconds": self.seconds, "note": note}), file=sys.stderr)
+        print(json.dumps({"seconds": self.seconds, "note": note, "share": share}), file=sys.stderr)

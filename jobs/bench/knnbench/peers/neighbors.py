@@ -102,7 +102,7 @@ def run(job: Job) -> None:
         if not job.query:
             distances, rows = _without_self(distances, rows)
         _write(job.output, distances**2 / 2 if cosine else distances, rows)
-    clock.report(f"scaled up from {len(rows):,} queries" if times > 1 else "")
+    clock.report(f"scaled up from {len(rows):,} queries" if times > 1 else "", 1 / times)
 
 
 if __name__ == "__main__":

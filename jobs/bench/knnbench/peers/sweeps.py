@@ -37,7 +37,7 @@ def grid(path: Path) -> None:
     )
     with clock.phase("search", times=50 / len(sample)):
         search.fit(rows, labels)
-    clock.report(f"scaled up from k = {sample[0]} and {sample[1]}")
+    clock.report(f"scaled up from k = {sample[0]} and {sample[1]}", len(sample) / 50)
 
 
 if __name__ == "__main__":

@@ -89,9 +89,10 @@ class Contest:
         whole = _CLOSE * min(run.whole for run in runs.values())
         for name, heat in runs.items():
             fast = heat.search <= search or heat.whole <= whole
-            if fast and (heat.note or heat.whole < REPEAT_SECONDS):
+            sampled = heat.share < 1
+            if fast and heat.whole * heat.share < (seconds if sampled else REPEAT_SECONDS):
                 final = repeat(partial(self._peer, name, seconds, variables))
-                runs[name] = final if heat.note else best([heat, final])
+                runs[name] = final if sampled else best([heat, final])
         return sorted(runs.values(), key=lambda run: run.whole)
 
 
