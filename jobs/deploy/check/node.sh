@@ -61,10 +61,11 @@ build_image() {
     --build-arg GO_IMAGE=localhost/go --build-arg VERSION=0.0.0-check "$root"
 }
 
-# run_image ARGUMENT... runs the image with as few rights as it should need.
+# run_image MEMORY ARGUMENT... runs the image with as few rights as it should need.
 run_image() {
   podman --cgroup-manager cgroupfs --events-backend none --runtime runc run --rm --interactive --pull=never \
-    --network none --read-only --read-only-tmpfs=false --cap-drop all localhost/knnpipe "$@"
+    --network host --env 'AWS_*' --read-only --read-only-tmpfs=false --cap-drop all \
+    --memory "$1" localhost/knnpipe "${@:2}"
 }
 
 start_minio() {

@@ -17,6 +17,9 @@ Rows = list[dict[str, Any]]
 Seen = tuple[list[str], Rows]
 Reader = Callable[[Path], Seen]
 
+# These have columns but no rows; all others must have both.
+EMPTY = ["empty.parquet", "regression/confusion.parquet"]
+
 
 def from_arrow(table: pa.Table) -> Seen:
     return table.column_names, table.to_pylist()
@@ -73,7 +76,7 @@ def check(path: Path) -> bool:
     kind = "arrow" if path.suffix == ".arrow" else "parquet"
     columns, rows = from_arrow(ds.dataset(path, format=kind).to_table())
     faults = []
-    if bool(rows) == (path.stem == "empty"):
+    if bool(rows) == any(path.match(name) for name in EMPTY):
         faults.append("unexpected number of rows")
     for name, read in READERS[kind].items():
         seen_columns, seen_rows = read(path)

@@ -39,8 +39,8 @@ check_image() {
     grep -q CERTIFICATE "$files/etc/ssl/certs/ca-certificates.crt"
     ok "the $arch image holds a static $arch binary and CA certificates"
   done
-  [[ $(run_image --version) == *0.0.0-check* ]] || fail "the image does not know its version"
-  run_image convert --to csv <small.csv | cmp - <(knnpipe convert small.csv --to csv)
+  [[ $(run_image 1g --version) == *0.0.0-check* ]] || fail "the image does not know its version"
+  run_image 1g convert --to csv <small.csv | cmp - <(knnpipe convert small.csv --to csv)
   ok "podman runs the image with a read-only root and no capabilities"
 }
 
@@ -74,6 +74,23 @@ check_s3() {
   exits 66 knnpipe describe "$bucket/absent/*.csv" 2>>log/expected.log
   AWS_SECRET_ACCESS_KEY=mistyped exits 74 knnpipe describe $bucket/small.csv 2>>log/expected.log
   ok "a missing input exits 66, and a wrong key 74"
+}
+
+check_limits() {
+  rows 4 0 500000 0.4 >large.csv
+  s3 large.csv -T large.csv
+  knnpipe fit large.csv --label label --id id -o $bucket/large.knn --quiet
+  run_image 128m predict $bucket/small.csv --model $bucket/large.knn --to csv --quiet >limited.csv
+  knnpipe predict small.csv --model $bucket/large.knn --to csv --quiet | cmp - limited.csv
+  exits 65 run_image 128m evaluate $bucket/large.csv --label label --id id 2>>log/expected.log
+  ok "in a container too small for the rows, predict gives the same answers and evaluate refuses"
+
+  mkdir full
+  mount -t tmpfs -o size=1m tmpfs full
+  knnpipe convert small.csv -o full/rows.csv --quiet
+  exits 74 knnpipe convert training -o full/rows.csv 2>>log/expected.log
+  [[ $(ls -A full) == rows.csv && $(wc -l <full/rows.csv) == 2001 ]] || fail "a full disk damaged the output"
+  ok "a full disk exits 74 and leaves the previous output"
 }
 
 job_field() { kubectl get job "$1" -o "jsonpath={$2}"; }
@@ -133,6 +150,7 @@ start_minio
 make_data
 check_image
 check_s3
+check_limits
 start_containerd
 start_control_plane
 start_kubelet
