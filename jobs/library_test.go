@@ -28,7 +28,7 @@ func TestFunctionAsAStage(t *testing.T) {
 	expectSame(t, run(t, with(plain, standard, reversed)).Table, want, 0)
 
 	unnumbered := stages.Func(func(frame dataframe.DataFrame) dataframe.DataFrame { return frame.Drop(stages.RowColumn) })
-	doubled := stages.Func(func(frame dataframe.DataFrame) dataframe.DataFrame { return frame.RBind(frame) })
+	doubled := stages.Func(func(frame dataframe.DataFrame) dataframe.DataFrame { return frame.Subset([]int{0, 0}) })
 	shortened := stages.Func(func(frame dataframe.DataFrame) dataframe.DataFrame { return frame.Subset([]int{0, 1, 2, 3, 4, 5}) })
 	refused(t, with(plain, unnumbered), fault.Usage, stages.RowColumn)
 	refused(t, with(plain, doubled), fault.Usage, "added a row")

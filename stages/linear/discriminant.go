@@ -30,14 +30,13 @@ func FitDiscriminant(m *pipeline.Matrix, codes []int32, classes int) (*Discrimin
 		return nil, err
 	}
 	d := &Discriminant{logPriors: make([]float64, classes)}
-	centre, present := make([]float64, m.Cols), 0
+	centre := make([]float64, m.Cols)
 	for class, count := range counts {
 		prior := float64(count) / float64(max(1, m.Rows))
 		d.logPriors[class] = math.Log(prior)
 		floats.AddScaled(centre, prior, means[class])
-		present += min(count, 1)
 	}
-	within.ScaleSym(1/float64(max(1, m.Rows-present)), within)
+	within.ScaleSym(1/float64(max(1, m.Rows)), within)
 	sphere, err := whitening(within, centre)
 	if err != nil {
 		return nil, err
