@@ -59,7 +59,7 @@ func (o opener) openPipe(ctx context.Context, name string, in io.Reader) (format
 func (o opener) openStored(ctx context.Context, name string, file storage.File) (format.Reader, error) {
 	var in io.ReaderAt = file
 	if storage.IsRemote(name) {
-		in = newBlockCache(file, file.Size())
+		in = &readAhead{file: file, size: file.Size()}
 	}
 	head := make([]byte, min(headSize, file.Size()))
 	if err := decode.ReadAt(file, head, 0); err != nil {
