@@ -1,0 +1,152 @@
+// NEON twins of the kernels in float.go.
+
+#include "go_asm.h"
+#include "textflag.h"
+#include "neon_arm64.h"
+
+#define DISTANCES(add, join) \
+	MOVD out_base+0(FP), R0     \
+	MOVD out_len+8(FP), R1      \
+	MOVD query_base+24(FP), R2  \
+	MOVD query_len+32(FP), R3   \
+	MOVD points_base+48(FP), R4 \
+	ADD  R3<<3, R2, R3          \
+	CBZ  R1, done               \
+point:                          \
+	MOVD R2, R5                 \
+	ZERO2(0)                    \
+four:                           \
+	FLDPQ.P 32(R5), (F2, F3)    \
+	FLDPQ.P 32(R4), (F4, F5)    \
+	PAIR(FABD_2D, 4, 2, 2)      \
+	add(2, 0)                   \
+	CMP R3, R5                  \
+	BLO four                    \
+	TOTAL(join, 0)              \
+	FMOVD.P F0, 8(R0)           \
+	SUB  $1, R1                 \
+	CBNZ R1, point              \
+done:                           \
+	RET
+
+#define GAPS(add, join) \
+	MOVD out_base+0(FP), R0      \
+	MOVD low_len+32(FP), R1      \
+	MOVD points_base+72(FP), R2  \
+	MOVD ids_base+96(FP), R3     \
+	MOVD ids_len+104(FP), R4     \
+	LSL  $3, R1                  \
+	CBZ  R4, done                \
+point:                           \
+	NEXT_ELEMENT(R3, R2, R1, R5) \
+	ADD  R1, R5, R6              \
+	MOVD low_base+24(FP), R7     \
+	MOVD high_base+48(FP), R8    \
+	ZERO2(0)                     \
+four:                            \
+	FLDPQ.P 32(R5), (F2, F3)     \
+	FLDPQ.P 32(R7), (F4, F5)     \
+	FLDPQ.P 32(R8), (F6, F7)     \
+	PAIR(FMAX_2D, 2, 4, 4)       \
+	PAIR(FMIN_2D, 6, 4, 4)       \
+	PAIR(FABD_2D, 4, 2, 2)       \
+	add(2, 0)                    \
+	CMP R6, R5                   \
+	BLO four                     \
+	TOTAL(join, 0)               \
+	FMOVD.P F0, 8(R0)            \
+	SUB  $1, R4                  \
+	CBNZ R4, point               \
+done:                            \
+	RET
+
+// MULTIPLY_ROW adds the next value of a row, times V24-V27, to four registers of sums.
+#define MULTIPLY_ROW(row, sums) \
+	FMOVD (row)(R8), F28      \
+	FMLA_2D_0(28, 24, sums)   \
+	FMLA_2D_0(28, 25, sums+1) \
+	FMLA_2D_0(28, 26, sums+2) \
+	FMLA_2D_0(28, 27, sums+3)
+
+TEXT ·distancesL2NEON(SB), NOSPLIT, $0-72
+	DISTANCES(ADD_L2, FADDP_2D)
+
+TEXT ·distancesL1NEON(SB), NOSPLIT, $0-72
+	DISTANCES(ADD_L1, FADDP_2D)
+
+TEXT ·distancesLMaxNEON(SB), NOSPLIT, $0-72
+	DISTANCES(ADD_LMAX, FMAXP_2D)
+
+TEXT ·gapsL2NEON(SB), NOSPLIT, $0-120
+	GAPS(ADD_L2, FADDP_2D)
+
+TEXT ·gapsL1NEON(SB), NOSPLIT, $0-120
+	GAPS(ADD_L1, FADDP_2D)
+
+TEXT ·gapsLMaxNEON(SB), NOSPLIT, $0-120
+	GAPS(ADD_LMAX, FMAXP_2D)
+
+TEXT ·extendNEON(SB), NOSPLIT, $0-96
+	MOVD low_base+0(FP), R0
+	MOVD low_len+8(FP), R1
+	MOVD high_base+24(FP), R2
+	MOVD sum_base+48(FP), R3
+	MOVD points_base+72(FP), R4
+	MOVD points_len+80(FP), R5
+	CBZ  R5, done
+	LSL  $3, R1
+	ADD  R5<<3, R4, R5          // the end of all points
+	ADD  R1, R4, R6             // the end of the first
+
+four:
+	FLDPQ (R0), (F0, F1)
+	FLDPQ (R2), (F2, F3)
+	FLDPQ (R3), (F4, F5)
+	MOVD  R4, R7
+
+point:
+	FLDPQ (R7), (F6, F7)
+	PAIR(FMIN_2D, 6, 0, 0)
+	PAIR(FMAX_2D, 6, 2, 2)
+	PAIR(FADD_2D, 6, 4, 4)
+	ADD   R1, R7
+	CMP   R5, R7
+	BLO   point
+
+	FSTPQ.P (F0, F1), 32(R0)
+	FSTPQ.P (F2, F3), 32(R2)
+	FSTPQ.P (F4, F5), 32(R3)
+	ADD     $32, R4
+	CMP     R6, R4
+	BLO     four
+
+done:
+	RET
+
+TEXT ·multiplyNEON(SB), NOSPLIT, $0-72
+	MOVD rows_base+24(FP), R0
+	MOVD panel_base+48(FP), R6
+	MOVD panel_len+56(FP), R7  // also the bytes in a row: 8 columns, and 8 bytes to a value
+	ADD  R7, R0, R1
+	ADD  R7, R1, R2
+	ADD  R7, R2, R3
+	ADD  R7, R3, R4
+	ADD  R7, R4, R5
+	MOVD ZR, R8
+	ZERO8(0); ZERO8(8); ZERO8(16)
+
+column:
+	VLD1.P 64(R6), [V24.D2, V25.D2, V26.D2, V27.D2]
+	MULTIPLY_ROW(R0, 0)
+	MULTIPLY_ROW(R1, 4)
+	MULTIPLY_ROW(R2, 8)
+	MULTIPLY_ROW(R3, 12)
+	MULTIPLY_ROW(R4, 16)
+	MULTIPLY_ROW(R5, 20)
+	ADD    $8, R8
+	CMP    R7, R8
+	BLO    column
+
+	MOVD out_base+0(FP), R0
+	STORE_TILE(R0)
+	RET
