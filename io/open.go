@@ -57,10 +57,6 @@ func (o opener) openPipe(ctx context.Context, name string, in io.Reader) (format
 }
 
 func (o opener) openStored(ctx context.Context, name string, file storage.File) (format.Reader, error) {
-	var in io.ReaderAt = file
-	if storage.IsRemote(name) {
-		in = &readAhead{file: file, size: file.Size()}
-	}
 	head := make([]byte, min(headSize, file.Size()))
 	if err := decode.ReadAt(file, head, 0); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
@@ -73,8 +69,15 @@ func (o opener) openStored(ctx context.Context, name string, file storage.File) 
 		return o.openStream(ctx, name, file.Stream(), file)
 	case found == textContent:
 		return openText(name, o.text, file.Stream(), file.Size(), file.Stream)
+	case !storage.IsRemote(name):
+		return o.openBinary(ctx, name, found, file, file.Size())
 	}
-	return o.openBinary(ctx, name, found, in, file.Size())
+	remote := &readAhead{file: file, size: file.Size()}
+	reader, err := o.openBinary(ctx, name, found, remote, file.Size())
+	if err == nil {
+		remote.columns = len(reader.Header().Fields)
+	}
+	return reader, err
 }
 
 // openStream opens a pipe, or a compressed file if one is given.

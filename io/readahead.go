@@ -12,7 +12,8 @@ const (
 	// windowSize is how far past a read its request goes.
 	windowSize = 256 << 10
 	// mostWindows is enough for a thousand columns that are read side by side.
-	mostWindows = 1024
+	mostWindows  = 1024
+	spareWindows = 16
 )
 
 // readAhead turns the many small reads of headers, pages and narrow columns into fewer requests to
@@ -20,7 +21,9 @@ const (
 type readAhead struct {
 	file io.ReaderAt
 	size int64
-	mu   sync.Mutex
+	// columns is how many places are read side by side, once that is known. It bounds the windows.
+	columns int
+	mu      sync.Mutex
 	// windows has the latest used last.
 	windows []window
 }
@@ -70,7 +73,7 @@ func (r *readAhead) window(at, length int64) (w window, found bool) {
 		})}
 	}
 	if w.unread -= min(length, w.end-at); w.unread > 0 || at+length < w.end {
-		if len(r.windows) == mostWindows {
+		if len(r.windows) >= min(mostWindows, 2*r.columns+spareWindows) {
 			r.windows = slices.Delete(r.windows, 0, 1)
 		}
 		r.windows = append(r.windows, w)
