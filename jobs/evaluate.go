@@ -121,7 +121,7 @@ func (v *validation) validate(ctx context.Context) (err error) {
 func (v *validation) loadTest(ctx context.Context) (*pipeline.Table, error) {
 	defer v.watch.Start("read")()
 	others := v.rows.With(pipeline.Label)
-	for _, name := range columnsRead(append(stagesIn(v.rows.History), v.plan.stages...)) {
+	for _, name := range columnsRead(append(pipeline.Stages(v.rows.History), v.plan.stages...)) {
 		if !slices.ContainsFunc(v.rows.RawInputs(), func(input pipeline.Input) bool { return pipeline.SameName(input.Name, name) }) {
 			others = append(others, pipeline.Column{Name: name})
 		}
@@ -154,7 +154,7 @@ func (v *validation) description() string {
 		return "test file " + v.testSource.Title()
 	}
 	history := v.evaluation.Final.Sample.History
-	if at := slices.IndexFunc(stagesIn(history), isSplit); at >= 0 {
+	if at := slices.IndexFunc(pipeline.Stages(history), isSplit); at >= 0 {
 		return history[at].Summary
 	}
 	return "the input's own split"

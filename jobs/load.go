@@ -49,7 +49,7 @@ func (r *run) load(ctx context.Context, selection *input.Selection, packed bool)
 	}
 	r.result.RowsRead = int64(t.Len())
 	r.noteRowNumbers(selection)
-	return t, nil
+	return t, r.checkEncoding(t, r.allStages())
 }
 
 func (r *run) noteRowNumbers(selection *input.Selection) {

@@ -2,12 +2,17 @@ package jobs
 
 import (
 	"cmp"
+	"fmt"
+	"io"
 	"sort"
+	"sync"
 
 	"github.com/knnpipe/knnpipe/jobs/internal/input"
 	"github.com/knnpipe/knnpipe/jobs/monitor"
 	"github.com/knnpipe/knnpipe/knn"
+	"github.com/knnpipe/knnpipe/pipeline"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
+	"github.com/knnpipe/knnpipe/stages"
 )
 
 const (
@@ -17,8 +22,10 @@ const (
 	neighborBytes = 16
 )
 
+var containerLimit = sync.OnceValue(monitor.MemoryLimit)
+
 // MemoryLimit returns the memory that the job is to stay within, or 0 if there is no limit.
-func (r Running) MemoryLimit() int64 { return cmp.Or(int64(r.MaxMemory), monitor.MemoryLimit()) }
+func (r Running) MemoryLimit() int64 { return cmp.Or(int64(r.MaxMemory), containerLimit()) }
 
 // checkMemory refuses, before the work, a job whose data would take more than there is.
 func (r *run) checkMemory(data int64) error {
@@ -27,6 +34,40 @@ func (r *run) checkMemory(data int64) error {
 			Bytes(baseMemory+data), Bytes(limit))
 	}
 	return nil
+}
+
+// checkEncoding refuses rows whose categories would make more columns than there is memory for.
+func (r *run) checkEncoding(t *pipeline.Table, all []pipeline.Stage) error {
+	if stagesOf[stages.Encode](all) == nil || r.Running.MemoryLimit() == 0 {
+		return nil
+	}
+	size := input.Size{Rows: t.Len(), Features: len(t.FeatureNames()), CellBytes: 8, Typed: true}
+	for _, c := range t.With(pipeline.Category) {
+		if categories := len(c.Levels().Names); 2*categories <= t.Len() { // else encode has more to say
+			size.Features += categories
+		}
+	}
+	if err := r.checkMemory(size.Bytes(2)); err != nil {
+		return fmt.Errorf("encode would make %d features: %w", size.Features, err)
+	}
+	return nil
+}
+
+// boundedPipe stops a job that reads all of a pipe, whose size nothing could forecast, while it
+// still has the memory to say why.
+type boundedPipe struct {
+	io.Reader
+	run  *run
+	read int64
+}
+
+func (p *boundedPipe) Read(buffer []byte) (int, error) {
+	n, err := p.Reader.Read(buffer)
+	p.read += int64(n)
+	if tooMuch := p.run.checkMemory(2 * p.read); tooMuch != nil {
+		return n, fmt.Errorf("after its first %s, %w", Bytes(p.read), tooMuch)
+	}
+	return n, err
 }
 
 // budget shares memory out between a search's reference rows and its queries.

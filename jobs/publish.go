@@ -122,7 +122,7 @@ func (v *validation) show(f *present.Findings, gateFailed bool) error {
 // addImages lets the report draw rows, if --shape or a crop says that they are images.
 func (v *validation) addImages(f *present.Findings) error {
 	shapes := []stages.Shape{v.Validation.Shape}
-	for _, crop := range stagesOf[stages.Crop](stagesIn(v.evaluation.Final.Sample.History)) {
+	for _, crop := range stagesOf[stages.Crop](pipeline.Stages(v.evaluation.Final.Sample.History)) {
 		shapes = append(shapes, crop.Shape, stages.Shape{Height: crop.Box.Height, Width: crop.Box.Width})
 	}
 	features := len(v.rows.FeatureNames())

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"slices"
@@ -109,11 +110,19 @@ func (r *run) openInput(ctx context.Context) (*input.Source, error) {
 	if r.Table != nil {
 		return input.FromTable(r.Table)
 	}
+	streams := r.Action == Convert || r.Action == Predict && len(r.Stages) == 0
+	if isStdin(r.Input) && !streams && r.Running.MemoryLimit() > 0 {
+		return r.openFrom(ctx, "-", &boundedPipe{Reader: cmp.Or[io.Reader](r.Console.Stdin, os.Stdin), run: r})
+	}
 	return r.open(ctx, cmp.Or(r.Input, "-"))
 }
 
 func (r *run) open(ctx context.Context, location string) (*input.Source, error) {
-	source, err := input.Open(ctx, location, tableio.Options{Text: r.Text, Stdin: r.Console.Stdin})
+	return r.openFrom(ctx, location, r.Console.Stdin)
+}
+
+func (r *run) openFrom(ctx context.Context, location string, stdin io.Reader) (*input.Source, error) {
+	source, err := input.Open(ctx, location, tableio.Options{Text: r.Text, Stdin: stdin})
 	if err != nil {
 		return nil, err
 	}

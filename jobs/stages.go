@@ -38,14 +38,6 @@ func stagesOf[T pipeline.Stage](all []pipeline.Stage) []T {
 	return found
 }
 
-func stagesIn(history []pipeline.Step) []pipeline.Stage {
-	var all []pipeline.Stage
-	for _, step := range history {
-		all = append(all, step.Stage)
-	}
-	return all
-}
-
 func isSplit(stage pipeline.Stage) bool { return stage.Kind() == pipeline.Splits }
 
 // plan is the stages that a job runs on rows that have a history.
@@ -58,7 +50,7 @@ type plan struct {
 // plan settles the one split of a job: that of an earlier command, a listed one, or the job's own.
 func (j Job) plan(history []pipeline.Step) (plan, error) {
 	p := plan{j.allStages(), j.Split}
-	earlier, listed := stagesOf[stages.Split](stagesIn(history)), stagesOf[stages.Split](p.stages)
+	earlier, listed := stagesOf[stages.Split](pipeline.Stages(history)), stagesOf[stages.Split](p.stages)
 	validates, hasTest := j.Action == Evaluate || j.Action == Fit, j.Validation.Test != ""
 	switch {
 	case len(earlier)+len(listed) > 1 || earlier != nil && j.Split != stages.Split{Seed: j.Split.Seed}:

@@ -52,6 +52,16 @@ func (p Prepared) filterLate(ctx context.Context, filter Stage) (*Table, error) 
 	return kept, nil
 }
 
+// Stage returns all the rows after the remaining stages have learned from all of them, and takes
+// those stages as fitted for the folds to start from.
+func (p *Prepared) Stage(ctx context.Context) (*Table, error) {
+	staged, err := Run(ctx, p.Rows, p.Remaining...)
+	if err == nil {
+		p.Remaining = Stages(staged.History[len(p.Rows.History):])
+	}
+	return staged, err
+}
+
 // Refit fits the stages on train alone, and returns both tables after them.
 func Refit(ctx context.Context, stages []Stage, train, test *Table) (_, _ *Table, err error) {
 	trainRows, testRows, done := train.Len(), test.Len(), len(train.History)

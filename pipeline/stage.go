@@ -39,6 +39,15 @@ type Step struct {
 	Summary string
 }
 
+// Stages returns the stages of the steps.
+func Stages(steps []Step) []Stage {
+	stages := make([]Stage, len(steps))
+	for i, step := range steps {
+		stages[i] = step.Stage
+	}
+	return stages
+}
+
 // Run fits and applies the stages in order. After a hold-out split they learn from its training rows.
 func Run(ctx context.Context, t *Table, stages ...Stage) (*Table, error) {
 	for _, stage := range stages {

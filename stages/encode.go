@@ -32,11 +32,12 @@ func (Encode) Kind() pipeline.Kind { return pipeline.Learns }
 
 // Fit implements pipeline.Stage.
 func (s Encode) Fit(train *pipeline.Table) (pipeline.Stage, error) {
+	// A first fit judges all the rows. In a handful, or in one fold, any category may occur just once.
+	first := s.Categories == nil
 	s.Categories = map[string][]string{}
 	for _, c := range train.With(pipeline.Category) {
 		names := c.Levels().Sorted().Names
-		// In a handful of rows, any category may happen to occur once.
-		nearlyUnique := len(names) > 20 && 2*len(names) > train.Len()
+		nearlyUnique := first && len(names) > 20 && 2*len(names) > train.Len()
 		if nearlyUnique || len(names) > mostCategories {
 			return nil, fault.Data.Errorf("column %q has %d different values in %d rows, too many for categories; name it in --id or --drop",
 				c.Name, len(names), train.Len())

@@ -132,8 +132,10 @@ func view(m *pipeline.Matrix) knn.Matrix {
 // explain says where in a table, counting from its row first, the search met a value that it cannot take.
 func explain(err error, t *pipeline.Table, first int) error {
 	value, ok := errors.AsType[*knn.ValueError](err)
-	if !ok {
+	if err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return err
+	} else if !ok { // the search refuses nothing else but its options
+		return fault.Usage.Errorf("%w", err)
 	}
 	column := fmt.Sprint("feature ", value.Col)
 	if names := t.FeatureNames(); value.Col < len(names) {

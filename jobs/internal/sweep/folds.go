@@ -57,7 +57,7 @@ func (c Config) crossValidate(ctx context.Context, prepared pipeline.Prepared, s
 		return c.leaveOneOut(ctx, prepared, labels)
 	}
 	// Staging all rows finds the first bad one in the file, rather than the first in some fold.
-	staged, err := c.stage(ctx, prepared.Rows, prepared.Remaining...)
+	staged, err := c.stage(ctx, &prepared)
 	if err != nil {
 		return nil, err
 	}
@@ -95,9 +95,9 @@ func (c Config) crossValidate(ctx context.Context, prepared pipeline.Prepared, s
 }
 
 // stage returns all the rows, complete, after the stages have learned from all of them.
-func (c Config) stage(ctx context.Context, rows *pipeline.Table, steps ...pipeline.Stage) (*pipeline.Table, error) {
+func (c Config) stage(ctx context.Context, prepared *pipeline.Prepared) (*pipeline.Table, error) {
 	defer c.Watch.Start("stages")()
-	staged, err := pipeline.Run(ctx, rows, steps...)
+	staged, err := prepared.Stage(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -22,6 +22,7 @@ func (c Config) leaveOneOut(ctx context.Context, prepared pipeline.Prepared, lab
 	if err != nil {
 		return nil, err
 	}
+	prepared.Remaining = pipeline.Stages(plan.staged.History[len(prepared.Rows.History):])
 	t := c.newTrial("cv", plan.staged, prepared.Rows, labels, labels)
 	// Taken without the row, the majority of even classes would be wrong every time.
 	constant := labels.Typical()
