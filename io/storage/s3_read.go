@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"path"
 	"strings"
-	"sync"
 
 	"github.com/minio/minio-go/v7"
 )
@@ -81,19 +80,12 @@ func (s s3) open(ctx context.Context, e Entry) (File, error) {
 	return &s3File{ctx: ctx, cancel: cancel, store: s, entry: e}, nil
 }
 
-// smallRead is the least that is worth a request. File formats are parsed by many reads of a few
-// bytes that lie close together.
-const smallRead = 64 << 10
-
+// s3File makes one request for each ReadAt; a caller with many small reads should cache blocks.
 type s3File struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 	store  s3
 	entry  Entry
-
-	mu          sync.Mutex
-	window      []byte // what surrounded the last small read
-	windowStart int64
 }
 
 func (f *s3File) Size() int64 { return f.entry.Size }
@@ -110,42 +102,12 @@ func (f *s3File) ReadAt(p []byte, offset int64) (int, error) {
 	if offset < 0 || offset >= f.Size() {
 		return 0, io.EOF
 	}
-	within := p[:min(int64(len(p)), f.Size()-offset)]
-	read := f.fetch
-	if len(within) < smallRead/2 {
-		read = f.readWindow
+	end := min(offset+int64(len(p)), f.Size())
+	n, err := io.ReadFull(&s3Range{file: f, next: offset, end: end}, p[:end-offset])
+	if err == nil && n < len(p) {
+		err = io.EOF
 	}
-	if err := read(within, offset); err != nil {
-		return 0, err
-	}
-	if len(within) < len(p) {
-		return len(within), io.EOF
-	}
-	return len(p), nil
-}
-
-func (f *s3File) readWindow(p []byte, offset int64) error {
-	f.mu.Lock()
-	window, start := f.window, f.windowStart
-	f.mu.Unlock()
-	if offset < start || offset+int64(len(p)) > start+int64(len(window)) {
-		// Near the end the window reaches back, to where a footer is.
-		start = max(0, min(offset, f.Size()-smallRead))
-		window = make([]byte, min(smallRead, f.Size()))
-		if err := f.fetch(window, start); err != nil {
-			return err
-		}
-		f.mu.Lock()
-		f.window, f.windowStart = window, start
-		f.mu.Unlock()
-	}
-	copy(p, window[offset-start:])
-	return nil
-}
-
-func (f *s3File) fetch(p []byte, offset int64) error {
-	_, err := io.ReadFull(&s3Range{file: f, next: offset, end: offset + int64(len(p))}, p)
-	return err
+	return n, err
 }
 
 // s3Range reads bytes next to end of the listed version, and resumes where a response breaks off.

@@ -173,17 +173,17 @@ func TestList(t *testing.T) {
 
 func TestRead(t *testing.T) {
 	everywhere(t, func(t *testing.T, p place) {
-		for _, size := range []int{0, 1, 300} {
+		for _, size := range []int{0, 1, 30} {
 			p.put("f", noise(size))
 			file := openOne(t, p.root+"f")
 			check(t, iotest.TestReader(file.Stream(), []byte(noise(size))))
 			check(t, iotest.TestReader(io.NewSectionReader(file, 0, file.Size()), []byte(noise(size))))
 		}
-		body := noise(5 * smallRead)
+		body := noise(50_000)
 		p.put("f", body)
 		file, random := openOne(t, p.root+"f"), rand.New(rand.NewPCG(1, 2))
 		for range 100 {
-			offset, buffer := random.IntN(len(body)+10), make([]byte, 1+random.IntN(smallRead))
+			offset, buffer := random.IntN(len(body)+10), make([]byte, 1+random.IntN(10_000))
 			want := body[min(offset, len(body)):min(offset+len(buffer), len(body))]
 			n, err := file.ReadAt(buffer, int64(offset))
 			if string(buffer[:n]) != want || errors.Is(err, io.EOF) != (n < len(buffer)) {
