@@ -25,7 +25,7 @@ func naiveRows(m Matrix, d Distance) [][]float64 {
 			largest = max(largest, math.Abs(row[j]))
 		}
 		if d == Cosine && largest > 0 {
-			length := naiveDistance(row, make([]float64, len(row)), Minkowski(2.0000000000000004))
+			length := naiveDistance(row, make([]float64, len(row)), Minkowski(2)) // which cannot underflow
 			for j := range row {
 				row[j] /= length
 			}
@@ -69,9 +69,11 @@ func byDistance(a, b neighbor) int {
 	return cmp.Or(cmp.Compare(a.Distance, b.Distance), cmp.Compare(a.Row, b.Row))
 }
 
+func naiveSorted(all []neighbor) []neighbor { return slices.SortedFunc(slices.Values(all), byDistance) }
+
 // naiveVoters returns the k nearest and their ties, nearest first.
 func naiveVoters(all []neighbor, k int) []neighbor {
-	all = slices.SortedFunc(slices.Values(all), byDistance)
+	all = naiveSorted(all)
 	if len(all) == 0 {
 		return nil
 	}

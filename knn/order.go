@@ -30,8 +30,8 @@ func within(candidates []candidate, radius float64) []candidate {
 	return candidates[:kept]
 }
 
-// lowestLast moves the count lowest candidates to the end, by quickselect.
-func lowestLast(c []candidate, count int) {
+// lowestLast moves the count lowest candidates to the end, by quickselect. spare is as long as c.
+func lowestLast(c, spare []candidate, count int) {
 	for tries := 0; count > 0 && count < len(c); tries++ {
 		if tries == 64 { // unlucky pivots
 			slices.Sort(c)
@@ -39,20 +39,30 @@ func lowestLast(c []candidate, count int) {
 			return
 		}
 		a, b, z := c[0], c[len(c)/2], c[len(c)-1]
-		pivot, higher := max(min(a, b), min(max(a, b), z)), 0
+		pivot := max(min(a, b), min(max(a, b), z))
 		if len(c) == 2 {
 			pivot = min(a, z)
 		}
-		for i, x := range c {
-			c[i], c[higher] = c[higher], x
-			higher += oneIf(x > pivot)
-		}
+		higher := partition(c, spare, pivot)
 		if lower := len(c) - higher; lower > count {
 			c = c[higher:]
 		} else {
 			c, count = c[:higher], count-lower
 		}
 	}
+}
+
+// partition moves the candidates above pivot to the front, and counts them. Swapping in place
+// would make each load wait for the stores before it.
+//
+//go:noinline
+func partition(c, spare []candidate, pivot candidate) (higher int) {
+	for i, x := range c {
+		c[higher], spare[i-higher] = x, x
+		higher += oneIf(x > pivot)
+	}
+	copy(c[higher:], spare)
+	return higher
 }
 
 // hitSorter orders hits by distance, and owns the scratch for that.

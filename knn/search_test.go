@@ -10,6 +10,8 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/knnpipe/knnpipe/knn/internal/kernel"
 )
 
@@ -266,10 +268,10 @@ func naiveScaler(rows [][]float64, skip int, standard bool) (shift, spread []flo
 func TestSearchSelfRescaled(t *testing.T) {
 	forEachProblem(t, func(p problem) {
 		p.reference.src.Shift, p.reference.src.Spread = nil, nil
-		rows, standard := naiveRows(p.reference, Euclidean), p.IntN(2) == 0
-		if slices.ContainsFunc(slices.Concat(rows...), func(x float64) bool { return math.Abs(x) > MaxValue/4 }) {
-			p.Skip("shifting these values can take them past MaxValue")
+		if values := p.reference.src.Float64; values != nil {
+			floats.Scale(0.25, values) // so that no shift takes one past MaxValue
 		}
+		rows, standard := naiveRows(p.reference, Euclidean), p.IntN(2) == 0
 		from, to := p.someRows()
 		scalings := make([]Matrix, len(rows))
 		want := answers(to-from, p.k, func(q int) []neighbor {

@@ -18,6 +18,7 @@ type walker struct {
 	gaps          []float64
 	ids, products []int32
 	sketch        *sketch // of the batch of queries
+	spare         []candidate
 	arena         hitArena
 	err           error
 }
@@ -163,8 +164,9 @@ func (w *walker) mostPending() int { return 1024 + 4*w.k }
 // settle verifies a query's most promising candidates, and goes on until at most leave are left.
 func (w *walker) settle(q *query, leave int) {
 	// Measuring a short row costs less than choosing it.
-	for count := max(w.k, min(32, 512/w.stride)); len(q.pending) > 0; count *= 2 {
-		lowestLast(q.pending, count)
+	for count := max(w.k, min(32, 512/w.stride)); len(q.pending) > 0; count *= 3 {
+		w.spare = slices.Grow(w.spare[:0], len(q.pending))[:len(q.pending)]
+		lowestLast(q.pending, w.spare, count)
 		rest := max(0, len(q.pending)-count)
 		w.ids = w.ids[:0]
 		for _, c := range q.pending[rest:] {
