@@ -9,6 +9,7 @@ import (
 	"github.com/knnpipe/knnpipe/io/format"
 	"github.com/knnpipe/knnpipe/io/internal/columns"
 	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/arrays"
 	"github.com/knnpipe/knnpipe/pipeline/parallel"
 )
 
@@ -29,7 +30,7 @@ func (p *parts) join(ctx context.Context, pieces []partTable, picks []format.Pic
 		return nil, err
 	}
 	origin := joinOrigins(pieces)
-	table, err := columns.Join(ctx, tables)
+	table, err := pipeline.Join(ctx, tables...)
 	table.Origin = origin
 	return table, err
 }
@@ -53,7 +54,7 @@ func commonType(pieces []partTable, column int, promised arrow.DataType) arrow.D
 		return pieces[0].Columns[column].Data.DataType()
 	}
 	for _, piece := range pieces {
-		if !columns.IsText(common) && columns.Cast(piece.Columns[column].Data, common) == nil {
+		if !arrays.IsText(common) && columns.Cast(piece.Columns[column].Data, common) == nil {
 			return arrow.BinaryTypes.String
 		}
 	}
@@ -68,7 +69,7 @@ func (p *parts) respell(ctx context.Context, t partTable, picks []format.Pick, t
 	for c, pick := range picks {
 		fields, source := t.piece.header.Fields, t.piece.source(pick.Field)
 		fromText := source < len(fields) && fields[source].Type == nil
-		if fromText && columns.IsText(types[c]) && !columns.IsText(t.Columns[c].Data.DataType()) {
+		if fromText && arrays.IsText(types[c]) && !arrays.IsText(t.Columns[c].Data.DataType()) {
 			request.Picks, targets = append(request.Picks, format.Pick{Field: pick.Field, As: format.Text}), append(targets, c)
 		}
 	}

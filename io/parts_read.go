@@ -13,6 +13,7 @@ import (
 	"github.com/knnpipe/knnpipe/io/internal/columns"
 	"github.com/knnpipe/knnpipe/io/internal/decode"
 	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/arrays"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
 	"github.com/knnpipe/knnpipe/pipeline/parallel"
 )
@@ -283,7 +284,7 @@ func (p *parts) emptyTable(picks []format.Pick) *pipeline.Table {
 		if dt == nil {
 			dt = arrow.PrimitiveTypes.Float64
 		}
-		table.Columns[i] = pipeline.Column{Name: p.header.Fields[pick.Field].Name, Data: columns.Nulls(dt, 0)}
+		table.Columns[i] = pipeline.Column{Name: p.header.Fields[pick.Field].Name, Data: arrays.Nulls(dt, 0)}
 	}
 	return table
 }

@@ -17,6 +17,7 @@ import (
 	tableio "github.com/knnpipe/knnpipe/io"
 	"github.com/knnpipe/knnpipe/io/internal/columns"
 	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/arrays"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
 )
 
@@ -57,7 +58,7 @@ func TestLargeParquet(t *testing.T) {
 	for i := range words {
 		words[i] = strings.Repeat("k", i%7)
 	}
-	triples := columns.List(pipeline.NewColumn("", pipeline.RowNumbers(0, 3*rows)).Data, 3, nil)
+	triples := arrays.List(pipeline.NewColumn("", pipeline.RowNumbers(0, 3*rows)).Data, 3, nil)
 	want := tableOf(pipeline.NewColumn("word", words), pipeline.Column{Name: "v", Data: triples})
 
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))

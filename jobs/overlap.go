@@ -2,11 +2,10 @@ package jobs
 
 import (
 	"context"
-	"fmt"
 	"iter"
-	"runtime/debug"
 
 	"github.com/knnpipe/knnpipe/jobs/internal/stopwatch"
+	"github.com/knnpipe/knnpipe/pipeline/fault"
 )
 
 // prefetch runs a sequence one item ahead of its consumer, so that their work overlaps. A consumer
@@ -31,7 +30,7 @@ func prefetch[T any](ctx context.Context, items iter.Seq2[T, error]) iter.Seq2[T
 			defer close(ahead)
 			defer func() {
 				if p := recover(); p != nil {
-					send(none, fmt.Errorf("panic: %v\n%s", p, debug.Stack()))
+					send(none, fault.Recovered(p))
 				}
 			}()
 			items(send)

@@ -39,6 +39,12 @@ func TestRejects(t *testing.T) {
 	expectColumn(t, table, "value", "oops    two 1e+300 ")
 }
 
+func TestABadRowDoesNotSpoilItsNeighbours(t *testing.T) {
+	model := fitted(t, "input="+file(t, "x,y / 0,a / 1000,b / 2000,c"), "label=y", "k=1", "impute=mean")
+	rows := "input=" + file(t, "x;note / 1.999,5;n / oops;n / #N/A;n / 2,25;n")
+	expectColumn(t, run(t, job(t, jobs.Predict, model, rows, "rejects="+filepath.Join(t.TempDir(), "r.csv"))).Table, "predicted", "c b a")
+}
+
 func TestPredictionExtras(t *testing.T) {
 	model := fitted(t, "input="+file(t, "key,x,y / k0,0,a / k1,1,a / k2,3,b / k3,4,b / k4,9,c"), "label=y", "id=key", "k=3")
 	rows := "input=" + file(t, "x,confidence / 0.250,high / 6.5,low")

@@ -89,7 +89,7 @@ func (r *run) convert(ctx context.Context) error {
 		return err
 	}
 	// Only the whole of a text file, or of several parts, settles the columns' types.
-	size, request := selection.Size(), format.Request{}
+	size, request := selection.Size(), format.Request{Ragged: sink.Format != "" && sink.Format != tableio.CSV}
 	if size.Typed && len(source.Files) <= 1 {
 		request.BatchRows = selection.BatchRows()
 	} else if err := r.checkMemory(size.Bytes(1)); err != nil {

@@ -1,13 +1,12 @@
 package pipeline
 
 import (
-	"context"
-
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
 	"github.com/apache/arrow/go/v15/arrow/bitutil"
-	"github.com/apache/arrow/go/v15/arrow/compute"
 	"github.com/apache/arrow/go/v15/arrow/memory"
+
+	"github.com/knnpipe/knnpipe/pipeline/arrays"
 )
 
 // Value is a Go type that NewColumn turns into an Arrow array.
@@ -53,13 +52,10 @@ func newArray[T Value](values []T, valid []bool) arrow.Array {
 }
 
 func wrap(dataType arrow.DataType, n int, values []byte, valid []bool) arrow.Array {
-	buffers := []*memory.Buffer{nil, memory.NewBufferBytes(values)}
-	nulls := 0
-	if valid != nil {
-		buffers[0] = memory.NewBufferBytes(bitmap(valid))
-		nulls = n - bitutil.CountSetBits(buffers[0].Bytes(), 0, n)
+	if valid == nil {
+		return arrays.New(dataType, n, nil, values)
 	}
-	return array.MakeFromData(array.NewData(dataType, n, buffers, nil, nulls, 0))
+	return arrays.New(dataType, n, bitmap(valid), values)
 }
 
 func bitmap(flags []bool) []byte {
@@ -72,27 +68,21 @@ func bitmap(flags []bool) []byte {
 	return bits
 }
 
-// listOf groups values into lists of one length.
-func listOf(values arrow.Array, length int) arrow.Array {
-	listType := arrow.FixedSizeListOf(int32(length), values.DataType())
-	children := []arrow.ArrayData{values.Data()}
-	return array.MakeFromData(array.NewData(listType, values.Len()/length, []*memory.Buffer{nil}, children, 0, 0))
-}
-
 // flatten returns a list column's values end to end, and any other column as it is.
 func flatten(data arrow.Array) arrow.Array {
-	list, ok := data.(*array.FixedSizeList)
-	if !ok {
-		return data
+	if list, ok := data.(*array.FixedSizeList); ok {
+		return arrays.Elements(list)
 	}
-	length := int64(list.DataType().(*arrow.FixedSizeListType).Len())
-	first := int64(list.Offset()) * length
-	return array.NewSlice(list.ListValues(), first, first+int64(list.Len())*length)
+	return data
 }
 
-// Take returns the column's values at the given positions, and null for a negative one.
+// Take returns the column's values at the given positions, and null for a negative one. It panics,
+// with a fault.Data, if positions repeat so often that the text would pass the 2 GiB that a column holds.
 func (c Column) Take(positions []int) Column {
-	c.Data = take(c.Data, indexArray(positions))
+	var err error
+	if c.Data, err = arrays.Take(c.Data, positions); err != nil {
+		panic(err)
+	}
 	return c
 }
 
@@ -100,30 +90,4 @@ func (c Column) Take(positions []int) Column {
 func (c Column) Renamed(name string) Column {
 	c.Name = name
 	return c
-}
-
-func indexArray(positions []int) arrow.Array {
-	indexes := make([]int64, len(positions))
-	var valid []bool
-	for i, position := range positions {
-		indexes[i] = int64(max(position, 0))
-		if position < 0 && valid == nil {
-			valid = make([]bool, len(positions))
-		}
-	}
-	for i := range valid {
-		valid[i] = positions[i] >= 0
-	}
-	return newArray(indexes, valid)
-}
-
-func take(data, indexes arrow.Array) arrow.Array {
-	if indexes.Len() == 0 {
-		return array.NewSlice(data, 0, 0)
-	}
-	taken, err := compute.TakeArray(context.Background(), data, indexes)
-	if err != nil {
-		panic(err) // every type that a reader yields has a kernel, so only a wrong position gets here
-	}
-	return taken
 }

@@ -86,7 +86,7 @@ func wholeNumbers(data arrow.Array) ([]int, bool) {
 		}
 	default:
 		values := make([]float64, len(ints))
-		scatterer[float64](data)(values, 1, 1, 0, len(values))
+		scatterer[float64]([]arrow.Array{data})(values, 1, 1, 0, len(values))
 		for i, value := range values {
 			ints[i] = int(value)
 		}

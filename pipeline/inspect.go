@@ -26,7 +26,7 @@ func (t *Table) FindCategories() (*Table, error) {
 func (c Column) countWords() (words, numbers int) {
 	levels := c.Levels()
 	for code, count := range levels.Counts() {
-		if _, ok := ParseNumber(levels.Names[code], c.DecimalComma); ok {
+		if _, ok := c.Notation.Parse(levels.Names[code]); ok {
 			numbers += count
 		} else {
 			words += count
@@ -41,7 +41,7 @@ func (c Column) CountsRows() bool {
 	if c.Data.Len() < fewest || c.ListLength() > 0 {
 		return false
 	}
-	if head, ok := ParseNumber(c.Text(0), c.DecimalComma); !ok || head != math.Trunc(head) {
+	if head, ok := c.Notation.Parse(c.Text(0)); !ok || head != math.Trunc(head) {
 		return false
 	}
 	values, _ := c.Floats()

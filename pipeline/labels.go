@@ -55,7 +55,7 @@ func (t *Table) Targets() ([]float64, error) {
 func (l Levels) Sorted() Levels {
 	numbers := make([]*big.Float, len(l.Names)) // float64 would merge large whole numbers
 	for code, name := range l.Names {
-		if _, ok := ParseNumber(name, false); ok {
+		if _, ok := ParseNumber(name); ok {
 			numbers[code], _, _ = big.ParseFloat(name, 10, 256, big.ToNearestEven)
 		}
 	}
@@ -95,7 +95,7 @@ func (c Column) IsQuantity(levels Levels) bool {
 	}
 	numbers, fractions := 0, false
 	for _, name := range levels.Names {
-		if value, ok := ParseNumber(name, c.DecimalComma); ok {
+		if value, ok := c.Notation.Parse(name); ok {
 			numbers++
 			fractions = fractions || value != math.Trunc(value)
 		}

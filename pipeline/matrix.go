@@ -3,7 +3,9 @@ package pipeline
 import (
 	"math"
 	"sync"
+	"unsafe"
 
+	"github.com/knnpipe/knnpipe/pipeline/arrays"
 	"github.com/knnpipe/knnpipe/pipeline/parallel"
 )
 
@@ -24,6 +26,13 @@ func NewMatrix(rows, cols int, narrow bool) *Matrix {
 		return &Matrix{Rows: rows, Cols: cols, F32: allocate[float32](rows * cols)}
 	}
 	return &Matrix{Rows: rows, Cols: cols, F64: allocate[float64](rows * cols)}
+}
+
+func allocate[T float](n int) []T {
+	if n == 0 {
+		return []T{}
+	}
+	return arrays.View[T](arrays.Allocate(n * int(unsafe.Sizeof(T(0)))))
 }
 
 // blockCells is the size of the pieces that loops over a matrix work on: it fits the L2 cache.

@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"math"
-	"strconv"
 	"strings"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -16,22 +15,6 @@ func Numeric(dataType arrow.DataType) bool {
 		id == arrow.FIXED_SIZE_LIST
 }
 
-// ParseNumber reads a decimal number, as a text file would spell it.
-func ParseNumber(text string, decimalComma bool) (float64, bool) {
-	text = strings.TrimSpace(text)
-	if decimalComma {
-		if strings.Contains(text, ".") {
-			return 0, false
-		}
-		text = strings.Replace(text, ",", ".", 1)
-	}
-	if strings.ContainsAny(text, "xX_") { // Go's own spellings of numbers are words in a table
-		return 0, false
-	}
-	number, err := strconv.ParseFloat(text, 64)
-	return number, err == nil
-}
-
 // Floats returns the column's values as numbers, with NaN where one is missing, and the positions
 // of those that are not numbers, which are NaN too. The slice may be the column's own.
 func (c Column) Floats() (values []float64, words []int) {
@@ -40,7 +23,7 @@ func (c Column) Floats() (values []float64, words []int) {
 		return floats.Float64Values(), nil
 	}
 	values = make([]float64, data.Len())
-	if write := scatterer[float64](data); write != nil {
+	if write := scatterer[float64]([]arrow.Array{data}); write != nil {
 		write(values, 1, 1, 0, len(values))
 	} else {
 		words = c.parse(data, values)
@@ -56,7 +39,7 @@ func (c Column) parse(data arrow.Array, values []float64) (words []int) {
 			continue
 		}
 		text := cellText(data, i)
-		number, ok := ParseNumber(text, c.DecimalComma)
+		number, ok := c.Notation.Parse(text)
 		if truth, isBool := parseBool(text); isBool {
 			number, ok = indicator(truth), true
 		}
@@ -94,68 +77,6 @@ func (t *Table) strayWords(c Column, words []int) error {
 		bad.Add(t, position, c.Name, cellText(c.Data, position), "not a number")
 	}
 	return bad.Err("correct it, list it in --missing, or name the column in --categorical or --drop")
-}
-
-// scatter writes rows lo to hi of a column that is width values wide, a row every stride cells.
-type scatter[D float] func(dst []D, stride, width, lo, hi int)
-
-type (
-	float  interface{ float32 | float64 }
-	number interface {
-		float | int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64
-	}
-)
-
-// scatterer returns nil for values that have to be parsed.
-func scatterer[D float](data arrow.Array) scatter[D] {
-	switch a := data.(type) {
-	case *array.Float32:
-		return scatterOf[D](a.Float32Values())
-	case *array.Float64:
-		return scatterOf[D](a.Float64Values())
-	case *array.Int8:
-		return scatterOf[D](a.Int8Values())
-	case *array.Int16:
-		return scatterOf[D](a.Int16Values())
-	case *array.Int32:
-		return scatterOf[D](a.Int32Values())
-	case *array.Int64:
-		return scatterOf[D](a.Int64Values())
-	case *array.Uint8:
-		return scatterOf[D](a.Uint8Values())
-	case *array.Uint16:
-		return scatterOf[D](a.Uint16Values())
-	case *array.Uint32:
-		return scatterOf[D](a.Uint32Values())
-	case *array.Uint64:
-		return scatterOf[D](a.Uint64Values())
-	case *array.Boolean:
-		ones := make([]uint8, a.Len())
-		for i := range ones {
-			ones[i] = uint8(indicator(a.Value(i)))
-		}
-		return scatterOf[D](ones)
-	}
-	return nil
-}
-
-func scatterOf[D float, S number](values []S) scatter[D] {
-	return func(dst []D, stride, width, lo, hi int) {
-		if width == 1 {
-			at := 0
-			for _, value := range values[lo:hi] {
-				dst[at] = D(value)
-				at += stride
-			}
-			return
-		}
-		for row := lo; row < hi; row++ {
-			out := dst[(row-lo)*stride:][:width]
-			for j, value := range values[row*width:][:width] {
-				out[j] = D(value)
-			}
-		}
-	}
 }
 
 // blankNulls writes NaN over the cells that a scatter of rows lo to hi took from nulls.

@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
 
+	"github.com/knnpipe/knnpipe/pipeline/arrays"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
 	"github.com/knnpipe/knnpipe/pipeline/parallel"
 )
@@ -115,19 +116,31 @@ func transpose[D float](p *Packer, cells []D, rows int) []D {
 	if cells == nil {
 		cells = allocate[D](p.matrix.Rows * stride)
 	}
-	writers, nullable := make([]scatter[D], len(p.columns)), make([]bool, len(p.columns))
-	widths := make([]int, len(p.columns))
-	for i, c := range p.columns {
-		writers[i], nullable[i], widths[i] = scatterer[D](flatten(c.Data)), c.hasNulls(), c.Width()
+	// A run is neighbouring columns of one type, starting at a column of the matrix.
+	type run struct {
+		write        scatter[D]
+		first, width int
 	}
-	(&Matrix{Rows: rows, Cols: stride}).Blocks(func(lo, hi int) {
-		dst := cells[(p.filled+lo)*stride:]
-		for i, write := range writers {
-			write(dst, stride, widths[i], lo, hi)
-			if nullable[i] {
-				blankNulls(p.columns[i], dst, stride, lo, hi)
+	var runs []run
+	nullable, first := map[int]Column{}, 0
+	for left := p.columns; len(left) > 0; {
+		var values []arrow.Array
+		start, lead := first, left[0]
+		for ; len(left) > 0 && arrow.TypeEqual(left[0].Data.DataType(), lead.Data.DataType()); left = left[1:] {
+			if values = append(values, flatten(left[0].Data)); left[0].hasNulls() {
+				nullable[first] = left[0]
 			}
-			dst = dst[widths[i]:]
+			first += lead.Width()
+		}
+		runs = append(runs, run{scatterer[D](values), start, lead.Width()})
+	}
+	parallel.Ranges(rows, max(64, blockCells/max(1, stride)), func(lo, hi int) {
+		dst := cells[(p.filled+lo)*stride:]
+		for _, r := range runs {
+			r.write(dst[r.first:], stride, r.width, lo, hi)
+		}
+		for first, c := range nullable {
+			blankNulls(c, dst[first:], stride, lo, hi)
 		}
 	})
 	return cells
@@ -167,7 +180,7 @@ func shaped(values arrow.Array, listLength int) arrow.Array {
 	if listLength == 0 {
 		return values
 	}
-	return listOf(values, listLength)
+	return arrays.List(values, listLength, nil)
 }
 
 // Unpack returns the table with every column an Arrow array again.

@@ -41,12 +41,12 @@ func expect(t *testing.T, what string, got, want any) {
 	}
 }
 
-// randomColumn also returns each row's values, read off the text that made them.
-func randomColumn(t *testing.T, random *rand.Rand, rows int) (pipeline.Column, [][]float64) {
+// randomColumn takes its type from shape, so that columns can share one. It also returns each row's values, read off the text that made them.
+func randomColumn(t *testing.T, shape, random *rand.Rand, rows int) (pipeline.Column, [][]float64) {
 	p := arrow.PrimitiveTypes
-	dataType := []arrow.DataType{p.Int8, p.Uint16, p.Int32, p.Int64, p.Uint64, p.Float32, p.Float64}[random.IntN(7)]
+	dataType := []arrow.DataType{p.Int8, p.Uint16, p.Int32, p.Int64, p.Uint64, p.Float32, p.Float64}[shape.IntN(7)]
 	large := dataType.(arrow.FixedWidthDataType).BitWidth() >= 32 && dataType != p.Float32 && random.IntN(2) == 0
-	length, nulls, skipped := random.IntN(2)*random.IntN(4), random.IntN(2) == 0, random.IntN(3)
+	length, nulls, skipped := shape.IntN(2)*shape.IntN(4), random.IntN(2) == 0, random.IntN(3)
 	var cells []string
 	var values [][]float64
 	for range rows + skipped {
@@ -80,8 +80,8 @@ func TestPackingKeepsEveryValue(t *testing.T) {
 		rows := 1 + random.IntN(70)
 		var columns []pipeline.Column
 		byRow := make([][]float64, rows)
-		for range 1 + random.IntN(4) {
-			c, values := randomColumn(t, random, rows)
+		for kind := range 1 + random.IntN(12) {
+			c, values := randomColumn(t, rand.New(rand.NewPCG(uint64(kind/6), uint64(rows))), random, rows)
 			columns = append(columns, c)
 			for i := range byRow {
 				byRow[i] = append(byRow[i], values[i]...)
@@ -114,8 +114,8 @@ func TestPackingKeepsEveryValue(t *testing.T) {
 }
 
 func TestOtherTypesAsNumbers(t *testing.T) {
-	commas := column(t, arrow.BinaryTypes.String, `["1,5", " 007 ", null]`)
-	commas.DecimalComma = true
+	commas := column(t, arrow.BinaryTypes.String, `["1.001,5", " 007 ", null]`)
+	commas.Notation = pipeline.Notation{Comma: true, Grouped: true}
 	packed, err := pipeline.NewTable(
 		column(t, &arrow.Decimal128Type{Precision: 9, Scale: 3}, `["0.1", "-0.025", null]`),
 		column(t, arrow.FixedWidthTypes.Boolean, `[true, false, null]`), commas).Pack()
@@ -123,7 +123,7 @@ func TestOtherTypesAsNumbers(t *testing.T) {
 		t.Fatal(err)
 	}
 	nan := math.NaN()
-	expect(t, "values", packed.Matrix.F64, []float64{0.1, 1, 1.5, -0.025, 0, 7, nan, nan, nan})
+	expect(t, "values", packed.Matrix.F64, []float64{0.1, 1, 1001.5, -0.025, 0, 7, nan, nan, nan})
 }
 
 func TestEveryReadableTypeCanBeCarried(t *testing.T) {

@@ -1,13 +1,14 @@
 package pipeline
 
 import (
-	"fmt"
+	"cmp"
+	"context"
 	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
-	"github.com/apache/arrow/go/v15/arrow/memory"
 
+	"github.com/knnpipe/knnpipe/pipeline/arrays"
 	"github.com/knnpipe/knnpipe/pipeline/parallel"
 )
 
@@ -15,10 +16,9 @@ import (
 func (t *Table) Take(positions []int) *Table {
 	taken := t.Clone()
 	taken.Rows = Pick(t.Rows, positions)
-	indexes := indexArray(positions)
 	parallel.Ranges(len(t.Columns), 1, func(i, _ int) {
-		if data := t.Columns[i].Data; data != nil {
-			taken.Columns[i].Data = take(data, indexes)
+		if c := t.Columns[i]; c.Data != nil {
+			taken.Columns[i] = c.Take(positions)
 		}
 	})
 	if t.Matrix != nil {
@@ -58,24 +58,26 @@ func (t *Table) NumberedBy(column int) *Table {
 	return numbered
 }
 
-// Concatenate returns the rows of one or more unpacked tables that have the same columns.
-func Concatenate(tables ...*Table) (*Table, error) {
-	whole := tables[0].Clone()
-	whole.Rows = nil
-	for _, t := range tables {
-		whole.Rows = append(whole.Rows, t.Rows...)
+// Join stacks one or more unpacked tables whose columns have the same types. It uses the tables up,
+// so that their memory can be collected as it goes.
+func Join(ctx context.Context, tables ...*Table) (*Table, error) {
+	if len(tables) == 1 {
+		return tables[0], nil
 	}
-	for i := range whole.Columns {
-		parts := make([]arrow.Array, len(tables))
-		for j, t := range tables {
-			parts[j] = t.Columns[i].Data
-		}
-		var err error
-		if whole.Columns[i].Data, err = array.Concatenate(parts, memory.DefaultAllocator); err != nil {
-			return nil, fmt.Errorf("joining column %q: %w", whole.Columns[i].Name, err)
-		}
+	rows := make([][]int64, len(tables))
+	for i, t := range tables {
+		rows[i] = t.Rows
 	}
-	return whole, nil
+	joined := &Table{Columns: slices.Clone(tables[0].Columns), Rows: slices.Concat(rows...)}
+	return joined, parallel.Each(ctx, len(joined.Columns), func(c int) (err error) {
+		column, parts := &joined.Columns[c], make([]arrow.Array, len(tables))
+		for i, t := range tables {
+			parts[i], t.Columns[c].Data = t.Columns[c].Data, nil
+			column.Notation = cmp.Or(column.Notation, t.Columns[c].Notation)
+		}
+		column.Data, err = arrays.Concat(parts)
+		return err
+	})
 }
 
 // Sequence returns the positions 0 to n-1.

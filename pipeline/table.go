@@ -36,8 +36,8 @@ type Column struct {
 	Role Role
 	// ChangedBy names the last stage that changed the values, if one did.
 	ChangedBy string
-	// DecimalComma marks text from a file that writes one and a half as 1,5.
-	DecimalComma bool
+	// Notation is how numbers are written in a column of text.
+	Notation Notation
 
 	// packedLength is ListLength for a packed column.
 	packedLength int

@@ -8,6 +8,8 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
 	"github.com/apache/arrow/go/v15/arrow/memory"
+
+	"github.com/knnpipe/knnpipe/pipeline/arrays"
 )
 
 // Text returns the value at a position as a person would write it, and "" for a missing one.
@@ -130,11 +132,11 @@ func (c Column) Levels() Levels {
 // storedValues returns a cheap key for each cell: equal keys are equal values.
 func storedValues(data arrow.Array) func(int) string {
 	fixed, ok := data.DataType().(arrow.FixedWidthDataType)
-	if !ok || fixed.BitWidth() < 8 || data.Len() == 0 {
+	if !ok || fixed.BitWidth() < 8 {
 		return data.ValueStr
 	}
 	size := fixed.Bytes()
-	cells := string(data.Data().Buffers()[1].Bytes()[data.Data().Offset()*size:][:data.Len()*size])
+	cells := string(arrays.Values(data))
 	return func(i int) string { return cells[i*size:][:size] }
 }
 
@@ -159,7 +161,7 @@ func (t *Table) Cast(c Column, to arrow.DataType) (Column, error) {
 	builder := array.NewBuilder(memory.DefaultAllocator, to)
 	fits := make([]bool, len(levels.Names))
 	for code, name := range levels.Names {
-		fits[code] = appendText(builder, name, c.DecimalComma)
+		fits[code] = appendText(builder, name, c.Notation)
 	}
 	var bad BadRows
 	positions := make([]int, len(levels.Codes))
@@ -168,19 +170,18 @@ func (t *Table) Cast(c Column, to arrow.DataType) (Column, error) {
 			bad.Add(t, i, c.Name, c.Text(i), "not of the training rows' type, "+to.String())
 		}
 	}
-	builder.AppendNull() // Take needs a value even where every row is missing
 	c.Data = builder.NewArray()
 	return c.Take(positions), bad.Err("correct it, or list it in --missing")
 }
 
 // appendText adds one value to builder: the text's, or null if it has none of that type.
-func appendText(builder array.Builder, text string, decimalComma bool) bool {
+func appendText(builder array.Builder, text string, notation Notation) bool {
 	if binary, ok := builder.(*array.BinaryBuilder); ok {
 		binary.AppendString(text)
 		return true
 	}
-	if decimalComma && Numeric(builder.Type()) {
-		text = canonical(strings.Replace(text, ",", ".", 1))
+	if Numeric(builder.Type()) {
+		text = canonical(notation.plain(text))
 	}
 	before := builder.Len()
 	err := builder.AppendValueFromString(text)

@@ -73,7 +73,7 @@ func (c condition) operands(t *pipeline.Table, column pipeline.Column) (cells, v
 	if own, err := pipeline.NewTable(value).Cast(value, dataType); err == nil && pipeline.Numeric(dataType) {
 		return column, own, nil
 	}
-	number, isNumber := pipeline.ParseNumber(c.value, false)
+	number, isNumber := pipeline.ParseNumber(c.value)
 	orders := !slices.Contains([]series.Comparator{series.Eq, series.Neq}, c.comparator)
 	switch {
 	case isNumber && (orders || pipeline.Numeric(dataType) || column.Role.IsNumber()):

@@ -132,7 +132,7 @@ func timestamps(stamps *array.Timestamp) []float64 {
 func startsWithNumber(c pipeline.Column) bool {
 	for i := range c.Data.Len() {
 		if !c.Missing(i) {
-			_, isNumber := pipeline.ParseNumber(c.Text(i), c.DecimalComma)
+			_, isNumber := c.Notation.Parse(c.Text(i))
 			return isNumber
 		}
 	}

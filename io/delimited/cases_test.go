@@ -134,8 +134,8 @@ func TestTypes(t *testing.T) {
 
 func TestTextKnowsItsDecimalMark(t *testing.T) {
 	got := reading{}.must(t, "x;y\n1,5;1,5\n2,5;oops\n")
-	if c := got.tables[0].Columns[1]; !c.DecimalComma || got.header.Description != "CSV, separated by ';', decimal comma, header on line 1" {
-		t.Errorf("DecimalComma is %v in %q", c.DecimalComma, got.header.Description)
+	if c := got.tables[0].Columns[1]; !c.Notation.Comma || got.header.Description != "CSV, separated by ';', decimal comma, header on line 1" {
+		t.Errorf("Notation is %v in %q", c.Notation, got.header.Description)
 	}
 }
 

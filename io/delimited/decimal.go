@@ -2,8 +2,9 @@ package delimited
 
 import (
 	"bytes"
-	"strings"
 	"unicode/utf8"
+
+	"github.com/knnpipe/knnpipe/pipeline"
 )
 
 // notation is how a file writes its numbers.
@@ -22,23 +23,7 @@ func parseSpelled(text []byte, mark byte) (uint64, kind) {
 	if value, k := parseNumber(text, mark); k != word || len(text) == 0 || text[0] > '9' && text[0] < utf8.RuneSelf {
 		return value, k
 	}
-	plain := make([]byte, 0, 32)
-	if sign, size := utf8.DecodeRune(text); sign == '-' || sign == '−' {
-		plain, text = append(plain, '-'), text[size:]
-	}
-	_, lead := readDigits(text, 0, 0)
-	plain = append(plain, text[:lead]...)
-	rest := text[lead:]
-	group, size := utf8.DecodeRune(rest)
-	if lead >= 1 && lead <= 3 && text[0] != '0' && group != rune(mark) && strings.ContainsRune(".,' ’\u00a0\u202f", group) {
-		for between := rest[:size]; bytes.HasPrefix(rest, between); rest = rest[size+3:] {
-			if _, end := readDigits(rest, size, 0); end != size+3 {
-				return 0, word
-			}
-			plain = append(plain, rest[size:size+3]...)
-		}
-	}
-	return parseNumber(append(plain, rest...), mark)
+	return parseNumber(pipeline.Ungrouped(text, mark), mark)
 }
 
 func isNumber(text []byte) bool {

@@ -44,11 +44,15 @@ func (b *builder) retype(ctx context.Context, table *pipeline.Table) error {
 	err := parallel.Each(ctx, len(texts), func(i int) error {
 		if typed := cmp.Or(b.asBooleans(texts[i].Data), b.asNumbers(texts[i].Data)); typed != nil {
 			texts[i].Data = typed
+		} else {
+			texts[i].Data = b.withGapsAmongNumbers(texts[i].Data)
 		}
 		return nil
 	})
-	for i := range table.Columns {
-		table.Columns[i].DecimalComma = b.notation.mark == ',' && table.Columns[i].Data.DataType().ID() == arrow.STRING
+	for i, c := range table.Columns {
+		if c.Data.DataType().ID() == arrow.STRING {
+			table.Columns[i].Notation = pipeline.Notation{Comma: b.notation.mark == ',', Grouped: b.notation.mark != 0 && !b.notation.mixed}
+		}
 	}
 	return err
 }
@@ -154,4 +158,26 @@ func (r *reader) asNumbers(texts arrow.Array) arrow.Array {
 		return nil
 	}
 	return valid.numbers(values, held)
+}
+
+// withGapsAmongNumbers makes #N/A and the like null in text that is mostly numbers, so that a stray
+// word does not change what the cells around it mean.
+func (r *reader) withGapsAmongNumbers(texts arrow.Array) arrow.Array {
+	positions, lead, gaps := pipeline.Sequence(texts.Len()), 0, false
+	for row, text := range r.cellsOf(texts) {
+		switch {
+		case text == nil:
+			positions[row], gaps = -1, gaps || texts.IsValid(row)
+		case isNumber(text):
+			lead++
+		case lead < -sampleRows:
+			return texts
+		default:
+			lead--
+		}
+	}
+	if lead <= 0 || !gaps {
+		return texts
+	}
+	return pipeline.Column{Data: texts}.Take(positions).Data
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/bitutil"
 	"github.com/pierrec/lz4/v4"
 
-	"github.com/knnpipe/knnpipe/io/internal/columns"
 	"github.com/knnpipe/knnpipe/io/internal/decode"
+	"github.com/knnpipe/knnpipe/pipeline/arrays"
 )
 
 // batch gives access to the buffers of one record batch. It reads and unpacks only what is asked for.
@@ -90,7 +90,7 @@ func (b *batch) stored(buffer int, lo, hi int64) ([]byte, error) {
 }
 
 func (b *batch) read(offset, length int64) ([]byte, error) {
-	data := columns.Allocate(int(length))
+	data := arrays.Allocate(int(length))
 	return data, decode.ReadAt(b.file, data, b.offset+offset)
 }
 
@@ -117,7 +117,7 @@ func (b *batch) unpack(buffer int) ([]byte, error) {
 	if err := decode.Encoded.Check(b.inputSize, float64(b.unpackedSize.Add(size))); err != nil {
 		return nil, err
 	}
-	data := columns.Allocate(int(size))
+	data := arrays.Allocate(int(size))
 	switch codec := b.compression.number(0, 1, 0); {
 	case size == 0:
 	case codec == 0:

@@ -3,7 +3,7 @@ package ipc
 import (
 	"encoding/binary"
 
-	"github.com/knnpipe/knnpipe/io/internal/columns"
+	"github.com/knnpipe/knnpipe/pipeline/arrays"
 )
 
 // object is a table in a FlatBuffer, whose fields are addressed by their slot in Arrow's .fbs
@@ -84,5 +84,5 @@ func (o object) children(slot int) []object {
 // structs returns a vector of structs that each consist of width bytes.
 func structs[T any](o object, slot, width int) []T {
 	_, items := o.vector(slot, width)
-	return columns.View[T](items)
+	return arrays.View[T](items)
 }

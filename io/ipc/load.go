@@ -13,6 +13,7 @@ import (
 
 	"github.com/knnpipe/knnpipe/io/internal/columns"
 	"github.com/knnpipe/knnpipe/io/internal/decode"
+	"github.com/knnpipe/knnpipe/pipeline/arrays"
 )
 
 // raggedAt is the position, in its own node, of a list of the wrong length.
@@ -23,7 +24,7 @@ func (r raggedAt) Error() string { return fmt.Sprintf("list %d has another lengt
 func isValid(valid []byte, i int) bool { return valid == nil || bitutil.BitIsSet(valid, i) }
 
 func widen[T uint8 | uint16 | uint32 | uint64](data []byte) []int {
-	narrow := columns.View[T](data)
+	narrow := arrays.View[T](data)
 	wide := make([]int, len(narrow))
 	for i, v := range narrow {
 		wide[i] = int(v)
@@ -40,7 +41,7 @@ func (b *batch) column(c column, lo, hi int) (arrow.Array, error) {
 		}
 		var valid []byte
 		if valid, err = b.validity(parent, lo, hi); valid != nil {
-			a, err = columns.Take(a, spaced(hi-lo, 1, valid))
+			a, err = arrays.Take(a, spaced(hi-lo, 1, valid))
 		}
 	}
 	return a, err
@@ -61,7 +62,7 @@ func spaced(n, step int, valid []byte) []int {
 func (b *batch) load(f *field, lo, hi int) (arrow.Array, error) {
 	n := hi - lo
 	if n == 0 {
-		return columns.Nulls(f.dataType(), 0), nil
+		return arrays.Nulls(f.dataType(), 0), nil
 	}
 	valid, err := b.validity(f, lo, hi)
 	if err != nil {
@@ -69,7 +70,7 @@ func (b *batch) load(f *field, lo, hi int) (arrow.Array, error) {
 	}
 	switch f.kind {
 	case kindNull:
-		return columns.Nulls(f.leaf, n), nil
+		return arrays.Nulls(f.leaf, n), nil
 	case kindDictionary:
 		return b.loadIndexed(f, lo, hi, valid)
 	case kindString, kindLargeString, kindBinary, kindLargeBinary:
@@ -82,10 +83,10 @@ func (b *batch) load(f *field, lo, hi int) (arrow.Array, error) {
 		return b.loadFixedLists(f, lo, hi, valid)
 	case kindBool:
 		bits, err := b.bits(f, 1, lo, hi)
-		return columns.New(f.leaf, n, valid, bits), err
+		return arrays.New(f.leaf, n, valid, bits), err
 	}
 	data, err := b.bytes(f, 1, lo*f.width, hi*f.width)
-	switch width := columns.Width(f.leaf); {
+	switch width := arrays.Width(f.leaf); {
 	case err != nil:
 		return nil, err
 	case f.kind == kindFixedBinary:
@@ -93,14 +94,14 @@ func (b *batch) load(f *field, lo, hi int) (arrow.Array, error) {
 		if err != nil {
 			return nil, err
 		}
-		return columns.New(f.leaf, n, valid, offsets, data), nil
+		return arrays.New(f.leaf, n, valid, offsets, data), nil
 	case f.width == width:
 	case f.kind == kindFloat:
 		data = columns.Float16s(data)
 	default:
 		data = columns.SignExtend(data, f.width, width)
 	}
-	return columns.New(f.leaf, n, valid, data), nil
+	return arrays.New(f.leaf, n, valid, data), nil
 }
 
 func (b *batch) loadIndexed(f *field, lo, hi int, valid []byte) (arrow.Array, error) {
@@ -108,7 +109,7 @@ func (b *batch) loadIndexed(f *field, lo, hi int, valid []byte) (arrow.Array, er
 	if err != nil {
 		return nil, err
 	}
-	values := columns.Nulls(f.dataType(), 0) // a column of nulls needs no dictionary
+	values := arrays.Nulls(f.dataType(), 0) // a column of nulls needs no dictionary
 	if load := b.dictionaries[f.dictionary.id]; load != nil {
 		if values, err = load(); err != nil {
 			return nil, err
@@ -131,7 +132,7 @@ func (b *batch) loadIndexed(f *field, lo, hi int, valid []byte) (arrow.Array, er
 	if err := decode.Encoded.Check(b.inputSize, float64(size)); err != nil {
 		return nil, err
 	}
-	return columns.Take(values, positions)
+	return arrays.Take(values, positions)
 }
 
 func (b *batch) offsets(f *field, lo, hi int) ([]int, error) {
@@ -151,10 +152,10 @@ func (b *batch) loadText(f *field, lo, hi int, valid []byte) (arrow.Array, error
 	if err != nil {
 		return nil, err
 	}
-	if len(text) > columns.MaxText {
-		return nil, columns.ErrText
+	if len(text) > arrays.MaxText {
+		return nil, arrays.ErrText
 	}
-	return columns.New(f.leaf, hi-lo, valid, columns.Bytes(columns.FromZero(stored)), text), nil
+	return arrays.New(f.leaf, hi-lo, valid, arrays.Bytes(arrays.FromZero(stored)), text), nil
 }
 
 // view is how Arrow stores one string of a view column: up to 12 bytes in place, or else a pointer.
@@ -173,7 +174,7 @@ func (b *batch) loadViews(f *field, lo, hi int, valid []byte) (arrow.Array, erro
 		lo, hi int
 		data   []byte
 	}
-	views, total := columns.View[view](data), 0
+	views, total := arrays.View[view](data), 0
 	spans := make([]span, b.first[f.node+1]-b.first[f.node]-2) // what these rows need of each buffer
 	for i := range views {
 		v := &views[i]
@@ -196,8 +197,8 @@ func (b *batch) loadViews(f *field, lo, hi int, valid []byte) (arrow.Array, erro
 			return nil, err
 		}
 	}
-	if total > columns.MaxText {
-		return nil, columns.ErrText
+	if total > arrays.MaxText {
+		return nil, arrays.ErrText
 	}
 	if err := decode.Encoded.Check(b.inputSize, float64(total)); err != nil {
 		return nil, err
@@ -214,7 +215,7 @@ func (b *batch) loadViews(f *field, lo, hi int, valid []byte) (arrow.Array, erro
 		}
 		offsets[i+1] = int32(len(text))
 	}
-	return columns.New(f.leaf, len(views), valid, columns.Bytes(offsets), text), nil
+	return arrays.New(f.leaf, len(views), valid, arrays.Bytes(offsets), text), nil
 }
 
 func (b *batch) loadFixedLists(f *field, lo, hi int, valid []byte) (arrow.Array, error) {
@@ -226,9 +227,9 @@ func (b *batch) loadFixedLists(f *field, lo, hi int, valid []byte) (arrow.Array,
 		return nil, err
 	}
 	if valid == nil {
-		return columns.List(values, f.size, nil), nil
+		return arrays.List(values, f.size, nil), nil
 	}
-	return columns.TakeRuns(values, spaced(hi-lo, f.size, valid), f.size)
+	return arrays.TakeRuns(values, spaced(hi-lo, f.size, valid), f.size)
 }
 
 func (b *batch) loadLists(f *field, lo, hi int, valid []byte) (arrow.Array, error) {
@@ -252,9 +253,9 @@ func (b *batch) loadLists(f *field, lo, hi int, valid []byte) (arrow.Array, erro
 		return nil, err
 	}
 	if valid == nil {
-		return columns.List(values, size, nil), nil
+		return arrays.List(values, size, nil), nil
 	}
-	return columns.TakeRuns(values, starts, size)
+	return arrays.TakeRuns(values, starts, size)
 }
 
 // canBeRagged reports whether a column is a plain list of variable length.
@@ -283,7 +284,7 @@ func (b *batch) loadRagged(f *field, lo, hi int) (arrow.Array, error) {
 	if err != nil {
 		return nil, err
 	}
-	return columns.Ragged(values, columns.FromZero(offsets), valid), nil
+	return arrays.Ragged(values, arrays.FromZero(offsets), valid), nil
 }
 
 // measure gives a list of variable length the size of its first filled row in the batch, if any.

@@ -11,9 +11,9 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"github.com/knnpipe/knnpipe/io/format"
-	"github.com/knnpipe/knnpipe/io/internal/columns"
 	"github.com/knnpipe/knnpipe/io/internal/decode"
 	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/arrays"
 	"github.com/knnpipe/knnpipe/pipeline/parallel"
 )
 
@@ -50,7 +50,7 @@ func (s *scan) next(ctx context.Context) (*pipeline.Table, bool, error) {
 		rows += p.hi - p.lo
 	}
 	for _, pick := range s.request.Picks {
-		width += columns.Width(s.header.Fields[pick.Field].Type)
+		width += arrays.Width(s.header.Fields[pick.Field].Type)
 	}
 	if err := decode.Encoded.Check(s.size+s.received, float64(rows)*float64(width)); err != nil {
 		return nil, false, err
@@ -72,26 +72,26 @@ func (s *scan) next(ctx context.Context) (*pipeline.Table, bool, error) {
 func loadPieces(c column, pieces []piece, ragged bool) (arrow.Array, error) {
 	switch {
 	case len(pieces) == 0 && ragged:
-		return columns.Nulls(arrow.ListOf(c.children[0].leaf), 0), nil
+		return arrays.Nulls(arrow.ListOf(c.children[0].leaf), 0), nil
 	case len(pieces) == 0:
-		return columns.Nulls(c.dataType(), 0), nil
+		return arrays.Nulls(c.dataType(), 0), nil
 	}
-	arrays := make([]arrow.Array, len(pieces))
+	values := make([]arrow.Array, len(pieces))
 	for i, p := range pieces {
 		var err error
 		if ragged {
-			arrays[i], err = p.loadRagged(c.field, p.lo, p.hi)
+			values[i], err = p.loadRagged(c.field, p.lo, p.hi)
 		} else {
-			arrays[i], err = p.column(c, p.lo, p.hi)
+			values[i], err = p.column(c, p.lo, p.hi)
 		}
 		if at, ok := errors.AsType[raggedAt](err); ok {
-			return nil, decode.Ragged(c.path, p.row+int64(int(at)-p.lo), columns.ListSize(c.dataType()))
+			return nil, decode.Ragged(c.path, p.row+int64(int(at)-p.lo), arrays.ListSize(c.dataType()))
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	return columns.Concat(arrays)
+	return arrays.Concat(values)
 }
 
 // gather collects the pieces of the next table. Joining pieces costs a copy, so in a read by
@@ -179,7 +179,7 @@ func (s *scan) addDictionary(m *message) error {
 		if err != nil {
 			return nil, err
 		}
-		return columns.Concat([]arrow.Array{first, values})
+		return arrays.Concat([]arrow.Array{first, values})
 	})
 	return nil
 }

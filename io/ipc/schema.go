@@ -9,6 +9,7 @@ import (
 	"github.com/knnpipe/knnpipe/io/format"
 	"github.com/knnpipe/knnpipe/io/internal/columns"
 	"github.com/knnpipe/knnpipe/io/internal/decode"
+	"github.com/knnpipe/knnpipe/pipeline/arrays"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
 )
 
@@ -189,7 +190,7 @@ func (f *field) parseType(t object) (err error) {
 		}
 	case kindTime:
 		f.leaf = timeTypes[t.number(0, 2, 1)]
-		f.width = columns.Width(f.leaf)
+		f.width = arrays.Width(f.leaf)
 	case kindTimestamp:
 		f.leaf, f.width = &arrow.TimestampType{Unit: timeUnits[t.number(0, 2, 0)], TimeZone: t.text(1)}, 8
 	case kindDuration:
@@ -258,7 +259,7 @@ func (f *field) dataType() arrow.DataType {
 		return values.leaf
 	}
 	element, size := f.children[0].dataType(), max(f.size, 1)
-	if size*columns.ListSize(element) > decode.MaxListLength {
+	if size*arrays.ListSize(element) > decode.MaxListLength {
 		return format.Unsupported("lists past the limit of 1,048,576 values")
 	}
 	return columns.ListOf(element, size)

@@ -14,6 +14,7 @@ import (
 	"github.com/knnpipe/knnpipe/io/format"
 	"github.com/knnpipe/knnpipe/io/internal/columns"
 	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/arrays"
 )
 
 // recordWriter is what Arrow's file and stream writers have in common.
@@ -98,11 +99,11 @@ func (w *writer) Write(table *pipeline.Table) (err error) {
 	batches := columns.Size(table.Columns)/(largestBatch-largestBatch/16) + 1 // the rest is for bitmaps
 	for lo, step := 0, (rows+batches-1)/batches; lo < rows; lo += step {
 		hi := min(lo+step, rows)
-		arrays := make([]arrow.Array, len(table.Columns))
+		values := make([]arrow.Array, len(table.Columns))
 		for i, column := range columns.Slice(table.Columns, lo, hi) {
-			arrays[i] = columns.Rebase(column.Data)
+			values[i] = arrays.Rebase(column.Data)
 		}
-		if err := w.records.Write(array.NewRecord(w.schema, arrays, int64(hi-lo))); err != nil {
+		if err := w.records.Write(array.NewRecord(w.schema, values, int64(hi-lo))); err != nil {
 			return err
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"github.com/knnpipe/knnpipe/io/format"
-	"github.com/knnpipe/knnpipe/io/internal/columns"
 	"github.com/knnpipe/knnpipe/io/internal/decode"
+	"github.com/knnpipe/knnpipe/pipeline/arrays"
 )
 
 // cursor reads one column, through row group after row group.
@@ -94,7 +94,7 @@ func (c *cursor) read(ctx context.Context, rows int, request format.Request) (ar
 	if err != nil || !c.isList() {
 		return values, err
 	}
-	return columns.List(values, len(c.shape), out.validRows), nil
+	return arrays.List(values, len(c.shape), out.validRows), nil
 }
 
 // fill decodes total values. With reuse set it overwrites the numbers that it decoded last.
@@ -103,11 +103,11 @@ func (c *cursor) fill(ctx context.Context, total int, reuse bool) (*sink, error)
 	switch {
 	case c.width == 0:
 		out.offsets = make([]int32, total+1)
-	case reuse && !columns.IsText(c.element):
+	case reuse && !arrays.IsText(c.element):
 		c.buffer = resize(c.buffer, total*c.width)
 		out.data = c.buffer
 	default:
-		out.data = columns.Allocate(total * c.width)
+		out.data = arrays.Allocate(total * c.width)
 	}
 	for out.count < total {
 		for c.at == c.end {
@@ -179,7 +179,7 @@ func (c *cursor) addNullList(out *sink, r run) error {
 
 func (c *cursor) checkShape(r run) error {
 	got, want := r.repetitions[:r.length], c.pattern[c.at%c.size():][:r.length]
-	if bytes.Equal(columns.Bytes(got), columns.Bytes(want)) {
+	if bytes.Equal(arrays.Bytes(got), arrays.Bytes(want)) {
 		return nil
 	}
 	i := 0

@@ -7,12 +7,12 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/bitutil"
 
-	"github.com/knnpipe/knnpipe/io/internal/columns"
+	"github.com/knnpipe/knnpipe/pipeline/arrays"
 )
 
 // readRagged returns the next rows of a column of plain lists, whatever their lengths.
 func (c *cursor) readRagged(ctx context.Context, rows int) (arrow.Array, error) {
-	lists := raggedLists{rows: rows, valid: columns.AllValid(rows), values: sink{width: c.width, fileSize: c.pages.file.Size()}}
+	lists := raggedLists{rows: rows, valid: arrays.AllValid(rows), values: sink{width: c.width, fileSize: c.pages.file.Size()}}
 	if c.width == 0 {
 		lists.values.offsets = []int32{0}
 	}
@@ -37,7 +37,7 @@ func (c *cursor) readRagged(ctx context.Context, rows int) (arrow.Array, error) 
 	if err != nil {
 		return nil, err
 	}
-	return columns.Ragged(values, append(lists.starts, int32(values.Len())), lists.valid), nil
+	return arrays.Ragged(values, append(lists.starts, int32(values.Len())), lists.valid), nil
 }
 
 type raggedLists struct {

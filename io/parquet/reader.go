@@ -18,10 +18,10 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"github.com/knnpipe/knnpipe/io/format"
-	"github.com/knnpipe/knnpipe/io/internal/columns"
 	"github.com/knnpipe/knnpipe/io/internal/decode"
 	"github.com/knnpipe/knnpipe/io/ipc"
 	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/arrays"
 	"github.com/knnpipe/knnpipe/pipeline/parallel"
 )
 
@@ -184,7 +184,7 @@ func (r *reader) start(ctx context.Context, picks []format.Pick, row, step int64
 			pagesAtOnce = 2 * threads
 		}
 		cursors[i] = r.newCursor(l, pagesAtOnce, held)
-		rowSize += max(l.width, columns.Width(l.element)) * len(l.shape)
+		rowSize += max(l.width, arrays.Width(l.element)) * len(l.shape)
 	}
 	if err := decode.Encoded.Check(r.file.Size(), float64(step)*float64(rowSize)); err != nil || row == 0 || step == 0 {
 		return cursors, err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/knnpipe/knnpipe/io/internal/columns"
 	"github.com/knnpipe/knnpipe/io/internal/decode"
+	"github.com/knnpipe/knnpipe/pipeline/arrays"
 )
 
 // sink collects one table's values of a column in the buffers that its array will have.
@@ -36,13 +37,13 @@ func (s *sink) value(i int) []byte {
 
 func (s *sink) addOffsets(width int) error {
 	offsets, err := columns.Strides(s.count, width)
-	s.offsets = columns.View[int32](offsets)
+	s.offsets = arrays.View[int32](offsets)
 	return err
 }
 
 func (s *sink) addNulls(n int) {
 	if s.valid == nil {
-		s.valid = columns.AllValid(s.total)
+		s.valid = arrays.AllValid(s.total)
 	}
 	clear(s.data[s.count*s.width:][:n*s.width])
 	for range n {
@@ -55,7 +56,7 @@ func (s *sink) addNulls(n int) {
 
 func (s *sink) addNullList(size int) {
 	if s.validRows == nil {
-		s.validRows = columns.AllValid(s.total / size)
+		s.validRows = arrays.AllValid(s.total / size)
 	}
 	bitutil.ClearBit(s.validRows, s.count/size)
 	s.addNulls(size)
@@ -84,13 +85,13 @@ func (s *sink) add(v *values, from, n int) error {
 
 func (s *sink) addText(text []byte) error {
 	if size := len(s.data) + len(text); size > cap(s.data) {
-		if size > columns.MaxText {
-			return columns.ErrText
+		if size > arrays.MaxText {
+			return arrays.ErrText
 		}
 		if err := decode.Encoded.Check(s.fileSize, float64(size)); err != nil {
 			return err
 		}
-		s.data = append(make([]byte, 0, min(2*size, columns.MaxText)), s.data...)
+		s.data = append(make([]byte, 0, min(2*size, arrays.MaxText)), s.data...)
 	}
 	s.data = append(s.data, text...)
 	return nil
@@ -100,9 +101,9 @@ func (s *sink) addText(text []byte) error {
 func (s *sink) addIndexed(dictionary *values, indexes []int32) error {
 	switch dst := s.data[s.count*s.width:]; s.width {
 	case 4:
-		gather(columns.View[uint32](dst), columns.View[uint32](dictionary.data), indexes)
+		gather(arrays.View[uint32](dst), arrays.View[uint32](dictionary.data), indexes)
 	case 8:
-		gather(columns.View[uint64](dst), columns.View[uint64](dictionary.data), indexes)
+		gather(arrays.View[uint64](dst), arrays.View[uint64](dictionary.data), indexes)
 	default:
 		for _, index := range indexes {
 			if err := s.add(dictionary, int(uint32(index)), 1); err != nil {
@@ -142,7 +143,7 @@ func (s *sink) reserve(n int) error {
 		s.offsets = append(s.offsets, make([]int32, more)...)
 	}
 	if s.valid != nil {
-		s.valid = append(s.valid, columns.AllValid(more)...)
+		s.valid = append(s.valid, arrays.AllValid(more)...)
 	}
 	return nil
 }
@@ -158,8 +159,8 @@ func (s *sink) elements(l *leaf) (arrow.Array, error) {
 		}
 	}
 	buffers := [][]byte{s.data}
-	if columns.IsText(l.element) {
-		buffers = [][]byte{columns.Bytes(s.offsets), s.data}
+	if arrays.IsText(l.element) {
+		buffers = [][]byte{arrays.Bytes(s.offsets), s.data}
 	}
-	return columns.New(l.element, s.count, s.valid, buffers...), nil
+	return arrays.New(l.element, s.count, s.valid, buffers...), nil
 }

@@ -12,6 +12,7 @@ import (
 	meta "github.com/parquet-go/parquet-go/format"
 
 	"github.com/knnpipe/knnpipe/io/internal/columns"
+	"github.com/knnpipe/knnpipe/pipeline/arrays"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
 )
 
@@ -31,11 +32,11 @@ func typeOf(physical meta.Type, width int, logical meta.LogicalTypeValue) (value
 		element, err := columns.Decimal(int(decimal.Precision), int(decimal.Scale), false)
 		if physical == meta.Int32 || physical == meta.Int64 {
 			return valueType{element, func(s *sink) error {
-				s.data = columns.SignExtend(s.data, width, columns.Width(element))
+				s.data = columns.SignExtend(s.data, width, arrays.Width(element))
 				return nil
 			}}, err
 		}
-		return valueType{element, func(s *sink) error { return bigEndianDecimals(s, columns.Width(element)) }}, err
+		return valueType{element, func(s *sink) error { return bigEndianDecimals(s, arrays.Width(element)) }}, err
 	}
 	if _, ok := logical.(*meta.NullType); ok {
 		return valueType{arrow.PrimitiveTypes.Float64, func(s *sink) error {
@@ -126,10 +127,10 @@ func typeOfBytes(width int, logical meta.LogicalTypeValue) valueType {
 
 func narrow[T int8 | int16 | uint8 | uint16](s *sink) error {
 	values := make([]T, s.count)
-	for i, v := range columns.View[int32](s.data)[:len(values)] {
+	for i, v := range arrays.View[int32](s.data)[:len(values)] {
 		values[i] = T(v)
 	}
-	s.data = columns.Bytes(values)
+	s.data = arrays.Bytes(values)
 	return nil
 }
 
@@ -192,6 +193,6 @@ func julianTimestamps(s *sink) error {
 		}
 		micros[i] = days*day + nanos/1000
 	}
-	s.data = columns.Bytes(micros)
+	s.data = arrays.Bytes(micros)
 	return nil
 }

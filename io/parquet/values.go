@@ -9,8 +9,8 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/plain"
 	meta "github.com/parquet-go/parquet-go/format"
 
-	"github.com/knnpipe/knnpipe/io/internal/columns"
 	"github.com/knnpipe/knnpipe/io/internal/decode"
+	"github.com/knnpipe/knnpipe/pipeline/arrays"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
 )
 
@@ -60,11 +60,11 @@ func joinByteStreams(out, data []byte, width int) ([]byte, error) {
 	var encoding bytestreamsplit.Encoding
 	switch width {
 	case 4:
-		floats, err := encoding.DecodeFloat(columns.View[float32](out), data)
-		return columns.Bytes(floats), err
+		floats, err := encoding.DecodeFloat(arrays.View[float32](out), data)
+		return arrays.Bytes(floats), err
 	case 8:
-		floats, err := encoding.DecodeDouble(columns.View[float64](out), data)
-		return columns.Bytes(floats), err
+		floats, err := encoding.DecodeDouble(arrays.View[float64](out), data)
+		return arrays.Bytes(floats), err
 	}
 	return encoding.DecodeFixedLenByteArray(out, data, width)
 }
@@ -75,11 +75,11 @@ func deltaIntegers(out, data []byte, width, count int) ([]byte, error) {
 	}
 	var encoding delta.BinaryPackedEncoding
 	if width == 4 {
-		integers, err := encoding.DecodeInt32(columns.View[int32](out), data)
-		return columns.Bytes(integers), err
+		integers, err := encoding.DecodeInt32(arrays.View[int32](out), data)
+		return arrays.Bytes(integers), err
 	}
-	integers, err := encoding.DecodeInt64(columns.View[int64](out), data)
-	return columns.Bytes(integers), err
+	integers, err := encoding.DecodeInt64(arrays.View[int64](out), data)
+	return arrays.Bytes(integers), err
 }
 
 var errDeltas = errors.New("malformed delta encoding")

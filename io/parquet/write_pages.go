@@ -11,6 +11,7 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/rle"
 
 	"github.com/knnpipe/knnpipe/io/internal/columns"
+	"github.com/knnpipe/knnpipe/pipeline/arrays"
 )
 
 // pageBytes is the size that pages are cut to, before compression. It keeps one in a core's cache.
@@ -66,7 +67,7 @@ func definitions(values arrow.Array, present byte, buffer *[]byte) []byte {
 // appendListLevels appends both kinds of level, and returns the elements of the lists that are not null.
 func (p *encodedPage) appendListLevels(dst []byte, list array.ListLike, buffer *[]byte) (elements arrow.Array, _ []byte, err error) {
 	const nullList, emptyList, present = 0, 1, 3
-	elements = columns.Elements(list)
+	elements = arrays.Elements(list)
 	ofElements := definitions(elements, present, buffer)
 	first, _ := list.ValueOffsets(0)
 	room := elements.Len() + list.Len()
@@ -87,7 +88,7 @@ func (p *encodedPage) appendListLevels(dst []byte, list array.ListLike, buffer *
 		}
 	}
 	if list.NullN() > 0 {
-		if elements, err = columns.Take(elements, kept); err != nil {
+		if elements, err = arrays.Take(elements, kept); err != nil {
 			return nil, nil, err
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	arrowparquet "github.com/apache/arrow/go/v15/parquet"
 	"github.com/apache/arrow/go/v15/parquet/schema"
 
-	"github.com/knnpipe/knnpipe/io/internal/columns"
+	"github.com/knnpipe/knnpipe/pipeline/arrays"
 )
 
 // storedType says how the values of an Arrow type are written.
@@ -32,7 +32,7 @@ var storedUnits = map[arrow.TimeUnit]schema.TimeUnitType{
 func storedTypeOf(dt arrow.DataType) (storedType, error) {
 	types := arrowparquet.Types
 	t := storedType{physical: types.Int32, logical: schema.NoLogicalType{}, length: -1, plain: appendAsStored}
-	if columns.Width(dt) == 8 {
+	if arrays.Width(dt) == 8 {
 		t.physical = types.Int64
 	}
 	switch dt := dt.(type) {
@@ -52,7 +52,7 @@ func storedTypeOf(dt arrow.DataType) (storedType, error) {
 	case *arrow.Uint16Type:
 		t.logical, t.plain = schema.NewIntLogicalType(16, false), appendScaled[uint16, int32](1)
 	case *arrow.Uint32Type, *arrow.Uint64Type:
-		t.logical = schema.NewIntLogicalType(int8(8*columns.Width(dt)), false)
+		t.logical = schema.NewIntLogicalType(int8(8*arrays.Width(dt)), false)
 	case *arrow.StringType:
 		t.physical, t.logical, t.plain = types.ByteArray, schema.StringLogicalType{}, appendText
 	case *arrow.BinaryType:
@@ -121,7 +121,7 @@ func presentRuns(values arrow.Array) func(yield func(lo, hi int) bool) {
 }
 
 func appendAsStored(dst []byte, values arrow.Array) []byte {
-	width, data := columns.Width(values.DataType()), columns.Values(values)
+	width, data := arrays.Width(values.DataType()), arrays.Values(values)
 	for lo, hi := range presentRuns(values) {
 		dst = append(dst, data[lo*width:hi*width]...)
 	}
@@ -130,13 +130,13 @@ func appendAsStored(dst []byte, values arrow.Array) []byte {
 
 func appendScaled[From int8 | int16 | uint8 | uint16 | int32 | int64, To int32 | int64](factor To) func([]byte, arrow.Array) []byte {
 	return func(dst []byte, values arrow.Array) []byte {
-		from, to := columns.View[From](columns.Values(values)), make([]To, 0, values.Len())
+		from, to := arrays.View[From](arrays.Values(values)), make([]To, 0, values.Len())
 		for lo, hi := range presentRuns(values) {
 			for _, v := range from[lo:hi] {
 				to = append(to, To(v)*factor)
 			}
 		}
-		return append(dst, columns.Bytes(to)...)
+		return append(dst, arrays.Bytes(to)...)
 	}
 }
 
@@ -156,7 +156,7 @@ func appendBooleans(dst []byte, values arrow.Array) []byte {
 }
 
 func appendText(dst []byte, values arrow.Array) []byte {
-	offsets, text := columns.Text(values)
+	offsets, text := arrays.Text(values)
 	for lo, hi := range presentRuns(values) {
 		for i := lo; i < hi; i++ {
 			dst = binary.LittleEndian.AppendUint32(dst, uint32(offsets[i+1]-offsets[i]))
@@ -168,7 +168,7 @@ func appendText(dst []byte, values arrow.Array) []byte {
 
 func appendDecimals(length int) func([]byte, arrow.Array) []byte {
 	return func(dst []byte, values arrow.Array) []byte {
-		width, data := columns.Width(values.DataType()), columns.Values(values)
+		width, data := arrays.Width(values.DataType()), arrays.Values(values)
 		for lo, hi := range presentRuns(values) {
 			for i := lo; i < hi; i++ {
 				dst = append(dst, data[i*width:][:length]...)

@@ -20,6 +20,7 @@ import (
 	"github.com/knnpipe/knnpipe/io/internal/columns"
 	"github.com/knnpipe/knnpipe/io/ipc"
 	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/arrays"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
 	"github.com/knnpipe/knnpipe/pipeline/parallel"
 )
@@ -73,7 +74,7 @@ func (w *writer) start(table *pipeline.Table) error {
 		if nodes[i], w.types[i], err = schemaNode(field); err != nil {
 			return fault.Data.Errorf("column %q cannot be stored in Parquet (%w); leave it out, or write Arrow", field.Name, err)
 		}
-		rowBytes += columns.Width(field.Type)
+		rowBytes += arrays.Width(field.Type)
 	}
 	root, err := schema.NewGroupNode("schema", arrowparquet.Repetitions.Required, nodes, -1)
 	if err != nil {
@@ -137,7 +138,7 @@ func (w *writer) writeGroup() error {
 func (w *writer) encodePending() (pages []encodedPage, nulls []int, err error) {
 	whole, nulls := make([]arrow.Array, len(w.pending)), make([]int, len(w.pending))
 	err = parallel.Each(context.Background(), len(whole), func(i int) (err error) {
-		if whole[i], err = columns.Concat(w.pending[i]); err == nil {
+		if whole[i], err = arrays.Concat(w.pending[i]); err == nil {
 			w.pending[i], nulls[i] = nil, whole[i].NullN()
 			w.hasNulls[i] = w.hasNulls[i] || nulls[i] > 0
 		}

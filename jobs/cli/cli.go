@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -63,7 +62,7 @@ func exitCode(ctx context.Context, err error) int {
 func (p *process) dispatch(ctx context.Context, args []string) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+			err = fault.Recovered(cause)
 		}
 	}()
 	app := p.app()

@@ -5,6 +5,7 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"runtime/debug"
 )
 
 // Kind says what sort of thing went wrong.
@@ -44,4 +45,13 @@ func (k Kind) Errorf(format string, args ...any) error {
 func KindOf(err error) Kind {
 	c, _ := errors.AsType[classified](err)
 	return c.kind
+}
+
+// Recovered returns the error for a panic's value: the value itself if it has a kind, and else a
+// Bug with the stack. Call it from the deferred function.
+func Recovered(value any) error {
+	if err, ok := value.(error); ok && KindOf(err) != Bug {
+		return err
+	}
+	return fmt.Errorf("panic: %v\n%s", value, debug.Stack())
 }

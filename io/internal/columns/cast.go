@@ -6,6 +6,8 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
 	"github.com/apache/arrow/go/v15/arrow/memory"
+
+	"github.com/knnpipe/knnpipe/pipeline/arrays"
 )
 
 // Unify returns a type for the values of both a and b: the wider kind of number, the finer
@@ -19,7 +21,7 @@ func Unify(a, b arrow.DataType) arrow.DataType {
 	case arrow.TypeEqual(a, b):
 		return a
 	case aIsList && bIsList && listA.Len() == listB.Len():
-		if element := Unify(listA.Elem(), listB.Elem()); IsNumber(element) {
+		if element := Unify(listA.Elem(), listB.Elem()); arrays.IsNumber(element) {
 			return ListOf(element, int(listA.Len()))
 		}
 		return nil
@@ -29,7 +31,7 @@ func Unify(a, b arrow.DataType) arrow.DataType {
 		return arrow.PrimitiveTypes.Uint64
 	case arrow.IsInteger(a.ID()) && arrow.IsInteger(b.ID()):
 		return arrow.PrimitiveTypes.Int64
-	case IsNumber(a) && IsNumber(b):
+	case arrays.IsNumber(a) && arrays.IsNumber(b):
 		return arrow.PrimitiveTypes.Float64
 	case aIsTime && bIsTime && (timeA.TimeZone == "") == (timeB.TimeZone == ""):
 		return &arrow.TimestampType{Unit: max(timeA.Unit, timeB.Unit), TimeZone: timeA.TimeZone}
@@ -46,11 +48,11 @@ func Cast(a arrow.Array, to arrow.DataType) arrow.Array {
 	case arrow.TypeEqual(a.DataType(), to):
 		return a
 	case a.NullN() == a.Len():
-		return Nulls(to, a.Len())
+		return arrays.Nulls(to, a.Len())
 	case (a.DataType().ID() == arrow.FIXED_SIZE_LIST) != (to.ID() == arrow.FIXED_SIZE_LIST):
 		return nil
 	}
-	a = Rebase(a)
+	a = arrays.Rebase(a)
 	var valid []byte
 	if a.NullN() > 0 {
 		valid = a.NullBitmapBytes()
@@ -59,11 +61,11 @@ func Cast(a arrow.Array, to arrow.DataType) arrow.Array {
 	switch to := to.(type) {
 	case *arrow.FixedSizeListType:
 		if elements := Cast(a.(*array.FixedSizeList).ListValues(), to.Elem()); elements != nil {
-			return List(elements, int(to.Len()), valid)
+			return arrays.List(elements, int(to.Len()), valid)
 		}
 	case *arrow.StringType, *arrow.BinaryType:
-		offsets, text := Text(spell(a))
-		return New(to, a.Len(), valid, Bytes(offsets), text)
+		offsets, text := arrays.Text(spell(a))
+		return arrays.New(to, a.Len(), valid, arrays.Bytes(offsets), text)
 	case *arrow.TimestampType:
 		factor := int64(a.DataType().(*arrow.TimestampType).Unit.Multiplier() / to.Unit.Multiplier())
 		values = convert(a, func(v int64) (int64, bool) { return v * factor, v*factor/factor == v })
@@ -77,18 +79,18 @@ func Cast(a arrow.Array, to arrow.DataType) arrow.Array {
 	if values == nil {
 		return nil
 	}
-	return New(to, a.Len(), valid, values)
+	return arrays.New(to, a.Len(), valid, values)
 }
 
 func convert[From, To any](a arrow.Array, change func(From) (To, bool)) []byte {
 	out := make([]To, a.Len())
-	for i, v := range View[From](Values(a))[:len(out)] {
+	for i, v := range arrays.View[From](arrays.Values(a))[:len(out)] {
 		var same bool
 		if out[i], same = change(v); !same && a.IsValid(i) {
 			return nil
 		}
 	}
-	return Bytes(out)
+	return arrays.Bytes(out)
 }
 
 type number interface {
@@ -141,7 +143,7 @@ func decimalsAsFloats(a arrow.Array) []byte {
 		}
 		floats[i], _ = value.Float64()
 	}
-	return Bytes(floats)
+	return arrays.Bytes(floats)
 }
 
 func decimalAt(a arrow.Array, i int) (value *big.Rat, digits *big.Int) {
@@ -160,7 +162,7 @@ func decimalAt(a arrow.Array, i int) (value *big.Rat, digits *big.Int) {
 
 // spell returns the values of a as text, with "" for a null.
 func spell(a arrow.Array) arrow.Array {
-	if IsText(a.DataType()) {
+	if arrays.IsText(a.DataType()) {
 		return a
 	}
 	decimal, isDecimal := a.DataType().(arrow.DecimalType)

@@ -1,4 +1,4 @@
-// Package columns builds, gathers and joins Arrow arrays of the types that format.Reader allows.
+// Package columns has what the formats share in giving columns their types and sizes.
 package columns
 
 import (
@@ -7,50 +7,15 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
-	"github.com/apache/arrow/go/v15/arrow/bitutil"
-	"github.com/apache/arrow/go/v15/arrow/memory"
-	"github.com/parquet-go/bitpack/unsafecast"
 
 	"github.com/knnpipe/knnpipe/io/format"
 	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/arrays"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
 )
 
-// MaxText is the most bytes that a string or binary array can hold.
-const MaxText = math.MaxInt32
-
-// ErrText is the error for an array past MaxText.
-var ErrText = fault.Data.Errorf("a column holds more than the limit of 2 GiB of text; leave it out with --drop")
-
 // ErrRagged is the error for more values than the offsets of Ragged can count.
 var ErrRagged = fault.Data.Errorf("a column of lists holds more than the limit of a billion values; split the file")
-
-// New makes an array of n values on the given buffers, without copying. valid is a bitmap, or nil
-// when no value is null.
-func New(dt arrow.DataType, n int, valid []byte, buffers ...[]byte) arrow.Array {
-	return assemble(dt, n, valid, buffers, nil)
-}
-
-// Nulls makes an array of n nulls.
-func Nulls(dt arrow.DataType, n int) arrow.Array {
-	builder := array.NewBuilder(memory.DefaultAllocator, dt)
-	builder.AppendNulls(n)
-	return builder.NewArray()
-}
-
-// List groups values into lists of the given size. Values that are lists themselves are flattened.
-func List(values arrow.Array, size int, valid []byte) arrow.Array {
-	n := values.Len() / size
-	if inner, ok := values.(*array.FixedSizeList); ok {
-		values, size = Elements(inner), size*ListSize(inner.DataType())
-	}
-	return assemble(arrow.FixedSizeListOf(int32(size), values.DataType()), n, valid, nil, []arrow.ArrayData{values.Data()})
-}
-
-// Ragged groups values into lists that start and end at the given offsets.
-func Ragged(values arrow.Array, offsets []int32, valid []byte) arrow.Array {
-	return assemble(arrow.ListOf(values.DataType()), len(offsets)-1, valid, [][]byte{Bytes(offsets)}, []arrow.ArrayData{values.Data()})
-}
 
 // ListOf returns the type that List gives, or format.Unsupported unless the elements are numbers or booleans.
 func ListOf(element arrow.DataType, size int) arrow.DataType {
@@ -60,96 +25,10 @@ func ListOf(element arrow.DataType, size int) arrow.DataType {
 	case format.Unsupported:
 		return "lists of " + t
 	}
-	if id := element.ID(); IsNumber(element) || id == arrow.BOOL {
+	if id := element.ID(); arrays.IsNumber(element) || id == arrow.BOOL {
 		return arrow.FixedSizeListOf(int32(size), element)
 	}
 	return format.Unsupported("lists of " + element.Name() + " values")
-}
-
-// IsNumber reports whether dt is an integer, float or decimal type.
-func IsNumber(dt arrow.DataType) bool {
-	return arrow.IsInteger(dt.ID()) || arrow.IsFloating(dt.ID()) || arrow.IsDecimal(dt.ID())
-}
-
-// ListSize returns the number of values in one row of a column.
-func ListSize(dt arrow.DataType) int {
-	if list, ok := dt.(*arrow.FixedSizeListType); ok {
-		return int(list.Len())
-	}
-	return 1
-}
-
-// Elements returns the values of a list array's own rows.
-func Elements(list array.ListLike) arrow.Array {
-	if list.Len() == 0 {
-		return array.NewSlice(list.ListValues(), 0, 0)
-	}
-	start, _ := list.ValueOffsets(0)
-	_, end := list.ValueOffsets(list.Len() - 1)
-	return array.NewSlice(list.ListValues(), start, end)
-}
-
-func assemble(dt arrow.DataType, n int, valid []byte, buffers [][]byte, children []arrow.ArrayData) arrow.Array {
-	wrapped := make([]*memory.Buffer, 1, 3)
-	nulls := 0
-	if valid != nil {
-		nulls = n - bitutil.CountSetBits(valid, 0, n)
-	}
-	if nulls > 0 {
-		wrapped[0] = memory.NewBufferBytes(valid)
-	}
-	for _, buffer := range buffers {
-		wrapped = append(wrapped, memory.NewBufferBytes(buffer))
-	}
-	return array.MakeFromData(array.NewData(dt, n, wrapped, children, nulls, 0))
-}
-
-// AllValid returns a bitmap of n set bits.
-func AllValid(n int) []byte {
-	valid := make([]byte, (n+7)/8)
-	memory.Set(valid, 0xff)
-	return valid
-}
-
-// Bytes views values as their bytes.
-func Bytes[T any](values []T) []byte { return unsafecast.Slice[byte](values) }
-
-// View views bytes as values.
-func View[T any](data []byte) []T { return unsafecast.Slice[T](data) }
-
-// Values returns the bytes of an array of fixed-width values other than booleans.
-func Values(a arrow.Array) []byte {
-	if a.Len() == 0 {
-		return nil
-	}
-	width, data := Width(a.DataType()), a.Data()
-	return data.Buffers()[1].Bytes()[data.Offset()*width:][:a.Len()*width]
-}
-
-// Text returns the a.Len()+1 offsets of a string or binary array, and the bytes that they index.
-func Text(a arrow.Array) (offsets []int32, text []byte) {
-	if a.Len() == 0 {
-		return []int32{0}, nil
-	}
-	data := a.Data()
-	if buffer := data.Buffers()[2]; buffer != nil {
-		text = buffer.Bytes()
-	}
-	return View[int32](data.Buffers()[1].Bytes())[data.Offset():][:a.Len()+1], text
-}
-
-// IsText reports whether dt is string or binary.
-func IsText(dt arrow.DataType) bool { return dt.ID() == arrow.STRING || dt.ID() == arrow.BINARY }
-
-// Width returns the bytes that one row of a column takes, apart from any text.
-func Width(dt arrow.DataType) int {
-	switch t := dt.(type) {
-	case *arrow.FixedSizeListType:
-		return int(t.Len()) * Width(t.Elem())
-	case arrow.FixedWidthDataType:
-		return (t.BitWidth() + 7) / 8
-	}
-	return 4
 }
 
 // Size returns about how many bytes the columns take.
@@ -163,13 +42,13 @@ func Size(columns []pipeline.Column) int {
 
 // SizeOfRows returns about how many bytes rows [lo, hi) of an array take.
 func SizeOfRows(a arrow.Array, lo, hi int) int {
-	size := (hi - lo) * Width(a.DataType())
+	size := (hi - lo) * arrays.Width(a.DataType())
 	if list, ok := a.(*array.List); ok && lo < hi {
 		offsets := list.Offsets()[list.Offset():]
 		return size + SizeOfRows(list.ListValues(), int(offsets[lo]), int(offsets[hi]))
 	}
-	if IsText(a.DataType()) {
-		offsets, _ := Text(a)
+	if arrays.IsText(a.DataType()) {
+		offsets, _ := arrays.Text(a)
 		return size + int(offsets[hi]-offsets[lo])
 	}
 	return size
@@ -195,7 +74,7 @@ func Slice(columns []pipeline.Column, lo, hi int) []pipeline.Column {
 
 // Float16s widens half-precision floats to float32.
 func Float16s(data []byte) []byte {
-	halves := View[uint16](data)
+	halves := arrays.View[uint16](data)
 	floats := make([]float32, len(halves))
 	for i, half := range halves {
 		// Shifted into place, a half is a float32 that is 2^112 times too small, subnormals included.
@@ -205,7 +84,7 @@ func Float16s(data []byte) []byte {
 		}
 		floats[i] = math.Float32frombits(bits | uint32(half&0x8000)<<16)
 	}
-	return Bytes(floats)
+	return arrays.Bytes(floats)
 }
 
 // SignExtend widens little-endian integers from one width in bytes to another.
@@ -223,14 +102,14 @@ func SignExtend(data []byte, from, to int) []byte {
 
 // Strides returns the offsets of n values that are all width bytes long.
 func Strides(n, width int) ([]byte, error) {
-	if n*width > MaxText {
-		return nil, ErrText
+	if n*width > arrays.MaxText {
+		return nil, arrays.ErrText
 	}
 	offsets := make([]int32, n+1)
 	for i := range offsets {
 		offsets[i] = int32(i * width)
 	}
-	return Bytes(offsets), nil
+	return arrays.Bytes(offsets), nil
 }
 
 // Decimal returns the narrowest decimal type for a precision, or the widest if wide is set.

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/apache/arrow/go/v15/arrow"
+
+	"github.com/knnpipe/knnpipe/pipeline/arrays"
 )
 
 func TestEveryFloat16(t *testing.T) {
@@ -22,7 +24,7 @@ func TestEveryFloat16(t *testing.T) {
 		if half >= 1<<15 {
 			want = -want
 		}
-		got := float64(View[float32](Float16s(Bytes([]uint16{uint16(half)})))[0])
+		got := float64(arrays.View[float32](Float16s(arrays.Bytes([]uint16{uint16(half)})))[0])
 		if math.Float64bits(got) != math.Float64bits(want) && (!math.IsNaN(got) || !math.IsNaN(want)) {
 			t.Fatalf("%#04x is %v, want %v", half, got, want)
 		}
@@ -46,7 +48,7 @@ func TestCastRefusesToChangeAValue(t *testing.T) {
 		{types.Uint64, types.Int64, 1 << 63, false},
 		{&arrow.TimestampType{}, &arrow.TimestampType{Unit: arrow.Nanosecond}, 1 << 40, false},
 	} {
-		if fits := Cast(New(test.from, 1, nil, Bytes([]uint64{test.bits})), test.to) != nil; fits != test.fits {
+		if fits := Cast(arrays.New(test.from, 1, nil, arrays.Bytes([]uint64{test.bits})), test.to) != nil; fits != test.fits {
 			t.Errorf("%s %#x fits %s: %v", test.from, test.bits, test.to, fits)
 		}
 	}

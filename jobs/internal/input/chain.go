@@ -31,15 +31,15 @@ type chain struct {
 }
 
 type chainColumn struct {
-	Role         pipeline.Role `json:"role"`
-	ChangedBy    string        `json:"changed_by,omitempty"`
-	DecimalComma bool          `json:"decimal_comma,omitempty"`
+	Role      pipeline.Role     `json:"role"`
+	ChangedBy string            `json:"changed_by,omitempty"`
+	Notation  pipeline.Notation `json:"notation,omitzero"`
 }
 
 func chainOf(t *pipeline.Table) *chain {
 	c := &chain{Format: chainFormat, Columns: map[string]chainColumn{}, Inputs: t.Inputs}
 	for _, column := range t.Columns {
-		c.Columns[column.Name] = chainColumn{column.Role, column.ChangedBy, column.DecimalComma}
+		c.Columns[column.Name] = chainColumn{column.Role, column.ChangedBy, column.Notation}
 	}
 	return c
 }

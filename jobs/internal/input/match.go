@@ -85,7 +85,7 @@ func (m matcher) input(input pipeline.Input) error {
 		c.Role |= pipeline.Category
 	}
 	if m.chain != nil {
-		c.DecimalComma = m.chain.Columns[m.Header.Fields[field].Name].DecimalComma
+		c.Notation = m.chain.Columns[m.Header.Fields[field].Name].Notation
 	}
 	m.add(field, c, input.Length)
 	return nil

@@ -12,7 +12,7 @@ import (
 )
 
 // batchCells keeps a batch in the cache between its decoding and its packing.
-const batchCells = 1 << 21
+const batchCells = 1 << 22
 
 // LoadPacked is Load followed by Pack. It never holds a large typed file's features as columns.
 func (s *Selection) LoadPacked(ctx context.Context) (*pipeline.Table, error) {
@@ -74,10 +74,11 @@ func (s *Selection) loadWithoutNumbers(ctx context.Context) (*pipeline.Table, er
 	return t, nil
 }
 
-// numberBatches yields the numeric features, at most BatchRows rows at a time.
+// numberBatches yields the numeric features, at most BatchRows rows at a time. Each batch
+// overwrites the one before.
 func (s *Selection) numberBatches(ctx context.Context) iter.Seq2[*pipeline.Table, error] {
 	numbers := s.only(func(_ int, c selected) bool { return c.Role.IsNumber() })
-	return numbers.Batches(ctx, format.Request{BatchRows: s.BatchRows()})
+	return numbers.Batches(ctx, format.Request{BatchRows: s.BatchRows(), Transient: true})
 }
 
 // BatchRows returns the number of rows that are best decoded at once.

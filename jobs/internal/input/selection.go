@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"context"
 	"iter"
 
@@ -105,7 +106,7 @@ func (s *Selection) dress(batch *pipeline.Table) error {
 	for i, c := range s.columns {
 		read := &batch.Columns[i]
 		read.Name, read.Role, read.ChangedBy = c.Name, c.Role, c.ChangedBy
-		read.DecimalComma = read.DecimalComma || c.DecimalComma
+		read.Notation = cmp.Or(read.Notation, c.Notation)
 		if c.length != anyLength && read.Width() != max(1, c.length) && batch.Len() > 0 {
 			return fault.Data.Errorf("%s: column %q has %d numbers in each row, but the training rows had %d",
 				s.Name, c.Name, read.Width(), max(1, c.length))

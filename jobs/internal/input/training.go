@@ -56,7 +56,7 @@ func (s *Source) startingRoles() []pipeline.Column {
 			continue
 		}
 		if c, known := s.chain.Columns[field.Name]; known {
-			columns[i].Role, columns[i].ChangedBy, columns[i].DecimalComma = c.Role, c.ChangedBy, c.DecimalComma
+			columns[i].Role, columns[i].ChangedBy, columns[i].Notation = c.Role, c.ChangedBy, c.Notation
 		}
 	}
 	if field := s.rowField(); field >= 0 {

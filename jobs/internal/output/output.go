@@ -152,11 +152,9 @@ func (k *keeper) Write(t *pipeline.Table) error {
 	return nil
 }
 
-func (k *keeper) Close() (err error) {
-	if len(k.batches) > 1 {
-		k.batches[0], err = pipeline.Concatenate(k.batches...)
-		k.batches = k.batches[:1]
-	}
+func (k *keeper) Close() error {
+	whole, err := pipeline.Join(context.Background(), k.batches...)
+	k.batches = []*pipeline.Table{whole}
 	return err
 }
 

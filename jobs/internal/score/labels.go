@@ -3,6 +3,7 @@
 package score
 
 import (
+	"context"
 	"slices"
 
 	"github.com/knnpipe/knnpipe/jobs/metrics"
@@ -53,7 +54,7 @@ func doubtClasses(t *pipeline.Table, column pipeline.Column, classes pipeline.Le
 	}
 	words, first := 0, t.Len()
 	for class, count := range classes.Counts() {
-		if _, isNumber := pipeline.ParseNumber(classes.Names[class], column.DecimalComma); !isNumber {
+		if _, isNumber := column.Notation.Parse(classes.Names[class]); !isNumber {
 			words, first = words+count, min(first, classes.First[class])
 		}
 	}
@@ -92,7 +93,7 @@ func ReadLabelPair(train, test *pipeline.Table, task string) (trainLabels, testL
 	if err != nil {
 		return Labels{}, Labels{}, err
 	}
-	both, err := pipeline.Concatenate(pipeline.NewTable(trainColumn), pipeline.NewTable(cast))
+	both, err := pipeline.Join(context.Background(), pipeline.NewTable(trainColumn), pipeline.NewTable(cast))
 	if err == nil {
 		trainLabels, err = ReadLabels(both, Classify)
 	}

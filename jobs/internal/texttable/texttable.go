@@ -108,7 +108,7 @@ func cell(c pipeline.Column, position int) string {
 		return c.Name
 	}
 	text := c.Text(position)
-	if value, ok := pipeline.ParseNumber(text, false); ok && pipeline.Numeric(c.Data.DataType()) && value != math.Trunc(value) {
+	if value, ok := pipeline.ParseNumber(text); ok && pipeline.Numeric(c.Data.DataType()) && value != math.Trunc(value) {
 		return Number(value)
 	}
 	return Shorten(text, widestCell)

@@ -1,23 +1,18 @@
-package columns
+package arrays
 
 import (
-	"context"
-
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
 	"github.com/apache/arrow/go/v15/arrow/bitutil"
-
-	"github.com/knnpipe/knnpipe/pipeline"
-	"github.com/knnpipe/knnpipe/pipeline/parallel"
 )
 
 // Take returns the values of a at the given positions. A negative position gives a null, and the
 // elements of a null list are null too.
 func Take(a arrow.Array, positions []int) (arrow.Array, error) {
 	n := len(positions)
-	valid := AllValid(n)
+	valid, nullable := AllValid(n), a.NullN() > 0
 	for i, at := range positions {
-		if at < 0 || a.IsNull(at) {
+		if at < 0 || nullable && a.IsNull(at) {
 			bitutil.ClearBit(valid, i)
 		}
 	}
@@ -42,10 +37,26 @@ func Take(a arrow.Array, positions []int) (arrow.Array, error) {
 	}
 	width, from := Width(a.DataType()), Values(a)
 	values := Allocate(n * width)
-	for i, at := range present {
-		copy(values[i*width:], from[at*width:][:width])
+	switch width {
+	case 4:
+		takeValues[uint32](values, from, positions)
+	case 8:
+		takeValues[uint64](values, from, positions)
+	default:
+		for i, at := range present {
+			copy(values[i*width:], from[at*width:][:width])
+		}
 	}
 	return New(a.DataType(), n, valid, values), nil
+}
+
+func takeValues[T any](to, from []byte, positions []int) {
+	taken, values := View[T](to), View[T](from)
+	for i, at := range positions {
+		if at >= 0 {
+			taken[i] = values[at]
+		}
+	}
 }
 
 func takeLists(a *array.FixedSizeList, positions []int, valid []byte) (arrow.Array, error) {
@@ -138,33 +149,6 @@ func (allocator) Reallocate(size int, old []byte) []byte {
 }
 
 func (allocator) Free([]byte) {}
-
-// Join stacks tables whose columns have the same types. It uses the tables up, so that their
-// memory can be collected as it goes.
-func Join(ctx context.Context, tables []*pipeline.Table) (*pipeline.Table, error) {
-	if len(tables) == 1 {
-		return tables[0], nil
-	}
-	rows := 0
-	for _, table := range tables {
-		rows += table.Len()
-	}
-	joined := &pipeline.Table{Columns: make([]pipeline.Column, len(tables[0].Columns)), Rows: make([]int64, 0, rows)}
-	for _, table := range tables {
-		joined.Rows = append(joined.Rows, table.Rows...)
-	}
-	return joined, parallel.Each(ctx, len(joined.Columns), func(c int) (err error) {
-		column := &joined.Columns[c]
-		column.Name = tables[0].Columns[c].Name
-		arrays := make([]arrow.Array, len(tables))
-		for i, table := range tables {
-			arrays[i], table.Columns[c].Data = table.Columns[c].Data, nil
-			column.DecimalComma = column.DecimalComma || table.Columns[c].DecimalComma
-		}
-		column.Data, err = Concat(arrays)
-		return err
-	})
-}
 
 // FromZero returns offsets less the first of them.
 func FromZero[T int | int32](offsets []T) []int32 {

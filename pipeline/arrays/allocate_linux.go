@@ -1,4 +1,4 @@
-package columns
+package arrays
 
 import (
 	"os"

@@ -1,0 +1,64 @@
+package pipeline
+
+import (
+	"bytes"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// Notation is how a text file writes its numbers. The zero value is 1234.5.
+type Notation struct {
+	// Comma is set where one and a half is 1,5.
+	Comma bool `json:"comma,omitempty"`
+	// Grouped is set where the decimal mark is certain, so that other marks can only set off thousands.
+	Grouped bool `json:"grouped,omitempty"`
+}
+
+// ParseNumber reads a number in the plain notation.
+func ParseNumber(text string) (float64, bool) { return Notation{}.Parse(text) }
+
+// Parse reads a decimal number.
+func (n Notation) Parse(text string) (float64, bool) {
+	number, err := strconv.ParseFloat(n.plain(text), 64)
+	return number, err == nil && !strings.ContainsAny(text, "xX_") // Go's own spellings are words in a table
+}
+
+// plain returns a number as strconv reads it. What it makes of other text is no number either.
+func (n Notation) plain(text string) string {
+	text = strings.TrimSpace(text)
+	mark := byte('.')
+	if n.Comma {
+		mark = ','
+	}
+	if n.Grouped {
+		text = string(Ungrouped([]byte(text), mark))
+	}
+	if n.Comma && strings.Contains(text, ".") {
+		return ""
+	}
+	return strings.Replace(text, string(mark), ".", 1)
+}
+
+// Ungrouped returns a number as it is printed for people, with the given decimal mark, without its
+// thousands separators and with a plain minus. It returns nil where the groups are not of three digits.
+func Ungrouped(text []byte, mark byte) []byte {
+	digits := func(text []byte) int { return len(text) - len(bytes.TrimLeft(text, "0123456789")) }
+	plain := make([]byte, 0, 32)
+	if sign, size := utf8.DecodeRune(text); sign == '-' || sign == '−' {
+		plain, text = append(plain, '-'), text[size:]
+	}
+	lead := digits(text)
+	plain = append(plain, text[:lead]...)
+	rest := text[lead:]
+	group, size := utf8.DecodeRune(rest)
+	if lead >= 1 && lead <= 3 && text[0] != '0' && group != rune(mark) && strings.ContainsRune(".,' ’\u00a0\u202f", group) {
+		for between := rest[:size]; bytes.HasPrefix(rest, between); rest = rest[size+3:] {
+			if digits(rest[size:]) != 3 {
+				return nil
+			}
+			plain = append(plain, rest[size:size+3]...)
+		}
+	}
+	return append(plain, rest...)
+}
