@@ -61,6 +61,7 @@ type tally struct {
 	votes        float64
 	nearest      float64
 	rows         int // at the distance being counted
+	inGroup      int // of the group being summed up
 	voted        bool
 }
 
@@ -171,12 +172,12 @@ func (v *ClassVoter) countHit(h hit) {
 		return
 	}
 	g := v.groups[^h.id]
-	if len(g.rows) <= smallGroup {
-		for _, row := range g.rows {
-			v.count(labels[g.first+int64(row)], 1)
+	if g.size() <= smallGroup {
+		for row := range g.all {
+			v.count(labels[row], 1)
 		}
 	} else {
-		for _, c := range v.classifier.classesOf(g) {
+		for _, c := range v.classesOf(g) {
 			v.count(c.class, c.rows)
 		}
 	}
@@ -228,18 +229,20 @@ type classCount struct {
 	rows  int
 }
 
-func (c *Classifier) classesOf(g *group) []classCount {
-	if known := g.classes.Load(); known != nil && known.classifier == c {
+func (v *ClassVoter) classesOf(g *group) []classCount {
+	if known := g.classes.Load(); known != nil && known.classifier == v.classifier {
 		return known.counts
 	}
-	rows := map[int32]int{}
-	for _, row := range g.rows {
-		rows[c.labels[g.first+int64(row)]]++
+	var counts []classCount
+	for row := range g.all {
+		class := v.classifier.labels[row]
+		if v.tallies[class].inGroup++; v.tallies[class].inGroup == 1 {
+			counts = append(counts, classCount{class: class})
+		}
 	}
-	counts := make([]classCount, 0, len(rows))
-	for class, n := range rows {
-		counts = append(counts, classCount{class, n})
+	for i, c := range counts {
+		counts[i].rows, v.tallies[c.class].inGroup = v.tallies[c.class].inGroup, 0
 	}
-	g.classes.Store(&groupClasses{c, counts})
+	g.classes.Store(&groupClasses{v.classifier, counts})
 	return counts
 }

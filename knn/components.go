@@ -13,7 +13,7 @@ const (
 	// sampleValues is the most values in the sample that components are fitted to.
 	sampleValues = 2 << 20
 	// fitRounds of subspace iteration are enough: rough components only loosen the bound a little.
-	fitRounds = 2
+	fitRounds = 3
 	// trialRows of the sample stand for queries, and are kept out of the fit.
 	trialRows = 48
 )
@@ -43,7 +43,7 @@ func fitComponents(c crew, v *view, sampleRows, count int) (*components, error) 
 			panel[i] = random.Float64() - 0.5
 		}
 	}
-	for range fitRounds + 1 {
+	for range fitRounds {
 		if err := f.product(c, f.basis, transposed, f.scores); err != nil {
 			return nil, err
 		}

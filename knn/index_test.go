@@ -129,6 +129,30 @@ func TestIdenticalRowsStayCollapsed(t *testing.T) {
 	}
 }
 
+// Every pair of rows is at distance 1, so a full block of queries would hold over mostHeld hits.
+func TestDistinctRowsThatAllTieTakeLittleMemory(t *testing.T) {
+	const rows, cols = 4096, 12
+	values := make([]float32, rows*cols)
+	for i := range values {
+		values[i] = float32(i / cols >> (i % cols) & 1)
+	}
+	var done atomic.Int64
+	ix := mustIndex(t, NewMatrix(values, cols), Options{Distance: Chebyshev, Threads: 1, Progress: func(n int) { done.Add(int64(n)) }})
+	r, err := ix.SearchSelf(t.Context(), 0, 300, 2)
+	if err != nil || done.Load() != 300 {
+		t.Fatalf("progress %d: %v", done.Load(), err)
+	}
+	for q, hits := range r.hits {
+		n := r.of(q)
+		if len(hits) != 2 || n.size(hits[1]) != rows-1 {
+			t.Fatalf("query %d has %d hits", q, len(hits))
+		}
+	}
+	if got, want := listed(r, 1, 2), []neighbor{{0, 1}, {2, 1}}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
 func TestConcurrentSearchesOutgrowAScan(t *testing.T) {
 	reference := generate(uniform, 2000, 5)
 	ix := mustIndex(t, reference, Options{Queries: 1})

@@ -36,7 +36,7 @@ func (byCost) build(c crew, reference *view, queries int) (*tree, error) {
 }
 
 // mostComponents keeps the projected rows, in float64, to half the size of float32 rows.
-func mostComponents(cols int) int { return min(cols/4, 160) &^ (kernel.ProductCols - 1) }
+func mostComponents(cols int) int { return min(cols/4, 128) &^ (kernel.ProductCols - 1) }
 
 // cheapestProjection returns nil if the search costs less without one.
 func cheapestProjection(c crew, reference *view, queries int) (*projection, error) {
@@ -57,7 +57,7 @@ func cheapestProjection(c crew, reference *view, queries int) (*projection, erro
 	for i, passing := range fit.passing() {
 		width := (i + 1) * kernel.ProductCols
 		verified := passing * max(20, rows/float64(sampleRows))
-		cost := filter(float64(width)) + verified*(100+0.2*cols) + product(reference.rows+queries, width)/float64(queries)
+		cost := filter(float64(width)) + verified*(100+0.45*cols) + product(reference.rows+queries, width)/float64(queries)
 		if cost < least {
 			best, least = width, cost
 		}

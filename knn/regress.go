@@ -61,7 +61,7 @@ func (g *Regressor) sumLevel(n *neighborhood, hits []hit) (total float64, rows i
 		if h.id < 0 {
 			members := n.groups[^h.id]
 			sum = g.addGroup(sum, members)
-			if size < len(members.rows) {
+			if size < members.size() {
 				sum = sum.add(-g.target(n.self))
 			}
 		} else if size > 0 {
@@ -78,7 +78,7 @@ type groupTargets struct {
 }
 
 func (g *Regressor) addGroup(sum exactSum, members *group) exactSum {
-	if len(members.rows) <= smallGroup {
+	if members.size() <= smallGroup {
 		return g.addRows(sum, members)
 	}
 	known := members.targets.Load()
@@ -93,8 +93,8 @@ func (g *Regressor) addGroup(sum exactSum, members *group) exactSum {
 }
 
 func (g *Regressor) addRows(sum exactSum, members *group) exactSum {
-	for _, row := range members.rows {
-		sum = sum.add(g.target(members.first + int64(row)))
+	for row := range members.all {
+		sum = sum.add(g.target(row))
 	}
 	return sum
 }

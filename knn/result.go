@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"sync/atomic"
 )
 
 // Result holds, for each query, its k nearest rows and all rows tied with the k-th, which is
@@ -18,29 +17,10 @@ type Result struct {
 
 const noRow = -1
 
-// hit is one row, or one group of identical rows, at its distance from a query.
+// hit is one row, or one group of rows, at its distance from a query.
 type hit struct {
 	distance float64
 	id       int64 // a row number or, if negative, the complement of a group's position
-}
-
-// group is a set of identical rows. A large one remembers its last summary for voting.
-type group struct {
-	first   int64   // the row number that rows count from
-	rows    []int32 // ascending
-	classes atomic.Pointer[groupClasses]
-	targets atomic.Pointer[groupTargets]
-}
-
-// smallGroup is the size up to which reading a group's rows costs less than remembering them.
-const smallGroup = 16
-
-func (g *group) holds(row int64) bool {
-	if row < g.first || row-g.first > math.MaxInt32 {
-		return false
-	}
-	_, found := slices.BinarySearch(g.rows, int32(row-g.first))
-	return found
 }
 
 // neighborhood is one query's part of a Result.
@@ -71,9 +51,18 @@ func (n *neighborhood) size(h hit) int {
 
 func (n *neighborhood) groupSize(g *group) int {
 	if g.holds(n.self) {
-		return len(g.rows) - 1
+		return g.size() - 1
 	}
-	return len(g.rows)
+	return g.size()
+}
+
+// eachRow yields the row numbers of a hit, ascending, the one left out included.
+func (n *neighborhood) eachRow(h hit, yield func(int64) bool) {
+	if h.id >= 0 {
+		yield(h.id)
+	} else {
+		n.groups[^h.id].all(yield)
+	}
 }
 
 // kth returns the distance of the k-th row from hit number from on; of the last, if there are fewer.
@@ -147,16 +136,13 @@ func (n *neighborhood) lowestRows(dst, hits []hit, count int) []hit {
 		}
 	}
 	for _, h := range hits {
-		first, rows := h.id, []int32{0}
-		if h.id < 0 {
-			g := n.groups[^h.id]
-			first, rows = g.first, g.rows[:min(len(g.rows), count+1)]
-		}
-		for _, offset := range rows {
-			if row := first + int64(offset); row < ceiling && row != n.self {
+		full := len(dst) + count
+		n.eachRow(h, func(row int64) bool {
+			if row < ceiling && row != n.self {
 				dst = append(dst, hit{h.distance, row})
 			}
-		}
+			return row < ceiling && len(dst) < full
+		})
 		if len(dst) > 2*count+16 {
 			cut()
 		}

@@ -2,7 +2,9 @@ package knn
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"sync"
 
 	"github.com/knnpipe/knnpipe/knn/internal/kernel"
 )
@@ -16,6 +18,9 @@ type search struct {
 	k       int // at most the number of reference rows
 	refit   func(query int, shift, spread []float64)
 	result  *Result
+
+	mu     sync.Mutex
+	crowds []*group // numbered after the tree's groups
 }
 
 func (ix *Index) search(ctx context.Context, queries Matrix, k int, refit func(int, []float64, []float64)) (*Result, error) {
@@ -41,6 +46,7 @@ func (ix *Index) search(ctx context.Context, queries Matrix, k int, refit func(i
 			return nil, queries.explain(err, s.queries.kernels, true)
 		}
 	}
+	s.result.groups = append(slices.Clip(s.result.groups), s.crowds...)
 	return s.result, ctx.Err()
 }
 
@@ -50,40 +56,41 @@ func (s *search) finished(queries int) {
 	}
 }
 
+// batch is some consecutive queries, sorted by the leaf that they fall in.
+type batch struct {
+	view
+	first  int // the number of its first query in the search
+	places placed
+	order  []int32
+	starts []int // of each leaf's queries in order
+}
+
 // walk takes queries [from, to) through the tree, in blocks of queries that are near each other.
-func (s *search) walk(from, to int) error {
-	batch := s.queries
-	batch.Matrix = batch.Slice(from, to)
-	points, err := s.tree.place(s.crew, &batch)
-	if err != nil {
+func (s *search) walk(from, to int) (err error) {
+	b := &batch{view: s.queries, first: from}
+	b.Matrix = b.Slice(from, to)
+	if b.places, err = s.tree.place(s.crew, &b.view); err != nil {
 		return err
 	}
-	order, starts, err := s.tree.sortByLeaf(s.crew, points.view)
-	if err != nil {
+	if b.order, b.starts, err = s.tree.sortByLeaf(s.crew, b.places.view); err != nil {
 		return err
 	}
-	cuts := s.cutBlocks(len(order))
+	cuts := s.cutBlocks(len(b.order))
 	return s.each(len(cuts)-1, func() func(int) error {
-		w := newWalker(s, cuts[1])
+		w, size := newWalker(s, b, cuts[1]), cuts[1]
 		return func(block int) error {
-			first, rows := cuts[block], order[cuts[block]:cuts[block+1]]
-			if err := w.start(&batch, from, rows); err != nil {
-				return err
-			}
-			home, _ := slices.BinarySearch(starts, first+1)
-			for i := range rows {
-				for starts[home] <= first+i {
-					home++
+			for from, end := cuts[block], cuts[block+1]; from < end; {
+				to := min(from+size, end)
+				switch err := w.run(from, to); {
+				case errors.Is(err, errCrowded):
+					size = max((to-from)/4, 1)
+				case err != nil:
+					return err
+				default:
+					s.finished(to - from)
+					from, size = to, min(size+size/4*oneIf(w.held < mostHeld/4)+1, cuts[1])
 				}
-				w.queries[i].home = int32(home - 1)
 			}
-			if err := w.run(points, rows); err != nil {
-				return err
-			}
-			for i, row := range rows {
-				s.result.hits[from+int(row)] = w.arena.clone(w.queries[i].best, len(order)-first-i-1)
-			}
-			s.finished(len(rows))
 			return nil
 		}
 	})

@@ -125,13 +125,10 @@ func voters(r *Result, query int) []neighbor {
 	var all []neighbor
 	n := r.of(query)
 	for _, h := range n.hits {
-		if h.id >= 0 {
-			all = append(all, neighbor{h.id, h.distance})
-			continue
-		}
-		for _, row := range n.groups[^h.id].rows {
-			all = append(all, neighbor{n.groups[^h.id].first + int64(row), h.distance})
-		}
+		n.eachRow(h, func(row int64) bool {
+			all = append(all, neighbor{row, h.distance})
+			return true
+		})
 	}
 	slices.SortFunc(all, byDistance)
 	return slices.DeleteFunc(all, func(x neighbor) bool { return x.Row == n.self })

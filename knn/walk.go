@@ -1,6 +1,7 @@
 package knn
 
 import (
+	"errors"
 	"math"
 	"slices"
 
@@ -17,7 +18,8 @@ type walker struct {
 	stack         []int32   // for each level of the descent, the queries that are still near
 	gaps          []float64
 	ids, products []int32
-	sketch        *sketch // of the batch of queries
+	batch         *batch
+	held          int // hits, over the block's queries
 	spare         []candidate
 	arena         hitArena
 	err           error
@@ -30,38 +32,63 @@ const (
 	radiusFloor = 1e-150
 )
 
-func newWalker(s *search, queries int) *walker {
-	w := &walker{verifier: newVerifier(s, queries), sieve: newSieve(s.tree, queries), gaps: make([]float64, queries)}
+// mostHeld is how many hits a block of queries may hold. Past it, the block fails with errCrowded,
+// and is done again in smaller ones.
+const mostHeld = 1 << 20
+
+var errCrowded = errors.New("too many tied rows for one block")
+
+func newWalker(s *search, b *batch, queries int) *walker {
+	w := &walker{verifier: newVerifier(s, queries), sieve: newSieve(s.tree, queries), batch: b, gaps: make([]float64, queries)}
 	if w.places = w.block; s.tree.projection != nil {
 		w.places = make([]float64, queries*s.tree.stride)
 	}
 	return w
 }
 
-// run searches for the block's queries, which are the given rows of places.
-func (w *walker) run(places placed, rows []int32) error {
-	t := w.tree
-	if t.projection != nil {
-		w.kernels.Gather(w.places, &places.src, rows)
+// run searches for the queries at [from, to) in the batch's order, and stores their hits.
+func (w *walker) run(from, to int) error {
+	b := w.batch
+	rows := b.order[from:to]
+	if err := w.start(&b.view, b.first, rows); err != nil {
+		return err
 	}
-	w.stack, w.sketch = w.stack[:0], places.sketch
-	for i := range w.queries {
-		q := &w.queries[i]
-		q.row = rows[i]
-		q.stretch, q.pad = q.stretch*t.stretch*(1+radiusSlack), q.pad*t.stretch+radiusFloor
-		if t.projection != nil {
-			// A row within r of the query is within |query| + r of the mean.
-			w.kernels.Distances[kernel.L2](w.gaps[:1], w.origin[:t.stride], w.places[i*t.stride:])
-			q.stretch *= shrink * (1 + projectionSlack)
-			q.pad = q.pad*shrink*(1+projectionSlack) + 2*projectionSlack*math.Sqrt(w.gaps[0]) + radiusFloor
+	if w.tree.projection != nil {
+		w.kernels.Gather(w.places, &b.places.src, rows)
+	}
+	w.stack, w.held, w.err = w.stack[:0], 0, nil
+	next, _ := slices.BinarySearch(b.starts, from+1)
+	for i, row := range rows {
+		for b.starts[next] <= from+i {
+			next++
 		}
+		w.queries[i].row, w.queries[i].home = row, int32(next-1)
+		w.widen(&w.queries[i], w.places[i*w.tree.stride:])
 		w.stack = append(w.stack, int32(i))
 	}
 	w.outward(0, w.stack)
 	for i := range w.queries {
-		w.settle(&w.queries[i], 0)
+		q := &w.queries[i]
+		if w.settle(q, 0); w.err == nil {
+			w.result.hits[b.first+int(q.row)] = w.arena.clone(w.fold(q.best), len(b.order)-from-i-1)
+		}
+		if cap(q.best) > w.mostPending() {
+			q.best = nil
+		}
 	}
 	return w.err
+}
+
+// widen adds to a query's stretch and pad all that lies between a distance and the tree's norm.
+func (w *walker) widen(q *query, place []float64) {
+	t := w.tree
+	q.stretch, q.pad = q.stretch*t.stretch*(1+radiusSlack), q.pad*t.stretch+radiusFloor
+	if t.projection != nil {
+		// A row within r of the query is within |query| + r of the mean.
+		w.kernels.Distances[kernel.L2](w.gaps[:1], w.origin[:t.stride], place)
+		q.stretch *= shrink * (1 + projectionSlack)
+		q.pad = q.pad*shrink*(1+projectionSlack) + 2*projectionSlack*math.Sqrt(w.gaps[0]) + radiusFloor
+	}
 }
 
 // outward searches under a node for queries that fall there: each one's own leaf first, then its
@@ -164,7 +191,7 @@ func (w *walker) mostPending() int { return 1024 + 4*w.k }
 // settle verifies a query's most promising candidates, and goes on until at most leave are left.
 func (w *walker) settle(q *query, leave int) {
 	// Measuring a short row costs less than choosing it.
-	for count := max(w.k, min(32, 512/w.stride)); len(q.pending) > 0; count *= 3 {
+	for count := max(w.k, min(32, 512/w.stride)); len(q.pending) > 0 && w.err == nil; count *= 3 {
 		w.spare = slices.Grow(w.spare[:0], len(q.pending))[:len(q.pending)]
 		lowestLast(q.pending, w.spare, count)
 		rest := max(0, len(q.pending)-count)
@@ -175,6 +202,9 @@ func (w *walker) settle(q *query, leave int) {
 		w.verify(q, w.ids)
 		if q.pending = within(q.pending[:rest], q.radius); len(q.pending) <= leave {
 			break
+		}
+		if len(q.pending) > w.mostPending() { // the bounds tell them apart too poorly to be worth ordering
+			count = len(q.pending)
 		}
 	}
 	if q.due = 0; !math.IsInf(q.limit, 1) {
@@ -194,26 +224,30 @@ func (w *walker) verify(q *query, ids []int32) {
 			}
 		}
 	}
-	if w.sketch != nil && !math.IsInf(q.radius, 1) {
+	if w.tree.sketch != nil && !math.IsInf(q.radius, 1) {
 		ids, rows = w.screen(q, ids, rows)
 	}
 	err := w.chunks(&q.source, rows, func(at int, points []float64) { w.collect(q, ids[at:at+len(points)/w.stride], points) })
-	if err != nil {
+	w.held -= len(q.best)
+	w.admit(q)
+	if w.held += len(q.best); err == nil && w.held > mostHeld && len(w.queries) > kernel.Tile {
+		err = errCrowded
+	}
+	if w.err == nil {
 		w.err = err
 	}
-	w.admit(q)
 	w.narrow(q)
 }
 
 // screen keeps, in place, the slot ids and their rows whose sketch is within the query's radius.
 func (w *walker) screen(q *query, ids, rows []int32) (keptIDs, keptRows []int32) {
-	theirs, own := w.tree.sketch, &w.sketch.rows[q.row]
+	theirs, ours := w.tree.sketch, w.batch.places.sketch
 	w.products = slices.Grow(w.products[:0], len(rows))[:len(rows)]
-	w.kernels.Dots(w.products, w.sketch.codes[int(q.row)*theirs.size:][:theirs.size], theirs.codes, rows)
+	w.kernels.Dots(w.products, ours.codes[int(q.row)*theirs.size:][:theirs.size], theirs.codes, rows)
 	kept := 0
 	for i, row := range rows {
 		ids[kept], rows[kept] = ids[i], row
-		kept += oneIf(own.mayBeWithin(&theirs.rows[row], w.products[i], q.radius/shrink))
+		kept += oneIf(ours.rows[q.row].mayBeWithin(&theirs.rows[row], w.products[i], q.radius/shrink))
 	}
 	return ids[:kept], rows[:kept]
 }
