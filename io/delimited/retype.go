@@ -44,7 +44,7 @@ func (b *builder) retype(ctx context.Context, table *pipeline.Table) error {
 	err := parallel.Each(ctx, len(texts), func(i int) error {
 		if typed := cmp.Or(b.asBooleans(texts[i].Data), b.asNumbers(texts[i].Data)); typed != nil {
 			texts[i].Data = typed
-		} else {
+		} else if b.request.Reject != nil {
 			texts[i].Data = b.withGapsAmongNumbers(texts[i].Data)
 		}
 		return nil
@@ -160,8 +160,8 @@ func (r *reader) asNumbers(texts arrow.Array) arrow.Array {
 	return valid.numbers(values, held)
 }
 
-// withGapsAmongNumbers makes #N/A and the like null in text that is mostly numbers, so that a stray
-// word does not change what the cells around it mean.
+// withGapsAmongNumbers makes #N/A and the like null in text that is mostly numbers, so that the rows
+// around a rejected word mean what they would without it.
 func (r *reader) withGapsAmongNumbers(texts arrow.Array) arrow.Array {
 	positions, lead, gaps := pipeline.Sequence(texts.Len()), 0, false
 	for row, text := range r.cellsOf(texts) {
