@@ -12,18 +12,17 @@ import (
 // fails, while a claim left by a dead run is simply taken over. A run that was not dead but slow
 // finds that out before its next step.
 type s3Claim struct {
-	folder string
 	object *s3Draft
 	taken  bool
 }
 
 func (s s3) claim(ctx context.Context, folder string) (claim, error) {
-	object, err := s.newDraft(ctx, stagingPath(Join(folder, marker)), ifUnchanged)
+	object, err := s.newDraft(ctx, stagingPath(Join(folder, marker)), folder, ifUnchanged)
 	if err != nil {
-		return nil, fault.KindOf(err).Errorf("output %s: %w", folder, err)
+		return nil, err
 	}
 	object.buffer = []byte(object.writer) // Other bytes make another ETag.
-	return &s3Claim{folder: folder, object: object}, nil
+	return &s3Claim{object: object}, nil
 }
 
 func (c *s3Claim) hold(ctx context.Context) error {
@@ -33,15 +32,15 @@ func (c *s3Claim) hold(ctx context.Context) error {
 			return err
 		}
 	} else if ours, err := c.object.isPublished(ctx); ours || err != nil {
-		return s3Error(ctx, "write", c.folder, err)
+		return s3Error(ctx, "write", c.object.output, err)
 	}
-	return writeError(c.folder, errLocked)
+	return writeError(c.object.output, errLocked)
 }
 
 func (c *s3Claim) release() {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(c.object.ctx), grace)
 	defer cancel()
 	if c.taken && c.hold(ctx) == nil {
-		_ = c.object.store.remove(ctx, c.folder, path.Base(c.object.location)) // Else the next run will.
+		_ = c.object.store.remove(ctx, c.object.output, path.Base(c.object.location)) // Else the next run will.
 	}
 }

@@ -50,17 +50,44 @@ func connect(ctx context.Context, location string) (store, error) {
 	if bucket, _ := splitS3(location); s3utils.CheckValidBucketName(bucket) != nil || strings.Contains(bucket, ":") {
 		return nil, fault.Usage.Errorf("%s: %q is not a bucket name; write s3://BUCKET/KEY, and set AWS_ENDPOINT_URL for another server", location, bucket)
 	}
+	s, err := sharedStore(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s, s3Error(ctx, "reach", location, s.findRegion(ctx, location))
+}
+
+func sharedStore(ctx context.Context) (s3, error) {
 	settings := slices.DeleteFunc(os.Environ(), func(v string) bool { return !strings.HasPrefix(v, "AWS_") })
 	connection.Lock()
 	defer connection.Unlock()
 	if connection.store.client == nil || !slices.Equal(settings, connection.settings) {
 		client, err := newClient(ctx)
 		if err != nil {
-			return nil, err
+			return s3{}, err
 		}
 		connection.settings, connection.store = settings, s3{client}
 	}
 	return connection.store, nil
+}
+
+// findRegion makes the client learn the bucket's region, unless it knows it. This is the one request
+// that minio-go does not retry. A refusal is left for the real request to explain.
+func (s s3) findRegion(ctx context.Context, location string) error {
+	bucket, _ := splitS3(location)
+	for try := 1; ; try++ {
+		_, err := s.client.GetBucketLocation(ctx, bucket)
+		if status := statusOf(err); err == nil || 0 < status && status < 500 && status != http.StatusTooManyRequests {
+			return nil
+		} else if try == s3Tries {
+			return err
+		}
+		select {
+		case <-time.After(min(minio.DefaultRetryUnit<<try, minio.DefaultRetryCap)):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 }
 
 func newClient(ctx context.Context) (*minio.Core, error) {
@@ -190,7 +217,7 @@ func statusOf(err error) int {
 	return response.StatusCode
 }
 
-// s3Error explains a failed request; verb is "read" or "write".
+// s3Error explains a failed request; verb is "reach", "read" or "write".
 func s3Error(ctx context.Context, verb, location string, err error) error {
 	if err == nil {
 		return nil

@@ -185,6 +185,23 @@ func TestRetriesAreBoundedAndErrorsHoldNoSecret(t *testing.T) {
 	}
 }
 
+func TestLookingUpTheRegionIsRetried(t *testing.T) {
+	m := newMockS3(t)
+	t.Setenv("AWS_REGION", "")
+	m.put("f", "")
+	m.on(func(w http.ResponseWriter, r *http.Request) bool {
+		if requests, _ := m.count(); requests < s3Tries {
+			refuse(w, http.StatusServiceUnavailable, "SlowDown", "")
+		} else if r.URL.Query().Has("location") {
+			fmt.Fprint(w, "<LocationConstraint>eu-west-1</LocationConstraint>")
+		} else {
+			return !strings.Contains(r.Header.Get("Authorization"), "/eu-west-1/")
+		}
+		return true
+	})
+	openOne(t, "s3://bucket/f")
+}
+
 func TestMissingBucketIsFoundBeforeTheWork(t *testing.T) {
 	newMockS3(t)
 	_, err := List(t.Context(), "s3://absent/f")
@@ -192,7 +209,7 @@ func TestMissingBucketIsFoundBeforeTheWork(t *testing.T) {
 	_, err = Create(t.Context(), "s3://absent/f")
 	wantFault(t, err, fault.IO, "bucket")
 	_, err = CreateFolder(t.Context(), "s3://absent/out")
-	wantFault(t, err, fault.IO, "bucket")
+	wantFault(t, err, fault.IO, "cannot write s3://absent/out: there is no bucket absent")
 	_, err = CreatePart(t.Context(), "s3://absent/out", Part{0, 1, "a", "csv"})
 	wantFault(t, err, fault.IO, "bucket")
 }

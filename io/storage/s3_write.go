@@ -31,6 +31,7 @@ type s3Draft struct {
 	ctx      context.Context
 	store    s3
 	location string
+	output   string // what messages call it
 	writer   string
 	when     condition
 	oldETag  string
@@ -44,25 +45,25 @@ type s3Draft struct {
 }
 
 func (s s3) draft(ctx context.Context, location string, when condition) (draft, error) {
-	return s.newDraft(ctx, location, when)
+	return s.newDraft(ctx, location, location, when)
 }
 
-func (s s3) newDraft(ctx context.Context, location string, when condition) (*s3Draft, error) {
+func (s s3) newDraft(ctx context.Context, location, output string, when condition) (*s3Draft, error) {
 	bucket, key := splitS3(location)
 	if key == "" {
 		return nil, fault.Usage.Errorf("%s is a bucket, but this output is one file; give it a file name", location)
 	}
-	d := &s3Draft{ctx: ctx, store: s, location: location, writer: rand.Text(), when: when}
+	d := &s3Draft{ctx: ctx, store: s, location: location, output: output, writer: rand.Text(), when: when}
 	if when != ifUnchanged {
 		return d, nil
 	}
 	old, err := s.stat(ctx, location)
 	if statusOf(err) != http.StatusNotFound {
 		d.oldETag = old.ETag
-		return d, s3Error(ctx, "write", location, err)
+		return d, s3Error(ctx, "write", output, err)
 	}
 	if exists, err := s.client.BucketExists(ctx, bucket); err == nil && !exists {
-		return nil, fault.IO.Errorf("cannot write %s: there is no bucket %s", location, bucket)
+		return nil, fault.IO.Errorf("cannot write %s: there is no bucket %s", output, bucket)
 	}
 	d.when = ifAbsent
 	return d, nil
@@ -73,7 +74,7 @@ func (d *s3Draft) Write(p []byte) (int, error) {
 		room := firstPartSize<<(len(d.parts)/partsPerSize) - len(d.buffer)
 		if room == 0 {
 			if err := d.sendPart(); err != nil {
-				return 0, s3Error(d.ctx, "write", d.location, err)
+				return 0, s3Error(d.ctx, "write", d.output, err)
 			}
 			d.buffer = make([]byte, 0, firstPartSize)
 			continue
@@ -127,7 +128,7 @@ func (d *s3Draft) flush() error {
 	if err == nil {
 		err = d.uploads.Wait()
 	}
-	return s3Error(d.ctx, "write", d.location, err)
+	return s3Error(d.ctx, "write", d.output, err)
 }
 
 func (d *s3Draft) publish() error {
@@ -146,7 +147,7 @@ func (d *s3Draft) publish() error {
 	case status == http.StatusPreconditionFailed || status == http.StatusConflict || minio.ToErrorResponse(err).Code == minio.NoSuchKey:
 		return fault.Locked.Errorf("%s was changed by another run while this one worked, and is left as that run wrote it; try again", d.location)
 	}
-	return s3Error(ctx, "write", d.location, err)
+	return s3Error(ctx, "write", d.output, err)
 }
 
 func (d *s3Draft) finish(ctx context.Context) (err error) {
@@ -207,11 +208,11 @@ func (s s3) names(ctx context.Context, folder string) ([]string, error) {
 }
 
 func (s s3) mark(ctx context.Context, folder string) error {
-	d, err := s.newDraft(ctx, Join(folder, marker), always)
+	d, err := s.newDraft(ctx, Join(folder, marker), folder, always)
 	if err != nil {
 		return err
 	}
-	return s3Error(ctx, "write", d.location, d.finish(ctx))
+	return s3Error(ctx, "write", d.output, d.finish(ctx))
 }
 
 func (s s3) remove(ctx context.Context, folder string, names ...string) error {
