@@ -13,7 +13,7 @@ const (
 	// sampleValues is the most values in the sample that components are fitted to.
 	sampleValues = 2 << 20
 	// fitRounds of subspace iteration are enough: rough components only loosen the bound a little.
-	fitRounds = 3
+	fitRounds = 2
 	// trialRows of the sample stand for queries, and are kept out of the fit.
 	trialRows = 48
 )

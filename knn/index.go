@@ -98,12 +98,14 @@ func (ix *Index) treeFor(c crew, queries int) (*tree, error) {
 
 // IndexBytes is an upper estimate of the memory that an index adds to its matrix, while it is built too.
 func IndexBytes(rows, cols int) int64 {
-	// A row has a byte a column, or for a while its projection; the rest is its slot and its group.
-	perRow := kernel.Stride(cols) + 64
-	if cols >= minProjectedCols {
-		perRow += 8*mostComponents(cols) - cols/2
+	// A row has a byte a column, as much again for its share of the sample and the boxes, and a slot.
+	stride := int64(kernel.Stride(cols))
+	perRow, fixed := 2*stride+80, 256*stride+4<<20
+	if cols >= minProjectedCols { // or its sketch and its projection
+		perRow = max(perRow, stride+10*int64(mostComponents(cols))+140)
+		fixed += 4 * 8 * min(int64(rows)*stride, sampleValues)
 	}
-	return int64(rows)*int64(perRow) + min(int64(rows)*int64(cols)*24, 3*8*sampleValues) + 4<<20
+	return int64(rows)*perRow + fixed
 }
 
 // Method names the search method that the planner chose, and the kernel.

@@ -30,6 +30,42 @@ func minkowskiDistance(a, b []float64, largest, p float64) float64 {
 	return largest * power(sum, 1/p)
 }
 
+// powerTable bounds Minkowski distances from below, far faster than powers can be taken.
+type powerTable struct {
+	p      float64
+	floors [powerSteps + 1]uint32 // (i/powerSteps)**p in units of 1/powerOne, rounded down
+}
+
+const powerSteps, powerOne = 255, 1 << 30
+
+func newPowerTable(p float64) *powerTable {
+	t := &powerTable{p: p}
+	for i := range t.floors {
+		t.floors[i] = uint32(powerOne * math.Pow(float64(i)/powerSteps, p))
+	}
+	return t
+}
+
+// beyond reports whether two points, which differ by at most largest, are surely past limit.
+func (t *powerTable) beyond(a, b []float64, largest, limit float64) bool {
+	if largest < 1e-300 {
+		return false
+	}
+	const slack = 1 + 1e-9
+	most := powerOne * math.Pow(limit/largest*slack, t.p)
+	if most > powerOne*float64(len(a)) {
+		return false
+	}
+	perStep, sum, enough := powerSteps/largest, uint64(0), uint64(most)
+	for ; len(a) >= 4 && len(b) >= 4 && sum <= enough; a, b = a[4:], b[4:] {
+		floor := func(j int) uint64 {
+			return uint64(t.floors[uint8(int(math.Abs(a[j]-b[j])*perStep))])
+		}
+		sum += floor(0) + floor(1) + floor(2) + floor(3)
+	}
+	return sum > enough
+}
+
 func wholePower(x float64, n int) float64 {
 	result := 1.0
 	for ; n > 0; n >>= 1 {

@@ -33,16 +33,16 @@ func (ix *Index) search(ctx context.Context, queries Matrix, k int, refit func(i
 	if s.tree, err = ix.treeFor(s.crew, queries.rows); err != nil {
 		return nil, err
 	}
-	run, batch := s.scan, scanQueries
+	run, size := s.scan, scanQueries
 	if s.tree != nil {
-		run, batch = s.walk, 1<<20
+		run, size = s.walk, 1<<20
 		if s.tree.projection != nil {
-			batch = 1 << 14 // their projections are held
+			size = min(1<<14, 1<<24/queries.stride()) // their projections and sketches are held
 		}
 		s.result.groups = s.tree.groups
 	}
-	for from := 0; from < queries.rows; from += batch {
-		if err := run(from, min(from+batch, queries.rows)); err != nil {
+	for from := 0; from < queries.rows; from += size {
+		if err := run(from, min(from+size, queries.rows)); err != nil {
 			return nil, queries.explain(err, s.queries.kernels, true)
 		}
 	}

@@ -113,7 +113,7 @@ func measureAll(reference, queries Matrix, query int, d Distance, skip int) []ne
 	for row := range reference.Rows() {
 		if row != skip {
 			s.load(s.points, &reference.src, s.span(row, row+1))
-			s.measure(distance, point, s.points)
+			s.measure(distance, point, s.points, math.Inf(1))
 			all = append(all, neighbor{int64(row), distance[0]})
 		}
 	}

@@ -35,7 +35,7 @@ func (w *walker) seed(first int, tile []int32) int {
 		w.kernels.Mark(hits, len(tile), w.reaim(i, first+i, q.radius, w.gaps[first+i]))
 		for h := 0; h < len(hits); h += len(tile) {
 			if hits[h].Mask != 0 {
-				q.pending = w.candidates(q.pending, &hits[h], 0, q.radius)
+				q.pending = w.candidates(q.pending, &hits[h], 0)
 			}
 		}
 	}

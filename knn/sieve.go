@@ -100,12 +100,10 @@ func (s *sieve) filter(first, count, from, rows int) []kernel.Hit {
 	return s.hits[:s.t.kernels.Filter[s.t.norm](s.hits, span, s.codes[first*s.codeBytes:], s.probes[:count], s.t.stride)]
 }
 
-// candidates appends the rows of a hit, in a span that starts at from, whose bound is within radius.
-func (s *sieve) candidates(dst []candidate, h *kernel.Hit, from int, radius float64) []candidate {
+// candidates appends the rows of a hit, in a span that starts at from.
+func (s *sieve) candidates(dst []candidate, h *kernel.Hit, from int) []candidate {
 	t, unit, slots := &s.terms[h.Probe], s.leaf.unit, s.leaf.slots[from+int(h.Panel)*kernel.PanelRows:]
 	mask := h.Mask & uint16(1<<min(len(slots), kernel.PanelRows)-1)
-	count := len(dst)
-	dst = slices.Grow(dst, kernel.PanelRows)[:count+kernel.PanelRows]
 	for ; mask != 0; mask &= mask - 1 {
 		row := bits.TrailingZeros16(mask) % kernel.PanelRows
 		slot := &slots[row]
@@ -113,11 +111,9 @@ func (s *sieve) candidates(dst []candidate, h *kernel.Hit, from int, radius floa
 		if s.t.norm == kernel.L2 {
 			length = math.Sqrt(larger(0, length+t.square+t.reach*float64(slot.step)+lost*lost))
 		}
-		bound := t.gap + (length-lost-t.lost)*unit
-		dst[count] = newCandidate(bound, s.leaf.id(slot))
-		count += oneIf(bound <= radius)
+		dst = append(dst, newCandidate(t.gap+(length-lost-t.lost)*unit, s.leaf.id(slot)))
 	}
-	return dst[:count]
+	return dst
 }
 
 // id returns a slot's id with groups numbered as in the tree.

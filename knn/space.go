@@ -20,6 +20,7 @@ type space struct {
 
 	points, origin, squared []float64
 	rows                    []int32
+	powers                  *powerTable // for Minkowski
 }
 
 const maxChunk = 128
@@ -27,10 +28,14 @@ const maxChunk = 128
 func newSpace(kernels *kernel.Set, distance Distance, cols int) *space {
 	stride := kernel.Stride(cols)
 	chunk := min(max(2048/stride&^3, 4), maxChunk)
-	return &space{
+	s := &space{
 		kernels: kernels, distance: distance, stride: stride, chunk: chunk,
 		points: make([]float64, chunk*stride), origin: make([]float64, stride), squared: make([]float64, 1, 8),
 	}
+	if distance.kind == minkowski {
+		s.powers = newPowerTable(distance.power)
+	}
+	return s
 }
 
 // load writes rows as points, and reports whether all their values are within MaxValue.
@@ -84,7 +89,8 @@ func (s *space) length(point []float64) float64 {
 }
 
 // measure writes the distance from query to each of len(distances) points.
-func (s *space) measure(distances, query, points []float64) {
+// It may write +Inf for one that is beyond limit.
+func (s *space) measure(distances, query, points []float64, limit float64) {
 	switch s.distance.kind {
 	case euclidean:
 		s.kernels.Distances[kernel.L2](distances, query, points)
@@ -105,7 +111,11 @@ func (s *space) measure(distances, query, points []float64) {
 	case minkowski:
 		s.kernels.Distances[kernel.LMax](distances, query, points)
 		for i, largest := range distances {
-			distances[i] = minkowskiDistance(query, points[i*s.stride:], largest, s.distance.power)
+			if point := points[i*s.stride:]; s.powers.beyond(query, point, largest, limit) {
+				distances[i] = math.Inf(1)
+			} else {
+				distances[i] = minkowskiDistance(query, point, largest, s.distance.power)
+			}
 		}
 	}
 }

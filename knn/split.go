@@ -20,6 +20,8 @@ const (
 	varianceRows = 64
 	// Leaves are sized for a number of dimensions in this range.
 	minLeafDimensions, maxLeafDimensions = 2.5, 48
+	// Past prunedDimensions, boxes rule out next to nothing, so leaves grow faster.
+	prunedDimensions = 12
 )
 
 func newSplitter(t *tree, sample []float64, leafSize float64) *splitter {
@@ -62,8 +64,9 @@ func (s *splitter) column(points []int) (col int, ok bool) {
 		variances = s.variances(points, 1)
 	}
 	col = floats.MaxIdx(variances)
-	dimensions := min(floats.Sum(variances)/variances[col], maxLeafDimensions)
-	return col, float64(len(points)) > s.leafSize*dimensions
+	dimensions := floats.Sum(variances) / variances[col]
+	dimensions *= max(1, dimensions/prunedDimensions)
+	return col, float64(len(points)) > s.leafSize*min(dimensions, maxLeafDimensions)
 }
 
 // variances judges by every so many of the points, and does not divide by their number.

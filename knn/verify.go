@@ -66,7 +66,7 @@ func (v *verifier) start(batch *view, first int, rows []int32) error {
 // collect measures the points of the given slot ids, and adds those within the limit to v.found.
 func (v *verifier) collect(q *query, ids []int32, points []float64) {
 	distances := v.distances[:len(ids)]
-	v.measure(distances, q.point, points)
+	v.measure(distances, q.point, points, q.limit)
 	count, firstRow := len(v.found), int64(v.ix.opts.FirstRow)
 	found := slices.Grow(v.found, len(ids))[:count+len(ids)]
 	for i, id := range ids {

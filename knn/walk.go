@@ -173,7 +173,7 @@ func (w *walker) sift(first int, tile []int32, from int) {
 	hits := w.filter(first, len(tile), from, spanRows)
 	for i := range hits {
 		q := &w.queries[tile[hits[i].Probe]]
-		q.pending = w.candidates(q.pending, &hits[i], from, q.radius)
+		q.pending = w.candidates(q.pending, &hits[i], from)
 	}
 	if len(hits) == 0 {
 		return
@@ -190,6 +190,7 @@ func (w *walker) mostPending() int { return 1024 + 4*w.k }
 
 // settle verifies a query's most promising candidates, and goes on until at most leave are left.
 func (w *walker) settle(q *query, leave int) {
+	q.pending = within(q.pending, q.radius)
 	// Measuring a short row costs less than choosing it.
 	for count := max(w.k, min(32, 512/w.stride)); len(q.pending) > 0 && w.err == nil; count *= 3 {
 		w.spare = slices.Grow(w.spare[:0], len(q.pending))[:len(q.pending)]
@@ -244,10 +245,14 @@ func (w *walker) screen(q *query, ids, rows []int32) (keptIDs, keptRows []int32)
 	theirs, ours := w.tree.sketch, w.batch.places.sketch
 	w.products = slices.Grow(w.products[:0], len(rows))[:len(rows)]
 	w.kernels.Dots(w.products, ours.codes[int(q.row)*theirs.size:][:theirs.size], theirs.codes, rows)
-	kept := 0
+	own, radius, passed := ours.rows[q.row], q.radius/shrink, w.products
+	for i, row := range rows { // apart from the loop below, so that these cache misses overlap
+		passed[i] = int32(oneIf(own.mayBeWithin(&theirs.rows[row], w.products[i], radius)))
+	}
+	kept := int32(0)
 	for i, row := range rows {
 		ids[kept], rows[kept] = ids[i], row
-		kept += oneIf(ours.rows[q.row].mayBeWithin(&theirs.rows[row], w.products[i], q.radius/shrink))
+		kept += passed[i]
 	}
 	return ids[:kept], rows[:kept]
 }

@@ -29,6 +29,7 @@ loop1:
 	IMULQ      SI, R9
 	ADDQ       CX, R9
 	PREFETCHT0 (R9)
+	PREFETCHT0 -1(R9)(SI*1)
 	ADDQ       $0x04, R8
 	SUBQ       $0x01, DI
 	JMP        loop1
@@ -190,6 +191,7 @@ loop14:
 	IMULQ      SI, R9
 	ADDQ       CX, R9
 	PREFETCHT0 (R9)
+	PREFETCHT0 -1(R9)(SI*1)
 	ADDQ       $0x04, R8
 	SUBQ       $0x01, DI
 	JMP        loop14

@@ -29,7 +29,7 @@ func gather(bits int) {
 	IMUL3Q(Imm(uint64(g.bytes)), g.whole, g.rowBytes)
 	g.maskTail()
 	ANDQ(I8(-4), g.whole)
-	g.prefetchStarts()
+	g.prefetchEnds()
 
 	g.shift, g.spread = base("shift"), base("spread")
 	count := length("rows")
@@ -54,11 +54,13 @@ func (g *gatherer) maskTail() {
 	VPCMPGTD(constant("offsets", 32, U32(0), U32(4), U32(8), U32(12), U32(16), U32(20), U32(24), U32(28)), g.tail, g.tail)
 }
 
-// prefetchStarts lets the cache misses of all the rows overlap.
-func (g *gatherer) prefetchStarts() {
+// prefetchEnds lets the cache misses of all the rows overlap.
+func (g *gatherer) prefetchEnds() {
 	count, id := length("rows"), copied(g.rows)
 	countDown(count, 1, func() {
-		PREFETCHT0(at(element(g.values, at(id, 0), g.rowBytes), 0))
+		row := element(g.values, at(id, 0), g.rowBytes)
+		PREFETCHT0(at(row, 0))
+		PREFETCHT0(indexed(row, g.rowBytes).Offset(-1))
 		ADDQ(Imm(4), id)
 	})
 }
