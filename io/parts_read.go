@@ -249,7 +249,7 @@ func (p *parts) arrange(table *pipeline.Table, f *part, picks []format.Pick) {
 
 // promisedType returns the type that a pick has in every batch, or nil if text decides it batch by batch.
 func (p *parts) promisedType(pick format.Pick) arrow.DataType {
-	if dt := p.header.Fields[pick.Field].Type; dt != nil || pick.As == format.Typed {
+	if dt := p.header.Fields[pick.Field].Type; dt != nil || pick.As.Infers() {
 		return dt
 	}
 	return arrow.BinaryTypes.String

@@ -43,7 +43,11 @@ func (r *run) evaluate(ctx context.Context) error {
 // openValidation opens the inputs and the output folder, if there is one, and checks what it can
 // before any row is read.
 func (r *run) openValidation(ctx context.Context, folder string, validates bool) (v *validation, err error) {
-	v = &validation{run: r}
+	if v = (&validation{run: r}); folder != "" {
+		if err := v.openFolder(ctx, folder); err != nil {
+			return nil, err
+		}
+	}
 	if v.selection, v.plan, err = r.selectInput(ctx); err != nil {
 		return nil, err
 	}
@@ -55,10 +59,7 @@ func (r *run) openValidation(ctx context.Context, folder string, validates bool)
 			return nil, err
 		}
 	}
-	if err := r.checkMemory(v.forecast(validates)); err != nil || folder == "" {
-		return v, err
-	}
-	return v, v.openFolder(ctx, folder)
+	return v, r.checkMemory(v.forecast(validates))
 }
 
 func needLabel(selection *input.Selection) error {

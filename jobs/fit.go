@@ -18,11 +18,11 @@ func (r *run) fit(ctx context.Context) error {
 	grid, _ := r.Scoring.grid() // Check has passed it
 	settings := grid.Settings()
 	validates := len(settings) > 1 || len(r.Validation.Require) > 0 || r.Validation.Report != "" || r.Validation.Test != ""
-	v, err := r.openValidation(ctx, r.Validation.Report, validates)
+	pending, err := r.openModelFile(ctx)
 	if err != nil {
 		return err
 	}
-	pending, err := r.openModelFile(ctx)
+	v, err := r.openValidation(ctx, r.Validation.Report, validates)
 	if err != nil {
 		return err
 	}

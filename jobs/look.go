@@ -77,11 +77,11 @@ func (r *run) plot(ctx context.Context) error {
 	case r.Plot.Images < 0 || r.Plot.Images > 1000:
 		return fault.Usage.Errorf("--images is a count up to 1000")
 	}
-	selection, _, err := r.selectInput(ctx)
+	out, err := r.openFile(ctx, r.Output)
 	if err != nil {
 		return err
 	}
-	out, err := r.openFile(ctx, r.Output)
+	selection, _, err := r.selectInput(ctx)
 	if err != nil {
 		return err
 	}

@@ -20,21 +20,22 @@ type neighborSearch struct {
 
 // neighbors lists the nearest input rows of each query or, with no queries, of each input row.
 func (r *run) neighbors(ctx context.Context) error {
-	selection, p, err := r.selectInput(ctx)
+	var (
+		selection *input.Selection
+		p         plan
+		queries   *input.Source
+	)
+	s, err := r.openStream(ctx, func() (err error) {
+		if selection, p, err = r.selectInput(ctx); err == nil && r.Queries.Query != "" {
+			queries, err = r.open(ctx, r.Queries.Query)
+		}
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	var queries *input.Source
-	if r.Queries.Query != "" {
-		if queries, err = r.open(ctx, r.Queries.Query); err != nil {
-			return err
-		}
-	}
 	grid, _ := r.Scoring.grid() // Check has passed it
-	n := neighborSearch{k: grid.K[0], options: knn.Options{Distance: grid.Distances[0], Progress: r.Console.Progress.Add}}
-	if n.stream, err = r.openStream(ctx); err != nil {
-		return err
-	}
+	n := neighborSearch{stream: s, k: grid.K[0], options: knn.Options{Distance: grid.Distances[0], Progress: r.Console.Progress.Add}}
 	if err := n.loadReference(ctx, selection, p); err != nil {
 		return err
 	}

@@ -32,27 +32,21 @@ type predictor struct {
 }
 
 func (r *run) predict(ctx context.Context) error {
-	p, err := r.openPredictor(ctx)
-	if err != nil {
-		return err
-	}
+	p := &predictor{run: r, Model: r.model, classes: map[string]int32{}}
 	if r.Prediction.Interactive {
-		p.prepareSearch(0)
 		return p.converse(ctx)
 	}
-	source, err := p.openRows(ctx)
+	var rows *input.Selection
+	s, err := r.openStream(ctx, func() (err error) {
+		if err = p.prepare(ctx); err == nil {
+			rows, err = p.selectRows(ctx)
+		}
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	rows, err := p.match(source)
-	if err != nil {
-		return err
-	}
-	s, err := r.openStream(ctx)
-	if err != nil {
-		return err
-	}
-	p.prepareSearch(r.expectedQueries(source))
+	p.prepareSearch(r.expectedQueries(rows.Source))
 	if err := s.score(ctx, rows, p.batchRows, func(batch *pipeline.Table) (*pipeline.Table, error) { return p.answer(ctx, batch) }); err != nil {
 		return err
 	}
@@ -60,19 +54,18 @@ func (r *run) predict(ctx context.Context) error {
 	return p.showScores()
 }
 
-func (r *run) openPredictor(ctx context.Context) (*predictor, error) {
-	p := &predictor{run: r, Model: r.model, classes: map[string]int32{}}
+func (p *predictor) prepare(ctx context.Context) error {
 	if err := p.readModel(ctx); err != nil {
-		return nil, err
+		return err
 	}
-	if p.labels.Regression() && (r.Prediction.Probabilities || r.Prediction.AbstainBelow > 0) {
-		return nil, fault.Usage.Errorf("--probabilities and --abstain-below are for classes, and this model is a regression")
+	if p.labels.Regression() && (p.Prediction.Probabilities || p.Prediction.AbstainBelow > 0) {
+		return fault.Usage.Errorf("--probabilities and --abstain-below are for classes, and this model is a regression")
 	}
 	p.electorate, p.tally = score.NewElectorate(p.labels, p.manifest.Balanced), metrics.NewTally(len(p.labels.Names), false)
 	for code, name := range p.labels.Names {
 		p.classes[name] = int32(code)
 	}
-	return p, score.CheckK(r.Prediction.Neighbors, p.reference.Len())
+	return score.CheckK(p.Prediction.Neighbors, p.reference.Len())
 }
 
 // readModel reads the model file, unless the model is in memory, and plans the memory for it.
@@ -104,10 +97,11 @@ func (r *run) openModel(ctx context.Context) (*modelfile.File, error) {
 		return nil, fault.Usage.Errorf("predict needs --model FILE, a model that fit wrote")
 	}
 	file, err := modelfile.Open(ctx, r.Prediction.Model)
-	if err == nil {
-		r.cleanups, r.inputs = append(r.cleanups, file.Close), append(r.inputs, file.Entry)
+	if err != nil {
+		return nil, err
 	}
-	return file, err
+	r.cleanups, r.inputs = append(r.cleanups, file.Close), append(r.inputs, file.Entry)
+	return file, r.spareInputs()
 }
 
 func (p *predictor) prepareSearch(queries int) {
@@ -135,7 +129,11 @@ func (p *predictor) openRows(ctx context.Context) (*input.Source, error) {
 	return input.FromTable(cleaned)
 }
 
-func (p *predictor) match(source *input.Source) (*input.Selection, error) {
+func (p *predictor) selectRows(ctx context.Context) (*input.Selection, error) {
+	source, err := p.openRows(ctx)
+	if err != nil {
+		return nil, err
+	}
 	var named []string
 	if p.Columns.Label != "" {
 		named = []string{p.Columns.Label}

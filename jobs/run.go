@@ -57,8 +57,9 @@ type run struct {
 	started time.Time
 	// model is set by Model.Predict, in place of a file.
 	model *Model
-	// inputs are the files that have been opened, and cleanups what to undo at the end.
+	// inputs and outputs are the files that have been opened, and cleanups what to undo at the end.
 	inputs   []storage.Entry
+	outputs  []string
 	cleanups []func()
 }
 
@@ -127,18 +128,19 @@ func (r *run) openFrom(ctx context.Context, location string, stdin io.Reader) (*
 		return nil, err
 	}
 	r.cleanups, r.inputs = append(r.cleanups, source.Close), append(r.inputs, source.Files...)
-	return source, nil
+	return source, r.spareInputs()
 }
 
-// spareInputs returns an error if writing to any of the locations would replace an input.
+// spareInputs adds locations to the outputs, and returns an error if one would replace an input.
 func (r *run) spareInputs(locations ...string) error {
+	r.outputs = append(r.outputs, locations...)
 	inputs := r.inputs
 	if stdin, ok := r.Console.Stdin.(*os.File); ok {
 		if info, err := stdin.Stat(); err == nil && info.Mode().IsRegular() {
 			inputs = append(slices.Clip(inputs), storage.Entry{Location: stdin.Name()})
 		}
 	}
-	for _, location := range append(locations, r.Running.PromFile) {
+	for _, location := range append(slices.Clip(r.outputs), r.Running.PromFile) {
 		if location != "" && storage.Overlaps(location, inputs) {
 			return fault.Usage.Errorf("writing %s would replace this job's input; choose another path", storage.Redact(location))
 		}
@@ -146,7 +148,8 @@ func (r *run) spareInputs(locations ...string) error {
 	return nil
 }
 
-// openSink starts a table's output. Call it once the inputs are open, and before the work.
+// openSink starts a table's output. That comes before the inputs, since a pipe can keep a job
+// waiting, and a second run should find the output locked meanwhile.
 func (r *run) openSink(ctx context.Context, d output.Destination) (*output.Sink, error) {
 	if err := r.spareInputs(d.Location); err != nil {
 		return nil, err

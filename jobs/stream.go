@@ -38,26 +38,36 @@ type stream struct {
 	sink, rejects *output.Sink
 }
 
-// openStream starts the outputs. Call it once the inputs are open.
-func (r *run) openStream(ctx context.Context) (*stream, error) {
-	d := r.destination()
-	if shard := r.Queries.Shard; shard.Of > 0 {
-		fingerprint, err := r.fingerprint()
-		if err != nil {
+// openStream starts the outputs, and has the inputs opened.
+func (r *run) openStream(ctx context.Context, openInputs func() error) (*stream, error) {
+	s, d, shard := &stream{run: r}, r.destination(), r.Queries.Shard
+	if shard.Of == 0 {
+		if err := s.openOutputs(ctx, d); err != nil {
 			return nil, err
 		}
-		d.Part = &storage.Part{Index: shard.Index, Of: shard.Of, Fingerprint: fingerprint}
+		return s, openInputs()
 	}
-	s := &stream{run: r}
-	var err error
-	if s.sink, err = r.openSink(ctx, d); err == nil && r.Queries.Rejects != "" {
-		d.Location = r.Queries.Rejects
-		if d.Part == nil {
-			d.To = ""
-		}
-		s.rejects, err = r.openSink(ctx, d)
+	// A part's name depends on the inputs.
+	if err := openInputs(); err != nil {
+		return nil, err
 	}
-	return s, err
+	fingerprint, err := r.fingerprint()
+	if err != nil {
+		return nil, err
+	}
+	d.Part = &storage.Part{Index: shard.Index, Of: shard.Of, Fingerprint: fingerprint}
+	return s, s.openOutputs(ctx, d)
+}
+
+func (s *stream) openOutputs(ctx context.Context, d output.Destination) (err error) {
+	if s.sink, err = s.openSink(ctx, d); err != nil || s.Queries.Rejects == "" {
+		return err
+	}
+	if d.Location = s.Queries.Rejects; d.Part == nil {
+		d.To = ""
+	}
+	s.rejects, err = s.openSink(ctx, d)
+	return err
 }
 
 // fingerprint is the same for all shards of one job on the same inputs, and differs for any other.

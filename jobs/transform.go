@@ -14,11 +14,11 @@ import (
 
 // transform writes the rows as the stages leave them, for people or for the next command.
 func (r *run) transform(ctx context.Context) error {
-	selection, p, err := r.selectInput(ctx)
+	sink, err := r.openSink(ctx, r.destination())
 	if err != nil {
 		return err
 	}
-	sink, err := r.openSink(ctx, r.destination())
+	selection, p, err := r.selectInput(ctx)
 	if err != nil {
 		return err
 	}
@@ -76,15 +76,15 @@ func (r *run) commit(sinks ...*output.Sink) error {
 
 // convert copies a table as it is into another format.
 func (r *run) convert(ctx context.Context) error {
+	sink, err := r.openSink(ctx, r.destination())
+	if err != nil {
+		return err
+	}
 	source, err := r.openInput(ctx)
 	if err != nil {
 		return err
 	}
 	selection, err := source.Copy(slices.Concat(r.Columns.ID, r.Columns.Keep), r.Columns.Drop)
-	if err != nil {
-		return err
-	}
-	sink, err := r.openSink(ctx, r.destination())
 	if err != nil {
 		return err
 	}

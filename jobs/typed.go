@@ -70,6 +70,10 @@ func (p *predictor) oneRow(source string, names, values []string) (*input.Source
 
 // converse asks for one row after another, until the answers end.
 func (p *predictor) converse(ctx context.Context) error {
+	if err := p.prepare(ctx); err != nil {
+		return err
+	}
+	p.prepareSearch(0)
 	answers := bufio.NewScanner(cmp.Or[io.Reader](p.Console.Stdin, os.Stdin))
 	ask := func(format string, args ...any) { fmt.Fprintf(cmp.Or(p.Console.Stderr, io.Discard), format, args...) }
 	names := p.featureNames()

@@ -77,7 +77,7 @@ func (b *builder) prepare() {
 	b.rowNumbers = takeValues[int64](&b.values, b.rows)
 	for i, pick := range b.request.Picks {
 		b.columns = append(b.columns, &column{index: i, pick: pick})
-		if pick.As != format.Typed {
+		if !pick.As.Infers() {
 			b.columns[i].need(word)
 		}
 	}

@@ -31,9 +31,10 @@ func (r *reader) plainMark() byte {
 // numbers with thousands separators or with a decimal mark that the first rows did not show.
 func (b *builder) retype(ctx context.Context, table *pipeline.Table) error {
 	var texts []*pipeline.Column
+	var numeric []bool
 	for i, pick := range b.request.Picks {
-		if pick.As == format.Typed && b.columns[i].isText() {
-			texts = append(texts, &table.Columns[i])
+		if pick.As.Infers() && b.columns[i].isText() {
+			texts, numeric = append(texts, &table.Columns[i]), append(numeric, pick.As == format.Numeric)
 		}
 	}
 	if b.notation.mark == 0 {
@@ -44,7 +45,7 @@ func (b *builder) retype(ctx context.Context, table *pipeline.Table) error {
 	err := parallel.Each(ctx, len(texts), func(i int) error {
 		if typed := cmp.Or(b.asBooleans(texts[i].Data), b.asNumbers(texts[i].Data)); typed != nil {
 			texts[i].Data = typed
-		} else if b.request.Reject != nil {
+		} else if numeric[i] {
 			texts[i].Data = b.withGapsAmongNumbers(texts[i].Data)
 		}
 		return nil
@@ -160,24 +161,13 @@ func (r *reader) asNumbers(texts arrow.Array) arrow.Array {
 	return valid.numbers(values, held)
 }
 
-// withGapsAmongNumbers makes #N/A and the like null in text that is mostly numbers, so that the rows
-// around a rejected word mean what they would without it.
+// withGapsAmongNumbers makes null the texts that are missing among numbers.
 func (r *reader) withGapsAmongNumbers(texts arrow.Array) arrow.Array {
-	positions, lead, gaps := pipeline.Sequence(texts.Len()), 0, false
+	positions := pipeline.Sequence(texts.Len())
 	for row, text := range r.cellsOf(texts) {
-		switch {
-		case text == nil:
-			positions[row], gaps = -1, gaps || texts.IsValid(row)
-		case isNumber(text):
-			lead++
-		case lead < -sampleRows:
-			return texts
-		default:
-			lead--
+		if text == nil {
+			positions[row] = -1
 		}
-	}
-	if lead <= 0 || !gaps {
-		return texts
 	}
 	return pipeline.Column{Data: texts}.Take(positions).Data
 }

@@ -83,9 +83,15 @@ const (
 	Typed As = iota
 	// Text gives strings without their padding. Missing cells are null.
 	Text
+	// Numeric is Typed for a column that is known to hold numbers. Where a word in it makes it Text,
+	// the cells that are missing among numbers, such as #N/A, are still null.
+	Numeric
 	// Verbatim gives strings without their padding. Only an empty, unquoted cell is null.
 	Verbatim
 )
+
+// Infers reports whether a column's type follows from its cells.
+func (a As) Infers() bool { return a == Typed || a == Numeric }
 
 // Share is part Index, from 0, of Of parts.
 type Share struct{ Index, Of int }

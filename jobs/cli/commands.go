@@ -5,6 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/knnpipe/knnpipe/io/storage"
 	"github.com/knnpipe/knnpipe/jobs"
 	"github.com/knnpipe/knnpipe/jobs/option"
 	"github.com/knnpipe/knnpipe/pipeline"
@@ -59,9 +60,12 @@ func (p *process) jobCommand(name, help, example string, job *jobs.Job, own opti
 		if err != nil {
 			return err
 		}
-		if c.NArg() > 1 {
+		if inputs := c.Args().Slice(); len(inputs) > 1 {
+			for i, input := range inputs {
+				inputs[i] = storage.Redact(input)
+			}
 			return fault.Usage.Errorf("%s takes one input, not %s; put a pattern in quotes, as in 'in/*.csv', or name a folder",
-				name, pipeline.List(c.Args().Slice()))
+				name, pipeline.List(inputs))
 		}
 		job.Input = c.Args().First()
 		return p.run(c.Context, *job, jobs.Job.Run)

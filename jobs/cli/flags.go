@@ -10,6 +10,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/knnpipe/knnpipe/io/storage"
 	"github.com/knnpipe/knnpipe/jobs"
 	"github.com/knnpipe/knnpipe/jobs/option"
 	"github.com/knnpipe/knnpipe/pipeline"
@@ -126,7 +127,7 @@ func normalize(app *cli.App, args []string) ([]string, error) {
 		for _, command := range app.Commands {
 			names = append(names, command.Name)
 		}
-		return nil, fault.Usage.Errorf("there is no command %q; %s", args[0], pipeline.Suggest(args[0], names))
+		return nil, fault.Usage.Errorf("there is no command %q; %s", storage.Redact(args[0]), pipeline.Suggest(args[0], names))
 	}
 	command, rest := app.Command(args[at]), slices.Delete(slices.Clone(args), at, at+1)
 	var flags, inputs []string

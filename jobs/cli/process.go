@@ -43,9 +43,30 @@ func (p *process) run(ctx context.Context, job jobs.Job, do func(jobs.Job, conte
 		Log: log, Progress: monitor.NewProgress(os.Stderr, log, job.Running.Log, job.Running.Quiet),
 	}
 	tuneRuntime(job.Running)
-	result, err := do(job, ctx)
-	p.result, p.ran = *result, true
-	return err
+	type outcome struct {
+		result jobs.Result
+		err    error
+	}
+	done := make(chan outcome, 1)
+	go func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				done <- outcome{err: fault.Recovered(cause)}
+			}
+		}()
+		result, err := do(job, ctx)
+		done <- outcome{*result, err}
+	}()
+	// A job that is blocked, say on a silent pipe, is left behind. Its outputs are safe all the same.
+	overdue := make(chan struct{})
+	context.AfterFunc(ctx, func() { time.AfterFunc(grace, func() { close(overdue) }) })
+	select {
+	case o := <-done:
+		p.result, p.ran = o.result, true
+		return o.err
+	case <-overdue:
+		return ctx.Err()
+	}
 }
 
 // ballast is never touched, so it takes no memory. It keeps the collector from running often while

@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// grace is how long a job has to stop by itself. Outputs are safe even if it does not.
-const grace = 1500 * time.Millisecond
+// After a signal, a job has grace to stop by itself, and the process until deadline to report that.
+const grace, deadline = 700 * time.Millisecond, 1500 * time.Millisecond
 
 // interruption is the cause of a context that a signal cancelled.
 type interruption struct{ signal syscall.Signal }
@@ -19,8 +19,8 @@ func (i interruption) Error() string { return fmt.Sprintf("stopped by a signal (
 
 func (i interruption) exitCode() int { return 128 + int(i.signal) }
 
-// notifyOnSignals returns a context that SIGINT or SIGTERM cancels. A job that is blocked, say on
-// a silent pipe, is then ended after the grace period, or by a second signal.
+// notifyOnSignals returns a context that SIGINT or SIGTERM cancels. The process then ends by the
+// deadline, or at a second signal.
 func notifyOnSignals() context.Context {
 	signal.Ignore(syscall.SIGPIPE) // a write then fails with EPIPE, and the job tidies up
 	signals := make(chan os.Signal, 2)
@@ -31,7 +31,7 @@ func notifyOnSignals() context.Context {
 		cancel(stopped)
 		select {
 		case <-signals:
-		case <-time.After(grace):
+		case <-time.After(deadline):
 		}
 		os.Exit(stopped.exitCode())
 	}()

@@ -35,7 +35,7 @@ def from_polars(frame: pl.DataFrame) -> Seen:
 
 def in_duckdb(path: Path) -> Seen:
     table = duckdb.read_parquet(str(path / "*.parquet" if path.is_dir() else path))
-    return table.columns, [dict(zip(table.columns, row)) for row in table.fetchall()]
+    return table.columns, [dict(zip(table.columns, row, strict=True)) for row in table.fetchall()]
 
 
 def in_spark(path: Path) -> Seen:
@@ -67,8 +67,7 @@ READERS: dict[str, dict[str, Reader]] = {
 def tally(rows: Rows) -> Counter[tuple[Any, ...]]:
     """Counts the rows, since Spark reads the parts of a folder in any order."""
     return Counter(
-        tuple(tuple(v) if isinstance(v, list) else v for v in row.values())
-        for row in rows
+        tuple(tuple(v) if isinstance(v, list) else v for v in row.values()) for row in rows
     )
 
 

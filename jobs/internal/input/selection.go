@@ -50,6 +50,8 @@ func (c selected) pick() format.Pick {
 		return format.Pick{Field: c.field, As: format.Verbatim}
 	case c.Role.Has(pipeline.Category | pipeline.Time):
 		return format.Pick{Field: c.field, As: format.Text}
+	case c.length != anyLength: // the training rows have shown what it holds
+		return format.Pick{Field: c.field, As: format.Numeric}
 	}
 	return format.Pick{Field: c.field, As: format.Typed}
 }
