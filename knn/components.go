@@ -61,14 +61,14 @@ func (f *components) point(row int) []float64 { return f.sample[row*f.stride:][:
 func (f *components) isTrial(row int) bool { return row%max(f.rows/trialRows, 8) == 0 }
 
 func (f *components) center(points []float64) {
-	f.sample = append(points, make([]float64, (roundUp(f.rows, productBlock)-f.rows)*f.stride)...)
+	f.sample = make([]float64, roundUp(f.rows, productBlock)*f.stride)
 	low, high := make([]float64, f.stride), make([]float64, f.stride)
 	f.mean = make([]float64, f.stride)
 	f.kernels.Extend(low, high, f.mean, points)
 	floats.Scale(1/float64(f.rows), f.mean)
 	largest := max(floats.Distance(low, high, math.Inf(1)), kernel.SmallestSpan)
 	for row := range f.rows {
-		floats.Sub(f.point(row), f.mean)
+		floats.SubTo(f.point(row), points[row*f.stride:][:f.stride], f.mean)
 		floats.Scale(1/largest, f.point(row))
 	}
 }
@@ -106,8 +106,8 @@ func (f *components) trimmedBasis(cols int) panels {
 	return trimmed
 }
 
-// orthonormalize is Gram-Schmidt. The bound needs true right angles, so a column that cancels is
-// done again, and one that cancels again lies in the span of the others and becomes zeros.
+// orthonormalize is Gram-Schmidt. The bound needs true right angles, so each column is done
+// twice, and one that cancels even the second time lies in the span of the others and becomes zeros.
 func (f *components) orthonormalize() {
 	var done [][]float64
 	for col := range len(f.basis) * kernel.ProductCols {
@@ -115,7 +115,8 @@ func (f *components) orthonormalize() {
 		for j := range column {
 			column[j] = *f.basis.at(j, col)
 		}
-		if keepsLength(column, done) || keepsLength(column, done) {
+		makeNormal(column, done)
+		if makeNormal(column, done) {
 			done = append(done, column)
 		} else {
 			clear(column)
@@ -126,9 +127,9 @@ func (f *components) orthonormalize() {
 	}
 }
 
-// keepsLength removes from column its parts along unit vectors and gives it length 1.
+// makeNormal removes from column its parts along unit vectors and gives it length 1.
 // It reports whether so much was left that rounding did no harm.
-func keepsLength(column []float64, units [][]float64) bool {
+func makeNormal(column []float64, units [][]float64) bool {
 	before := floats.Dot(column, column)
 	for _, unit := range units {
 		floats.AddScaled(column, -floats.Dot(column, unit), unit)

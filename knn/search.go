@@ -99,7 +99,7 @@ func (s *search) walk(from, to int) (err error) {
 // cutBlocks returns where blocks start and end. A large block shares each leaf among many queries;
 // blocks shrink towards the end, so that the workers finish together.
 func (s *search) cutBlocks(queries int) []int {
-	largest := max(min(384, 1<<19/s.queries.stride(), 1<<18/s.k), kernel.Tile)
+	largest := max(min(768, 1<<19/s.queries.stride(), 1<<18/s.k), kernel.Tile)
 	cuts := []int{0}
 	for done := 0; done < queries; {
 		size := max((queries-done)/(2*s.threads-1), min(8*kernel.Tile, queries/s.threads), 1)

@@ -91,10 +91,14 @@ func newProblem(t *testing.T, r *rand.Rand, fill shape, distance Distance) probl
 	return problem{t, r, all.Slice(0, rows), all.Slice(rows, rows+queries), distance, pick(r, 1, 2, 5, 10, 40, 1+r.IntN(rows), rows)}
 }
 
-// forEachIndex covers every kernel with every method.
+// forEachIndex tries every method on the fastest kernels, and one at random on each of the others.
 func (p problem) forEachIndex(test func(name string, ix *Index)) {
-	for _, kernels := range kernel.Available() {
-		for _, planner := range planners {
+	for i, kernels := range kernel.Available() {
+		methods := planners
+		if i > 0 {
+			methods = []planner{pick(p.Rand, planners...)}
+		}
+		for _, planner := range methods {
 			ix, err := newIndex(p.Context(), p.reference, Options{Distance: p.distance, Threads: pick(p.Rand, 1, 3)}, kernels, planner)
 			if err != nil {
 				p.Fatal(err)

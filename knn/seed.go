@@ -10,19 +10,25 @@ import (
 // seedRows is how many rows of its own leaf give a query its first radius, for a small k.
 const seedRows = 512
 
-// seed searches the first rows of the leaf for a tile of queries that have no radius yet, and
-// returns how many rows that was. So that not all of them become candidates, it scores them all,
-// verifies about the k lowest, and lets the radius that those give judge the rest.
-func (w *walker) seed(first int, tile []int32) int {
-	rows := min(len(w.leaf.slots), max(seedRows, 4*w.k), spanRows)
+// seed searches the first rows of the leaf for queries that have no radius yet, and returns how
+// many rows that was. So that not all of them become candidates, it scores them all, verifies
+// about the k lowest, and lets the radius that those give judge the rest.
+func (w *walker) seed(queries []int32) int {
+	rows := min(len(w.leaf.slots), roundUp(max(seedRows, 4*w.k), kernel.PanelRows), mostSpanRows)
 	if rows < 2*w.k {
 		return 0
 	}
+	for first := 0; first < len(queries); first += kernel.Tile {
+		w.seedTile(first, tileAt(queries, first), rows)
+	}
+	return rows
+}
+
+func (w *walker) seedTile(first int, tile []int32, rows int) {
 	for i := range tile {
 		w.aim(i, first+i, math.Inf(1), w.gaps[first+i])
 	}
 	all := w.filter(first, len(tile), 0, rows)
-	rows = min(roundUp(rows, kernel.PanelRows), len(w.leaf.slots))
 	for i, id := range tile {
 		q, hits := &w.queries[id], all[i:]
 		last := &all[len(all)-len(tile)+i]
@@ -39,7 +45,6 @@ func (w *walker) seed(first int, tile []int32) int {
 			}
 		}
 	}
-	return rows
 }
 
 // markLowest marks at least k of the lowest scores in one probe's hits, and seldom many more.

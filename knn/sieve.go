@@ -14,6 +14,7 @@ type sieve struct {
 	t                     *tree
 	leaf                  *leaf
 	codeBytes, panelBytes int
+	spanRows              int
 
 	// For each query that entered the leaf:
 	codes     []byte
@@ -33,14 +34,15 @@ type terms struct {
 	gap           float64 // for L1: how far the query is outside the box
 }
 
-// spanRows is the most rows in one call of a filter.
-const spanRows = 4096
+// A span is the rows in one call of a filter: at most this many, and about this many bytes.
+const mostSpanRows, spanBytes = 4096, 192 << 10
 
 // farAway is the distance, in the leaf's unit, past which float32 scores could overflow.
 const farAway = 1e12
 
 func newSieve(t *tree, queries int) sieve {
 	s := sieve{t: t, lastSize: 1, codeBytes: t.norm.CodeBytes(t.stride), panelBytes: t.norm.PanelBytes(t.stride)}
+	s.spanRows = min(kernel.PanelRows*(1+spanBytes/s.panelBytes), mostSpanRows)
 	s.codes, s.roundings, s.lost = make([]byte, queries*s.codeBytes), make([]kernel.Rounding, queries), make([]float64, queries)
 	return s
 }

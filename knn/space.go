@@ -3,6 +3,7 @@ package knn
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -18,7 +19,7 @@ type space struct {
 	stride   int
 	chunk    int // how many points to load at a time, so that they stay in the first-level cache
 
-	points, origin, squared []float64
+	points, origin, squares []float64
 	rows                    []int32
 	powers                  *powerTable // for Minkowski
 }
@@ -30,7 +31,7 @@ func newSpace(kernels *kernel.Set, distance Distance, cols int) *space {
 	chunk := min(max(2048/stride&^3, 4), maxChunk)
 	s := &space{
 		kernels: kernels, distance: distance, stride: stride, chunk: chunk,
-		points: make([]float64, chunk*stride), origin: make([]float64, stride), squared: make([]float64, 1, 8),
+		points: make([]float64, chunk*stride), origin: make([]float64, stride), squares: make([]float64, maxChunk),
 	}
 	if distance.kind == minkowski {
 		s.powers = newPowerTable(distance.power)
@@ -42,7 +43,9 @@ func newSpace(kernels *kernel.Set, distance Distance, cols int) *space {
 func (s *space) load(points []float64, src *kernel.Source, rows []int32) bool {
 	ok := s.kernels.Gather(points, src, rows)
 	if s.distance.kind == cosine {
-		s.normalize(points[:len(rows)*s.stride])
+		for part := range slices.Chunk(points[:len(rows)*s.stride], s.chunk*s.stride) {
+			s.normalize(part)
+		}
 	}
 	return ok
 }
@@ -70,12 +73,13 @@ func (s *space) span(from, to int) []int32 {
 }
 
 func (s *space) normalize(points []float64) {
-	for ; len(points) > 0; points = points[s.stride:] {
-		point := points[:s.stride]
-		length := s.length(point)
+	squares := s.squares[:len(points)/s.stride]
+	s.kernels.Distances[kernel.L2](squares, s.origin, points)
+	for i, squared := range squares {
+		point, length := points[i*s.stride:][:s.stride], math.Sqrt(squared)
 		if length < 0x1p-400 { // its squares may have underflowed
 			floats.Scale(0x1p600, point)
-			length = s.length(point)
+			length = s.length(point) // overwrites only squares[0], which is done with
 		}
 		if length > 0 {
 			floats.Scale(1/length, point)
@@ -84,8 +88,8 @@ func (s *space) normalize(points []float64) {
 }
 
 func (s *space) length(point []float64) float64 {
-	s.kernels.Distances[kernel.L2](s.squared, s.origin, point)
-	return math.Sqrt(s.squared[0])
+	s.kernels.Distances[kernel.L2](s.squares[:1], s.origin, point)
+	return math.Sqrt(s.squares[0])
 }
 
 // measure writes the distance from query to each of len(distances) points.

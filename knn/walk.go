@@ -147,17 +147,17 @@ func (w *walker) sweep(at int32, queries []int32) {
 	w.stack = w.stack[:top]
 }
 
-// visit filters a leaf for queries whose gaps to its box are in w.gaps.
+// visit filters a leaf for queries whose gaps to its box are in w.gaps. All of them take one span
+// of its rows before any takes the next, so that the span stays in the second-level cache.
 func (w *walker) visit(at int32, queries []int32) {
 	w.enter(at, w.places, queries)
-	atHome := w.queries[queries[0]].home == w.tree.nodes[at].firstLeaf
-	for first := 0; first < len(queries) && w.err == nil; first += kernel.Tile {
-		tile, from := queries[first:min(first+kernel.Tile, len(queries))], 0
-		if atHome {
-			from = w.seed(first, tile)
-		}
-		for ; from < len(w.leaf.slots) && w.err == nil; from += spanRows {
-			w.sift(first, tile, from)
+	from := 0
+	if w.queries[queries[0]].home == w.tree.nodes[at].firstLeaf {
+		from = w.seed(queries)
+	}
+	for ; from < len(w.leaf.slots) && w.err == nil; from += w.spanRows {
+		for first := 0; first < len(queries); first += kernel.Tile {
+			w.sift(first, tileAt(queries, first), from)
 		}
 		if w.err == nil {
 			w.err = w.ctx.Err()
@@ -165,12 +165,16 @@ func (w *walker) visit(at int32, queries []int32) {
 	}
 }
 
+func tileAt(queries []int32, first int) []int32 {
+	return queries[first:min(first+kernel.Tile, len(queries))]
+}
+
 // sift filters the span of the leaf that starts at from, for a tile of the entered queries.
 func (w *walker) sift(first int, tile []int32, from int) {
 	for i, id := range tile {
 		w.aim(i, first+i, w.queries[id].radius, w.gaps[first+i])
 	}
-	hits := w.filter(first, len(tile), from, spanRows)
+	hits := w.filter(first, len(tile), from, w.spanRows)
 	for i := range hits {
 		q := &w.queries[tile[hits[i].Probe]]
 		q.pending = w.candidates(q.pending, &hits[i], from)

@@ -2,6 +2,7 @@
 // Run it with go generate ./knn/...
 package main
 
+//nolint:revive // dot imports let the generator read as assembly
 import (
 	"fmt"
 

@@ -1,5 +1,6 @@
 package main
 
+//nolint:revive // dot imports let the generator read as assembly
 import (
 	"fmt"
 	"math"

@@ -1,0 +1,72 @@
+package knn
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/knnpipe/knnpipe/knn/internal/kernel"
+)
+
+// Two points on either side of a rounding boundary are as good as equal, yet their codes are a
+// whole step apart in every column: exactly what the two of them lost.
+func TestSketchAtItsEdge(t *testing.T) {
+	const cols = 140
+	for _, kernels := range kernel.Available() {
+		points := make([]float64, 2*cols)
+		for j := range cols {
+			points[j], points[cols+j] = float64(j-70)+0.5-1e-6, float64(j-70)+0.5+1e-6
+		}
+		points[0], points[cols] = 127, 127 // which makes a step 1
+		s, product := newSketch(2, cols), []int32{0}
+		s.newSetter(newSpace(kernels, Euclidean, cols))(0, points)
+		kernels.Dots(product, s.codes[:s.size], s.codes, []int32{1})
+		distance := naiveDistance(points[:cols], points[cols:], Euclidean)
+		if !s.rows[0].mayBeWithin(&s.rows[1], product[0], distance) {
+			t.Errorf("%s: a row within the radius was ruled out", kernels.Name)
+		}
+		if s.rows[0].mayBeWithin(&s.rows[1], product[0], distance/2) {
+			t.Errorf("%s: the bound is looser than it need be", kernels.Name)
+		}
+	}
+}
+
+func TestPowerTableAtItsEdge(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for _, p := range []float64{1.01, 1.5, 3, 40, 1e6} {
+		table, a, b := newPowerTable(p), make([]float64, 12), make([]float64, 12)
+		for range 200 {
+			for j := range a {
+				a[j] = float64(r.IntN(powerSteps + 1)) // on the table's own steps
+			}
+			a[r.IntN(len(a))] = powerSteps
+			distance := minkowskiDistance(a, b, powerSteps, p)
+			if table.beyond(a, b, powerSteps, distance) || !table.beyond(a, b, powerSteps, 0.99*distance) {
+				t.Fatalf("p=%v misjudges %v", p, a)
+			}
+		}
+	}
+}
+
+func TestOrdering(t *testing.T) {
+	r, sorter := rand.New(rand.NewPCG(1, 2)), hitSorter{}
+	for range 300 {
+		count, values := 1+r.IntN(pick(r, 5, 50, 2000)), pick(r, 1, 3, 1<<30)
+		hits, candidates := make([]hit, count), make([]candidate, count)
+		for i := range hits {
+			distance := math.Ldexp(float64(r.IntN(values)), pick(r, 0, 0, r.IntN(min(values, 900))))
+			hits[i], candidates[i] = hit{distance, int64(i)}, newCandidate(distance, int32(i))
+		}
+		want := slices.SortedStableFunc(slices.Values(hits), func(a, b hit) int { return cmp.Compare(a.distance, b.distance) })
+		if sorter.sort(hits); !slices.Equal(hits, want) {
+			t.Fatalf("got %v, want %v", hits, want)
+		}
+		lowest, sorted := 1+r.IntN(count), slices.Sorted(slices.Values(candidates))
+		lowestLast(candidates, make([]candidate, count), lowest)
+		if got := slices.Sorted(slices.Values(candidates[count-lowest:])); !slices.Equal(got, sorted[:lowest]) {
+			t.Fatalf("got %v, want %v", got, sorted[:lowest])
+		}
+	}
+}
