@@ -179,6 +179,14 @@ func TestLabelsOfTwoFiles(t *testing.T) {
 	refused(t, job(t, jobs.Evaluate, append(train, "test="+file(t, "x,y / 0,one / 6,two"))...), fault.Data, `"one", "two"`, `"1", "2"`)
 }
 
+func TestLabelsTypedInTwoWays(t *testing.T) {
+	train := []string{"input=" + file(t, "x,y / 0,caf\u00e9 / 1,cafe\u0301 / 5,a / 6,A"), "label=y", "k=1"}
+	expectColumn(t, run(t, job(t, jobs.Evaluate, append(train, "cv=loo")...)).Table, "predicted", "café café A a")
+	test := "test=" + file(t, "x,y / 5,a / 0,Café.")
+	refused(t, job(t, jobs.Evaluate, append(train, test)...), fault.Data, "line 3", `"Café." is almost "café"`)
+	expectColumn(t, run(t, job(t, jobs.Evaluate, append(train, test, "task=classify")...)).Table, "actual", "a Café.")
+}
+
 func TestFiltersApplyToTheTestFile(t *testing.T) {
 	j := job(t, jobs.Evaluate, "input="+file(t, "x,age,y / 0,20,a / 1,9,b / 5,30,b"), "test="+file(t, "x,age,y / 1,40,a / NA,40,a / 1,5,b"),
 		"label=y", "drop=age", "k=1")
@@ -201,6 +209,8 @@ func TestBadTrainingRows(t *testing.T) {
 		{good + "6,NA", []string{"line 7", "clean --drop-missing", "--missing"}},
 		{"x,y / u,a / v,a / u,b / v,b / u,a", []string{"line 2", "--encode"}},
 		{"x,y / 1,.5 / 2,1 / 3,2 / 4,2 / 5,1", []string{"--task regress"}},
+		{"x,y / 1,yes / 2,no / 3,Yes / 4,no / 5,yes", []string{"line 4", `"Yes" is almost "yes"`, "--task classify"}},
+		{"x,y", []string{"no rows"}},
 		{"x,y / 1,1 / 2,1 / 3,2 / 4,2 / 5,1 / 6,l", []string{"line 7", "--task classify"}},
 	} {
 		refused(t, job(t, jobs.Evaluate, "input="+file(t, c.rows), "label=y", "k=1"), fault.Data, c.phrases...)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/knnpipe/knnpipe/jobs/internal/input"
 	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/fault"
 	"github.com/knnpipe/knnpipe/stages"
 )
 
@@ -46,6 +47,9 @@ func (r *run) load(ctx context.Context, selection *input.Selection, packed bool)
 	t, err := load(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if t.Len() == 0 && packed {
+		return nil, fault.Data.Errorf("%s has no rows to take neighbours from; check the file, or what an earlier command removed", selection.Name)
 	}
 	r.result.RowsRead = int64(t.Len())
 	r.noteRowNumbers(selection)

@@ -81,36 +81,46 @@ func wide(t *testing.T, name string, rows int, asList bool) string {
 	return path
 }
 
-func TestSlicesGiveTheSameAnswers(t *testing.T) {
-	const rows, tight = 24_000, "max-memory=66MiB"
-	queries := wide(t, "queries.csv", 25, false)
-	inMemory := []string{"input=" + wide(t, "rows.parquet", rows, false), "label=y", "k=4"}
-	compare := func(t *testing.T, want *pipeline.Table, j jobs.Job) {
-		t.Helper()
-		got := run(t, j)
-		if !strings.Contains(got.Method, "in slices") {
-			t.Errorf("the method is %q", got.Method)
+// inLeastMemory runs a job under the lowest limit that it accepts, which must make it search in slices.
+func inLeastMemory(t *testing.T, j jobs.Job) *jobs.Result {
+	t.Helper()
+	for j.Running.MaxMemory = 1 << 20; ; j.Running.MaxMemory += 1 << 20 {
+		result, err := j.Run(t.Context())
+		if err != nil {
+			expectError(t, err, fault.Data, "needs about", j.Running.MaxMemory.String())
 		}
-		expectSame(t, got.Table, want, 0)
+		if err == nil && !strings.Contains(result.Method, "in slices") || t.Failed() {
+			t.Fatalf("under %s, the method is %q", j.Running.MaxMemory, result.Method)
+		}
+		if err == nil {
+			return result
+		}
 	}
-	want := run(t, job(t, jobs.Neighbors, append(inMemory, "query="+queries)...)).Table
-	for name, asList := range map[string]bool{"rows.arrow": true, "rows.csv": false} {
-		compare(t, want, job(t, jobs.Neighbors, "input="+wide(t, name, rows, asList), "label=y", "k=4", "query="+queries, tight))
-	}
-	predict := []string{fitted(t, append(inMemory, "normalize=standard")...), "input=" + queries, "neighbors=2"}
-	compare(t, run(t, job(t, jobs.Predict, predict...)).Table, job(t, jobs.Predict, append(predict, "max-memory=65MiB")...))
+}
 
-	part := func(options ...string) *pipeline.Table {
+func TestSlicesGiveTheSameAnswers(t *testing.T) {
+	const rows = 24_000
+	queries := wide(t, "queries.csv", 25, false)
+	reference := []string{"input=" + wide(t, "rows.parquet", rows, false), "label=y", "k=4"}
+	want := run(t, job(t, jobs.Neighbors, append(reference, "query="+queries)...)).Table
+	for name, asList := range map[string]bool{"rows.arrow": true, "rows.csv": false} {
+		sliced := job(t, jobs.Neighbors, "input="+wide(t, name, rows, asList), "label=y", "k=4", "query="+queries)
+		expectSame(t, inLeastMemory(t, sliced).Table, want, 0)
+	}
+	predict := job(t, jobs.Predict, fitted(t, append(reference, "normalize=standard")...), "input="+queries, "neighbors=2")
+	expectSame(t, inLeastMemory(t, predict).Table, run(t, predict).Table, 0)
+
+	part := func(do func(*testing.T, jobs.Job) *jobs.Result) *pipeline.Table {
 		out := t.TempDir()
-		run(t, job(t, jobs.Neighbors, append(append(options, inMemory...), "shard=700/1000", "output="+out)...))
+		do(t, job(t, jobs.Neighbors, append(reference, "shard=700/1000", "output="+out)...))
 		table, err := tableio.Read(t.Context(), filepath.Join(out, "part-*"), tableio.Options{})
 		if err != nil || table.Len() != 24*4 {
 			t.Fatal(table, err)
 		}
 		return table
 	}
-	expectSame(t, part(tight), part(), 0)
-	refused(t, job(t, jobs.Evaluate, append(inMemory, tight)...), fault.Data, "needs about", "66 MiB")
+	expectSame(t, part(inLeastMemory), part(run), 0)
+	refused(t, job(t, jobs.Evaluate, append(reference, "max-memory=66MiB")...), fault.Data, "needs about", "66 MiB")
 }
 
 // The fixture was written by the first release, and every later one must give the same answers with it.

@@ -4,10 +4,12 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
 	"github.com/apache/arrow/go/v15/arrow/memory"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/knnpipe/knnpipe/pipeline/arrays"
 )
@@ -66,9 +68,10 @@ func withPoint(digits string, decimal arrow.DataType) string {
 	return digits[:len(digits)-len(unsigned)] + padded[:point] + "." + padded[point:]
 }
 
-// canonical gives one spelling to text that people mean as one value: 1 and 1.0, True and TRUE.
+// canonical gives one spelling to text that people mean as one value: 1 and 1.0, True and TRUE,
+// an é of one character or of two.
 func canonical(text string) string {
-	text = strings.TrimSpace(text)
+	text = norm.NFC.String(strings.TrimSpace(text))
 	if truth, ok := parseBool(text); ok {
 		return strconv.FormatBool(truth)
 	}
@@ -149,6 +152,20 @@ func (l Levels) Counts() []int {
 		}
 	}
 	return counts
+}
+
+// Lookalikes returns the codes of the first two names that differ only in case, width or a final dot,
+// and so may be one value typed in two ways. Single letters are taken as they are.
+func (l Levels) Lookalikes() (first, second int, found bool) {
+	seen := map[string]int{}
+	for code, name := range l.Names {
+		key := strings.ToLower(strings.TrimSuffix(norm.NFKC.String(name), "."))
+		if earlier, known := seen[key]; known && utf8.RuneCountInString(name+l.Names[earlier]) > 2 {
+			return earlier, code, true
+		}
+		seen[key] = code
+	}
+	return 0, 0, false
 }
 
 // Cast returns the column with its values in another type. It fails for rows whose value that type

@@ -39,8 +39,8 @@ func (s Encode) Fit(train *pipeline.Table) (pipeline.Stage, error) {
 		names := c.Levels().Sorted().Names
 		nearlyUnique := first && len(names) > 20 && 2*len(names) > train.Len()
 		if nearlyUnique || len(names) > mostCategories {
-			return nil, fault.Data.Errorf("column %q has %d different values in %d rows, too many for categories; name it in --id or --drop",
-				c.Name, len(names), train.Len())
+			return nil, fault.Data.Errorf("column %q has %d different values, such as %.40q, in %d rows: too many for categories; name it in --id or --drop",
+				c.Name, len(names), names[0], train.Len())
 		}
 		s.Categories[c.Name] = names
 	}
@@ -55,7 +55,7 @@ func (s Encode) Apply(t *pipeline.Table) (*pipeline.Table, string, error) {
 	t = t.Unpack()
 	encoded := t.Clone()
 	encoded.Columns = nil
-	features, made := 0, 0
+	features, made, doubts := 0, 0, ""
 	for _, c := range t.Columns {
 		categories, known := s.Categories[c.Name]
 		if !known || !c.Role.Has(pipeline.Category) {
@@ -68,8 +68,11 @@ func (s Encode) Apply(t *pipeline.Table) (*pipeline.Table, string, error) {
 		}
 		encoded.Columns = append(encoded.Columns, s.oneHot(c.Name, levels)...)
 		features, made = features+1, made+len(categories)
+		if a, b, found := (pipeline.Levels{Names: categories}).Lookalikes(); found {
+			doubts += fmt.Sprintf("; beware that %q and %q are two categories of %s", categories[a], categories[b], c.Name)
+		}
 	}
-	return encoded, fmt.Sprintf("turned %s into %s", pipeline.Count(features, "text feature"), pipeline.Count(made, "column")), nil
+	return encoded, fmt.Sprintf("turned %s into %s%s", pipeline.Count(features, "text feature"), pipeline.Count(made, "column"), doubts), nil
 }
 
 func (s Encode) oneHot(feature string, levels pipeline.Levels) []pipeline.Column {

@@ -4,6 +4,7 @@ package score
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/knnpipe/knnpipe/jobs/metrics"
@@ -52,6 +53,9 @@ func doubtClasses(t *pipeline.Table, column pipeline.Column, classes pipeline.Le
 		return fault.Data.Errorf("label %q has fractions or over %d different numbers; give --task regress, or --task classify if they are classes",
 			column.Name, pipeline.MostClasses)
 	}
+	if a, b, found := classes.Lookalikes(); found {
+		return twoSpellings(t, column, max(classes.First[a], classes.First[b]), column.Text(min(classes.First[a], classes.First[b])))
+	}
 	words, first := 0, t.Len()
 	for class, count := range classes.Counts() {
 		if _, isNumber := column.Notation.Parse(classes.Names[class]); !isNumber {
@@ -63,6 +67,11 @@ func doubtClasses(t *pipeline.Table, column pipeline.Column, classes pipeline.Le
 	}
 	stray := pipeline.Reject{Place: t.Place(first), Column: column.Name, Value: column.Text(first), Reason: "not a number, as the other labels are"}
 	return fault.Data.Errorf("%s; correct it, list it in --missing, or give --task classify if it is a class", stray)
+}
+
+func twoSpellings(t *pipeline.Table, column pipeline.Column, position int, other string) error {
+	slip := pipeline.Reject{Place: t.Place(position), Column: column.Name, Value: column.Text(position), Reason: fmt.Sprintf("almost %q", other)}
+	return fault.Data.Errorf("%s; spell them alike, or give --task classify if they are two classes", slip)
 }
 
 // ReadLabelPair returns the labels of training and test rows, with one numbering of the classes.
@@ -99,6 +108,11 @@ func ReadLabelPair(train, test *pipeline.Table, task string) (trainLabels, testL
 	}
 	if err != nil {
 		return Labels{}, Labels{}, err
+	}
+	// The training rows have no two such labels, so one of the two is new in the test rows.
+	if a, b, found := (pipeline.Levels{Names: trainLabels.Names}).Lookalikes(); found && task == "" {
+		inA, inB := slices.Index(trainLabels.Codes, int32(a)), slices.Index(trainLabels.Codes, int32(b))
+		return Labels{}, Labels{}, twoSpellings(test, testColumn, max(inA, inB)-train.Len(), both.Columns[0].Text(min(inA, inB)))
 	}
 	testLabels = trainLabels
 	trainLabels.Codes, testLabels.Codes = trainLabels.Codes[:train.Len()], trainLabels.Codes[train.Len():]
