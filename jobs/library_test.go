@@ -27,6 +27,8 @@ func TestFunctionAsAStage(t *testing.T) {
 	expectSame(t, run(t, with(plain, reversed, standard)).Table, want, 0)
 	expectSame(t, run(t, with(plain, standard, reversed)).Table, want, 0)
 
+	expectSame(t, run(t, job(t, jobs.Evaluate, chained(t, []string{"input=" + glass, "label=Type"}, reversed, standard))).Table, want, 1e-9)
+
 	unnumbered := stages.Func(func(frame dataframe.DataFrame) dataframe.DataFrame { return frame.Drop(stages.RowColumn) })
 	doubled := stages.Func(func(frame dataframe.DataFrame) dataframe.DataFrame { return frame.Subset([]int{0, 0}) })
 	shortened := stages.Func(func(frame dataframe.DataFrame) dataframe.DataFrame { return frame.Subset([]int{0, 1, 2, 3, 4, 5}) })

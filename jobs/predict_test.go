@@ -23,7 +23,7 @@ func TestRejects(t *testing.T) {
 	if left, _ := os.ReadDir(filepath.Dir(rejects)); len(left) > 0 {
 		t.Errorf("a failed job left %v", left)
 	}
-	refused(t, job(t, jobs.Predict, model, "input="+file(t, "x,c / 1,u / ,u / oops,u")), fault.Data, "line 3", "--rejects")
+	refused(t, job(t, jobs.Predict, model, "input="+file(t, "x,c / 1,u / ,u / oops,u / 1,u,u")), fault.Data, "line 3", "--impute", "--rejects")
 
 	result := run(t, job(t, jobs.Predict, model, rows, "rejects="+rejects, "max-rejects=7"))
 	expectColumn(t, result.Table, "row", "0 7")

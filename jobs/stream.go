@@ -88,11 +88,9 @@ func (s *stream) batches(ctx context.Context, queries *input.Selection, batchRow
 			return
 		}
 		var malformed []rejected
-		if s.rejects != nil {
-			request.Reject = func(row int64, reject pipeline.Reject) error {
-				malformed = append(malformed, rejected{row, reject})
-				return nil
-			}
+		request.Reject = func(row int64, reject pipeline.Reject) error {
+			malformed = append(malformed, rejected{row, reject})
+			return nil
 		}
 		var last *pipeline.Table
 		for t, err := range timed(&s.watch, "read", queries.Batches(ctx, request)) {
@@ -163,7 +161,11 @@ func (s *stream) drain(ctx context.Context, answers iter.Seq2[batch, error]) err
 func (s *stream) reject(rows []rejected) error {
 	if s.rejects == nil {
 		if len(rows) > 0 {
-			return fault.Data.Errorf("%s; correct it, or set such rows aside with --rejects FILE (missing values need --impute where the training rows are given)", rows[0].Reject)
+			advice := "correct it"
+			if rows[0].Reason == pipeline.MissingValue {
+				advice = "give --impute with the training rows to fill such gaps"
+			}
+			return fault.Data.Errorf("%s; %s, or set such rows aside with --rejects FILE", rows[0].Reject, advice)
 		}
 		return nil
 	}

@@ -14,6 +14,9 @@ type Reject struct {
 	Reason        string
 }
 
+// MissingValue is the Reason for a gap in a row.
+const MissingValue = "missing value"
+
 func (r Reject) String() string {
 	switch {
 	case r.Column == "":

@@ -110,7 +110,7 @@ func (t *Table) Complete() (*Table, error) {
 		}
 		col := slices.IndexFunc(t.Matrix.Row(i, row), func(value float64) bool { return !Finite(value) })
 		if math.IsNaN(row[col]) {
-			bad.Add(t, i, names[col], "", "missing value")
+			bad.Add(t, i, names[col], "", MissingValue)
 		} else {
 			bad.Add(t, i, names[col], fmt.Sprint(row[col]), "infinite")
 		}
@@ -138,7 +138,7 @@ func (t *Table) CompleteLevels(c Column) (Levels, error) {
 func (t *Table) MissingRows(c Column, missing func(position int) bool, advice string) error {
 	var bad BadRows
 	for _, i := range Positions(t.Len(), missing) {
-		bad.Add(t, i, c.Name, "", "missing value")
+		bad.Add(t, i, c.Name, "", MissingValue)
 	}
 	return bad.Err(advice)
 }

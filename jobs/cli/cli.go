@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"syscall"
 	"time"
 
@@ -36,7 +37,8 @@ func Main(args []string) int {
 
 // exitCode follows sysexits.h, and the shell's rule for signals.
 func exitCode(ctx context.Context, err error) int {
-	if err == nil || errors.Is(err, syscall.EPIPE) { // whoever read the output has all that they wanted
+	// Whoever closed the pipe has all that they wanted. A broken connection is not a PathError.
+	if write, ok := errors.AsType[*fs.PathError](err); err == nil || ok && errors.Is(write, syscall.EPIPE) {
 		return 0
 	}
 	if stopped, ok := errors.AsType[interruption](context.Cause(ctx)); ok {

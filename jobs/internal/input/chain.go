@@ -47,6 +47,9 @@ func chainOf(t *pipeline.Table) *chain {
 // ForChain returns an unpacked table as the next command needs it: with its row numbers as a first
 // column, and its roles and history in its metadata.
 func ForChain(t *pipeline.Table) (*pipeline.Table, error) {
+	if slices.ContainsFunc(t.History, func(step pipeline.Step) bool { return stages.CanSave(step.Stage) != nil }) {
+		t = asRaw(t)
+	}
 	c := chainOf(t)
 	var err error
 	if c.Stages, err = stages.Save(t.History); err != nil {
@@ -70,6 +73,17 @@ func ForChain(t *pipeline.Table) (*pipeline.Table, error) {
 	out.Columns = slices.Insert(out.Columns, 0, pipeline.NewColumn(c.RowColumn, t.Rows))
 	out.Metadata = map[string]string{chainKey: string(encoded)}
 	return out, nil
+}
+
+// asRaw forgets how the features were made, which cannot be stored where Go code had a part in it.
+func asRaw(t *pipeline.Table) *pipeline.Table {
+	raw := t.Clone()
+	raw.Inputs = nil
+	raw.History = slices.DeleteFunc(slices.Clone(t.History), func(step pipeline.Step) bool { return step.Stage.Kind() != pipeline.Splits })
+	for i := range raw.Columns {
+		raw.Columns[i].ChangedBy = ""
+	}
+	return raw
 }
 
 // ChainMetadata returns what a copy of the source has to carry for a chain to go on from it.

@@ -5,9 +5,11 @@ package output
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"syscall"
 
 	tableio "github.com/knnpipe/knnpipe/io"
 	"github.com/knnpipe/knnpipe/io/format"
@@ -136,9 +138,9 @@ func WriteWhole(out io.Writer, f tableio.Format, t *pipeline.Table) error {
 	return writer.Close()
 }
 
-// Print writes text for people.
+// Print writes text for people. If nobody is reading any more, the job goes on all the same.
 func Print(out io.Writer, text string) error {
-	if _, err := io.WriteString(out, text); err != nil {
+	if _, err := io.WriteString(out, text); err != nil && !errors.Is(err, syscall.EPIPE) {
 		return fault.IO.Errorf("writing to standard output: %w", err)
 	}
 	return nil
