@@ -50,6 +50,21 @@ func TestPowerTableAtItsEdge(t *testing.T) {
 	}
 }
 
+func TestOneSentinelLeavesTheOtherRowsTheirPrecision(t *testing.T) {
+	reference := generate(gaussian(0, 1), 200, 8)
+	reference.src.Float32[3] = 1e9
+	for _, d := range []Distance{Euclidean, Manhattan} {
+		ix, err := newIndex(t.Context(), reference, Options{Distance: d}, kernel.Available()[0], forced{leafRows: 1 << 20})
+		if err != nil {
+			t.Fatal(err)
+		}
+		l := ix.tree.leaves[0]
+		if lost := float64(l.slots[1].lost) * l.unit; lost > 0.5 {
+			t.Errorf("%v: rounding moved an ordinary row by %g", d, lost)
+		}
+	}
+}
+
 func TestOrdering(t *testing.T) {
 	r, sorter := rand.New(rand.NewPCG(1, 2)), hitSorter{}
 	for range 300 {

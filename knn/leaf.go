@@ -16,6 +16,7 @@ type leaf struct {
 	slots      []slot
 	firstGroup int32     // the position in the tree's groups that slots count from
 	center     []float64 // for L2
+	low, high  []float64 // for L1 and LMax, the box of the grid
 	unit       float64   // the length that scores count in: for L2 the leaf's radius, or else one step
 	mostLost   float64   // by rounding any row, in that row's steps
 	coarsest   float64   // for L2, the largest step of a row
@@ -46,14 +47,14 @@ var firstIDs = func() (ids [maxChunk]int32) {
 // packer is one goroutine's scratch for filling leaves.
 type packer struct {
 	*tree
-	space     *space
-	points    *view
-	stored    *Matrix
-	codes     []byte
-	roundings []kernel.Rounding
-	lost      []float64
-	sum       []float64
-	twins     twinFinder
+	space          *space
+	points         *view
+	stored         *Matrix
+	codes          []byte
+	roundings      []kernel.Rounding
+	lost           []float64
+	sum, witnesses []float64
+	twins          twinFinder
 }
 
 func newPacker(t *tree, points *view, stored *Matrix) *packer {
@@ -79,10 +80,10 @@ func (p *packer) pack(at int32, rows []int32) ([]*group, error) {
 		l.slots[i].id = id
 	}
 	l.panels = make([]byte, roundUp(len(ids), kernel.PanelRows)/kernel.PanelRows*p.norm.PanelBytes(p.stride))
-	if p.norm != kernel.L2 {
-		return groups, p.packBox(l, distinct, low, high)
+	floats.Scale(1/float64(len(rows)), p.sum)
+	if p.frame(l, distinct, p.sum, low, high); p.norm != kernel.L2 {
+		return groups, p.packBox(l, distinct)
 	}
-	l.center = floats.ScaleTo(make([]float64, p.stride), 1/float64(len(rows)), p.sum)
 	return groups, p.packDot(l, distinct)
 }
 
@@ -123,12 +124,12 @@ func (p *packer) packDot(l *leaf, rows []int32) error {
 	return err
 }
 
-func (p *packer) packBox(l *leaf, rows []int32, low, high []float64) error {
-	l.unit = max(floats.Distance(low, high, math.Inf(1)), kernel.SmallestSpan) / kernel.BoxSteps
+func (p *packer) packBox(l *leaf, rows []int32) error {
+	l.unit = max(floats.Distance(l.low, l.high, math.Inf(1)), kernel.SmallestSpan) / kernel.BoxSteps
 	size := p.norm.CodeBytes(p.stride)
 	return p.space.chunks(&p.points.src, rows, func(at int, points []float64) {
 		ids := firstIDs[:len(points)/p.stride]
-		p.kernels.RoundBox[p.norm](p.codes, p.lost, low, high, points, ids, 1/l.unit)
+		p.kernels.RoundBox[p.norm](p.codes, p.lost, l.low, l.high, points, ids, 1/l.unit)
 		for i, lost := range p.lost[:len(ids)] {
 			lost *= 1 + scoreSlack
 			l.slots[at+i].lost, l.mostLost = float32(lost), larger(l.mostLost, lost)

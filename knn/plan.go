@@ -14,7 +14,7 @@ const (
 	// usualQueries stands in when the number of queries is unknown.
 	usualQueries = 10_000
 	// scanQueries is how many scans cost as much as building a tree.
-	scanQueries = 16
+	scanQueries = 32
 	// leafRows for each dimension balances entering a leaf against filtering it.
 	leafRows = 80
 	// minProjectedCols is the width under which a projection cannot save enough.

@@ -55,8 +55,7 @@ func (s *sieve) enter(at int32, points []float64, ids []int32) {
 		t.kernels.Round(s.codes, s.roundings, s.leaf.center, points, ids, &t.kernels.Grid)
 		return
 	}
-	low, high := t.box(at)
-	t.kernels.RoundBox[t.norm](s.codes, s.lost, low, high, points, ids, 1/s.leaf.unit)
+	t.kernels.RoundBox[t.norm](s.codes, s.lost, s.leaf.low, s.leaf.high, points, ids, 1/s.leaf.unit)
 }
 
 // aim sets a probe to pass every row within radius of an entered query, which is gap from the box.
@@ -66,7 +65,7 @@ func (s *sieve) aim(probe, entered int, radius, gap float64) {
 		s.probes[probe], s.terms[probe] = aimDot(&s.roundings[entered], radius, perUnit, s.leaf.mostLost)
 		return
 	}
-	// The codes are those of the query's nearest place in the box. In L1 the way there adds on.
+	// The codes are those of the query's nearest place in the grid. In L1 the way to the box adds on.
 	if s.t.norm == kernel.LMax {
 		gap = 0
 	}
