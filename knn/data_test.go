@@ -66,6 +66,7 @@ var (
 	logNormal = eachValue(func(r *rand.Rand, _ int) float64 { return math.Exp(r.NormFloat64()) })
 )
 
+// In "near ties", no multiple of the step is the tolerance itself, where rounding alone would decide.
 var shapes = map[string]shape{
 	"gaussian":   gaussian(0, 1),
 	"uniform":    uniform,
@@ -84,7 +85,7 @@ var shapes = map[string]shape{
 	"lattice":    eachValue(func(r *rand.Rand, _ int) float64 { return float64(r.IntN(4)) / 10 }),
 	"signs":      eachValue(func(r *rand.Rand, _ int) float64 { return float64(r.IntN(2)*2 - 1) }),
 	"sparse":     eachValue(func(r *rand.Rand, _ int) float64 { return float64(oneIf(r.IntN(12) == 0)) }),
-	"near ties":  eachValue(func(r *rand.Rand, _ int) float64 { return float64(r.IntN(3)) * (1 + 4e-10*float64(r.IntN(6))) }),
+	"near ties":  eachValue(func(r *rand.Rand, _ int) float64 { return float64(r.IntN(3)) * (1 + 3.71e-10*float64(r.IntN(6))) }),
 	"any size":   eachValue(func(r *rand.Rand, _ int) float64 { return math.Ldexp(r.NormFloat64(), r.IntN(200)-100) }),
 	"outliers": eachValue(func(r *rand.Rand, _ int) float64 {
 		return r.NormFloat64() * math.Pow(1e6, float64(oneIf(r.IntN(300) == 0)*r.IntN(4)))
