@@ -175,10 +175,12 @@ func TestConcurrentSearchesOutgrowAScan(t *testing.T) {
 func TestCancelStopsASearch(t *testing.T) {
 	reference := generate(uniform, 5000, 4)
 	ctx, cancel := context.WithCancel(t.Context())
-	var done atomic.Int64
-	ix := mustIndex(t, reference, Options{Threads: 2, Progress: func(n int) { done.Add(int64(n)); cancel() }})
-	if _, err := ix.SearchSelf(ctx, 0, 5000, 3); !errors.Is(err, context.Canceled) || done.Load() > 1000 {
-		t.Errorf("got %v after %d queries", err, done.Load())
+	// The first block to finish cancels, so each worker can finish at most the one that it is on.
+	const threads = 2
+	var blocks atomic.Int64
+	ix := mustIndex(t, reference, Options{Threads: threads, Progress: func(int) { cancel(); blocks.Add(1) }})
+	if _, err := ix.SearchSelf(ctx, 0, 5000, 3); !errors.Is(err, context.Canceled) || blocks.Load() > threads {
+		t.Errorf("got %v after %d blocks", err, blocks.Load())
 	}
 	for _, queries := range []int{1, 1000} {
 		if _, err := New(ctx, reference, Options{Queries: queries}); !errors.Is(err, context.Canceled) {
