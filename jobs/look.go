@@ -7,6 +7,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/knnpipe/knnpipe/jobs/internal/input"
 	"github.com/knnpipe/knnpipe/jobs/internal/modelfile"
 	"github.com/knnpipe/knnpipe/jobs/internal/present"
 	"github.com/knnpipe/knnpipe/jobs/report"
@@ -27,22 +28,32 @@ func (r *run) describe(ctx context.Context) error {
 			return err
 		}
 	}
+	selection, t, err := r.look(ctx)
+	if err != nil {
+		return err
+	}
+	return r.print(present.Profile(selection.Name, selection.Header.Description, t, r.result.Notes))
+}
+
+// look reads the input whole. A stray word is only noted, since finding one is what a look is for.
+func (r *run) look(ctx context.Context) (*input.Selection, *pipeline.Table, error) {
 	selection, _, err := r.selectInput(ctx)
 	if err == nil {
 		err = r.checkMemory(selection.Size().Bytes(1))
 	}
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
+	defer r.watch.Start("read")()
 	t, err := selection.Load(ctx)
 	if t == nil {
-		return err
+		return nil, nil, err
 	}
 	r.result.RowsRead = int64(t.Len())
-	if r.noteRowNumbers(selection); err != nil { // a stray word is what a first look is for
+	if r.noteRowNumbers(selection); err != nil {
 		r.result.Notes = append(r.result.Notes, err.Error())
 	}
-	return r.print(present.Profile(selection.Name, selection.Header.Description, t, r.result.Notes))
+	return selection, t, nil
 }
 
 func (r *run) describeModel(ctx context.Context, file *modelfile.File) error {
@@ -81,15 +92,10 @@ func (r *run) plot(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	selection, _, err := r.selectInput(ctx)
+	_, t, err := r.look(ctx)
 	if err != nil {
 		return err
 	}
-	t, err := selection.Load(ctx)
-	if t == nil { // a stray word matters only in a column that is drawn
-		return err
-	}
-	r.result.RowsRead = int64(t.Len())
 	if r.Plot.columns() == nil {
 		var images []report.Example
 		if images, err = present.Images(t.Take(pipeline.Sequence(min(t.Len(), cmp.Or(r.Plot.Images, 40)))), shape); err == nil {

@@ -42,7 +42,7 @@ func (s Impute) Fit(train *pipeline.Table) (pipeline.Stage, error) {
 	}
 	fills := make([]float64, train.Matrix.Cols)
 	if s.Method == "median" {
-		eachSorted(train.Matrix, func(col int, sorted []float64) { fills[col] = quantile(0.5, len(sorted), ranks(sorted)) })
+		eachFeature(train.Matrix, func(col int, values []float64) { fills[col] = quantile(0.5, len(values), ranks(values)) })
 	} else {
 		for col, summary := range summarize(train.Matrix) {
 			fills[col] = summary.mean()

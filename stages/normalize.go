@@ -66,7 +66,7 @@ func tooLarge(feature string) error {
 func (s Normalize) learn(m *pipeline.Matrix, shift, spread []float64) {
 	switch s.Method {
 	case "robust":
-		eachSorted(m, func(col int, sorted []float64) { shift[col], spread[col] = robust(len(sorted), ranks(sorted)) })
+		eachFeature(m, func(col int, values []float64) { shift[col], spread[col] = robust(len(values), ranks(values)) })
 	case "standard":
 		for col, of := range momentsOf(m) {
 			shift[col], spread[col] = of.mean+of.remainder, cmp.Or(of.deviation, 1)

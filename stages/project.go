@@ -82,6 +82,9 @@ func (s Project) Apply(t *pipeline.Table) (*pipeline.Table, string, error) {
 	if err == nil {
 		err = expectFeatures(s, t, len(s.Projection.Centre))
 	}
+	for i := 0; i < len(s.Projection.Axes) && err == nil; i++ {
+		err = expectFeatures(s, t, len(s.Projection.Axes[i]))
+	}
 	if err != nil {
 		return nil, "", err
 	}

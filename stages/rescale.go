@@ -29,11 +29,12 @@ type adjustment func(position, col int, value float64) (shift, spread float64)
 // rankedWithout serves minmax and robust, which read only a few ranks of each feature.
 func (s Normalize) rankedWithout(m *pipeline.Matrix) adjustment {
 	columns := make([][]float64, m.Cols)
-	eachSorted(m, func(col int, sorted []float64) {
-		if n := len(sorted); s.Method == "minmax" && n > 4 {
-			sorted = slices.Concat(sorted[:2], sorted[n-2:])
+	eachFeature(m, func(col int, values []float64) {
+		if n, at := len(values), ranks(values); s.Method == "minmax" && n > 4 {
+			values = []float64{at(0), at(1), at(n - 2), at(n - 1)}
 		}
-		columns[col] = sorted
+		slices.Sort(values)
+		columns[col] = values
 	})
 	return func(_, col int, value float64) (float64, float64) {
 		sorted := columns[col]

@@ -111,27 +111,3 @@ func momentsOf(m *pipeline.Matrix) []moments {
 	}
 	return all
 }
-
-// eachSorted calls work, in parallel, with the sorted values of each feature.
-func eachSorted(m *pipeline.Matrix, work func(col int, sorted []float64)) {
-	parallel.Ranges(m.Cols, 1, func(col, _ int) {
-		values := slices.DeleteFunc(m.Column(col), func(value float64) bool { return !pipeline.Finite(value) })
-		slices.Sort(values)
-		work(col, values)
-	})
-}
-
-// quantile interpolates linearly between the n sorted values that at returns. It is 0 for none.
-func quantile(share float64, n int, at func(rank int) float64) float64 {
-	if n == 0 {
-		return 0
-	}
-	rank, fraction := math.Modf(share * float64(n-1))
-	below := at(int(rank))
-	if fraction == 0 {
-		return below
-	}
-	return below + float64(fraction*(at(int(rank)+1)-below))
-}
-
-func ranks(sorted []float64) func(int) float64 { return func(rank int) float64 { return sorted[rank] } }

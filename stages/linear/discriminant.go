@@ -2,7 +2,6 @@ package linear
 
 import (
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -18,14 +17,14 @@ type Discriminant struct {
 	// Projection gives the directions that separate the classes, in units of their inner spread.
 	Projection Projection
 	// centres are the projected class means, and logPriors the logarithms of the classes' shares.
-	centres   [][]float64
+	centres   *pipeline.Matrix
 	logPriors []float64
 }
 
 // FitDiscriminant learns from rows whose classes are codes, from 0 to classes-1.
 func FitDiscriminant(m *pipeline.Matrix, codes []int32, classes int) (*Discriminant, error) {
 	means, counts := classMeans(m, codes, classes)
-	within, err := scatter(m, func(row int) []float64 { return means[codes[row]] })
+	within, err := scatter(m, func(row int) []float64 { return rowOf(means, int(codes[row])) })
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +33,7 @@ func FitDiscriminant(m *pipeline.Matrix, codes []int32, classes int) (*Discrimin
 	for class, count := range counts {
 		prior := float64(count) / float64(max(1, m.Rows))
 		d.logPriors[class] = math.Log(prior)
-		floats.AddScaled(centre, prior, means[class])
+		floats.AddScaled(centre, prior, rowOf(means, class))
 	}
 	within.ScaleSym(1/float64(max(1, m.Rows)), within)
 	sphere, err := whitening(within, centre)
@@ -44,11 +43,7 @@ func FitDiscriminant(m *pipeline.Matrix, codes []int32, classes int) (*Discrimin
 	if d.Projection, err = separating(sphere, means, counts); err != nil {
 		return nil, err
 	}
-	for _, mean := range means {
-		projected := make([]float64, len(d.Projection.Axes))
-		d.Projection.project(projected, mean)
-		d.centres = append(d.centres, projected)
-	}
+	d.centres = d.Projection.Apply(means)
 	return d, nil
 }
 
@@ -79,16 +74,15 @@ func whitening(covariance *mat.SymDense, centre []float64) (Projection, error) {
 }
 
 // separating returns the directions along which the class means differ once they are whitened.
-func separating(sphere Projection, means [][]float64, counts []int) (Projection, error) {
+func separating(sphere Projection, means *pipeline.Matrix, counts []int) (Projection, error) {
 	found := Projection{Centre: sphere.Centre}
 	if len(sphere.Axes) == 0 {
 		return found, nil
 	}
 	between := mat.NewSymDense(len(sphere.Axes), nil)
-	whitened := make([]float64, len(sphere.Axes))
-	for class, mean := range means {
-		sphere.project(whitened, slices.Clone(mean))
-		between.SymRankOne(between, float64(counts[class]), mat.NewVecDense(len(whitened), whitened))
+	whitened := sphere.Apply(means)
+	for class, count := range counts {
+		between.SymRankOne(between, float64(count), mat.NewVecDense(whitened.Cols, rowOf(whitened, class)))
 	}
 	variances, directions, err := eigen(between)
 	for i, variance := range variances {
@@ -107,9 +101,10 @@ func separating(sphere Projection, means [][]float64, counts []int) (Projection,
 
 // Posteriors returns each row's probability of each class.
 func (d *Discriminant) Posteriors(m *pipeline.Matrix) *pipeline.Matrix {
-	return d.Projection.Apply(m).Map(len(d.centres), func(dst, row []float64) {
-		for class, centre := range d.centres {
-			dst[class] = dot(row, centre) - dot(centre, centre)/2 + d.logPriors[class]
+	return d.Projection.Apply(m).Map(d.centres.Rows, func(dst, row []float64) {
+		for class, logPrior := range d.logPriors {
+			centre := rowOf(d.centres, class)
+			dst[class] = floats.Dot(row, centre) - floats.Dot(centre, centre)/2 + logPrior
 		}
 		total := floats.LogSumExp(dst)
 		for class, score := range dst {

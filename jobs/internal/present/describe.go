@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,17 +44,17 @@ func profileColumn(c pipeline.Column) []string {
 	missing, distinct, statistics, common := &row[3], &row[4], row[5:9], &row[9]
 	countable := true
 	if pipeline.Numeric(c.Data.DataType()) || c.Role.IsNumber() {
-		all, _ := c.Floats()
-		values := slices.DeleteFunc(slices.Clone(all), func(value float64) bool { return !pipeline.Finite(value) })
-		*missing = strconv.Itoa(len(all) - len(values))
-		if len(values) > 0 {
-			mean, deviation := stat.PopMeanStdDev(values, nil)
-			for i, value := range []float64{floats.Min(values), mean, floats.Max(values), deviation} {
+		p := profileNumbers(c)
+		*missing, *distinct = strconv.Itoa(p.missing), strconv.Itoa(len(p.seen))
+		if p.count > 0 {
+			for i, value := range []float64{p.low, p.mean, p.high, math.Sqrt(p.squares / p.count)} {
 				statistics[i] = texttable.Number(value)
 			}
 		}
-		*distinct = countDistinct(values)
-		countable = c.Role.Has(pipeline.Label|pipeline.Category) && c.ListLength() == 0 && !strings.HasPrefix(*distinct, ">")
+		if len(p.seen) > mostCounted {
+			*distinct = fmt.Sprint(">", mostCounted)
+		}
+		countable = c.Role.Has(pipeline.Label|pipeline.Category) && c.ListLength() == 0 && len(p.seen) <= mostCounted
 	}
 	if countable {
 		levels := c.Levels().Sorted()
@@ -73,14 +74,34 @@ func typeName(dataType arrow.DataType) string {
 	return dataType.String()
 }
 
-func countDistinct(values []float64) string {
-	seen := map[float64]struct{}{}
-	for _, value := range values {
-		if seen[value] = struct{}{}; len(seen) > mostCounted {
-			return fmt.Sprint(">", mostCounted)
+// numberProfile sums up finite values. squares is about their mean.
+type numberProfile struct {
+	missing                         int
+	count, low, mean, high, squares float64
+	seen                            map[uint64]struct{}
+}
+
+// profileNumbers goes through a column a piece at a time, so that it makes no copy of it.
+func profileNumbers(c pipeline.Column) numberProfile {
+	p := numberProfile{low: math.Inf(1), high: math.Inf(-1), seen: map[uint64]struct{}{}}
+	whole, step := &pipeline.Table{Columns: []pipeline.Column{c}, Rows: make([]int64, c.Data.Len())}, 1+(1<<13)/c.Width()
+	var values []float64
+	for lo := 0; lo < whole.Len(); lo += step {
+		piece, _ := whole.Slice(lo, min(whole.Len(), lo+step)).Columns[0].Floats()
+		values = slices.DeleteFunc(append(values[:0], piece...), func(value float64) bool { return !pipeline.Finite(value) })
+		if p.missing += len(piece) - len(values); len(values) == 0 {
+			continue
 		}
+		for i := 0; i < len(values) && len(p.seen) <= mostCounted; i++ {
+			p.seen[math.Float64bits(values[i]+0)] = struct{}{}
+		}
+		mean, variance := stat.PopMeanVariance(values, nil)
+		n, gap := float64(len(values)), mean-p.mean
+		p.squares += n*variance + gap*gap*n*p.count/(p.count+n)
+		p.count += n
+		p.low, p.mean, p.high = min(p.low, floats.Min(values)), p.mean+gap*(n/p.count), max(p.high, floats.Max(values))
 	}
-	return strconv.Itoa(len(seen))
+	return p
 }
 
 func mostCommon(levels pipeline.Levels, most int) string {

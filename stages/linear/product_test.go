@@ -1,0 +1,54 @@
+package linear
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/knnpipe/knnpipe/pipeline"
+)
+
+func normals(random *rand.Rand, n int) []float64 {
+	values := make([]float64, n)
+	for i := range values {
+		values[i] = random.NormFloat64()
+	}
+	return values
+}
+
+func TestTilesHaveTheBitsOfThePortableOne(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 200 {
+		n, rowStep, step := 1+random.IntN(70), 1+random.IntN(9), 1+random.IntN(9)
+		a, panel := normals(random, (tileRows-1)*rowStep+(n-1)*step+1), normals(random, n*tileCols)
+		var got, want tile
+		multiply(&got, a, rowStep, step, panel)
+		if multiplyPortable(&want, a, rowStep, step, panel); got != want {
+			t.Fatalf("got %v, want %v", got, want)
+		}
+	}
+}
+
+func TestProductsAgreeWithGonum(t *testing.T) {
+	random := rand.New(rand.NewPCG(2, 2))
+	for _, size := range [][3]int{{1, 1, 1}, {3, 7, 2}, {37, 8, 8}, {9000, 9, 9}, {530, 261, 17}} {
+		rows, cols, axes := size[0], size[1], size[2]
+		m := &pipeline.Matrix{Rows: rows, Cols: cols, F64: normals(random, rows*cols)}
+		p, directions := Projection{Centre: normals(random, cols)}, mat.NewDense(axes, cols, normals(random, axes*cols))
+		for i := range axes {
+			p.Axes = append(p.Axes, directions.RawRowView(i))
+		}
+		var centred, square, projected mat.Dense
+		centred.Apply(func(_, j int, value float64) float64 { return value - p.Centre[j] }, mat.NewDense(rows, cols, m.F64))
+		square.Mul(centred.T(), &centred)
+		projected.Mul(&centred, directions.T())
+		got, err := scatter(m, func(int) []float64 { return p.Centre })
+		if err != nil || !mat.EqualApprox(got, &square, 1e-10) {
+			t.Errorf("%v: the scatter differs; %v", size, err)
+		}
+		if !mat.EqualApprox(mat.NewDense(rows, axes, p.Apply(m).F64), &projected, 1e-12) {
+			t.Errorf("%v: the projection differs", size)
+		}
+	}
+}
