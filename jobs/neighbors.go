@@ -83,12 +83,12 @@ func (n *neighborSearch) ofQueries(ctx context.Context, source *input.Source, re
 	}
 	n.options.Queries = n.expectedQueries(source)
 	searcher := score.NewSearcher(n.reference, n.options)
-	err = n.score(ctx, queries, n.budget.batchRows, func(batch *pipeline.Table) (*pipeline.Table, error) {
+	err = n.score(ctx, queries, n.budget.batchRows, func(batch *pipeline.Table) (answers, error) {
 		result, err := n.search(ctx, searcher, batch, n.reference.History, n.k)
 		if err != nil {
 			return nil, err
 		}
-		return n.lists(result, batch), nil
+		return n.lists(result, batch.WithoutFeatures()), nil
 	})
 	if err == nil {
 		n.result.Method = searcher.Method()
@@ -96,9 +96,19 @@ func (n *neighborSearch) ofQueries(ctx context.Context, source *input.Source, re
 	return err
 }
 
-func (n *neighborSearch) lists(result *knn.Result, queries *pipeline.Table) *pipeline.Table {
-	defer n.watch.Start("search")()
-	return score.NewLists(result, queries.Len(), n.k).Table(queries, n.reference.Table)
+// lists makes the output a piece at a time, since with a large k it is many times the size of the result.
+func (n *neighborSearch) lists(result *knn.Result, queries *pipeline.Table) answers {
+	const pieceRows = 1 << 17
+	return func(yield func(*pipeline.Table) bool) {
+		for lo, hi := 0, -1; hi < queries.Len(); lo = hi {
+			hi = min(queries.Len(), lo+max(1, pieceRows/n.k))
+			stop := n.watch.Start("write")
+			piece := score.NewLists(result, lo, hi, n.k).Table(queries.Slice(lo, hi), n.reference.Table)
+			if stop(); !yield(piece) {
+				return
+			}
+		}
+	}
 }
 
 func (n *neighborSearch) amongThemselves(ctx context.Context) error {
@@ -113,7 +123,8 @@ func (n *neighborSearch) amongThemselves(ctx context.Context) error {
 	n.Console.Progress.Start("scoring", int64(to-from))
 	results := timed(&n.watch, "search", searcher.EachSelf(ctx, from, to, n.budget.batchRows, n.k))
 	err := n.drain(ctx, mapped(results, func(found score.Found) (batch, error) {
-		return batch{table: n.lists(found.Result, rows.Slice(found.From, found.To)), scored: found.To - found.From}, nil
+		queries := rows.Slice(found.From, found.To)
+		return batch{queries: queries, answers: n.lists(found.Result, queries)}, nil
 	}))
 	if err == nil {
 		n.result.Method = searcher.Method()

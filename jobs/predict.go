@@ -47,7 +47,11 @@ func (r *run) predict(ctx context.Context) error {
 		return err
 	}
 	p.prepareSearch(r.expectedQueries(rows.Source))
-	if err := s.score(ctx, rows, p.batchRows, func(batch *pipeline.Table) (*pipeline.Table, error) { return p.answer(ctx, batch) }); err != nil {
+	err = s.score(ctx, rows, p.batchRows, func(batch *pipeline.Table) (answers, error) {
+		predictions, err := p.answer(ctx, batch)
+		return slices.Values([]*pipeline.Table{predictions}), err
+	})
+	if err != nil {
 		return err
 	}
 	r.result.Selected, r.result.Method = settingOf(p.setting), p.searcher.Method()
@@ -173,7 +177,7 @@ func (p *predictor) answer(ctx context.Context, batch *pipeline.Table) (*pipelin
 	}
 	made = append(made, predictions.Columns()...)
 	if n := p.Prediction.Neighbors; n > 0 {
-		made = append(made, score.NewLists(result, batch.Len(), n).Precedents(p.reference.Table)...)
+		made = append(made, score.NewLists(result, 0, batch.Len(), n).Precedents(p.reference.Table)...)
 	}
 	return score.Output(batch, batch.With(pipeline.ID|pipeline.Keep), made), nil
 }

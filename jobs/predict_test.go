@@ -2,6 +2,7 @@ package jobs_test
 
 import (
 	"bytes"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -59,8 +60,7 @@ func TestPredictionExtras(t *testing.T) {
 }
 
 // wide writes rows of whole numbers, which tie often, as a list column or as a column each.
-func wide(t *testing.T, name string, rows int, asList bool) string {
-	const cols = 96
+func wide(t *testing.T, name string, rows, cols int, asList bool) string {
 	random := rand.New(rand.NewPCG(uint64(rows), 2))
 	m, labels := pipeline.NewMatrix(rows, cols, false), make([]int64, rows)
 	for i := range m.F64 {
@@ -79,6 +79,15 @@ func wide(t *testing.T, name string, rows int, asList bool) string {
 		t.Fatal(err)
 	}
 	return path
+}
+
+// A large file of typed columns is packed in stripes and batches, and a long output is made in pieces.
+func TestLargeInputsAndOutputs(t *testing.T) {
+	const rows, k = 9000, 6000
+	queries := "query=" + wide(t, "queries.csv", 25, 300, false)
+	got := run(t, job(t, jobs.Neighbors, "input="+wide(t, "rows.parquet", rows, 300, false), "label=y", queries, fmt.Sprint("k=", k))).Table
+	listed := job(t, jobs.Neighbors, "input="+wide(t, "rows.arrow", rows, 300, true), "label=y", queries, "k=9")
+	expectSame(t, got.Where(func(i int) bool { return i%k < 9 }), run(t, listed).Table, 0)
 }
 
 // inLeastMemory runs a job under the lowest limit that it accepts, which must make it search in slices.
@@ -100,11 +109,11 @@ func inLeastMemory(t *testing.T, j jobs.Job) *jobs.Result {
 
 func TestSlicesGiveTheSameAnswers(t *testing.T) {
 	const rows = 24_000
-	queries := wide(t, "queries.csv", 25, false)
-	reference := []string{"input=" + wide(t, "rows.parquet", rows, false), "label=y", "k=4"}
+	queries := wide(t, "queries.csv", 25, 96, false)
+	reference := []string{"input=" + wide(t, "rows.parquet", rows, 96, false), "label=y", "k=4"}
 	want := run(t, job(t, jobs.Neighbors, append(reference, "query="+queries)...)).Table
 	for name, asList := range map[string]bool{"rows.arrow": true, "rows.csv": false} {
-		sliced := job(t, jobs.Neighbors, "input="+wide(t, name, rows, asList), "label=y", "k=4", "query="+queries)
+		sliced := job(t, jobs.Neighbors, "input="+wide(t, name, rows, 96, asList), "label=y", "k=4", "query="+queries)
 		expectSame(t, inLeastMemory(t, sliced).Table, want, 0)
 	}
 	predict := job(t, jobs.Predict, fitted(t, append(reference, "normalize=standard")...), "input="+queries, "neighbors=2")

@@ -21,11 +21,13 @@ import (
 
 // batch is some queries on their way from the input to the output.
 type batch struct {
-	// table is first the queries, and then their output.
-	table   *pipeline.Table
-	scored  int
+	queries *pipeline.Table
+	answers answers
 	rejects []rejected
 }
+
+// answers yields a batch's output as one or more tables, which are made as they are written.
+type answers = iter.Seq[*pipeline.Table]
 
 type rejected struct {
 	row int64
@@ -94,32 +96,32 @@ func (s *stream) batches(ctx context.Context, queries *input.Selection, batchRow
 		}
 		var last *pipeline.Table
 		for t, err := range timed(&s.watch, "read", queries.Batches(ctx, request)) {
-			if !yield(batch{table: t, rejects: malformed}, err) || err != nil {
+			if !yield(batch{queries: t, rejects: malformed}, err) || err != nil {
 				return
 			}
 			last, malformed = t, nil
 		}
 		if malformed != nil {
-			yield(batch{table: last.Take(nil), rejects: malformed}, nil)
+			yield(batch{queries: last.Take(nil), rejects: malformed}, nil)
 		}
 	}
 }
 
 // score reads, answers and writes the queries, all three at once.
-func (s *stream) score(ctx context.Context, queries *input.Selection, batchRows int, answer func(*pipeline.Table) (*pipeline.Table, error)) error {
+func (s *stream) score(ctx context.Context, queries *input.Selection, batchRows int, answer func(*pipeline.Table) (answers, error)) error {
 	s.Console.Progress.Start("scoring", queries.Header.EstimatedRows/int64(max(1, s.Queries.Shard.Of)))
 	return s.drain(ctx, mapped(prefetch(ctx, s.batches(ctx, queries, batchRows)), func(b batch) (batch, error) {
 		for {
-			answered, err := answer(b.table)
+			answered, err := answer(b.queries)
 			bad, isBad := errors.AsType[*pipeline.BadRows](err)
 			if !isBad {
 				slices.SortStableFunc(b.rejects, func(x, y rejected) int { return cmp.Compare(x.row, y.row) })
-				return batch{answered, b.table.Len(), b.rejects}, err
+				return batch{b.queries.WithoutFeatures(), answered, b.rejects}, err
 			}
 			for i, position := range bad.Positions {
-				b.rejects = append(b.rejects, rejected{b.table.Rows[position], bad.Rejects[i]})
+				b.rejects = append(b.rejects, rejected{b.queries.Rows[position], bad.Rejects[i]})
 			}
-			b.table = b.table.Where(func(position int) bool {
+			b.queries = b.queries.Where(func(position int) bool {
 				_, found := slices.BinarySearch(bad.Positions, position)
 				return !found
 			})
@@ -128,18 +130,20 @@ func (s *stream) score(ctx context.Context, queries *input.Selection, batchRows 
 }
 
 // drain writes the answered batches, and publishes the outputs.
-func (s *stream) drain(ctx context.Context, answers iter.Seq2[batch, error]) error {
-	for b, err := range prefetch(ctx, answers) {
+func (s *stream) drain(ctx context.Context, answered iter.Seq2[batch, error]) error {
+	for b, err := range prefetch(ctx, answered) {
 		if err == nil {
 			err = s.reject(b.rejects)
-		}
-		if err == nil {
-			err = s.write(s.sink, b.table)
 		}
 		if err != nil {
 			return err
 		}
-		s.result.RowsScored += int64(b.scored)
+		for t := range b.answers {
+			if err := s.write(s.sink, t); err != nil {
+				return err
+			}
+		}
+		s.result.RowsScored += int64(b.queries.Len())
 		s.result.RowsRead = s.result.RowsScored + s.result.RowsRejected
 	}
 	s.Console.Progress.Stop()

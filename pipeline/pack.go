@@ -30,20 +30,42 @@ func (t *Table) Pack() (*Table, error) {
 // Packer builds one matrix from batches of rows, so that the columns need never be in memory whole.
 type Packer struct {
 	matrix Matrix
-	filled int
+	// The next batch goes at row filled and column first. The last one was width features wide.
+	filled, first, width int
 	// columns are the numeric features of the last batch.
 	columns []Column
+	// lengths has the ListLength of each column to the left of first.
+	lengths []int
 }
 
 // NewPacker returns a packer with room for this many rows.
 func NewPacker(rows int) *Packer { return &Packer{matrix: Matrix{Rows: rows}} }
 
+// NewStripedPacker returns a packer that takes all rows of some columns, and after NextColumns all
+// rows of the next ones. Unless it is narrow, it stores float64 whatever the values are.
+func NewStripedPacker(rows, cols int, narrow bool) *Packer {
+	return &Packer{matrix: *NewMatrix(rows, cols, narrow)}
+}
+
+// NextColumns goes back to the first row, for the columns to the right of those added so far.
+func (p *Packer) NextColumns() {
+	p.lengths, p.columns = p.listLengths(), nil
+	p.filled, p.first = 0, p.first+p.width
+}
+
+func (p *Packer) listLengths() []int {
+	lengths := slices.Clip(p.lengths)
+	for _, c := range p.columns {
+		lengths = append(lengths, c.ListLength())
+	}
+	return lengths
+}
+
 // Add appends the numeric features of a batch that is not packed.
 func (p *Packer) Add(batch *Table) error {
 	m := &p.matrix
-	earlierCols := m.Cols
-	p.columns, m.Cols = nil, 0
-	narrow := m.F64 == nil
+	p.columns = nil
+	width, narrow, empty := 0, m.F64 == nil, m.F32 == nil && m.F64 == nil
 	for _, c := range batch.Columns {
 		if !c.Role.IsNumber() {
 			continue
@@ -56,13 +78,16 @@ func (p *Packer) Add(batch *Table) error {
 			c.Data = shaped(newArray(values, nil), c.ListLength())
 		}
 		p.columns = append(p.columns, c)
-		m.Cols += c.Width()
+		width += c.Width()
 		narrow = narrow && fitsFloat32(flatten(c.Data))
 	}
+	if empty {
+		m.Cols = width
+	}
 	switch {
-	case p.filled > 0 && m.Cols != earlierCols || batch.Len() > p.Room():
+	case p.filled > 0 && width != p.width || batch.Len() > p.Room() || p.first+width > m.Cols:
 		return fault.Data.Errorf("%s: these rows do not match those read before; did the file change?", batch.Place(0))
-	case batch.Len() == m.Rows && p.adopt():
+	case empty && batch.Len() == m.Rows && p.adopt():
 	case narrow:
 		m.F32 = transpose(p, m.F32, batch.Len())
 	default:
@@ -71,18 +96,17 @@ func (p *Packer) Add(batch *Table) error {
 		}
 		m.F64 = transpose(p, m.F64, batch.Len())
 	}
-	p.filled += batch.Len()
+	p.filled, p.width = p.filled+batch.Len(), width
 	return nil
 }
 
 // Into returns t, which has the batches' numeric features among its columns, with those packed.
 func (p *Packer) Into(t *Table) *Table {
-	packed, next := t.Clone(), 0
+	packed, lengths := t.Clone(), p.listLengths()
 	for i, c := range packed.Columns {
 		if c.Role.IsNumber() {
-			c.packedLength, c.Data = p.columns[next].ListLength(), nil
-			packed.Columns[i] = c
-			next++
+			c.packedLength, c.Data = lengths[0], nil
+			packed.Columns[i], lengths = c, lengths[1:]
 		}
 	}
 	packed.Matrix = p.Matrix()
@@ -122,7 +146,7 @@ func transpose[D float](p *Packer, cells []D, rows int) []D {
 		first, width int
 	}
 	var runs []run
-	nullable, first := map[int]Column{}, 0
+	nullable, first := map[int]Column{}, p.first
 	for left := p.columns; len(left) > 0; {
 		var values []arrow.Array
 		start, lead := first, left[0]
@@ -134,7 +158,7 @@ func transpose[D float](p *Packer, cells []D, rows int) []D {
 		}
 		runs = append(runs, run{scatterer[D](values), start, lead.Width()})
 	}
-	parallel.Ranges(rows, max(128, blockCells/max(1, stride)), func(lo, hi int) {
+	parallel.Ranges(rows, max(128, blockCells/max(1, first-p.first)), func(lo, hi int) {
 		dst := cells[(p.filled+lo)*stride:]
 		for _, r := range runs {
 			r.write(dst[r.first:], stride, r.width, lo, hi)

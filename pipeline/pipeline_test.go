@@ -107,7 +107,16 @@ func TestPackingKeepsEveryValue(t *testing.T) {
 		}
 		expect(t, "packed in two batches", packer.Matrix().Float64s(), want)
 
-		some := random.Perm(rows)[:cut+1]
+		packer, cut = pipeline.NewStripedPacker(rows, len(byRow[0]), true), random.IntN(len(columns))
+		for _, stripe := range [][]pipeline.Column{columns[:cut], columns[cut:]} {
+			packer.NextColumns()
+			if err := packer.Add(&pipeline.Table{Columns: stripe, Rows: table.Rows}); err != nil {
+				t.Fatal(err)
+			}
+		}
+		expect(t, "packed in two stripes", values(packer.Into(table).Unpack()), want)
+
+		some := random.Perm(rows)[:1+random.IntN(rows)]
 		expect(t, "taken and packed", values(table.Take(some)), slices.Concat(pipeline.Pick(byRow, some)...))
 		expect(t, "packed and taken", values(packed.Take(some)), slices.Concat(pipeline.Pick(byRow, some)...))
 	}

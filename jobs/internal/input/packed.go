@@ -7,12 +7,15 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/apache/arrow/go/v15/arrow"
+
 	"github.com/knnpipe/knnpipe/io/format"
+	"github.com/knnpipe/knnpipe/io/storage"
 	"github.com/knnpipe/knnpipe/pipeline"
 )
 
-// batchCells keeps a batch in the cache between its decoding and its packing.
-const batchCells = 1 << 22
+// These keep a batch in the cache between its decoding and its packing.
+const batchCells, stripeColumns = 1 << 21, 128
 
 // LoadPacked is Load followed by Pack. It never holds a large typed file's features as columns.
 func (s *Selection) LoadPacked(ctx context.Context) (*pipeline.Table, error) {
@@ -27,14 +30,9 @@ func (s *Selection) LoadPacked(ctx context.Context) (*pipeline.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	packer := pipeline.NewPacker(rest.Len())
-	for batch, err := range s.numberBatches(ctx) {
-		if err == nil {
-			err = packer.Add(batch)
-		}
-		if err != nil {
-			return nil, err
-		}
+	packer, err := s.packNumbers(ctx, rest.Len())
+	if err != nil {
+		return nil, err
 	}
 	others := rest.Columns
 	rest.Columns = nil
@@ -50,8 +48,38 @@ func (s *Selection) LoadPacked(ctx context.Context) (*pipeline.Table, error) {
 	return t, nil
 }
 
+// packNumbers takes a wide local file a stripe of columns at a time, since a reader holds a page and
+// a dictionary for each column that it has open. Elsewhere, every pass would open the files again.
+func (s *Selection) packNumbers(ctx context.Context, rows int) (*pipeline.Packer, error) {
+	numbers := s.numbers()
+	stripe := len(numbers.columns)
+	if len(s.Files) == 1 && !storage.IsRemote(s.Files[0].Location) {
+		stripe = stripeColumns
+	}
+	narrow := !slices.ContainsFunc(numbers.columns, func(c selected) bool { return s.Header.Fields[c.field].Type.ID() == arrow.FLOAT64 })
+	packer := pipeline.NewStripedPacker(rows, numbers.Size().Features, narrow)
+	for first := 0; first < len(numbers.columns); first += stripe {
+		if first > 0 {
+			packer.NextColumns()
+		}
+		for batch, err := range numbers.only(func(i int, _ selected) bool { return i >= first && i < first+stripe }).numberBatches(ctx) {
+			if err == nil {
+				err = packer.Add(batch)
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	return packer, nil
+}
+
+func (s *Selection) numbers() *Selection {
+	return s.only(func(_ int, c selected) bool { return c.Role.IsNumber() })
+}
+
 func (s *Selection) packsInBatches() bool {
-	numbers := s.only(func(_ int, c selected) bool { return c.Role.IsNumber() }).columns
+	numbers := s.numbers().columns
 	size := s.Size()
 	return s.Rereadable() && len(numbers) > 1 && size.Rows*size.Features > batchCells &&
 		!slices.ContainsFunc(numbers, func(c selected) bool {
@@ -77,8 +105,7 @@ func (s *Selection) loadWithoutNumbers(ctx context.Context) (*pipeline.Table, er
 // numberBatches yields the numeric features, at most BatchRows rows at a time. Each batch
 // overwrites the one before.
 func (s *Selection) numberBatches(ctx context.Context) iter.Seq2[*pipeline.Table, error] {
-	numbers := s.only(func(_ int, c selected) bool { return c.Role.IsNumber() })
-	return numbers.Batches(ctx, format.Request{BatchRows: s.BatchRows(), Transient: true})
+	return s.numbers().Batches(ctx, format.Request{BatchRows: s.BatchRows(), Transient: true})
 }
 
 // BatchRows returns the number of rows that are best decoded at once.

@@ -16,11 +16,11 @@ type Lists struct {
 	Distances []float64
 }
 
-// NewLists reads the lists of a result's queries, of which it must have k each. The result may be
-// nil if there are no queries.
-func NewLists(r *knn.Result, queries, k int) Lists {
-	l := Lists{k, make([]int64, queries*k), make([]float64, queries*k)}
-	l.each(func(query, at int) { r.Neighbors(query, l.Positions[at:at+k], l.Distances[at:at+k]) })
+// NewLists reads the lists of a result's queries lo to hi, which must have k rows each. The result
+// may be nil if there are no such queries.
+func NewLists(r *knn.Result, lo, hi, k int) Lists {
+	l := Lists{k, make([]int64, (hi-lo)*k), make([]float64, (hi-lo)*k)}
+	l.each(func(query, at int) { r.Neighbors(lo+query, l.Positions[at:at+k], l.Distances[at:at+k]) })
 	return l
 }
 
