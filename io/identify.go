@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/knnpipe/knnpipe/io/hdf5"
-	"github.com/knnpipe/knnpipe/io/ipc"
-	"github.com/knnpipe/knnpipe/io/parquet"
+	"github.com/knnpipe/knnpipe/io/internal/hdf5"
+	"github.com/knnpipe/knnpipe/io/internal/ipc"
+	"github.com/knnpipe/knnpipe/io/internal/parquet"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
 )
 

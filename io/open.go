@@ -10,10 +10,10 @@ import (
 
 	"github.com/knnpipe/knnpipe/io/delimited"
 	"github.com/knnpipe/knnpipe/io/format"
-	"github.com/knnpipe/knnpipe/io/hdf5"
 	"github.com/knnpipe/knnpipe/io/internal/decode"
-	"github.com/knnpipe/knnpipe/io/ipc"
-	"github.com/knnpipe/knnpipe/io/parquet"
+	"github.com/knnpipe/knnpipe/io/internal/hdf5"
+	"github.com/knnpipe/knnpipe/io/internal/ipc"
+	"github.com/knnpipe/knnpipe/io/internal/parquet"
 	"github.com/knnpipe/knnpipe/io/storage"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
 )

@@ -12,8 +12,8 @@ import (
 
 	"github.com/knnpipe/knnpipe/io/delimited"
 	"github.com/knnpipe/knnpipe/io/format"
-	"github.com/knnpipe/knnpipe/io/ipc"
-	"github.com/knnpipe/knnpipe/io/parquet"
+	"github.com/knnpipe/knnpipe/io/internal/ipc"
+	"github.com/knnpipe/knnpipe/io/internal/parquet"
 	"github.com/knnpipe/knnpipe/io/storage"
 	"github.com/knnpipe/knnpipe/pipeline"
 	"github.com/knnpipe/knnpipe/pipeline/fault"

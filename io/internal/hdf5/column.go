@@ -12,7 +12,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/bitutil"
 	"github.com/apache/arrow/go/v15/arrow/memory"
 
-	"github.com/knnpipe/knnpipe/io/hdf5/internal/h5"
+	"github.com/knnpipe/knnpipe/io/internal/hdf5/h5"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
 	"github.com/knnpipe/knnpipe/pipeline/parallel"
 )

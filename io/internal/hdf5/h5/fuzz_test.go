@@ -15,7 +15,7 @@ import (
 )
 
 func fixtures(t testing.TB) (contents [][]byte) {
-	names, _ := filepath.Glob("../../testdata/*.h5")
+	names, _ := filepath.Glob("../testdata/*.h5")
 	for _, name := range names {
 		content, err := os.ReadFile(name)
 		if err != nil {

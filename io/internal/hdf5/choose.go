@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/knnpipe/knnpipe/io/hdf5/internal/h5"
+	"github.com/knnpipe/knnpipe/io/internal/hdf5/h5"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"github.com/knnpipe/knnpipe/io/format"
-	"github.com/knnpipe/knnpipe/io/hdf5/internal/h5"
+	"github.com/knnpipe/knnpipe/io/internal/hdf5/h5"
 	"github.com/knnpipe/knnpipe/pipeline"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
 	"github.com/knnpipe/knnpipe/pipeline/parallel"

@@ -19,7 +19,7 @@ import (
 
 	"github.com/knnpipe/knnpipe/io/format"
 	"github.com/knnpipe/knnpipe/io/internal/decode"
-	"github.com/knnpipe/knnpipe/io/ipc"
+	"github.com/knnpipe/knnpipe/io/internal/ipc"
 	"github.com/knnpipe/knnpipe/pipeline"
 	"github.com/knnpipe/knnpipe/pipeline/arrays"
 	"github.com/knnpipe/knnpipe/pipeline/parallel"

@@ -18,7 +18,7 @@ import (
 
 	"github.com/knnpipe/knnpipe/io/format"
 	"github.com/knnpipe/knnpipe/io/internal/columns"
-	"github.com/knnpipe/knnpipe/io/ipc"
+	"github.com/knnpipe/knnpipe/io/internal/ipc"
 	"github.com/knnpipe/knnpipe/pipeline"
 	"github.com/knnpipe/knnpipe/pipeline/arrays"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
