@@ -24,12 +24,12 @@ const (
 
 // Options override what Open would work out from the text. The zero value overrides nothing.
 type Options struct {
-	Separator string   `key:"separator" help:"what separates fields: one character, tab, or space for runs of blanks (default: detected)"`
-	Header    string   `key:"header" help:"whether the first row names the columns: yes or no (default: detected)"`
-	Skip      int      `key:"skip" help:"lines to ignore at the top of the file"`
-	Decimal   string   `key:"decimal" help:"the decimal mark: . or , (default: detected)"`
-	Encoding  string   `key:"encoding" help:"the text's encoding, such as windows-1252 or gbk (default: UTF-8, or what a byte order mark says)"`
-	Missing   []string `key:"missing" help:"what stands for a missing value besides an empty cell (default: NA, N/A, NaN, null, ?)"`
+	Separator string   `key:"separator" help:"the CHARACTER that separates fields, or tab, or space for runs of blanks (default: detected)"`
+	Header    string   `key:"header" help:"the ANSWER, yes or no, to whether the first row names the columns (default: detected)"`
+	Skip      int      `key:"skip" help:"ignore N lines at the top of the file"`
+	Decimal   string   `key:"decimal" help:"the decimal MARK: . or , (default: detected)"`
+	Encoding  string   `key:"encoding" help:"the text's ENCODING, such as windows-1252 or gbk (default: UTF-8, or what a byte order mark says)"`
+	Missing   []string `key:"missing" help:"the WORDS that stand for a missing value besides an empty cell (default: NA, N/A, NaN, null, ?)"`
 }
 
 // Validate reports the first option that has no meaning.
