@@ -9,6 +9,7 @@ import (
 	"github.com/knnpipe/knnpipe/io/internal/hdf5"
 	"github.com/knnpipe/knnpipe/io/internal/ipc"
 	"github.com/knnpipe/knnpipe/io/internal/parquet"
+	"github.com/knnpipe/knnpipe/io/storage"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
 )
 
@@ -28,7 +29,8 @@ const (
 func (c content) compressed() bool { return c == gzipContent || c == zstdContent }
 
 const (
-	// headSize reaches the signature of an HDF5 file that starts with a user block of up to 4 KiB.
+	// headSize reaches the signature of an HDF5 file that starts with a user block of up to 4 KiB,
+	// which is as far as a stream is searched.
 	headSize       = 4096 + 8
 	streamMarkSize = 4
 )
@@ -49,15 +51,27 @@ func identify(name string, head []byte) (content, error) {
 	case hdf5.Sniff(bytes.NewReader(head), int64(len(head))):
 		return hdf5Content, nil
 	case len(head) < headSize && strings.TrimSpace(text) == "":
-		return 0, fault.Data.Errorf("%s %w; it needs at least a header", name, errEmpty)
+		return textContent, fault.Data.Errorf("%s %w; it needs at least a header", name, errEmpty)
 	}
 	if what := foreignFormat(string(head)); what != "" {
-		return 0, fault.Data.Errorf("%s is %s", name, what)
+		return textContent, fault.Data.Errorf("%s is %s", name, what)
 	}
 	if namedBinary(name) && (len(head) < 8 || bytes.IndexByte(head, 0) >= 0) {
-		return 0, fault.Data.Errorf("%s does not start as a Parquet, Arrow or HDF5 file does, so it is damaged or something else; make or copy it again", name)
+		return textContent, fault.Data.Errorf("%s does not start as a Parquet, Arrow or HDF5 file does, so it is damaged or something else; make or copy it again", name)
 	}
 	return textContent, nil
+}
+
+// identifyStored is identify for a file that can be read anywhere, in which HDF5's signature may
+// follow a user block of any size and content. The search takes a dozen reads, so a remote file
+// that starts as plain text is spared it.
+func identifyStored(name string, head []byte, file storage.File) (content, error) {
+	found, err := identify(name, head)
+	plain := err == nil && !namedBinary(name) && bytes.IndexByte(head, 0) < 0
+	if found == textContent && (!plain || !storage.IsRemote(name)) && hdf5.Sniff(file, file.Size()) {
+		return hdf5Content, nil
+	}
+	return found, err
 }
 
 // namedBinary reports whether a file's extension promises one of the binary formats.
@@ -80,6 +94,7 @@ var foreignFormats = []struct {
 	signature, holds string
 	what             string
 }{
+	{30, "knnpipe-model.json", "PK\x03\x04", "a knnpipe model, not a table; give it to predict with --model, or look into it with knnpipe describe"},
 	{0, "PK\x03\x04", "opendocument.spreadsheet", "an OpenDocument spreadsheet" + saveAsCSV},
 	{0, "PK\x03\x04", "xl/", "an Excel workbook" + saveAsCSV},
 	{0, "PK\x03\x04", "[Content_Types].xml", "an Excel workbook or other Office document" + saveAsCSV},

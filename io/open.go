@@ -3,6 +3,7 @@ package tableio
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,8 +62,8 @@ func (o opener) openStored(ctx context.Context, name string, file storage.File) 
 	if err := decode.ReadAt(file, head, 0); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	found, err := o.identify(name, head)
-	switch {
+	found, err := identifyStored(name, head, file)
+	switch err = cmp.Or(err, o.checkGroup(name, found)); {
 	case err != nil:
 		return nil, err
 	case found.compressed():
@@ -116,16 +117,16 @@ func (o opener) peek(name string, in io.Reader) (io.Reader, content, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, 0, fmt.Errorf("%s: %w", name, decode.ReadError(err))
 	}
-	found, err := o.identify(name, head)
-	return buffered, found, err
+	found, err := identify(name, head)
+	return buffered, found, cmp.Or(err, o.checkGroup(name, found))
 }
 
-func (o opener) identify(name string, head []byte) (content, error) {
-	found, err := identify(name, head)
-	if err == nil && o.group != "" && found != hdf5Content && !found.compressed() {
-		err = fault.Usage.Errorf("%s is not an HDF5 file, so it has no groups; leave out #%s", name, o.group)
+// checkGroup refuses a #group after a file that has none.
+func (o opener) checkGroup(name string, found content) error {
+	if o.group != "" && found != hdf5Content && !found.compressed() {
+		return fault.Usage.Errorf("%s is not an HDF5 file, so it has no groups; leave out #%s", name, o.group)
 	}
-	return found, err
+	return nil
 }
 
 func (o opener) openBinary(ctx context.Context, name string, found content, in io.ReaderAt, size int64) (format.Reader, error) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -137,11 +138,26 @@ func TestPandasIndex(t *testing.T) {
 	}
 }
 
+func TestHDF5AfterAnyUserBlock(t *testing.T) {
+	const path = "internal/hdf5/testdata/types_latest.h5"
+	want := open(t, path+"#half").Header()
+	for _, size := range []int{4 << 10, 8 << 10, 1 << 20} {
+		for _, block := range []string{"\x00", " ", "x,y\n", `{"a": 1}`} {
+			data := append([]byte(strings.Repeat(block, size/len(block))), contents(t, path)...)
+			if got := open(t, saved(t, "data", data)+"#half").Header(); !reflect.DeepEqual(got, want) {
+				t.Errorf("after %d bytes of %q: read as %s", size, block, got.Description)
+			}
+		}
+	}
+}
+
 func TestOtherFilesAreNamed(t *testing.T) {
+	zipHeader := "PK\x03\x04" + strings.Repeat("\x00", 26)
 	for data, phrase := range map[string]string{
 		"PK\x03\x04\x14\x00xl/workbook.xml":        "Excel workbook",
 		"PK\x03\x04\x14\x00data.csv":               "zip archive",
 		"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1":         ".xls",
+		zipHeader + "knnpipe-model.json{}":         "a knnpipe model, not a table; give it to predict with --model",
 		"\x93NUMPY\x01\x00":                        "NumPy",
 		"\x80\x04\x95":                             "pickle",
 		"SQLite format 3\x00":                      "SQLite",
