@@ -77,8 +77,9 @@ func (p *parts) respell(ctx context.Context, t partTable, picks []format.Pick, t
 		return nil
 	}
 	return p.readPiece(ctx, t.piece, request, func(text *pipeline.Table) error {
+		kept := columns.Slice(text.Columns, 0, t.Len()) // a last row of totals shows only among numbers
 		for i, c := range targets {
-			t.Columns[c] = text.Columns[i]
+			t.Columns[c] = kept[i]
 		}
 		return nil
 	})

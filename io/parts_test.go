@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/apache/arrow/go/v15/arrow/array"
 
 	tableio "github.com/knnpipe/knnpipe/io"
 	"github.com/knnpipe/knnpipe/io/format"
@@ -135,6 +136,17 @@ func TestRejectsAndOriginsAcrossParts(t *testing.T) {
 		}
 		if !slices.Equal(rejected, []int64{good, 2*good + 1}) {
 			t.Errorf("%d shares: rejected rows %v", shares, rejected)
+		}
+	}
+}
+
+func TestRowOfTotalsStaysOutOfAColumnThatIsTextElsewhere(t *testing.T) {
+	source := open(t, folder(t, map[string]string{"a.csv": "name,x\na,1.50\nb,2\nTotal,3.5\n", "b.csv": "name,x\nc,4\nd,many\n"}))
+	request := format.Request{Picks: picks(source), Reject: func(int64, pipeline.Reject) error { return nil }}
+	want := column(t, "x", texts, `["1.50", "2", "4", "many"]`).Data
+	for table, err := range source.Read(t.Context(), request) {
+		if check(t, err); !array.Equal(table.Columns[1].Data, want) {
+			t.Errorf("got %v, want %v", table.Columns[1].Data, want)
 		}
 	}
 }
