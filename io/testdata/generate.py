@@ -7,6 +7,7 @@ those columns as other programs store them; those in odd/ each have a test of th
 import datetime
 import decimal
 import pathlib
+import random
 import uuid
 from collections.abc import Callable
 from typing import Any
@@ -168,7 +169,15 @@ def write_odd(folder: pathlib.Path) -> None:
     frame.to_feather(folder / "index.feather")
 
 
+def write_lz4(path: pathlib.Path) -> None:
+    """Write a frame of two linked blocks, and a third that does not compress."""
+    noise = random.Random(0).randbytes(1200)
+    data = (noise[:1000] * 132)[: 128 << 10] + noise[1000:]
+    path.write_bytes(pa.Codec("lz4").compress(data, asbytes=True))
+
+
 if __name__ == "__main__":
+    write_lz4(HERE / "linked.lz4")
     write_ipc(HERE / "expected.arrows", [pa.record_batch(BASIC | RARE | OTHER)])
     for name, write in (("same", write_same), ("odd", write_odd)):
         (HERE / name).mkdir(exist_ok=True)

@@ -1,17 +1,14 @@
 package ipc
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"sync"
 	"sync/atomic"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/bitutil"
-	"github.com/pierrec/lz4/v4"
 
 	"github.com/knnpipe/knnpipe/io/internal/decode"
 	"github.com/knnpipe/knnpipe/pipeline/arrays"
@@ -121,7 +118,7 @@ func (b *batch) unpack(buffer int) ([]byte, error) {
 	switch codec := b.compression.number(0, 1, 0); {
 	case size == 0:
 	case codec == 0:
-		_, err = io.ReadFull(lz4.NewReader(bytes.NewReader(packed)), data)
+		err = unpackLZ4(data, packed)
 	case codec == 1:
 		err = decode.Zstd(data, packed)
 	default:

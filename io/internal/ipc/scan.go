@@ -59,7 +59,7 @@ func (s *scan) next(ctx context.Context) (*pipeline.Table, bool, error) {
 	err = parallel.Each(ctx, len(table.Columns), func(i int) (err error) {
 		c := s.schema.columns[s.request.Picks[i].Field]
 		table.Columns[i].Name = c.path
-		table.Columns[i].Data, err = loadPieces(c, pieces, s.request.Ragged && s.request.Share.Of == 0 && c.canBeRagged())
+		table.Columns[i].Data, err = loadPieces(ctx, c, pieces, s.request.Ragged && s.request.Share.Of == 0 && c.canBeRagged())
 		return err
 	})
 	if err != nil {
@@ -69,7 +69,7 @@ func (s *scan) next(ctx context.Context) (*pipeline.Table, bool, error) {
 	return table, more, nil
 }
 
-func loadPieces(c column, pieces []piece, ragged bool) (arrow.Array, error) {
+func loadPieces(ctx context.Context, c column, pieces []piece, ragged bool) (arrow.Array, error) {
 	switch {
 	case len(pieces) == 0 && ragged:
 		return arrays.Nulls(arrow.ListOf(c.children[0].leaf), 0), nil
@@ -77,19 +77,20 @@ func loadPieces(c column, pieces []piece, ragged bool) (arrow.Array, error) {
 		return arrays.Nulls(c.dataType(), 0), nil
 	}
 	values := make([]arrow.Array, len(pieces))
-	for i, p := range pieces {
-		var err error
+	err := parallel.Each(ctx, len(pieces), func(i int) (err error) { // one list column may be most of the file
+		p := pieces[i]
 		if ragged {
 			values[i], err = p.loadRagged(c.field, p.lo, p.hi)
 		} else {
 			values[i], err = p.column(c, p.lo, p.hi)
 		}
 		if at, ok := errors.AsType[raggedAt](err); ok {
-			return nil, decode.Ragged(c.path, p.row+int64(int(at)-p.lo), arrays.ListSize(c.dataType()))
+			return decode.Ragged(c.path, p.row+int64(int(at)-p.lo), arrays.ListSize(c.dataType()))
 		}
-		if err != nil {
-			return nil, err
-		}
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
 	return arrays.Concat(values)
 }
