@@ -1,18 +1,15 @@
 package delimited
 
 import (
-	"math"
 	"math/bits"
-	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/apache/arrow/go/v15/arrow"
-	"github.com/apache/arrow/go/v15/arrow/array"
 	"github.com/apache/arrow/go/v15/arrow/bitutil"
-	"github.com/apache/arrow/go/v15/arrow/memory"
 
 	"github.com/knnpipe/knnpipe/io/format"
+	"github.com/knnpipe/knnpipe/pipeline/arrays"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
 )
 
@@ -100,7 +97,7 @@ func (b *builder) assemble(c *column, n int) (arrow.Array, error) {
 		return valid.numbers(closeGaps(c.values, b.blocks), k), nil
 	}
 	offsets, text := b.textOf(c).finish()
-	if len(text) > math.MaxInt32 {
+	if len(text) > arrays.MaxText {
 		return nil, fault.Data.Errorf("%s: column %q has more text than the limit of 2 GiB; leave it out with --drop",
 			b.source.name, b.header.Fields[c.pick.Field].Name)
 	}
@@ -109,27 +106,19 @@ func (b *builder) assemble(c *column, n int) (arrow.Array, error) {
 
 // validity is the null bitmap of an array. It takes no memory until there is a null.
 type validity struct {
-	bits        []byte
-	rows, nulls int
+	bits []byte
+	rows int
 }
 
 func (v *validity) setNull(row int) {
 	if v.bits == nil {
-		v.bits = slices.Repeat([]byte{0xff}, (v.rows+7)/8)
+		v.bits = arrays.AllValid(v.rows)
 	}
 	bitutil.ClearBit(v.bits, row)
-	v.nulls++
 }
 
 func (v *validity) array(dataType arrow.DataType, contents ...[]byte) arrow.Array {
-	buffers := make([]*memory.Buffer, 1, 3)
-	if v.bits != nil {
-		buffers[0] = memory.NewBufferBytes(v.bits)
-	}
-	for _, content := range contents {
-		buffers = append(buffers, memory.NewBufferBytes(content))
-	}
-	return array.MakeFromData(array.NewData(dataType, v.rows, buffers, nil, v.nulls, 0))
+	return arrays.New(dataType, v.rows, v.bits, contents...)
 }
 
 func (v *validity) numbers(values []uint64, k kind) arrow.Array {

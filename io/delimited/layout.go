@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/knnpipe/knnpipe/io/format"
+	"github.com/knnpipe/knnpipe/pipeline"
 )
 
 // deepestHeader is how many rows down a header is looked for.
@@ -177,12 +178,7 @@ func (l layout) notation(width int) notation {
 	return tally(votes)
 }
 
-func fieldCount(n int) string {
-	if n == 1 {
-		return "the row has 1 field"
-	}
-	return fmt.Sprintf("the row has %d fields", n)
-}
+func fieldCount(n int) string { return "the row has " + pipeline.Count(n, "field") }
 
 // afterCommentSign returns the text of a comment line. A sign must be set off from what follows,
 // because #ff0000 is data.

@@ -77,7 +77,7 @@ func (r *reader) startShare(ctx context.Context, share format.Share) (*cutter, e
 		return cut, nil
 	}
 	if r.size < 0 {
-		return nil, fault.Usage.Errorf("%s cannot be split by --shard, because its size is unknown; give it as an uncompressed file", r.source.name)
+		return nil, fault.Usage.Errorf("%s cannot be split by --shard, because its size is unknown; save it to a file", r.source.name)
 	}
 	first := r.source.offset
 	boundary := func(i int) int64 {

@@ -178,7 +178,7 @@ func (s *source) changedError() error {
 
 func (s *source) readError(err error) error {
 	if fault.KindOf(err) != fault.Bug {
-		return fmt.Errorf("%w", err)
+		return err
 	}
 	return fault.IO.Errorf("reading %s: %w", s.name, err)
 }

@@ -2,7 +2,6 @@ package delimited
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"io"
 	"runtime"
@@ -117,10 +116,9 @@ func (w *writer) writeRows(fields []field, rows int) error {
 	chunkRows := max(1, chunkCells/len(fields))
 	for first := 0; first < rows; first += chunkRows * len(w.chunks) {
 		chunks := w.chunks[:min(len(w.chunks), (rows-first+chunkRows-1)/chunkRows)]
-		_ = parallel.Each(context.Background(), len(chunks), func(i int) error { // encoding cannot fail
+		parallel.Ranges(len(chunks), 1, func(i, _ int) {
 			from := first + i*chunkRows
 			chunks[i] = appendRows(chunks[i][:0], fields, from, min(rows, from+chunkRows))
-			return nil
 		})
 		for _, chunk := range chunks {
 			if err := w.write(chunk); err != nil {

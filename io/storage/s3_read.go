@@ -80,7 +80,7 @@ func (s s3) open(ctx context.Context, e Entry) (File, error) {
 	return &s3File{ctx: ctx, cancel: cancel, store: s, entry: e}, nil
 }
 
-// s3File makes one request for each ReadAt; a caller with many small reads should cache blocks.
+// s3File makes one request for each ReadAt; package tableio joins small reads.
 type s3File struct {
 	ctx    context.Context
 	cancel context.CancelFunc

@@ -7,6 +7,8 @@ import (
 	"io"
 	"math"
 	"sync"
+
+	"github.com/dustin/go-humanize/english"
 )
 
 var (
@@ -17,7 +19,7 @@ var (
 )
 
 var pageTemplate = sync.OnceValue(func() *template.Template {
-	functions := template.FuncMap{"count": count, "counted": counted, "fitted": fitted}
+	functions := template.FuncMap{"count": count, "counted": english.Plural, "fitted": fitted}
 	return template.Must(template.New("page").Funcs(functions).Parse(pageSource))
 })
 

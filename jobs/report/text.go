@@ -13,14 +13,6 @@ const undefined = "–"
 
 func count(n int) string { return humanize.Comma(int64(n)) }
 
-// counted puts a count before a noun.
-func counted(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return count(n) + " " + many
-}
-
 // grouped writes a number of moderate size with that many decimals, or with commas if it has none.
 func grouped(v float64, decimals int) string {
 	if decimals == 0 {

@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/array"
 	"github.com/apache/arrow/go/v15/arrow/memory"
 
+	"github.com/knnpipe/knnpipe/pipeline"
 	"github.com/knnpipe/knnpipe/pipeline/arrays"
 )
 
@@ -132,32 +133,21 @@ func convertNumbers[To int64 | uint64 | float64](a arrow.Array) []byte {
 
 // decimalsAsFloats converts decimals of up to 15 digits, which their nearest float64 tells apart.
 func decimalsAsFloats(a arrow.Array) []byte {
-	floats := make([]float64, a.Len())
-	for i := range floats {
-		if a.IsNull(i) {
-			continue
-		}
-		value, digits := decimalAt(a, i)
-		if digits.CmpAbs(big.NewInt(1e15)) >= 0 {
+	limit := big.NewInt(1e15)
+	for i := range a.Len() {
+		if a.IsValid(i) && digitsAt(a, i).CmpAbs(limit) >= 0 {
 			return nil
 		}
-		floats[i], _ = value.Float64()
 	}
+	floats, _ := pipeline.Column{Data: a}.Floats()
 	return arrays.Bytes(floats)
 }
 
-func decimalAt(a arrow.Array, i int) (value *big.Rat, digits *big.Int) {
-	if narrow, ok := a.(*array.Decimal128); ok {
-		digits = narrow.Value(i).BigInt()
-	} else {
-		digits = a.(*array.Decimal256).Value(i).BigInt()
+func digitsAt(decimals arrow.Array, i int) *big.Int {
+	if narrow, ok := decimals.(*array.Decimal128); ok {
+		return narrow.Value(i).BigInt()
 	}
-	scale := int64(a.DataType().(arrow.DecimalType).GetScale())
-	power := new(big.Rat).SetInt(new(big.Int).Exp(big.NewInt(10), big.NewInt(max(scale, -scale)), nil))
-	if scale > 0 {
-		power.Inv(power)
-	}
-	return power.Mul(power, new(big.Rat).SetInt(digits)), digits
+	return decimals.(*array.Decimal256).Value(i).BigInt()
 }
 
 // spell returns the values of a as text, with "" for a null.
@@ -165,16 +155,11 @@ func spell(a arrow.Array) arrow.Array {
 	if arrays.IsText(a.DataType()) {
 		return a
 	}
-	decimal, isDecimal := a.DataType().(arrow.DecimalType)
 	builder := array.NewStringBuilder(memory.DefaultAllocator)
 	for i := range a.Len() {
-		switch {
-		case a.IsNull(i):
-			builder.AppendEmptyValue()
-		case isDecimal: // Arrow's own spelling rounds
-			value, _ := decimalAt(a, i)
-			builder.Append(value.FloatString(int(decimal.GetScale())))
-		default:
+		if a.IsNull(i) || arrow.IsDecimal(a.DataType().ID()) { // Arrow's own spelling rounds decimals
+			builder.Append(pipeline.Column{Data: a}.Text(i))
+		} else {
 			builder.Append(a.ValueStr(i))
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/knnpipe/knnpipe/pipeline"
 	"github.com/knnpipe/knnpipe/pipeline/arrays"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
+	"github.com/knnpipe/knnpipe/pipeline/parallel"
 )
 
 // ErrRagged is the error for more values than the offsets of Ragged can count.
@@ -72,19 +73,30 @@ func Slice(columns []pipeline.Column, lo, hi int) []pipeline.Column {
 	return sliced
 }
 
-// Float16s widens half-precision floats to float32.
+// Float16s widens half-precision floats to float32, exactly. Arrow's own conversion gets subnormals wrong.
 func Float16s(data []byte) []byte {
 	halves := arrays.View[uint16](data)
 	floats := make([]float32, len(halves))
-	for i, half := range halves {
-		// Shifted into place, a half is a float32 that is 2^112 times too small, subnormals included.
-		bits := math.Float32bits(math.Float32frombits(uint32(half&0x7fff)<<13) * 0x1p112)
-		if half&0x7c00 == 0x7c00 {
-			bits |= 0x7f800000
+	parallel.Ranges(len(halves), 1<<16, func(lo, hi int) {
+		for i, half := range halves[lo:hi] {
+			// Shifted into place, a half is a float32 that is 2^112 times too small, subnormals included.
+			bits := math.Float32bits(math.Float32frombits(uint32(half&0x7fff)<<13) * 0x1p112)
+			if half&0x7c00 == 0x7c00 {
+				bits |= 0x7f800000
+			}
+			floats[lo+i] = math.Float32frombits(bits | uint32(half&0x8000)<<16)
 		}
-		floats[i] = math.Float32frombits(bits | uint32(half&0x8000)<<16)
-	}
+	})
 	return arrays.Bytes(floats)
+}
+
+// PackBits returns a bitmap of the bytes that are not zero.
+func PackBits(flags []byte) []byte {
+	bits := make([]byte, (len(flags)+7)/8)
+	for i, flag := range flags {
+		bits[i/8] |= min(flag, 1) << (i % 8)
+	}
+	return bits
 }
 
 // SignExtend widens little-endian integers from one width in bytes to another.

@@ -2,19 +2,17 @@ package hdf5
 
 import (
 	"context"
-	"encoding/binary"
-	"math"
 	"math/bits"
 	"unicode/utf8"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
-	"github.com/apache/arrow/go/v15/arrow/bitutil"
 	"github.com/apache/arrow/go/v15/arrow/memory"
 
+	"github.com/knnpipe/knnpipe/io/internal/columns"
 	"github.com/knnpipe/knnpipe/io/internal/hdf5/h5"
+	"github.com/knnpipe/knnpipe/pipeline/arrays"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
-	"github.com/knnpipe/knnpipe/pipeline/parallel"
 )
 
 func valueType(t h5.Type) arrow.DataType {
@@ -51,43 +49,15 @@ func readArrays(ctx context.Context, set *h5.Dataset, scanner *h5.Scanner, first
 	}
 	switch {
 	case set.Type.Class == h5.Boolean:
-		values = packBits(values)
+		values = columns.PackBits(values)
 	case set.Type.Class == h5.Float && set.Type.Size == 2:
-		values = widenHalves(values)
+		values = columns.Float16s(values)
 	}
-	data := array.NewData(valueType(set.Type), n*set.Width, []*memory.Buffer{nil, memory.NewBufferBytes(values)}, nil, 0, 0)
+	data := arrays.New(valueType(set.Type), n*set.Width, nil, values)
 	if set.Width > 1 {
-		data = array.NewData(columnType(set), n, []*memory.Buffer{nil}, []arrow.ArrayData{data}, 0, 0)
+		data = arrays.List(data, set.Width, nil)
 	}
-	return []arrow.Array{array.MakeFromData(data)}, nil
-}
-
-func packBits(flags []byte) []byte {
-	packed := make([]byte, bitutil.BytesForBits(int64(len(flags))))
-	for i, flag := range flags {
-		bitutil.SetBitTo(packed, i, flag != 0)
-	}
-	return packed
-}
-
-// widenHalves converts float16 to float32, exactly. Arrow's own conversion gets subnormals wrong.
-func widenHalves(halves []byte) []byte {
-	singles := make([]float32, len(halves)/2)
-	parallel.Ranges(len(singles), 1<<16, func(lo, hi int) {
-		for i := lo; i < hi; i++ {
-			half := uint32(binary.LittleEndian.Uint16(halves[2*i:]))
-			sign, exponent, mantissa := half>>15<<31, half>>10&31, half&1023
-			magnitude := (exponent+127-15)<<23 | mantissa<<13
-			switch exponent {
-			case 0:
-				magnitude = math.Float32bits(float32(mantissa) * 0x1p-24)
-			case 31:
-				magnitude |= 255 << 23
-			}
-			singles[i] = math.Float32frombits(sign | magnitude)
-		}
-	})
-	return arrow.Float32Traits.CastToBytes(singles)
+	return []arrow.Array{data}, nil
 }
 
 func readText(ctx context.Context, scanner *h5.Scanner, width int, first int64, n int) ([]arrow.Array, error) {
@@ -102,8 +72,8 @@ func readText(ctx context.Context, scanner *h5.Scanner, width int, first int64, 
 		if !utf8.Valid(text) {
 			return fault.Data.Errorf("row %d is not UTF-8 text; encode the strings as UTF-8", first+int64(seen/width))
 		}
-		if builder.DataLen()+len(text) > math.MaxInt32 {
-			return fault.Data.Errorf("it holds over 2 GiB of text; leave it out with --drop")
+		if builder.DataLen()+len(text) > arrays.MaxText {
+			return arrays.ErrText
 		}
 		builder.BinaryBuilder.Append(text)
 		seen++
@@ -112,9 +82,9 @@ func readText(ctx context.Context, scanner *h5.Scanner, width int, first int64, 
 	if err != nil {
 		return nil, err
 	}
-	arrays := make([]arrow.Array, width)
+	texts := make([]arrow.Array, width)
 	for i, builder := range builders {
-		arrays[i] = builder.NewArray()
+		texts[i] = builder.NewArray()
 	}
-	return arrays, nil
+	return texts, nil
 }

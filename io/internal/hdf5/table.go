@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"github.com/knnpipe/knnpipe/io/format"
+	"github.com/knnpipe/knnpipe/io/internal/decode"
 	"github.com/knnpipe/knnpipe/io/internal/hdf5/h5"
 	"github.com/knnpipe/knnpipe/pipeline"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
@@ -110,27 +111,19 @@ func (s *source) fields() []format.Field {
 func (r *reader) Header() format.Header { return r.header }
 
 func (r *reader) Read(ctx context.Context, request format.Request) iter.Seq2[*pipeline.Table, error] {
-	return func(yield func(*pipeline.Table, error) bool) {
-		first, end := int64(0), r.header.Rows
-		if share := request.Share; share.Of > 0 {
-			first, end = end*int64(share.Index)/int64(share.Of), end*int64(share.Index+1)/int64(share.Of)
-		}
+	return decode.Tables(r.name, nil, func() (decode.Next, error) {
+		first, end := decode.Bounds(request.Share, r.header.Rows)
 		scans, err := r.startScans(request.Picks, first, end)
-		if err != nil {
-			yield(nil, err)
-			return
-		}
-		for {
+		return func() (*pipeline.Table, bool, error) {
 			n := int(end - first)
 			if request.BatchRows > 0 {
 				n = min(n, request.BatchRows)
 			}
 			table, err := r.batch(ctx, request.Picks, scans, first, n)
-			if first += int64(n); !yield(table, err) || err != nil || first == end {
-				return
-			}
-		}
-	}
+			first += int64(n)
+			return table, first < end, err
+		}, err
+	})
 }
 
 // scan is a dataset that is being read, and the picks that it serves.
@@ -148,7 +141,7 @@ func (r *reader) startScans(picks []format.Pick, first, end int64) ([]*scan, err
 		at := r.parts[pick.Field].source
 		if s := &r.sources[at]; bySource[at] == nil {
 			if s.err != nil {
-				return nil, fmt.Errorf("%s: %w", r.name, s.blame(s.err))
+				return nil, s.blame(s.err)
 			}
 			bySource[at] = &scan{source: s, scanner: s.set.Scan(first, end)}
 			scans = append(scans, bySource[at])
@@ -165,7 +158,7 @@ func (r *reader) batch(ctx context.Context, picks []format.Pick, scans []*scan, 
 		s := scans[i]
 		arrays, err := readArrays(ctx, s.set, s.scanner, first, n)
 		if err != nil {
-			return fmt.Errorf("%s: %w", r.name, s.blame(err))
+			return s.blame(err)
 		}
 		for _, at := range s.picks {
 			field := picks[at].Field
@@ -176,7 +169,5 @@ func (r *reader) batch(ctx context.Context, picks []format.Pick, scans []*scan, 
 	if err != nil {
 		return nil, err
 	}
-	return &pipeline.Table{Columns: columns, Rows: pipeline.RowNumbers(first, n), Origin: r.origin}, nil
+	return &pipeline.Table{Columns: columns, Rows: pipeline.RowNumbers(first, n)}, nil
 }
-
-func (r *reader) origin(row int64) pipeline.Place { return pipeline.Place{File: r.name, Row: row} }

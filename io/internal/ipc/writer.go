@@ -1,7 +1,6 @@
 package ipc
 
 import (
-	"bufio"
 	"bytes"
 	"io"
 	"maps"
@@ -23,31 +22,19 @@ type recordWriter interface {
 	Close() error
 }
 
+// bufferSize joins the small writes of headers and padding.
+const bufferSize = 64 << 10
+
 type writer struct {
-	out     *position
+	out     *Output
 	start   func(*arrow.Schema) (recordWriter, error)
 	schema  *arrow.Schema
 	records recordWriter
 }
 
-// position buffers small writes, and answers the one Seek that Arrow's file writer makes: "where am I?".
-type position struct {
-	*bufio.Writer
-	written int64
-}
-
-func newPosition(out io.Writer) *position { return &position{Writer: bufio.NewWriterSize(out, 64<<10)} }
-
-func (p *position) Write(data []byte) (int, error) {
-	p.written += int64(len(data))
-	return p.Writer.Write(data)
-}
-
-func (p *position) Seek(int64, int) (int64, error) { return p.written, nil }
-
 // NewFileWriter returns a writer of an uncompressed Arrow file.
 func NewFileWriter(out io.Writer) format.Writer {
-	w := &writer{out: newPosition(out)}
+	w := &writer{out: NewOutput(out, bufferSize)}
 	w.start = func(s *arrow.Schema) (recordWriter, error) {
 		return arrowipc.NewFileWriter(w.out, arrowipc.WithSchema(s))
 	}
@@ -56,7 +43,7 @@ func NewFileWriter(out io.Writer) format.Writer {
 
 // NewStreamWriter returns a writer of an uncompressed Arrow stream. Each table is passed on at once.
 func NewStreamWriter(out io.Writer) format.Writer {
-	w := &writer{out: newPosition(out)}
+	w := &writer{out: NewOutput(out, bufferSize)}
 	w.start = func(s *arrow.Schema) (recordWriter, error) {
 		return arrowipc.NewWriter(w.out, arrowipc.WithSchema(s)), nil
 	}

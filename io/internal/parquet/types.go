@@ -135,11 +135,7 @@ func narrow[T int8 | int16 | uint8 | uint16](s *sink) error {
 }
 
 func packBooleans(s *sink) error {
-	bits := make([]byte, (s.count+7)/8)
-	for i, v := range s.data {
-		bits[i/8] |= v & 1 << (i % 8)
-	}
-	s.data = bits
+	s.data = columns.PackBits(s.data)
 	return nil
 }
 

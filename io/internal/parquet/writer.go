@@ -1,7 +1,6 @@
 package parquet
 
 import (
-	"bufio"
 	"context"
 	"encoding/base64"
 	"encoding/binary"
@@ -32,7 +31,7 @@ const (
 )
 
 type writer struct {
-	out    *position
+	out    *ipc.Output
 	schema *arrow.Schema
 	types  []storedType
 	footer *metadata.FileMetaDataBuilder
@@ -45,23 +44,10 @@ type writer struct {
 	pages                     []encodedPage
 }
 
-// position tells Arrow's page writer where it is.
-type position struct {
-	*bufio.Writer
-	written int64
-}
-
-func (p *position) Write(data []byte) (int, error) {
-	p.written += int64(len(data))
-	return p.Writer.Write(data)
-}
-
-func (p *position) Tell() int64 { return p.written }
-
 // NewWriter returns a writer of Parquet that any reader knows: version 1 pages, plain encoding and
 // Snappy. The bytes depend on the tables alone, not on the number of threads.
 func NewWriter(out io.Writer) format.Writer {
-	return &writer{out: &position{Writer: bufio.NewWriterSize(out, 1<<20)}}
+	return &writer{out: ipc.NewOutput(out, 1<<20)}
 }
 
 func (w *writer) start(table *pipeline.Table) error {
