@@ -40,6 +40,14 @@ func WritePromFile(ctx context.Context, path string, o Outcome) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer cancel()
 
+	err := o.write(ctx, path)
+	if err != nil && fault.KindOf(err) == fault.Bug { // such as running out of patience
+		return fault.IO.Errorf("cannot write %s: %w", storage.Redact(path), err)
+	}
+	return err
+}
+
+func (o Outcome) write(ctx context.Context, path string) error {
 	file, err := storage.Create(ctx, path)
 	for fault.KindOf(err) == fault.Locked && ctx.Err() == nil { // Another run is ending just now.
 		file, err = storage.Create(ctx, path)
