@@ -44,6 +44,8 @@ func TestPredictionCases(t *testing.T) {
 		{"reordered columns", "p,q,y / 0,10,a / 10,0,b", "q,p,note / 9,1,hi", "k=1", map[string]string{"predicted": "a"}},
 		{"unseen category", "c,x,y / red,0,a / blue,5,b", "c,x / green,4", "k=1 encode=true", map[string]string{"predicted": "b"}},
 		{"codes however spelled", "c,y / 1,a / 2,b", "c / 2.0 / 1", "k=1 encode=true categorical=c", map[string]string{"predicted": "b a"}},
+		{"codes with decimal commas", "c,y / 1.5,a / 2.5,b", "c;n / 2,5;0,25", "k=1 encode=true categorical=c", map[string]string{"predicted": "b"}},
+		{"days and midnights", "c,y / 2024-01-01,a / 2024-01-02,b", "c,n / 2024-01-02 00:00:00,1", "k=1 encode=true", map[string]string{"predicted": "b"}},
 		{"balanced classes", "x,y / 1,a / 2,a / 3,b / 9,a / 9,a / 9,a", "x / 0", "k=3 class-weight=balanced", map[string]string{"predicted": "b"}},
 		{
 			"ids", "key,x,y / 1,0,a / 2,5,b", "key,x / 9007199254740993,0 / 007,0 / 7,5 / NA,5 / 12345678901234567890,5", "k=1 id=key",

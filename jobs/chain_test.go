@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	tableio "github.com/knnpipe/knnpipe/io"
 	"github.com/knnpipe/knnpipe/jobs"
 	"github.com/knnpipe/knnpipe/pipeline"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
@@ -102,4 +103,75 @@ func TestChainsThatWouldLeakOrMislead(t *testing.T) {
 func TestErrorLaterInAChainNamesTheFirstFile(t *testing.T) {
 	rows := []string{"input=" + file(t, "x,y / 9,a / 1,a / 2,b / NA,b / 3,a"), "label=y"}
 	refused(t, job(t, jobs.Fit, chained(t, rows, stages.Clean{Where: []string{"y!=c"}}, standard), "k=1"), fault.Data, "rows.csv, line 5")
+}
+
+func TestRegressionHoldsOutRareValuesToo(t *testing.T) {
+	lines := []string{"x,y"}
+	for i := range 100 {
+		lines = append(lines, fmt.Sprint(i%13, ",", []int{1, 2, 3, 1000 + i}[i%4]))
+	}
+	rows, regress := []string{"input=" + file(t, strings.Join(lines, " / ")), "label=y"}, "task=regress"
+	want := run(t, job(t, jobs.Evaluate, append(rows, regress, "test-size=0.3")...)).Table
+	if !slices.ContainsFunc(texts(t, want, "actual"), func(value string) bool { return len(value) == 4 }) {
+		t.Error("no large value was held out")
+	}
+	refused(t, job(t, jobs.Evaluate, chained(t, rows, stages.Split{TestSize: 0.3}), regress), fault.Usage, "split --task regress")
+	expectSame(t, run(t, job(t, jobs.Evaluate, chained(t, rows, stages.Split{TestSize: 0.3, Task: "regress"}), regress)).Table, want, 0)
+}
+
+func TestMissingNumbersStayMissing(t *testing.T) {
+	train, fresh := "input="+file(t, "x,y / 0.5,a / 10,b / 12,b / -999.0,b"), "input="+file(t, "x / -999")
+	for _, model := range []string{
+		fitted(t, train, "label=y", "k=1", "impute=median", "missing=-999"),
+		fitted(t, chained(t, []string{train, "label=y", "missing=-999"}, stages.Impute{Method: "median"}), "k=1"),
+		fitted(t, chained(t, []string{train, "label=y"}, dropMissing), "k=1", "impute=median", "missing=-999"),
+	} {
+		table := run(t, job(t, jobs.Predict, model, fresh, "neighbors=1")).Table
+		expectColumn(t, table, "neighbor_1_row", "1")
+		expectColumn(t, table, "nearest_distance", "0")
+	}
+}
+
+func TestCleaningNewRows(t *testing.T) {
+	model := fitted(t, "input="+file(t, "key,code,x,y / a,250.10,0,1.10 / b,250.1,0,1.1 / c,9,0,v"), "label=y", "id=key", "categorical=code",
+		"encode=true", "k=1", "task=classify")
+	rows := "input=" + file(t, "key,code,x,age,y / 1.10,250.10,0,20,1.10 / NA,250.1,0,30, / 3,9,NA,40, / 4,9,0,5,")
+	j := job(t, jobs.Predict, model, rows)
+	j.Stages = []pipeline.Stage{stages.Clean{DropMissing: true, Where: []string{"age>9"}}}
+	table := run(t, j).Table
+	for name, want := range map[string]string{"key": "1.10 NA", "actual": "1.10 ", "predicted": "1.10 1.1"} {
+		expectColumn(t, table, name, want)
+	}
+	where := stages.Clean{Where: []string{"x==0"}}
+	refused(t, job(t, jobs.Predict, model, chained(t, []string{rows, "id=key"}, where)), fault.Usage, `"code"`, "--categorical")
+	refused(t, job(t, jobs.Predict, model, chained(t, []string{rows, "categorical=code"}, where)), fault.Usage, `"key"`, "--id")
+}
+
+func TestChainFilesAfterOtherHands(t *testing.T) {
+	rows := []string{"input=" + glass, "label=Type"}
+	step := chained(t, rows, stages.Clean{DropDuplicates: true}, standard)
+	table, err := tableio.Read(t.Context(), strings.TrimPrefix(step, "input="), tableio.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	plain, reordered := filepath.Join(t.TempDir(), "plain.csv"), filepath.Join(t.TempDir(), "reordered.parquet")
+	run(t, job(t, jobs.Convert, step, "output="+plain))
+	if notes := run(t, job(t, jobs.Evaluate, "input="+plain, "label=Type")).Notes; !strings.Contains(fmt.Sprint(notes), `"row" numbers the rows`) {
+		t.Errorf("the notes are %v", notes)
+	}
+	slices.Reverse(table.Columns)
+	if err := tableio.Write(t.Context(), reordered, table); err != nil {
+		t.Fatal(err)
+	}
+	expectSame(t, run(t, job(t, jobs.Predict, fitted(t, "input="+reordered), rows[0])).Table, run(t, job(t, jobs.Predict, fitted(t, step), rows[0])).Table, 0)
+}
+
+func TestHoldOutWithANewCategory(t *testing.T) {
+	rows, last := []string{"input=" + file(t, "x,c,y / 0,u,a / 2,v,b / 8,w,a"), "label=y"}, stages.Split{TestSize: 0.1, NoShuffle: true}
+	all := []pipeline.Stage{stages.Normalize{Method: "minmax"}, last, stages.Encode{}}
+	j := job(t, jobs.Transform, rows...)
+	j.Stages = all
+	expectColumn(t, run(t, j).Table, "x", "0 1 4")
+	j.Action, j.Scoring.K = jobs.Evaluate, []int{1}
+	expectSame(t, run(t, job(t, jobs.Evaluate, chained(t, rows, all...), "k=1")).Table, run(t, j).Table, 1e-9)
 }

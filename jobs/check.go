@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 
 	"github.com/knnpipe/knnpipe/jobs/internal/score"
@@ -56,12 +57,13 @@ func (j Job) checkCombinations() error {
 		{j.Action == Fit && j.Output == "" && j.Console.Stdout != nil, "fit needs -o FILE for the model, such as -o model.knn"},
 		{j.Action == Neighbors && (len(j.Scoring.K) > 1 || len(j.Scoring.Distance) > 1), "neighbors takes one -k and one --distance"},
 		{j.Action == Predict && changesFeatures, "predict applies the model's own stages; of the others, only clean can go before it"},
+		{j.Action == Predict && q.Shard.Of > 0 && j.dropsDuplicates(), "a shard cannot tell which rows repeat those of another; drop duplicates beforehand"},
 		{typed && (j.Input != "" || len(p.Row) > 0 && p.Interactive), "give predict one of an input, --row and --interactive"},
 		{p.Interactive && (j.Output != "" || j.To != "" || q.Rejects != ""), "--interactive prints its answers; leave out -o, --to and --rejects"},
 		{p.Neighbors < 0, "--neighbors cannot be negative"},
 		{p.AbstainBelow < 0 || p.AbstainBelow > 1, "--abstain-below is a share from 0 to 1, such as 0.6"},
 		{q.MaxRejects != nil && (q.Rejects == "" || *q.MaxRejects < 0), "--max-rejects is a count from 0 up, and needs --rejects FILE"},
-		{q.Rejects != "" && (q.Rejects == j.Output || q.Rejects == "-"), "--rejects needs a path of its own"},
+		{q.Rejects != "" && (filepath.Clean(q.Rejects) == filepath.Clean(j.Output) || q.Rejects == "-"), "--rejects needs a path of its own"},
 		{j.Action == Neighbors && q.Rejects != "" && q.Query == "", "--rejects is for the rows of --query; drop bad rows of the input with clean"},
 		{q.Shard.Of > 0 && (j.Output == "" || j.Output == "-"), "--shard needs -o FOLDER for the parts"},
 		{isStdin(j.Input) && j.Table == nil && (q.Query == "-" || j.Validation.Test == "-"), "only one input can be standard input; name a file"},

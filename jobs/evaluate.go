@@ -121,12 +121,7 @@ func (v *validation) validate(ctx context.Context) (err error) {
 
 func (v *validation) loadTest(ctx context.Context) (*pipeline.Table, error) {
 	defer v.watch.Start("read")()
-	others := v.rows.With(pipeline.Label)
-	for _, name := range columnsRead(append(pipeline.Stages(v.rows.History), v.plan.stages...)) {
-		if !slices.ContainsFunc(v.rows.RawInputs(), func(input pipeline.Input) bool { return pipeline.SameName(input.Name, name) }) {
-			others = append(others, pipeline.Column{Name: name})
-		}
-	}
+	others := append(v.rows.With(pipeline.Label), unusedColumns(append(pipeline.Stages(v.rows.History), v.plan.stages...), v.rows.RawInputs())...)
 	selection, err := v.matchQueries(v.testSource, v.rows.RawInputs(), v.selection.Named(pipeline.ID), v.selection.Named(pipeline.Keep), others)
 	if err != nil {
 		return nil, err

@@ -106,7 +106,7 @@ func (r *run) completeModel(ctx context.Context, m *Model) (err error) {
 	r.result.Selected = settingOf(m.setting)
 	m.manifest = modelfile.Manifest{
 		Version: Version(), Inputs: t.RawInputs(), Label: names(pipeline.Label)[0], IDs: names(pipeline.ID), Keep: names(pipeline.Keep),
-		Task: cmp.Or(r.Scoring.Task, score.Classify), Balanced: r.Scoring.ClassWeight == "balanced",
+		Missing: r.Text.Missing, Task: cmp.Or(r.Scoring.Task, score.Classify), Balanced: r.Scoring.ClassWeight == "balanced",
 		K: m.setting.K, Distance: m.setting.Distance.String(), Weights: m.setting.Weights.String(),
 		Validation: m.manifest.Validation, Scores: m.manifest.Scores, Layout: modelfile.LayoutOf(t.Matrix),
 	}

@@ -24,7 +24,7 @@ func (r *run) selectInput(ctx context.Context) (*input.Selection, plan, error) {
 	}
 	want := input.Want{Roles: r.Columns, Reads: append(columnsRead(p.stages), r.Plot.columns()...)}
 	want.Roles.Group, want.Roles.Time = p.split.Group, p.split.Time
-	want.Everything = r.Action == Transform || r.Action == Describe || r.Action == Predict || r.hasFunc()
+	want.Everything = r.Action == Transform || r.Action == Describe || r.hasFunc()
 	if r.Queries.Query != "" { // the queries may have columns to keep that the input lacks
 		want.Roles.Keep = slices.DeleteFunc(slices.Clone(want.Roles.Keep), func(pattern string) bool {
 			_, err := source.Finder().Match([]string{pattern})

@@ -14,7 +14,7 @@ func (j *Job) Options() option.Set {
 		columns    = option.Of("Columns", &j.Columns)
 		shorthands = option.Of("Stages", &j.Shorthands)
 		scoring    = option.Of("Scoring", &j.Scoring)
-		validation = option.Of("Validation", &j.Split, &j.Validation)
+		validation = option.Of("Validation", &j.Split, &j.Validation).Without("task")
 		prediction = option.Of("Prediction", &j.Prediction)
 		queries    = option.Of("Queries", &j.Queries)
 		own        option.Set

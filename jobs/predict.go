@@ -47,6 +47,12 @@ func (r *run) predict(ctx context.Context) error {
 		return err
 	}
 	p.prepareSearch(r.expectedQueries(rows.Source))
+	if s.filters = r.Stages; r.dropsDuplicates() {
+		p.batchRows = 0
+		if err := r.checkMemory(rows.Size().Bytes(3)); err != nil {
+			return err
+		}
+	}
 	err = s.score(ctx, rows, p.batchRows, func(batch *pipeline.Table) (answers, error) {
 		predictions, err := p.answer(ctx, batch)
 		return slices.Values([]*pipeline.Table{predictions}), err
@@ -64,6 +70,9 @@ func (p *predictor) prepare(ctx context.Context) error {
 	}
 	if p.labels.Regression() && (p.Prediction.Probabilities || p.Prediction.AbstainBelow > 0) {
 		return fault.Usage.Errorf("--probabilities and --abstain-below are for classes, and this model is a regression")
+	}
+	if p.Text.Missing == nil {
+		p.Text.Missing = p.manifest.Missing
 	}
 	p.electorate, p.tally = score.NewElectorate(p.labels, p.manifest.Balanced), metrics.NewTally(len(p.labels.Names), false)
 	for code, name := range p.labels.Names {
@@ -114,23 +123,11 @@ func (p *predictor) prepareSearch(queries int) {
 	}
 }
 
-// openRows opens the rows to score. A clean stage needs them all at once.
 func (p *predictor) openRows(ctx context.Context) (*input.Source, error) {
 	if len(p.Prediction.Row) > 0 {
 		return p.typedRow(p.Prediction.Row)
 	}
-	if len(p.Stages) == 0 {
-		return p.openInput(ctx)
-	}
-	selection, plan, err := p.selectInput(ctx)
-	if err != nil {
-		return nil, err
-	}
-	cleaned, err := p.transformed(ctx, selection, plan)
-	if err != nil {
-		return nil, err
-	}
-	return input.FromTable(cleaned)
+	return p.openInput(ctx)
 }
 
 func (p *predictor) selectRows(ctx context.Context) (*input.Selection, error) {
@@ -149,7 +146,12 @@ func (p *predictor) selectRows(ctx context.Context) (*input.Selection, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p.matchQueries(source, p.manifest.Inputs, p.manifest.IDs, p.manifest.Keep, label[:min(1, len(label))])
+	extra := unusedColumns(p.Stages, p.manifest.Inputs)
+	if len(label) > 0 {
+		label[0].Data = p.labels.Values.Data
+		extra = append(extra, label[0])
+	}
+	return p.matchQueries(source, p.manifest.Inputs, p.manifest.IDs, p.manifest.Keep, extra)
 }
 
 // answer returns the predictions table of a batch.

@@ -109,9 +109,9 @@ func (r *run) seconds() map[string]float64 {
 // openInput opens the job's main input.
 func (r *run) openInput(ctx context.Context) (*input.Source, error) {
 	if r.Table != nil {
-		return input.FromTable(r.Table)
+		return input.FromTable(r.Table, r.Text.Missing)
 	}
-	streams := r.Action == Convert || r.Action == Predict && len(r.Stages) == 0
+	streams := r.Action == Convert || r.Action == Predict && !r.dropsDuplicates()
 	if isStdin(r.Input) && !streams && r.Running.MemoryLimit() > 0 {
 		return r.openFrom(ctx, "-", &boundedPipe{Reader: cmp.Or[io.Reader](r.Console.Stdin, os.Stdin), run: r})
 	}
@@ -128,6 +128,7 @@ func (r *run) openFrom(ctx context.Context, location string, stdin io.Reader) (*
 		return nil, err
 	}
 	r.cleanups, r.inputs = append(r.cleanups, source.Close), append(r.inputs, source.Files...)
+	r.Text.Missing = source.Missing // a chain's holds for the test rows and the model too
 	return source, r.spareInputs()
 }
 

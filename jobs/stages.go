@@ -50,17 +50,18 @@ type plan struct {
 // plan settles the one split of a job: that of an earlier command, a listed one, or the job's own.
 func (j Job) plan(history []pipeline.Step) (plan, error) {
 	p := plan{j.allStages(), j.Split}
+	p.split.Task = j.Scoring.Task
 	earlier, listed := stagesOf[stages.Split](pipeline.Stages(history)), stagesOf[stages.Split](p.stages)
 	validates, hasTest := j.Action == Evaluate || j.Action == Fit, j.Validation.Test != ""
 	switch {
-	case len(earlier)+len(listed) > 1 || earlier != nil && j.Split != stages.Split{Seed: j.Split.Seed}:
+	case len(earlier)+len(listed) > 1 || earlier != nil && j.Split != stages.Split{} && j.Split != stages.Split{Seed: earlier[0].Seed}:
 		return p, fault.Usage.Errorf("the rows would be split twice; give all the options that choose rows to one split")
 	case hasTest && (earlier != nil || listed != nil || j.Split.CV != "" || j.Split.TestSize != 0):
 		return p, fault.Usage.Errorf("--test gives the rows to score, so the input is not split; leave out split, --cv and --test-size")
 	case earlier != nil:
 		p.split = earlier[0]
 	case listed != nil:
-		p.split = overridden(listed[0], j.Split)
+		p.split = overridden(listed[0], p.split)
 		p.stages[slices.IndexFunc(p.stages, isSplit)] = p.split
 	case validates && !hasTest:
 		p.stages = append(p.stages, p.split)
@@ -90,4 +91,20 @@ func columnsRead(all []pipeline.Stage) []string {
 		}
 	}
 	return names
+}
+
+// unusedColumns returns those that the stages look at by name, and that are not features.
+func unusedColumns(all []pipeline.Stage, features []pipeline.Input) []pipeline.Column {
+	var columns []pipeline.Column
+	for _, name := range columnsRead(all) {
+		if !slices.ContainsFunc(features, func(feature pipeline.Input) bool { return pipeline.SameName(feature.Name, name) }) {
+			columns = append(columns, pipeline.Column{Name: name})
+		}
+	}
+	return columns
+}
+
+// dropsDuplicates reports whether a stage has to see all rows at once.
+func (j Job) dropsDuplicates() bool {
+	return slices.ContainsFunc(stagesOf[stages.Clean](j.Stages), func(clean stages.Clean) bool { return clean.DropDuplicates })
 }

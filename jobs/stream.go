@@ -38,6 +38,9 @@ type rejected struct {
 type stream struct {
 	*run
 	sink, rejects *output.Sink
+	// filters choose among the queries, and removed counts the rest.
+	filters []pipeline.Stage
+	removed int
 }
 
 // openStream starts the outputs, and has the inputs opened.
@@ -86,7 +89,7 @@ func (s *stream) batches(ctx context.Context, queries *input.Selection, batchRow
 	request := format.Request{BatchRows: batchRows, Share: format.Share(s.Queries.Shard)}
 	return func(yield func(batch, error) bool) {
 		if request.Share.Of > 0 && !queries.Rereadable() {
-			yield(batch{}, fault.Usage.Errorf("--shard needs files that every shard can read, with no stage before predict; %s is not", queries.Name))
+			yield(batch{}, fault.Usage.Errorf("--shard needs files that every shard can read; %s is not", queries.Name))
 			return
 		}
 		var malformed []rejected
@@ -112,7 +115,11 @@ func (s *stream) score(ctx context.Context, queries *input.Selection, batchRows 
 	s.Console.Progress.Start("scoring", queries.Header.EstimatedRows/int64(max(1, s.Queries.Shard.Of)))
 	return s.drain(ctx, mapped(prefetch(ctx, s.batches(ctx, queries, batchRows)), func(b batch) (batch, error) {
 		for {
-			answered, err := answer(b.queries)
+			var answered answers
+			err := s.filter(ctx, &b)
+			if err == nil {
+				answered, err = answer(b.queries)
+			}
 			bad, isBad := errors.AsType[*pipeline.BadRows](err)
 			if !isBad {
 				slices.SortStableFunc(b.rejects, func(x, y rejected) int { return cmp.Compare(x.row, y.row) })
@@ -127,6 +134,26 @@ func (s *stream) score(ctx context.Context, queries *input.Selection, batchRows 
 			})
 		}
 	}))
+}
+
+// filter judges new rows by their features, since they need have no label.
+func (s *stream) filter(ctx context.Context, b *batch) error {
+	if len(s.filters) == 0 {
+		return nil
+	}
+	unlabelled := b.queries.Clone()
+	for i := range unlabelled.Columns {
+		unlabelled.Columns[i].Role &^= pipeline.Label
+	}
+	kept, err := s.runStages(ctx, unlabelled, s.filters)
+	if err != nil {
+		return err
+	}
+	for i, c := range b.queries.Columns {
+		kept.Columns[i].Role = c.Role
+	}
+	s.removed, b.queries = s.removed+b.queries.Len()-kept.Len(), kept
+	return nil
 }
 
 // drain writes the answered batches, and publishes the outputs.
@@ -155,6 +182,9 @@ func (s *stream) drain(ctx context.Context, answered iter.Seq2[batch, error]) er
 	if s.result.RowsRejected > 0 {
 		s.Console.Log.Warn(fmt.Sprintf("rejected %d of %d rows; they are listed in %s",
 			s.result.RowsRejected, s.result.RowsRead, storage.Redact(s.Queries.Rejects)))
+	}
+	if len(s.filters) > 0 {
+		s.logf("clean: removed %s", pipeline.Count(s.removed, "row"))
 	}
 	if s.Output != "" {
 		s.logf("scored %s into %s", pipeline.Count(int(s.result.RowsScored), "row"), storage.Redact(s.Output))

@@ -28,7 +28,7 @@ func (r *run) transform(ctx context.Context) error {
 	}
 	defer r.watch.Start("write")()
 	if sink.Format != "" && sink.Format != tableio.CSV {
-		if t, err = input.ForChain(t); err != nil {
+		if t, err = selection.ForChain(t); err != nil {
 			return err
 		}
 	}
@@ -44,8 +44,14 @@ func (r *run) transformed(ctx context.Context, selection *input.Selection, p pla
 		return nil, err
 	}
 	t, err := r.load(ctx, selection, false)
+	remaining := p.stages
+	if err == nil && p.split.TestSize > 0 { // stages listed before a hold-out must not see it
+		var prepared pipeline.Prepared
+		prepared, err = pipeline.Prepare(ctx, t, p.stages)
+		t, remaining = prepared.Rows, prepared.Remaining
+	}
 	if err == nil {
-		t, err = r.runStages(ctx, t, p.stages)
+		t, err = r.runStages(ctx, t, remaining)
 	}
 	if err != nil {
 		return nil, err

@@ -65,7 +65,7 @@ func (p *predictor) oneRow(source string, names, values []string) (*input.Source
 	if err != nil {
 		return nil, err
 	}
-	return input.FromReader(source, reader)
+	return input.FromReader(source, reader, p.Text.Missing)
 }
 
 // converse asks for one row after another, until the answers end.

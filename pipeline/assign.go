@@ -124,7 +124,7 @@ func checkReassigned(before, after []Column) error {
 		switch was, is := c.Role, after[i].Role; {
 		case c.ChangedBy != "" && is != was:
 			return fault.Usage.Errorf("column %q was a feature when %s changed it, so it cannot become %q now; "+
-				"give the column flags to the first command of the chain", c.Name, c.ChangedBy, is)
+				"give the column flags to the first command of the chain (for --group or --time, --keep)", c.Name, c.ChangedBy, is)
 		case first >= 0 && is.Has(Feature) && !was.Has(Feature):
 			return fault.Usage.Errorf("column %q was not a feature when %s ran, so it cannot become one now; "+
 				"give --features to the first command of the chain", c.Name, before[first].ChangedBy)

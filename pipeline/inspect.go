@@ -3,6 +3,7 @@ package pipeline
 import (
 	"math"
 	"slices"
+	"strings"
 )
 
 // FindCategories returns the table with the Category role on each feature that holds text. A column
@@ -26,7 +27,7 @@ func (t *Table) FindCategories() (*Table, error) {
 func (c Column) countWords() (words, numbers int) {
 	levels := c.Levels()
 	for code, count := range levels.Counts() {
-		if _, ok := c.Notation.Parse(levels.Names[code]); ok {
+		if _, ok := ParseNumber(levels.Names[code]); ok {
 			numbers += count
 		} else {
 			words += count
@@ -36,6 +37,7 @@ func (c Column) countWords() (words, numbers int) {
 }
 
 // CountsRows reports whether the column holds 0 to n-1, or 1 to n, once each, and too many for chance.
+// The column row that knnpipe writes has gaps where rows were dropped, so it need only rise.
 func (c Column) CountsRows() bool {
 	const fewest = 20
 	if c.Data.Len() < fewest || c.ListLength() > 0 {
@@ -45,6 +47,9 @@ func (c Column) CountsRows() bool {
 		return false
 	}
 	values, _ := c.Floats()
+	if strings.TrimRight(c.Name, "_") == "row" && slices.IsSorted(values) && len(slices.Compact(slices.Clone(values))) == len(values) {
+		return true
+	}
 	first := slices.Min(values)
 	if first != 0 && first != 1 {
 		return false

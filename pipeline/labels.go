@@ -95,7 +95,7 @@ func (c Column) IsQuantity(levels Levels) bool {
 	}
 	numbers, fractions := 0, false
 	for _, name := range levels.Names {
-		if value, ok := c.Notation.Parse(name); ok {
+		if value, ok := ParseNumber(name); ok {
 			numbers++
 			fractions = fractions || value != math.Trunc(value)
 		}

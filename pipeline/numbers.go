@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -63,6 +64,27 @@ func indicator(truth bool) float64 {
 		return 1
 	}
 	return 0
+}
+
+// WithMissing returns the column with gaps in place of the given numbers. It passes over NaN.
+func (c Column) WithMissing(numbers []float64) Column {
+	if !slices.ContainsFunc(numbers, Finite) || c.Data.DataType().ID() == arrow.LIST {
+		return c
+	}
+	narrow := flatten(c.Data).DataType().ID() == arrow.FLOAT32
+	values, _ := c.Floats()
+	positions, found := Sequence(len(values)), false
+	for i, value := range values {
+		for _, number := range numbers {
+			if value == number || narrow && value == float64(float32(number)) || c.Data.IsNull(i/c.Width()) {
+				positions[i], found = -1, true
+			}
+		}
+	}
+	if found {
+		c.Data = shaped(Column{Data: flatten(c.Data)}.Take(positions).Data, c.ListLength())
+	}
+	return c
 }
 
 // Numbers is Floats for a column in which anything but a number is an error.

@@ -69,7 +69,7 @@ func withPoint(digits string, decimal arrow.DataType) string {
 }
 
 // canonical gives one spelling to text that people mean as one value: 1 and 1.0, True and TRUE,
-// an é of one character or of two.
+// an é of one character or of two, a date and its midnight.
 func canonical(text string) string {
 	text = norm.NFC.String(strings.TrimSpace(text))
 	if truth, ok := parseBool(text); ok {
@@ -79,6 +79,9 @@ func canonical(text string) string {
 		if _, err := strconv.ParseInt(whole, 10, 64); err == nil {
 			text = whole
 		}
+	}
+	if day, clock := text[:min(len(text), 10)], text[min(len(text), 11):]; clock == "00:00:00" || clock == "00:00:00Z" {
+		return day
 	}
 	if text == "-0" {
 		return "0"
@@ -101,7 +104,11 @@ func (c Column) Levels() Levels {
 	levels := Levels{Codes: make([]int32, c.Data.Len())}
 	byName := map[string]int32{}
 	code := func(position int) int32 {
-		name := canonical(c.Text(position))
+		name := c.Text(position)
+		if _, isNumber := c.Notation.Parse(name); isNumber {
+			name = c.Notation.plain(name)
+		}
+		name = canonical(name)
 		if name == "" {
 			return -1
 		}
@@ -178,7 +185,7 @@ func (t *Table) Cast(c Column, to arrow.DataType) (Column, error) {
 	builder := array.NewBuilder(memory.DefaultAllocator, to)
 	fits := make([]bool, len(levels.Names))
 	for code, name := range levels.Names {
-		fits[code] = appendText(builder, name, c.Notation)
+		fits[code] = appendText(builder, name)
 	}
 	var bad BadRows
 	positions := make([]int, len(levels.Codes))
@@ -192,13 +199,10 @@ func (t *Table) Cast(c Column, to arrow.DataType) (Column, error) {
 }
 
 // appendText adds one value to builder: the text's, or null if it has none of that type.
-func appendText(builder array.Builder, text string, notation Notation) bool {
+func appendText(builder array.Builder, text string) bool {
 	if binary, ok := builder.(*array.BinaryBuilder); ok {
 		binary.AppendString(text)
 		return true
-	}
-	if Numeric(builder.Type()) {
-		text = canonical(notation.plain(text))
 	}
 	before := builder.Len()
 	err := builder.AppendValueFromString(text)

@@ -23,6 +23,8 @@ var conditionSyntax = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^\s*("[^"]+"|[^<>=!]+?)\s*(<=|>=|==|!=|<|>|=)\s*(\S.*?)\s*$`)
 })
 
+var anotherCondition = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)(\sand\s|\sor\s|[&|,]).*[<>=]`) })
+
 func parseConditions(texts []string) ([]condition, error) {
 	var conditions []condition
 	for _, text := range texts {
@@ -30,6 +32,9 @@ func parseConditions(texts []string) ([]condition, error) {
 		if parts == nil {
 			return nil, fault.Usage.Errorf("--where %q is not a column, one of == != < <= > >=, and a value; "+
 				"in a shell, put it in quotes, as in 'age>=18'", text)
+		}
+		if parts[3] == unquote(parts[3]) && anotherCondition().MatchString(parts[3]) {
+			return nil, fault.Usage.Errorf("--where %q holds more than one condition; repeat --where for each, or put the value in quotes", text)
 		}
 		comparator := series.Comparator(parts[2])
 		if comparator == "=" {
@@ -70,7 +75,7 @@ func (c condition) operands(t *pipeline.Table, column pipeline.Column) (cells, v
 		return cells, value, fault.Usage.Errorf("--where %q: column %q holds lists, which cannot be compared", c.text, column.Name)
 	}
 	// In the column's own type, 0.1 equals the float32 0.1, and a long id keeps its last digits.
-	if own, err := pipeline.NewTable(value).Cast(value, dataType); err == nil && pipeline.Numeric(dataType) {
+	if own, err := pipeline.NewTable(value).Cast(value, dataType); err == nil && pipeline.Numeric(dataType) && !arrow.IsDecimal(dataType.ID()) {
 		return column, own, nil
 	}
 	number, isNumber := pipeline.ParseNumber(c.value)
@@ -80,8 +85,7 @@ func (c condition) operands(t *pipeline.Table, column pipeline.Column) (cells, v
 		values, _ := column.Floats() // a word meets no condition on numbers
 		return pipeline.NewColumn("", values), pipeline.NewColumn("", []float64{number}), nil
 	case pipeline.Numeric(dataType):
-		return cells, value, fault.Usage.Errorf("--where %q: column %q holds numbers, and %q is not one; "+
-			"to combine conditions, repeat --where", c.text, column.Name, c.value)
+		return cells, value, fault.Usage.Errorf("--where %q: column %q holds numbers, and %q is not one", c.text, column.Name, c.value)
 	case orders || dataType.ID() != arrow.STRING:
 		if moment, ok := newDateParser(yearFirst).parse(c.value); ok {
 			times, err := timesOf(t, column, "")

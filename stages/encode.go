@@ -17,6 +17,9 @@ var encodeEntry = Entry{
 // mostCategories bounds the columns that one feature becomes.
 const mostCategories = 10_000
 
+// lostCategory stands, once an encoding is undone, for a category that it made all zeros.
+const lostCategory = "\x00lost"
+
 // Encode gives each category of the training rows a column, named column=category, of 0 and 1. A
 // category that was not among them is all zeros.
 type Encode struct {
@@ -36,7 +39,7 @@ func (s Encode) Fit(train *pipeline.Table) (pipeline.Stage, error) {
 	first := s.Categories == nil
 	s.Categories = map[string][]string{}
 	for _, c := range train.With(pipeline.Category) {
-		names := c.Levels().Sorted().Names
+		names := slices.DeleteFunc(c.Levels().Sorted().Names, func(name string) bool { return name == lostCategory })
 		nearlyUnique := first && len(names) > 20 && 2*len(names) > train.Len()
 		if nearlyUnique || len(names) > mostCategories {
 			return nil, fault.Data.Errorf("column %q has %d different values, such as %.40q, in %d rows: too many for categories; name it in --id or --drop",
@@ -96,7 +99,7 @@ func (s Encode) oneHot(feature string, levels pipeline.Levels) []pipeline.Column
 	return columns
 }
 
-// Undo implements pipeline.Undoer. A category that became all zeros is lost.
+// Undo implements pipeline.Undoer. A category that became all zeros will become that again.
 func (s Encode) Undo(t *pipeline.Table) (*pipeline.Table, error) {
 	if len(s.Categories) == 0 {
 		return t.Clone(), nil
@@ -110,7 +113,7 @@ func (s Encode) Undo(t *pipeline.Table) (*pipeline.Table, error) {
 		if first < 0 || first+len(categories) > len(t.Columns) {
 			continue // it had been given another role
 		}
-		positions := slices.Repeat([]int{-1}, t.Len())
+		positions := slices.Repeat([]int{len(categories)}, t.Len())
 		for category, c := range t.Columns[first : first+len(categories)] {
 			values, _ := c.Floats()
 			for row, value := range values {
@@ -119,10 +122,7 @@ func (s Encode) Undo(t *pipeline.Table) (*pipeline.Table, error) {
 				}
 			}
 		}
-		if slices.Contains(positions, -1) {
-			return nil, nil
-		}
-		text := pipeline.NewColumn(feature, categories).Take(positions)
+		text := pipeline.NewColumn(feature, append(slices.Clip(categories), lostCategory)).Take(positions)
 		text.Role = pipeline.Feature | pipeline.Category
 		t.Columns = slices.Replace(t.Columns, first, first+len(categories), text)
 	}

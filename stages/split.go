@@ -36,6 +36,7 @@ type Split struct {
 	DateOrder string  `key:"date-order" json:"date_order,omitempty" help:"dmy or mdy, where dates such as 01/02/2024 could be either"`
 	NoShuffle bool    `key:"no-shuffle" json:"no_shuffle,omitempty" help:"keep the rows in order, so that a hold-out is the last ones"`
 	Seed      int     `key:"seed" json:"seed,omitempty" help:"the NUMBER that the shuffle starts from"`
+	Task      string  `key:"task" json:"task,omitempty" help:"the TASK; with regress, a hold-out is not stratified even if the label is whole numbers"`
 
 	// FewerIfNeeded makes fewer folds where there are too few rows, groups or times for all.
 	FewerIfNeeded bool `json:"-"`
@@ -59,7 +60,9 @@ func (s Split) Check() error {
 	case s.CV != LeaveOneOut && s.folds() < 2:
 		return fault.Usage.Errorf("--cv is a number of folds from 2 up, or loo, not %q", s.CV)
 	}
-	return pipeline.OneOf("--date-order", cmp.Or(s.DateOrder, dayFirst), dayFirst, monthFirst)
+	return cmp.Or(
+		pipeline.OneOf("--date-order", cmp.Or(s.DateOrder, dayFirst), dayFirst, monthFirst),
+		pipeline.OneOf("--task", cmp.Or(s.Task, "classify"), "classify", "regress"))
 }
 
 func (s Split) folds() int {
@@ -113,7 +116,7 @@ func (s Split) withRoles(t *pipeline.Table) (*pipeline.Table, error) {
 // keys returns a frame of what the split goes by, each value as a whole number from 0.
 func (s Split) keys(t *pipeline.Table) (dataframe.DataFrame, error) {
 	const advice = "correct it, or leave such rows out with clean --where"
-	columns := []pipeline.Column{pipeline.NewColumn(partition.Class, strata(t))}
+	columns := []pipeline.Column{pipeline.NewColumn(partition.Class, s.strata(t))}
 	if c, found := t.First(pipeline.Group); found {
 		codes := c.Levels().Codes
 		if err := t.MissingRows(c, func(i int) bool { return codes[i] < 0 }, advice); err != nil {
@@ -135,8 +138,9 @@ func (s Split) keys(t *pipeline.Table) (dataframe.DataFrame, error) {
 }
 
 // strata numbers classes in order of appearance, so that a split does not depend on their names.
-func strata(t *pipeline.Table) []int32 {
-	if label, found := t.First(pipeline.Label); found {
+func (s Split) strata(t *pipeline.Table) []int32 {
+	// A stratified hold-out keeps rare labels in training, and in a regression those are the hard ones.
+	if label, found := t.First(pipeline.Label); found && (s.Task != "regress" || s.TestSize == 0) {
 		if levels := label.Levels(); !label.IsQuantity(levels) {
 			for i, code := range levels.Codes {
 				if code < 0 {
@@ -147,6 +151,12 @@ func strata(t *pipeline.Table) []int32 {
 		}
 	}
 	return make([]int32, t.Len())
+}
+
+// StratifiesHoldOut reports whether the split, run on a table with these labels, holds rows out by class.
+func (s Split) StratifiesHoldOut(t *pipeline.Table) bool {
+	_, constrained := t.First(pipeline.Group | pipeline.Time)
+	return s.TestSize > 0 && !s.NoShuffle && !constrained && slices.ContainsFunc(s.strata(t), func(class int32) bool { return class > 0 })
 }
 
 func denseRanks(values []float64) []int32 {

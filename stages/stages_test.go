@@ -55,6 +55,14 @@ func TestWhatStagesGive(t *testing.T) {
 	}
 }
 
+func TestTwoConditionsInOneAreRefused(t *testing.T) {
+	for text, refused := range map[string]bool{"y==a and x>0": true, "y==a,x>0": true, "y=='a and x>0'": false, "y==<=50K": false, "y==a and b": false} {
+		if err := where(text).Check(); (err != nil) != refused {
+			t.Errorf("%s gives %v", text, err)
+		}
+	}
+}
+
 func TestCleanCountsEachReason(t *testing.T) {
 	clean := stages.Clean{DropMissing: true, DropDuplicates: true, Where: []string{"a>0"}}
 	out := apply(t, table(t, "a,b / 0,1 / 1,NA / 1,NA / 1,1 / 1,1 / 1,1 / 1,1"), clean)

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/apache/arrow/go/v15/arrow"
+
 	"github.com/knnpipe/knnpipe/pipeline"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
 	"github.com/knnpipe/knnpipe/stages"
@@ -25,12 +27,17 @@ type chain struct {
 	Columns   map[string]chainColumn `json:"columns"`
 	Inputs    []pipeline.Input       `json:"inputs,omitempty"`
 	Stages    []stages.Saved         `json:"stages"`
+	// FromText is set if the first input was text, and Missing is its --missing.
+	FromText bool     `json:"from_text,omitempty"`
+	Missing  []string `json:"missing,omitempty"`
 	// File is the chain's first input. If each of its rows is one line, row 0 is on FirstLine.
 	File      string `json:"file,omitempty"`
 	FirstLine int64  `json:"first_line,omitempty"`
 }
 
 type chainColumn struct {
+	// Position counts from 1. Fitted stages go by it, whatever other programs do to the file.
+	Position  int               `json:"position"`
 	Role      pipeline.Role     `json:"role"`
 	ChangedBy string            `json:"changed_by,omitempty"`
 	Notation  pipeline.Notation `json:"notation,omitzero"`
@@ -38,19 +45,20 @@ type chainColumn struct {
 
 func chainOf(t *pipeline.Table) *chain {
 	c := &chain{Format: chainFormat, Columns: map[string]chainColumn{}, Inputs: t.Inputs}
-	for _, column := range t.Columns {
-		c.Columns[column.Name] = chainColumn{column.Role, column.ChangedBy, column.Notation}
+	for i, column := range t.Columns {
+		c.Columns[column.Name] = chainColumn{i + 1, column.Role, column.ChangedBy, column.Notation}
 	}
 	return c
 }
 
-// ForChain returns an unpacked table as the next command needs it: with its row numbers as a first
+// ForChain returns an unpacked table of the source's rows as the next command needs it: with its row numbers as a first
 // column, and its roles and history in its metadata.
-func ForChain(t *pipeline.Table) (*pipeline.Table, error) {
+func (s *Source) ForChain(t *pipeline.Table) (*pipeline.Table, error) {
 	if slices.ContainsFunc(t.History, func(step pipeline.Step) bool { return stages.CanSave(step.Stage) != nil }) {
 		t = asRaw(t)
 	}
 	c := chainOf(t)
+	c.FromText, c.Missing = s.isText() || s.chain != nil && s.chain.FromText, s.Missing
 	var err error
 	if c.Stages, err = stages.Save(t.History); err != nil {
 		return nil, err
@@ -107,8 +115,31 @@ func (s *Source) readChain() error {
 	if err == nil {
 		s.History, err = stages.Load(s.chain.Stages)
 	}
+	if s.Missing == nil {
+		s.Missing = s.chain.Missing
+	}
 	if err != nil {
 		return fault.Data.Errorf("%s: the record of its stages is damaged; make the file again: %w", s.Name, err)
+	}
+	return nil
+}
+
+// checkSpelling refuses to take as a name what the chain's first command read as a value, where that
+// can have changed it: 1.10 has become 1.1, and NA nothing.
+func (c *chain) checkSpelling(column pipeline.Column) error {
+	was := c.Columns[column.Name].Role
+	if !c.FromText || !was.Has(pipeline.Feature) {
+		return nil
+	}
+	identifies, flag := column.Role.Has(pipeline.ID|pipeline.Group), "--id"
+	if !identifies {
+		flag = "--categorical"
+	}
+	nulls := column.Data.NullN()
+	respelled := arrow.IsFloating(column.Data.DataType().ID()) && nulls < column.Data.Len()
+	if identifies && (respelled || nulls > 0) || column.Role.Has(pipeline.Category) && !was.Has(pipeline.Category) && respelled {
+		return fault.Usage.Errorf("the first command of the chain read column %q as a feature, which may have changed its spelling; give that command %s",
+			column.Name, flag)
 	}
 	return nil
 }

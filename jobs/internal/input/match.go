@@ -5,12 +5,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/apache/arrow/go/v15/arrow"
+
 	"github.com/knnpipe/knnpipe/pipeline"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
 )
 
 // Match selects, from test, query or new rows, the training rows' raw features by name, and the
-// other columns, which have only names and roles.
+// other columns, of whose values, if they have any, only the type matters.
 func (s *Source) Match(inputs []pipeline.Input, others []pipeline.Column) (*Selection, error) {
 	for _, step := range s.History {
 		if step.Stage.Kind().ChangesFeatures() {
@@ -32,11 +34,13 @@ func (s *Source) Match(inputs []pipeline.Input, others []pipeline.Column) (*Sele
 		if err != nil {
 			return nil, err
 		}
-		if at := slices.IndexFunc(m.columns[features:], func(c selected) bool { return c.field == field }); at >= 0 {
-			m.columns[features+at].Role |= c.Role
-		} else {
-			m.add(field, pipeline.Column{Name: c.Name, Role: c.Role}, anyLength)
+		at := slices.IndexFunc(m.columns[features:], func(c selected) bool { return c.field == field })
+		if at < 0 {
+			at = len(m.columns) - features
+			m.add(field, pipeline.Column{Name: c.Name}, anyLength)
 		}
+		other := &m.columns[features+at]
+		other.Role, other.isText = other.Role|c.Role, other.isText || c.Data != nil && c.Data.DataType().ID() == arrow.STRING
 	}
 	return m.Selection, nil
 }

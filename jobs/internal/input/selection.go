@@ -28,6 +28,8 @@ type selected struct {
 	pipeline.Column
 	// length is that which the column's lists must have: 0 for single values, anyLength if unknown.
 	length int
+	// isText marks the label of new rows where that of the training rows is text.
+	isText bool
 }
 
 const anyLength = -1
@@ -36,14 +38,16 @@ const anyLength = -1
 func (s *Selection) add(field int, c pipeline.Column, length int) {
 	const feature = pipeline.Feature | pipeline.Category
 	if other := c.Role &^ feature; other != 0 && c.Role.Has(feature) {
-		s.columns = append(s.columns, selected{field, pipeline.Column{Name: c.Name, Role: other}, anyLength})
+		s.columns = append(s.columns, selected{field: field, Column: pipeline.Column{Name: c.Name, Role: other}, length: anyLength})
 		c.Role &= feature
 	}
-	s.columns = append(s.columns, selected{field, c, length})
+	s.columns = append(s.columns, selected{field: field, Column: c, length: length})
 }
 
 func (c selected) pick() format.Pick {
 	switch {
+	case c.Role.Has(pipeline.Label) && c.isText:
+		return format.Pick{Field: c.field, As: format.Text}
 	case c.Role.Has(pipeline.Label):
 		return format.Pick{Field: c.field, As: format.Typed}
 	case c.Role.Has(pipeline.ID | pipeline.Keep | pipeline.Group):
@@ -105,6 +109,13 @@ func (s *Selection) Batches(ctx context.Context, request format.Request) iter.Se
 // dress gives the batch's columns their names and roles.
 func (s *Selection) dress(batch *pipeline.Table) error {
 	batch.Metadata = nil
+	// A number in --missing is missing however it is spelled, and in every format.
+	var sentinels []float64
+	for _, token := range s.Missing {
+		if number, ok := pipeline.ParseNumber(token); ok {
+			sentinels = append(sentinels, number)
+		}
+	}
 	for i, c := range s.columns {
 		read := &batch.Columns[i]
 		read.Name, read.Role, read.ChangedBy = c.Name, c.Role, c.ChangedBy
@@ -112,6 +123,14 @@ func (s *Selection) dress(batch *pipeline.Table) error {
 		if c.length != anyLength && read.Width() != max(1, c.length) && batch.Len() > 0 {
 			return fault.Data.Errorf("%s: column %q has %d numbers in each row, but the training rows had %d",
 				s.Name, c.Name, read.Width(), max(1, c.length))
+		}
+		if c.ChangedBy == "" && (c.Role.IsNumber() || c.Role.Has(pipeline.Label)) {
+			*read = read.WithMissing(sentinels)
+		}
+		if s.chain != nil {
+			if err := s.chain.checkSpelling(*read); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

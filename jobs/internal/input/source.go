@@ -6,6 +6,7 @@ import (
 	"context"
 	"iter"
 	"path"
+	"slices"
 	"strings"
 
 	tableio "github.com/knnpipe/knnpipe/io"
@@ -22,6 +23,8 @@ type Source struct {
 	Files []storage.Entry
 	// History is what earlier commands of a chain did to the rows.
 	History []pipeline.Step
+	// Missing is what --missing says, here or at the start of the chain.
+	Missing []string
 
 	reader format.Reader
 	chain  *chain
@@ -34,7 +37,7 @@ func Open(ctx context.Context, location string, opts tableio.Options) (*Source, 
 	if err != nil {
 		return nil, err
 	}
-	s, err := FromReader(opened.Name(), opened)
+	s, err := FromReader(opened.Name(), opened, opts.Text.Missing)
 	if err != nil {
 		opened.Close()
 		return nil, err
@@ -44,15 +47,15 @@ func Open(ctx context.Context, location string, opts tableio.Options) (*Source, 
 }
 
 // FromReader returns a source that reads from an opened format.
-func FromReader(name string, reader format.Reader) (*Source, error) {
-	s := &Source{Name: name, Header: reader.Header(), reader: reader}
+func FromReader(name string, reader format.Reader, missing []string) (*Source, error) {
+	s := &Source{Name: name, Header: reader.Header(), Missing: missing, reader: reader}
 	return s, s.readChain()
 }
 
 // FromTable returns a source of rows that are in memory. They keep their roles and history.
-func FromTable(t *pipeline.Table) (*Source, error) {
+func FromTable(t *pipeline.Table, missing []string) (*Source, error) {
 	t = t.Unpack()
-	s, err := FromReader("the table", tableReader{t})
+	s, err := FromReader("the table", tableReader{t}, missing)
 	if err == nil && len(t.History) > 0 {
 		s.chain, s.History = chainOf(t), t.History
 	}
@@ -86,6 +89,10 @@ func (s *Source) Rereadable() bool {
 		}
 	}
 	return s.Files != nil
+}
+
+func (s *Source) isText() bool {
+	return slices.ContainsFunc(s.Header.Fields, func(field format.Field) bool { return field.Type == nil })
 }
 
 // Names returns the names of the source's columns.

@@ -1,7 +1,9 @@
 package input
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"github.com/knnpipe/knnpipe/io/format"
@@ -36,6 +38,10 @@ func (s *Source) Select(want Want) (*Selection, error) {
 		if !unused || slices.Contains(read, field) {
 			selection.add(field, c, anyLength)
 		}
+	}
+	if s.chain != nil {
+		position := func(c selected) int { return cmp.Or(s.chain.Columns[c.Name].Position, math.MaxInt) }
+		slices.SortStableFunc(selection.columns, func(a, b selected) int { return cmp.Compare(position(a), position(b)) })
 	}
 	first := slices.IndexFunc(s.Header.Fields, func(field format.Field) bool { return !field.Index })
 	if s.chain == nil && first >= 0 && columns[first].Role == pipeline.Feature {

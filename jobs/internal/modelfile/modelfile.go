@@ -33,7 +33,9 @@ type Manifest struct {
 	Label  string           `json:"label"`
 	IDs    []string         `json:"ids,omitempty"`
 	Keep   []string         `json:"keep,omitempty"`
-	Stages []stages.Saved   `json:"stages"`
+	// Missing is what --missing said of the training rows.
+	Missing []string       `json:"missing,omitempty"`
+	Stages  []stages.Saved `json:"stages"`
 
 	Task     string `json:"task"`
 	K        int    `json:"k"`

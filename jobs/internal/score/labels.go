@@ -58,7 +58,7 @@ func doubtClasses(t *pipeline.Table, column pipeline.Column, classes pipeline.Le
 	}
 	words, first := 0, t.Len()
 	for class, count := range classes.Counts() {
-		if _, isNumber := column.Notation.Parse(classes.Names[class]); !isNumber {
+		if _, isNumber := pipeline.ParseNumber(classes.Names[class]); !isNumber {
 			words, first = words+count, min(first, classes.First[class])
 		}
 	}

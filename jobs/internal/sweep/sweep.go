@@ -108,6 +108,9 @@ func (c Config) prepare(ctx context.Context, rows *pipeline.Table, steps []pipel
 	if err != nil {
 		return pipeline.Prepared{}, err
 	}
+	if rows.HasHoldOut() && c.Task == score.Regress && c.Split.StratifiesHoldOut(rows) {
+		return pipeline.Prepared{}, fault.Usage.Errorf("split took the label for a class, and so kept its rare values in training; give split --task regress too")
+	}
 	if err := checkLeaks(rows, selecting, c.Split.TestSize > 0); err != nil {
 		return pipeline.Prepared{}, err
 	}
