@@ -66,12 +66,13 @@ func TestOneSentinelLeavesTheOtherRowsTheirPrecision(t *testing.T) {
 }
 
 func TestOrdering(t *testing.T) {
-	r, sorter := rand.New(rand.NewPCG(1, 2)), hitSorter{}
+	r, sorter := rand.New(rand.NewPCG(1, 2)), hitSorter{kernels: kernel.Available()[0]}
 	for range 300 {
 		count, values := 1+r.IntN(pick(r, 5, 50, 2000)), pick(r, 1, 3, 1<<30)
 		hits, candidates := make([]hit, count), make([]candidate, count)
 		for i := range hits {
 			distance := math.Ldexp(float64(r.IntN(values)), pick(r, 0, 0, r.IntN(min(values, 900))))
+			distance *= 1 + 1e-9*float64(r.IntN(min(values, 4))) // apart only in their last bits
 			hits[i], candidates[i] = hit{distance, int64(i)}, newCandidate(distance, int32(i))
 		}
 		want := slices.SortedStableFunc(slices.Values(hits), func(a, b hit) int { return cmp.Compare(a.distance, b.distance) })

@@ -1,7 +1,5 @@
 package knn
 
-import "slices"
-
 // Merge joins the results of the same queries against different slices of the reference rows
 // (see Options.FirstRow) into the result of one search for k. Each part must have been searched
 // for at least k. The result keeps no Matrix or Index alive.
@@ -55,13 +53,14 @@ func (r *Result) adoptGroups(hits []hit, groups []*group, ids map[*group]int64) 
 
 // mergeHits merges more into sorted, in place. Both are ordered by distance.
 func mergeHits(sorted, more []hit) []hit {
-	i := len(sorted) - 1
-	sorted = slices.Grow(sorted, len(more))[:len(sorted)+len(more)]
-	for j := len(more) - 1; j >= 0; j-- {
-		for ; i >= 0 && sorted[i].distance > more[j].distance; i-- {
-			sorted[i+j+1] = sorted[i]
-		}
-		sorted[i+j+1] = more[j]
+	i, j := len(sorted)-1, len(more)-1
+	sorted = append(sorted, more...)
+	for i >= 0 && j >= 0 { // without a branch on the order, which cannot be predicted
+		pair := [2]hit{more[j], sorted[i]}
+		farther := oneIf(pair[1].distance > pair[0].distance)
+		sorted[i+j+1] = pair[farther&1]
+		i, j = i-farther, j-1+farther
 	}
+	copy(sorted, more[:j+1])
 	return sorted
 }

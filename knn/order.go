@@ -3,6 +3,8 @@ package knn
 import (
 	"math"
 	"slices"
+
+	"github.com/knnpipe/knnpipe/knn/internal/kernel"
 )
 
 // The library's sorts take a mispredicted branch for every other comparison, which for small
@@ -67,15 +69,18 @@ func partition(c, spare []candidate, pivot candidate) (higher int) {
 
 // hitSorter orders hits by distance, and owns the scratch for that.
 type hitSorter struct {
-	spare  []hit
-	starts []int32
+	kernels     *kernel.Set
+	spare       []hit
+	starts      []int32
+	keys, ranks [kernel.RankKeys]int32
 }
 
-const fewHits = 24
+// bucketHits is how many hits a bucket gets on average, so that most can be ranked at once.
+const bucketHits = 8
 
 func (s *hitSorter) sort(hits []hit) {
-	if len(hits) <= fewHits {
-		rankSort(hits)
+	if len(hits) <= kernel.RankKeys {
+		s.sortFew(hits)
 		return
 	}
 	least, most := hits[0].distance, hits[0].distance
@@ -87,9 +92,9 @@ func (s *hitSorter) sort(hits []hit) {
 	}
 	// Positive floats order as their bits do, and spreading those keeps the recursion shallow.
 	first := math.Float64bits(least)
-	perBit := float64(len(hits)/4) / float64(math.Float64bits(most)-first)
+	perBit := float64(len(hits)/bucketHits) / float64(math.Float64bits(most)-first)
 	bucket := func(h hit) int { return int(float64(int64(math.Float64bits(h.distance)-first)) * perBit) }
-	base, buckets := len(s.starts), len(hits)/4+1
+	base, buckets := len(s.starts), len(hits)/bucketHits+1
 	s.starts = append(s.starts, make([]int32, buckets+1)...)
 	starts := s.starts[base:]
 	for _, h := range hits {
@@ -106,28 +111,29 @@ func (s *hitSorter) sort(hits []hit) {
 	}
 	from := int32(0)
 	for _, to := range starts[:buckets] {
-		if to-from > 1 {
-			s.sort(hits[from:to])
-		}
+		s.sort(hits[from:to])
 		from = to
 	}
 	s.starts = s.starts[:base]
 }
 
-// rankSort puts each of a few hits after as many as are nearer, or as near and earlier.
-func rankSort(hits []hit) {
-	var unsorted [fewHits]hit
-	var keys [fewHits]uint64
-	for i, h := range hits {
-		unsorted[i], keys[i] = h, math.Float64bits(h.distance)
+// sortFew ranks hits by the leading bits of their distances and then by position, which leaves
+// next to nothing for an insertion sort to move.
+func (s *hitSorter) sortFew(hits []hit) {
+	if len(hits) < 2 {
+		return
 	}
-	var taken [fewHits]uint8
-	for i, key := range keys[:len(hits)] {
-		rank := 0
-		for _, other := range keys[:len(hits)] {
-			rank += oneIf(other < key)
+	for i, h := range hits {
+		s.keys[i] = int32(math.Float64bits(h.distance)>>32)&^(kernel.RankKeys-1) | int32(i)
+	}
+	s.spare = append(s.spare[:0], hits...)
+	s.kernels.Rank(&s.ranks, &s.keys, len(hits))
+	for i, h := range s.spare {
+		hits[s.ranks[i]] = h
+	}
+	for i := range hits {
+		for j := i; j > 0 && hits[j].distance < hits[j-1].distance; j-- {
+			hits[j], hits[j-1] = hits[j-1], hits[j]
 		}
-		hits[rank+int(taken[rank])] = unsorted[i]
-		taken[rank]++
 	}
 }

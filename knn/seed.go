@@ -10,6 +10,9 @@ import (
 // seedRows is how many rows of its own leaf give a query its first radius, for a small k.
 const seedRows = 512
 
+// mostForCutoff is the k past which a kernel's cutoff lets too many more than k rows through.
+const mostForCutoff = kernel.RankKeys * 5 / 8
+
 // seed searches the first rows of the leaf for queries that have no radius yet, and returns how
 // many rows that was. So that not all of them become candidates, it scores them all, verifies
 // about the k lowest, and lets the radius that those give judge the rest.
@@ -35,10 +38,13 @@ func (w *walker) seedTile(first int, tile []int32, rows int) {
 		for row := (rows-1)%kernel.PanelRows + 1; row < kernel.PanelRows; row++ {
 			last.Scores[row] = float32(math.Inf(1))
 		}
-		w.markLowest(hits, len(tile), w.k)
+		taken := w.markLowest(hits, len(tile), w.k)
 		w.ids = w.takeMarked(w.ids[:0], hits, len(tile))
 		w.verify(q, w.ids)
-		w.kernels.Mark(hits, len(tile), w.reaim(i, first+i, q.radius, w.gaps[first+i]))
+		limit := w.reaim(i, first+i, q.radius, w.gaps[first+i])
+		if limit <= taken || w.kernels.Mark(hits, len(tile), limit) == 0 {
+			continue
+		}
 		for h := 0; h < len(hits); h += len(tile) {
 			if hits[h].Mask != 0 {
 				q.pending = w.candidates(q.pending, &hits[h], 0)
@@ -48,8 +54,18 @@ func (w *walker) seedTile(first int, tile []int32, rows int) {
 }
 
 // markLowest marks at least k of the lowest scores in one probe's hits, and seldom many more.
-// It searches for the limit by bisection, starting from the last query's.
-func (s *sieve) markLowest(hits []kernel.Hit, every, k int) {
+// It returns the limit that they are within.
+func (s *sieve) markLowest(hits []kernel.Hit, every, k int) float32 {
+	if k > mostForCutoff {
+		return s.markByBisection(hits, every, k)
+	}
+	limit := min(s.t.kernels.Cutoff(hits, every, k), math.MaxFloat32) // padding scores +Inf
+	s.t.kernels.Mark(hits, every, limit)
+	return limit
+}
+
+// markByBisection is markLowest for any k. It starts from the last query's limit.
+func (s *sieve) markByBisection(hits []kernel.Hit, every, k int) float32 {
 	const least, most = 1e-12, 1e12
 	zero := -s.terms[hits[0].Probe].square // the score of a row at distance 0
 	low, high, size, factor := 0.0, math.Inf(1), s.lastSize, 1.5
@@ -59,7 +75,7 @@ func (s *sieve) markLowest(hits []kernel.Hit, every, k int) {
 			low = size
 		case marked <= k+k/4+2 || size < least || size < 1.02*low:
 			s.lastSize = size
-			return
+			return float32(zero + size)
 		default:
 			high = size
 		}
@@ -75,20 +91,25 @@ func (s *sieve) markLowest(hits []kernel.Hit, every, k int) {
 		}
 	}
 	s.t.kernels.Mark(hits, every, math.MaxFloat32)
+	return math.MaxFloat32
 }
 
 // takeMarked appends the slot ids of the marked rows in one probe's hits, and rules those rows out.
 func (s *sieve) takeMarked(ids []int32, hits []kernel.Hit, every int) []int32 {
-	for i := 0; i < len(hits); i += 4 * every {
-		var mask uint64 // four panels at a time, for fewer branches
-		for j := range min(4, (len(hits)-i+every-1)/every) {
-			mask |= uint64(hits[i+j*every].Mask) << (j * kernel.PanelRows)
-		}
-		for slots := s.leaf.slots[int(hits[i].Panel)*kernel.PanelRows:]; mask != 0; mask &= mask - 1 {
-			row := uint(bits.TrailingZeros64(mask))
-			ids = append(ids, s.leaf.id(&slots[row]))
-			hits[i+int(row/kernel.PanelRows)*every].Scores[row%kernel.PanelRows] = float32(math.Inf(1))
-		}
+	// Listing the hits that have marks first lets one loop take all the rows, with no other branch.
+	marked, count := &s.marked, 0
+	for i := 0; i < len(hits); i += every {
+		marked[count] = uint32(i)<<kernel.PanelRows | uint32(hits[i].Mask)
+		count += oneIf(hits[i].Mask != 0)
+	}
+	for at := 0; at < count; {
+		entry := marked[at]
+		h, row := &hits[entry>>kernel.PanelRows], bits.TrailingZeros32(entry)%kernel.PanelRows
+		ids = append(ids, s.leaf.id(&s.leaf.slots[int(h.Panel)*kernel.PanelRows+row]))
+		h.Scores[row] = float32(math.Inf(1))
+		entry &= entry - 1
+		marked[at] = entry
+		at += oneIf(uint16(entry) == 0)
 	}
 	return ids
 }

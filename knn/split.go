@@ -19,7 +19,7 @@ const (
 	// varianceRows is how many rows usually choose a column.
 	varianceRows = 64
 	// Leaves are sized for a number of dimensions in this range.
-	minLeafDimensions, maxLeafDimensions = 2.5, 48
+	minLeafDimensions, maxLeafDimensions = 2.5, 128
 	// Past prunedDimensions, boxes rule out next to nothing, so leaves grow faster.
 	prunedDimensions = 12
 )
@@ -65,7 +65,8 @@ func (s *splitter) column(points []int) (col int, ok bool) {
 	}
 	col = floats.MaxIdx(variances)
 	dimensions := floats.Sum(variances) / variances[col]
-	dimensions *= max(1, dimensions/prunedDimensions)
+	excess := max(1, dimensions/prunedDimensions)
+	dimensions *= excess * excess
 	return col, float64(len(points)) > s.leafSize*min(dimensions, maxLeafDimensions)
 }
 

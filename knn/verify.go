@@ -36,6 +36,7 @@ type verifier struct {
 func newVerifier(s *search, queries int) *verifier {
 	v := &verifier{search: s, space: s.ix.reference.newSpace(), queries: make([]query, queries)}
 	v.block, v.distances = make([]float64, queries*v.stride), make([]float64, maxChunk)
+	v.sorter.kernels = v.kernels
 	if s.refit != nil {
 		v.rescaler = newRescaler(v)
 	}

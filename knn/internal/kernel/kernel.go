@@ -37,13 +37,15 @@ type Set struct {
 	Gather    func(points []float64, src *Source, rows []int32) bool
 	Distances [norms]func(out, query, points []float64)
 
-	// These only feed bounds, but have the same bits too.
+	// These only feed bounds and orders, but have the same bits too.
 	Gaps     [norms]func(out, low, high, points []float64, ids []int32)
 	Extend   func(low, high, sum, points []float64)
 	Round    func(codes []byte, out []Rounding, center, points []float64, ids []int32, grid *Grid)
 	RoundBox [norms]func(codes []byte, lost, low, high, points []float64, ids []int32, perStep float64) // L1 and LMax
 	Dots     func(out []int32, query, codes []byte, ids []int32)
 	Mark     func(hits []Hit, every int, limit float32) int
+	Cutoff   func(hits []Hit, every, k int) float32
+	Rank     func(ranks, keys *[RankKeys]int32, count int)
 
 	// These may fuse products with sums.
 	Filter   [norms]func(hits []Hit, panels, codes []byte, probes []Probe, stride int) int
@@ -68,6 +70,8 @@ func plain() *Set {
 		},
 		Dots:     dots,
 		Mark:     mark,
+		Cutoff:   cutoff,
+		Rank:     rank,
 		Multiply: multiply,
 	}
 }

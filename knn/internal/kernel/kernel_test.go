@@ -276,6 +276,41 @@ func TestMark(t *testing.T) {
 	})
 }
 
+func TestCutoff(t *testing.T) {
+	forEachTrial(t, func(t trial) {
+		every, values := 1+t.IntN(Tile), 1+t.IntN(1000)
+		hits := dirty(t, 1+every*t.IntN(6), Hit{})
+		for i := range hits {
+			for row := range PanelRows {
+				hits[i].Scores[row] = float32(t.IntN(values) - values/4)
+			}
+		}
+		for k := 1; k <= RankKeys; k++ {
+			got := t.set.Cutoff(hits, every, k)
+			same(t, "cutoff", []float32{got}, []float32{cutoff(hits, every, k)})
+			if rows := mark(hits, every, got); rows < k && got <= math.MaxFloat32 {
+				t.Fatalf("%d rows are within the cutoff for %d", rows, k)
+			}
+		}
+	})
+}
+
+func TestRank(t *testing.T) {
+	forEachTrial(t, func(t trial) {
+		for count := 1; count <= RankKeys; count++ {
+			keys, got := dirty(t, RankKeys, int32(0)), dirty(t, RankKeys, int32(7))
+			for i := range keys {
+				keys[i] = int32(t.Uint32()) >> (t.IntN(2) * 29)
+			}
+			t.set.Rank((*[RankKeys]int32)(got), (*[RankKeys]int32)(keys), count)
+			sorted := slices.Sorted(slices.Values(keys[:count]))
+			for i, key := range keys[:count] {
+				same(t, "rank", got[i:i+1], []int32{int32(slices.Index(sorted, key))})
+			}
+		}
+	})
+}
+
 func TestPick(t *testing.T) {
 	for _, set := range Available() {
 		t.Setenv("KNNPIPE_KERNEL", set.Name)

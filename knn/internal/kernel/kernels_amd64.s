@@ -1248,14 +1248,14 @@ GLOBL one<>(SB), RODATA|NOPTR, $32
 // Requires: AVX, AVX2, POPCNT, SSE
 TEXT ·markAVX2(SB), NOSPLIT, $0-48
 	MOVQ         hits_base+0(FP), AX
-	MOVQ         hits_len+8(FP), CX
-	MOVQ         every+24(FP), DX
+	MOVQ         every+24(FP), CX
+	MOVQ         hits_len+8(FP), DX
+	IMUL3Q       $0x48, CX, CX
+	IMUL3Q       $0x48, DX, DX
+	ADDQ         AX, DX
 	XORL         BX, BX
 	MOVSS        limit+32(FP), X0
 	VBROADCASTSS X0, Y0
-	IMUL3Q       $0x48, DX, DX
-	IMUL3Q       $0x48, CX, CX
-	ADDQ         AX, CX
 
 hit75:
 	VMOVDQU   (AX), Y1
@@ -1269,10 +1269,151 @@ hit75:
 	MOVW      SI, 70(AX)
 	POPCNTQ   SI, SI
 	ADDQ      SI, BX
-	ADDQ      DX, AX
-	CMPQ      AX, CX
+	ADDQ      CX, AX
+	CMPQ      AX, DX
 	JCS       hit75
 	MOVQ      BX, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func cutoffAVX2(hits []byte, every int, k int) float32
+// Requires: AVX, AVX2, SSE
+TEXT ·cutoffAVX2(SB), NOSPLIT, $128-44
+	MOVQ    hits_base+0(FP), AX
+	MOVQ    every+24(FP), CX
+	MOVQ    hits_len+8(FP), DX
+	IMUL3Q  $0x48, CX, CX
+	IMUL3Q  $0x48, DX, DX
+	ADDQ    AX, DX
+	VMOVDQU infinity<>+0(SB), Y0
+	VMOVDQU infinity<>+0(SB), Y1
+	VMOVDQU infinity<>+0(SB), Y2
+	VMOVDQU infinity<>+0(SB), Y3
+
+hits76:
+	VMINPS (AX), Y0, Y0
+	VMINPS 32(AX), Y1, Y1
+	ADDQ   CX, AX
+	CMPQ   AX, DX
+	JCC    done77
+	VMINPS (AX), Y2, Y2
+	VMINPS 32(AX), Y3, Y3
+	ADDQ   CX, AX
+	CMPQ   AX, DX
+	JCC    done77
+	JMP    hits76
+
+done77:
+	VMOVUPS Y0, (SP)
+	VMOVUPS Y1, 32(SP)
+	VMOVUPS Y2, 64(SP)
+	VMOVUPS Y3, 96(SP)
+	LEAQ    (SP), AX
+	MOVQ    $0x00000020, CX
+	VPXOR   Y4, Y4, Y4
+	VPXOR   Y5, Y5, Y5
+	VPXOR   Y6, Y6, Y6
+	VPXOR   Y7, Y7, Y7
+
+loop78:
+	CMPQ         CX, $0x01
+	JLT          skip79
+	VPBROADCASTD (AX), Y8
+	VCMPPS       $0x01, Y0, Y8, Y9
+	VPSUBD       Y9, Y4, Y4
+	VCMPPS       $0x01, Y1, Y8, Y9
+	VPSUBD       Y9, Y5, Y5
+	VCMPPS       $0x01, Y2, Y8, Y9
+	VPSUBD       Y9, Y6, Y6
+	VCMPPS       $0x01, Y3, Y8, Y9
+	VPSUBD       Y9, Y7, Y7
+	ADDQ         $0x04, AX
+	SUBQ         $0x01, CX
+	JMP          loop78
+
+skip79:
+	VMOVDQU      minusInfinity<>+0(SB), Y9
+	MOVQ         k+32(FP), AX
+	VMOVQ        AX, X8
+	VPBROADCASTD X8, Y8
+	VPCMPGTD     Y4, Y8, Y4
+	VBLENDVPS    Y4, Y0, Y9, Y4
+	VMAXPS       Y4, Y9, Y9
+	VPCMPGTD     Y5, Y8, Y4
+	VBLENDVPS    Y4, Y1, Y9, Y4
+	VMAXPS       Y4, Y9, Y9
+	VPCMPGTD     Y6, Y8, Y4
+	VBLENDVPS    Y4, Y2, Y9, Y4
+	VMAXPS       Y4, Y9, Y9
+	VPCMPGTD     Y7, Y8, Y4
+	VBLENDVPS    Y4, Y3, Y9, Y4
+	VMAXPS       Y4, Y9, Y9
+	VEXTRACTF128 $0x01, Y9, X4
+	VMAXPS       X4, X9, X9
+	VPERMILPS    $0x4e, X9, X4
+	VMAXPS       X4, X9, X9
+	VPERMILPS    $0xb1, X9, X4
+	VMAXPS       X4, X9, X9
+	VZEROUPPER
+	MOVSS        X9, ret+40(FP)
+	RET
+
+DATA infinity<>+0(SB)/4, $0x7f800000
+DATA infinity<>+4(SB)/4, $0x7f800000
+DATA infinity<>+8(SB)/4, $0x7f800000
+DATA infinity<>+12(SB)/4, $0x7f800000
+DATA infinity<>+16(SB)/4, $0x7f800000
+DATA infinity<>+20(SB)/4, $0x7f800000
+DATA infinity<>+24(SB)/4, $0x7f800000
+DATA infinity<>+28(SB)/4, $0x7f800000
+GLOBL infinity<>(SB), RODATA|NOPTR, $32
+
+DATA minusInfinity<>+0(SB)/4, $0xff800000
+DATA minusInfinity<>+4(SB)/4, $0xff800000
+DATA minusInfinity<>+8(SB)/4, $0xff800000
+DATA minusInfinity<>+12(SB)/4, $0xff800000
+DATA minusInfinity<>+16(SB)/4, $0xff800000
+DATA minusInfinity<>+20(SB)/4, $0xff800000
+DATA minusInfinity<>+24(SB)/4, $0xff800000
+DATA minusInfinity<>+28(SB)/4, $0xff800000
+GLOBL minusInfinity<>(SB), RODATA|NOPTR, $32
+
+// func rankAVX2(ranks *[32]int32, keys *[32]int32, count int)
+// Requires: AVX, AVX2
+TEXT ·rankAVX2(SB), NOSPLIT, $0-24
+	MOVQ    ranks+0(FP), AX
+	MOVQ    keys+8(FP), CX
+	VMOVDQU (CX), Y0
+	VMOVDQU 32(CX), Y1
+	VMOVDQU 64(CX), Y2
+	VMOVDQU 96(CX), Y3
+	MOVQ    count+16(FP), DX
+	VPXOR   Y4, Y4, Y4
+	VPXOR   Y5, Y5, Y5
+	VPXOR   Y6, Y6, Y6
+	VPXOR   Y7, Y7, Y7
+
+loop80:
+	CMPQ         DX, $0x01
+	JLT          skip81
+	VPBROADCASTD (CX), Y8
+	VPCMPGTD     Y8, Y0, Y9
+	VPSUBD       Y9, Y4, Y4
+	VPCMPGTD     Y8, Y1, Y9
+	VPSUBD       Y9, Y5, Y5
+	VPCMPGTD     Y8, Y2, Y9
+	VPSUBD       Y9, Y6, Y6
+	VPCMPGTD     Y8, Y3, Y9
+	VPSUBD       Y9, Y7, Y7
+	ADDQ         $0x04, CX
+	SUBQ         $0x01, DX
+	JMP          loop80
+
+skip81:
+	VMOVDQU Y4, (AX)
+	VMOVDQU Y5, 32(AX)
+	VMOVDQU Y6, 64(AX)
+	VMOVDQU Y7, 96(AX)
 	VZEROUPPER
 	RET
 
@@ -1287,9 +1428,9 @@ TEXT ·dotsAVX2(SB), NOSPLIT, $0-96
 	MOVQ    ids_len+80(FP), DI
 	VMOVDQU ones<>+0(SB), Y0
 
-loop76:
+loop82:
 	CMPQ    DI, $0x01
-	JLT     skip77
+	JLT     skip83
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -1302,7 +1443,7 @@ loop76:
 	VPXOR   Y1, Y1, Y1
 	XORL    R10, R10
 
-vector78:
+vector84:
 	PREFETCHT0   (R9)(R10*1)
 	VMOVDQU      (CX)(R10*1), Y2
 	VMOVDQU      (R8)(R10*1), Y3
@@ -1313,7 +1454,7 @@ vector78:
 	VPADDD       Y3, Y1, Y1
 	ADDQ         $0x20, R10
 	CMPQ         R10, SI
-	JLT          vector78
+	JLT          vector84
 	VEXTRACTI128 $0x01, Y1, X2
 	VPADDD       X1, X2, X2
 	VPHADDD      X2, X2, X2
@@ -1322,9 +1463,9 @@ vector78:
 	ADDQ         $0x04, AX
 	ADDQ         $0x04, BX
 	SUBQ         $0x01, DI
-	JMP          loop76
+	JMP          loop82
 
-skip77:
+skip83:
 	VZEROUPPER
 	RET
 
@@ -1355,7 +1496,7 @@ TEXT ·filterDotAVX2(SB), $408-112
 	LEAQ (BX)(SI*4), BX
 	MOVQ probes_len+80(FP), SI
 	CMPQ SI, $0x06
-	JNE  skip80
+	JNE  skip86
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -1363,11 +1504,11 @@ TEXT ·filterDotAVX2(SB), $408-112
 	LEAQ (R9)(BX*1), R10
 	LEAQ (R10)(BX*1), BX
 
-panel81:
+panel87:
 	XORL R11, R11
 	MOVQ 16(SP), R12
 
-chunk82:
+chunk88:
 	VMOVDQU      minusOffset<>+0(SB), Y11
 	VPBROADCASTD (SI)(R11*1), Y0
 	VPMULLW      Y11, Y0, Y0
@@ -1394,7 +1535,7 @@ chunk82:
 	SUBQ         R13, R12
 	ADDQ         R11, R13
 
-step83:
+step89:
 	VMOVDQU      (CX), Y12
 	VMOVDQU      32(CX), Y13
 	VPBROADCASTD (SI)(R11*1), Y14
@@ -1430,7 +1571,7 @@ step83:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step83
+	JLT          step89
 	VMOVDQU      ones<>+0(SB), Y12
 	VPMADDWD     Y12, Y0, Y0
 	VPMADDWD     Y12, Y1, Y1
@@ -1445,7 +1586,7 @@ step83:
 	VPMADDWD     Y12, Y10, Y10
 	VPMADDWD     Y12, Y11, Y11
 	CMPQ         R11, $0x00000084
-	JLE          skip84
+	JLE          skip90
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -1459,9 +1600,9 @@ step83:
 	VPADDD       344(SP), Y10, Y10
 	VPADDD       376(SP), Y11, Y11
 
-skip84:
+skip90:
 	TESTQ   R12, R12
-	JZ      skip85
+	JZ      skip91
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -1475,9 +1616,9 @@ skip84:
 	VMOVDQU Y10, 344(SP)
 	VMOVDQU Y11, 376(SP)
 
-skip85:
+skip91:
 	TESTQ        R12, R12
-	JNZ          chunk82
+	JNZ          chunk88
 	VBROADCASTSS (DX), Y12
 	VBROADCASTSS 4(DX), Y13
 	VCVTDQ2PS    Y0, Y0
@@ -1555,7 +1696,7 @@ skip85:
 	VPAND        Y13, Y12, Y12
 	VMOVMSKPS    Y12, R11
 	CMPL         R11, $0x000000ff
-	JEQ          skip86
+	JEQ          skip92
 	VBROADCASTSS 8(DX), Y12
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -1653,27 +1794,27 @@ skip85:
 	TESTL        R11, R11
 	CMOVQNE      R12, AX
 
-skip86:
+skip92:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel81
-	JMP  done79
+	JCS  panel87
+	JMP  done85
 
-skip80:
+skip86:
 	CMPQ SI, $0x05
-	JNE  skip87
+	JNE  skip93
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
 	LEAQ (R8)(BX*1), R9
 	LEAQ (R9)(BX*1), BX
 
-panel88:
+panel94:
 	XORL R10, R10
 	MOVQ 16(SP), R11
 
-chunk89:
+chunk95:
 	VMOVDQU      minusOffset<>+0(SB), Y9
 	VPBROADCASTD (SI)(R10*1), Y0
 	VPMULLW      Y9, Y0, Y0
@@ -1697,7 +1838,7 @@ chunk89:
 	SUBQ         R12, R11
 	ADDQ         R10, R12
 
-step90:
+step96:
 	VMOVDQU      (CX), Y10
 	VMOVDQU      32(CX), Y11
 	VPBROADCASTD (SI)(R10*1), Y12
@@ -1728,7 +1869,7 @@ step90:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step90
+	JLT          step96
 	VMOVDQU      ones<>+0(SB), Y10
 	VPMADDWD     Y10, Y0, Y0
 	VPMADDWD     Y10, Y1, Y1
@@ -1741,7 +1882,7 @@ step90:
 	VPMADDWD     Y10, Y8, Y8
 	VPMADDWD     Y10, Y9, Y9
 	CMPQ         R10, $0x00000084
-	JLE          skip91
+	JLE          skip97
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -1753,9 +1894,9 @@ step90:
 	VPADDD       280(SP), Y8, Y8
 	VPADDD       312(SP), Y9, Y9
 
-skip91:
+skip97:
 	TESTQ   R11, R11
-	JZ      skip92
+	JZ      skip98
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -1767,9 +1908,9 @@ skip91:
 	VMOVDQU Y8, 280(SP)
 	VMOVDQU Y9, 312(SP)
 
-skip92:
+skip98:
 	TESTQ        R11, R11
-	JNZ          chunk89
+	JNZ          chunk95
 	VBROADCASTSS (DX), Y10
 	VBROADCASTSS 4(DX), Y11
 	VCVTDQ2PS    Y0, Y0
@@ -1835,7 +1976,7 @@ skip92:
 	VPAND        Y11, Y10, Y10
 	VMOVMSKPS    Y10, R10
 	CMPL         R10, $0x000000ff
-	JEQ          skip93
+	JEQ          skip99
 	VBROADCASTSS 8(DX), Y10
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -1917,26 +2058,26 @@ skip92:
 	TESTL        R10, R10
 	CMOVQNE      R11, AX
 
-skip93:
+skip99:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel88
-	JMP  done79
+	JCS  panel94
+	JMP  done85
 
-skip87:
+skip93:
 	CMPQ SI, $0x04
-	JNE  skip94
+	JNE  skip100
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
 	LEAQ (R8)(BX*1), BX
 
-panel95:
+panel101:
 	XORL R9, R9
 	MOVQ 16(SP), R10
 
-chunk96:
+chunk102:
 	VMOVDQU      minusOffset<>+0(SB), Y7
 	VPBROADCASTD (SI)(R9*1), Y0
 	VPMULLW      Y7, Y0, Y0
@@ -1957,7 +2098,7 @@ chunk96:
 	SUBQ         R11, R10
 	ADDQ         R9, R11
 
-step97:
+step103:
 	VMOVDQU      (CX), Y8
 	VMOVDQU      32(CX), Y9
 	VPBROADCASTD (SI)(R9*1), Y10
@@ -1983,7 +2124,7 @@ step97:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step97
+	JLT          step103
 	VMOVDQU      ones<>+0(SB), Y8
 	VPMADDWD     Y8, Y0, Y0
 	VPMADDWD     Y8, Y1, Y1
@@ -1994,7 +2135,7 @@ step97:
 	VPMADDWD     Y8, Y6, Y6
 	VPMADDWD     Y8, Y7, Y7
 	CMPQ         R9, $0x00000084
-	JLE          skip98
+	JLE          skip104
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -2004,9 +2145,9 @@ step97:
 	VPADDD       216(SP), Y6, Y6
 	VPADDD       248(SP), Y7, Y7
 
-skip98:
+skip104:
 	TESTQ   R10, R10
-	JZ      skip99
+	JZ      skip105
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -2016,9 +2157,9 @@ skip98:
 	VMOVDQU Y6, 216(SP)
 	VMOVDQU Y7, 248(SP)
 
-skip99:
+skip105:
 	TESTQ        R10, R10
-	JNZ          chunk96
+	JNZ          chunk102
 	VBROADCASTSS (DX), Y8
 	VBROADCASTSS 4(DX), Y9
 	VCVTDQ2PS    Y0, Y0
@@ -2072,7 +2213,7 @@ skip99:
 	VPAND        Y9, Y8, Y8
 	VMOVMSKPS    Y8, R9
 	CMPL         R9, $0x000000ff
-	JEQ          skip100
+	JEQ          skip106
 	VBROADCASTSS 8(DX), Y8
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -2138,25 +2279,25 @@ skip99:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-skip100:
+skip106:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel95
-	JMP  done79
+	JCS  panel101
+	JMP  done85
 
-skip94:
+skip100:
 	CMPQ SI, $0x03
-	JNE  skip101
+	JNE  skip107
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), BX
 
-panel102:
+panel108:
 	XORL R8, R8
 	MOVQ 16(SP), R9
 
-chunk103:
+chunk109:
 	VMOVDQU      minusOffset<>+0(SB), Y5
 	VPBROADCASTD (SI)(R8*1), Y0
 	VPMULLW      Y5, Y0, Y0
@@ -2174,7 +2315,7 @@ chunk103:
 	SUBQ         R10, R9
 	ADDQ         R8, R10
 
-step104:
+step110:
 	VMOVDQU      (CX), Y6
 	VMOVDQU      32(CX), Y7
 	VPBROADCASTD (SI)(R8*1), Y8
@@ -2195,7 +2336,7 @@ step104:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step104
+	JLT          step110
 	VMOVDQU      ones<>+0(SB), Y6
 	VPMADDWD     Y6, Y0, Y0
 	VPMADDWD     Y6, Y1, Y1
@@ -2204,7 +2345,7 @@ step104:
 	VPMADDWD     Y6, Y4, Y4
 	VPMADDWD     Y6, Y5, Y5
 	CMPQ         R8, $0x00000084
-	JLE          skip105
+	JLE          skip111
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -2212,9 +2353,9 @@ step104:
 	VPADDD       152(SP), Y4, Y4
 	VPADDD       184(SP), Y5, Y5
 
-skip105:
+skip111:
 	TESTQ   R9, R9
-	JZ      skip106
+	JZ      skip112
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -2222,9 +2363,9 @@ skip105:
 	VMOVDQU Y4, 152(SP)
 	VMOVDQU Y5, 184(SP)
 
-skip106:
+skip112:
 	TESTQ        R9, R9
-	JNZ          chunk103
+	JNZ          chunk109
 	VBROADCASTSS (DX), Y6
 	VBROADCASTSS 4(DX), Y7
 	VCVTDQ2PS    Y0, Y0
@@ -2266,7 +2407,7 @@ skip106:
 	VPAND        Y7, Y6, Y6
 	VMOVMSKPS    Y6, R8
 	CMPL         R8, $0x000000ff
-	JEQ          skip107
+	JEQ          skip113
 	VBROADCASTSS 8(DX), Y6
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -2316,24 +2457,24 @@ skip106:
 	TESTL        R8, R8
 	CMOVQNE      R9, AX
 
-skip107:
+skip113:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel102
-	JMP  done79
+	JCS  panel108
+	JMP  done85
 
-skip101:
+skip107:
 	CMPQ SI, $0x02
-	JNE  skip108
+	JNE  skip114
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), BX
 
-panel109:
+panel115:
 	XORL DI, DI
 	MOVQ 16(SP), R8
 
-chunk110:
+chunk116:
 	VMOVDQU      minusOffset<>+0(SB), Y3
 	VPBROADCASTD (SI)(DI*1), Y0
 	VPMULLW      Y3, Y0, Y0
@@ -2348,7 +2489,7 @@ chunk110:
 	SUBQ         R9, R8
 	ADDQ         DI, R9
 
-step111:
+step117:
 	VMOVDQU      (CX), Y4
 	VMOVDQU      32(CX), Y5
 	VPBROADCASTD (SI)(DI*1), Y6
@@ -2364,30 +2505,30 @@ step111:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step111
+	JLT          step117
 	VMOVDQU      ones<>+0(SB), Y4
 	VPMADDWD     Y4, Y0, Y0
 	VPMADDWD     Y4, Y1, Y1
 	VPMADDWD     Y4, Y2, Y2
 	VPMADDWD     Y4, Y3, Y3
 	CMPQ         DI, $0x00000084
-	JLE          skip112
+	JLE          skip118
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
 	VPADDD       120(SP), Y3, Y3
 
-skip112:
+skip118:
 	TESTQ   R8, R8
-	JZ      skip113
+	JZ      skip119
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
 	VMOVDQU Y3, 120(SP)
 
-skip113:
+skip119:
 	TESTQ        R8, R8
-	JNZ          chunk110
+	JNZ          chunk116
 	VBROADCASTSS (DX), Y4
 	VBROADCASTSS 4(DX), Y5
 	VCVTDQ2PS    Y0, Y0
@@ -2417,7 +2558,7 @@ skip113:
 	VPAND        Y5, Y4, Y4
 	VMOVMSKPS    Y4, DI
 	CMPL         DI, $0x000000ff
-	JEQ          skip114
+	JEQ          skip120
 	VBROADCASTSS 8(DX), Y4
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -2451,23 +2592,23 @@ skip113:
 	TESTL        DI, DI
 	CMOVQNE      R8, AX
 
-skip114:
+skip120:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel109
-	JMP  done79
+	JCS  panel115
+	JMP  done85
 
-skip108:
+skip114:
 	CMPQ SI, $0x01
-	JNE  skip115
+	JNE  skip121
 	MOVQ codes_base+48(FP), BX
 
-panel116:
+panel122:
 	XORL SI, SI
 	MOVQ 16(SP), DI
 
-chunk117:
+chunk123:
 	VMOVDQU      minusOffset<>+0(SB), Y1
 	VPBROADCASTD (BX)(SI*1), Y0
 	VPMULLW      Y1, Y0, Y0
@@ -2479,7 +2620,7 @@ chunk117:
 	SUBQ         R8, DI
 	ADDQ         SI, R8
 
-step118:
+step124:
 	VMOVDQU      (CX), Y2
 	VMOVDQU      32(CX), Y3
 	VPBROADCASTD (BX)(SI*1), Y4
@@ -2490,24 +2631,24 @@ step118:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, SI
 	CMPQ         SI, R8
-	JLT          step118
+	JLT          step124
 	VMOVDQU      ones<>+0(SB), Y2
 	VPMADDWD     Y2, Y0, Y0
 	VPMADDWD     Y2, Y1, Y1
 	CMPQ         SI, $0x00000084
-	JLE          skip119
+	JLE          skip125
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 
-skip119:
+skip125:
 	TESTQ   DI, DI
-	JZ      skip120
+	JZ      skip126
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 
-skip120:
+skip126:
 	TESTQ        DI, DI
-	JNZ          chunk117
+	JNZ          chunk123
 	VBROADCASTSS (DX), Y2
 	VBROADCASTSS 4(DX), Y3
 	VCVTDQ2PS    Y0, Y0
@@ -2525,7 +2666,7 @@ skip120:
 	VSUBPS       Y2, Y3, Y2
 	VMOVMSKPS    Y2, SI
 	CMPL         SI, $0x000000ff
-	JEQ          skip121
+	JEQ          skip127
 	VBROADCASTSS 8(DX), Y2
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -2543,15 +2684,15 @@ skip120:
 	TESTL        SI, SI
 	CMOVQNE      DI, AX
 
-skip121:
+skip127:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel116
-	JMP  done79
+	JCS  panel122
+	JMP  done85
 
-skip115:
-done79:
+skip121:
+done85:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -2587,7 +2728,7 @@ TEXT ·filterDotVNNI(SB), $408-112
 	LEAQ (BX)(SI*4), BX
 	MOVQ probes_len+80(FP), SI
 	CMPQ SI, $0x06
-	JNE  skip123
+	JNE  skip129
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -2598,11 +2739,11 @@ TEXT ·filterDotVNNI(SB), $408-112
 	ADDQ $0x08, R11
 	SHLQ $0x04, R11
 
-panels124:
+panels130:
 	IMUL3Q $0x03, R11, R12
 	ADDQ   CX, R12
 	CMPQ   R12, 8(SP)
-	JHI    skip125
+	JHI    skip131
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -2624,7 +2765,7 @@ panels124:
 	XORL   R12, R12
 	MOVQ   16(SP), R13
 
-chunk126:
+chunk132:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z18
 	VPBROADCASTD (SI)(R12*1), Z19
 	VPDPWSSD     Z19, Z18, Z0
@@ -2657,7 +2798,7 @@ chunk126:
 	SUBQ         R14, R13
 	ADDQ         R12, R14
 
-step127:
+step133:
 	VMOVDQU32        (CX), Z18
 	VMOVDQU32        (CX)(R11*1), Z19
 	VMOVDQU32        (CX)(R11*2), Z26
@@ -2688,9 +2829,9 @@ step127:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R12
 	CMPQ             R12, R14
-	JLT              step127
+	JLT              step133
 	TESTQ            R13, R13
-	JNZ              chunk126
+	JNZ              chunk132
 	VMOVUPS          (CX), Z18
 	VMOVUPS          64(CX), Z19
 	KXORW            K1, K1, K1
@@ -2731,7 +2872,7 @@ step127:
 	VCMPPS.BCST      $0x02, 68(DX), Z5, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip128
+	JZ               skip134
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R12
@@ -2793,7 +2934,7 @@ step127:
 	TESTL            R12, R12
 	CMOVQNE          R13, AX
 
-skip128:
+skip134:
 	VMOVUPS          (CX)(R11*1), Z18
 	VMOVUPS          64(CX)(R11*1), Z19
 	KXORW            K3, K3, K3
@@ -2834,7 +2975,7 @@ skip128:
 	VCMPPS.BCST      $0x02, 68(DX), Z11, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip129
+	JZ               skip135
 	VMOVUPS          Z6, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z6, K2
 	KMOVW            K2, R12
@@ -2902,7 +3043,7 @@ skip128:
 	TESTL            R12, R12
 	CMOVQNE          R13, AX
 
-skip129:
+skip135:
 	VMOVUPS          (CX)(R11*2), Z18
 	VMOVUPS          64(CX)(R11*2), Z19
 	KXORW            K4, K4, K4
@@ -2943,7 +3084,7 @@ skip129:
 	VCMPPS.BCST      $0x02, 68(DX), Z17, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip130
+	JZ               skip136
 	VMOVUPS          Z12, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z12, K2
 	KMOVW            K2, R12
@@ -3011,17 +3152,17 @@ skip129:
 	TESTL            R12, R12
 	CMOVQNE          R13, AX
 
-skip130:
+skip136:
 	LEAQ 128(CX)(R11*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels124
+	JMP  panels130
 
-skip125:
-panels131:
+skip131:
+panels137:
 	IMUL3Q $0x01, R11, R12
 	ADDQ   CX, R12
 	CMPQ   R12, 8(SP)
-	JHI    skip132
+	JHI    skip138
 	VPXORD Z20, Z20, Z20
 	VPXORD Z21, Z21, Z21
 	VPXORD Z22, Z22, Z22
@@ -3031,7 +3172,7 @@ panels131:
 	XORL   R12, R12
 	MOVQ   16(SP), R13
 
-chunk133:
+chunk139:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z20
@@ -3052,7 +3193,7 @@ chunk133:
 	SUBQ         R14, R13
 	ADDQ         R12, R14
 
-step134:
+step140:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R12*1), Z1
 	VPDPBUSD         Z1, Z0, Z20
@@ -3069,9 +3210,9 @@ step134:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R12
 	CMPQ             R12, R14
-	JLT              step134
+	JLT              step140
 	TESTQ            R13, R13
-	JNZ              chunk133
+	JNZ              chunk139
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -3112,7 +3253,7 @@ step134:
 	VCMPPS.BCST      $0x02, 68(DX), Z25, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip135
+	JZ               skip141
 	VMOVUPS          Z20, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z20, K1
 	KMOVW            K1, R12
@@ -3174,17 +3315,17 @@ step134:
 	TESTL            R12, R12
 	CMOVQNE          R13, AX
 
-skip135:
+skip141:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels131
+	JMP  panels137
 
-skip132:
-	JMP done122
+skip138:
+	JMP done128
 
-skip123:
+skip129:
 	CMPQ SI, $0x05
-	JNE  skip136
+	JNE  skip142
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -3194,11 +3335,11 @@ skip123:
 	ADDQ $0x08, R10
 	SHLQ $0x04, R10
 
-panels137:
+panels143:
 	IMUL3Q $0x03, R10, R11
 	ADDQ   CX, R11
 	CMPQ   R11, 8(SP)
-	JHI    skip138
+	JHI    skip144
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -3217,7 +3358,7 @@ panels137:
 	XORL   R11, R11
 	MOVQ   16(SP), R12
 
-chunk139:
+chunk145:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z15
 	VPBROADCASTD (SI)(R11*1), Z16
 	VPDPWSSD     Z16, Z15, Z0
@@ -3246,7 +3387,7 @@ chunk139:
 	SUBQ         R13, R12
 	ADDQ         R11, R13
 
-step140:
+step146:
 	VMOVDQU32        (CX), Z15
 	VMOVDQU32        (CX)(R10*1), Z16
 	VMOVDQU32        (CX)(R10*2), Z22
@@ -3273,9 +3414,9 @@ step140:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R11
 	CMPQ             R11, R13
-	JLT              step140
+	JLT              step146
 	TESTQ            R12, R12
-	JNZ              chunk139
+	JNZ              chunk145
 	VMOVUPS          (CX), Z15
 	VMOVUPS          64(CX), Z16
 	KXORW            K1, K1, K1
@@ -3310,7 +3451,7 @@ step140:
 	VCMPPS.BCST      $0x02, 56(DX), Z4, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip141
+	JZ               skip147
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R11
@@ -3362,7 +3503,7 @@ step140:
 	TESTL            R11, R11
 	CMOVQNE          R12, AX
 
-skip141:
+skip147:
 	VMOVUPS          (CX)(R10*1), Z15
 	VMOVUPS          64(CX)(R10*1), Z16
 	KXORW            K3, K3, K3
@@ -3397,7 +3538,7 @@ skip141:
 	VCMPPS.BCST      $0x02, 56(DX), Z9, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip142
+	JZ               skip148
 	VMOVUPS          Z5, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z5, K2
 	KMOVW            K2, R11
@@ -3454,7 +3595,7 @@ skip141:
 	TESTL            R11, R11
 	CMOVQNE          R12, AX
 
-skip142:
+skip148:
 	VMOVUPS          (CX)(R10*2), Z15
 	VMOVUPS          64(CX)(R10*2), Z16
 	KXORW            K4, K4, K4
@@ -3489,7 +3630,7 @@ skip142:
 	VCMPPS.BCST      $0x02, 56(DX), Z14, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip143
+	JZ               skip149
 	VMOVUPS          Z10, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z10, K2
 	KMOVW            K2, R11
@@ -3546,17 +3687,17 @@ skip142:
 	TESTL            R11, R11
 	CMOVQNE          R12, AX
 
-skip143:
+skip149:
 	LEAQ 128(CX)(R10*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels137
+	JMP  panels143
 
-skip138:
-panels144:
+skip144:
+panels150:
 	IMUL3Q $0x01, R10, R11
 	ADDQ   CX, R11
 	CMPQ   R11, 8(SP)
-	JHI    skip145
+	JHI    skip151
 	VPXORD Z17, Z17, Z17
 	VPXORD Z18, Z18, Z18
 	VPXORD Z19, Z19, Z19
@@ -3565,7 +3706,7 @@ panels144:
 	XORL   R11, R11
 	MOVQ   16(SP), R12
 
-chunk146:
+chunk152:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z17
@@ -3584,7 +3725,7 @@ chunk146:
 	SUBQ         R13, R12
 	ADDQ         R11, R13
 
-step147:
+step153:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R11*1), Z1
 	VPDPBUSD         Z1, Z0, Z17
@@ -3599,9 +3740,9 @@ step147:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R11
 	CMPQ             R11, R13
-	JLT              step147
+	JLT              step153
 	TESTQ            R12, R12
-	JNZ              chunk146
+	JNZ              chunk152
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -3636,7 +3777,7 @@ step147:
 	VCMPPS.BCST      $0x02, 56(DX), Z21, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip148
+	JZ               skip154
 	VMOVUPS          Z17, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z17, K1
 	KMOVW            K1, R11
@@ -3688,17 +3829,17 @@ step147:
 	TESTL            R11, R11
 	CMOVQNE          R12, AX
 
-skip148:
+skip154:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels144
+	JMP  panels150
 
-skip145:
-	JMP done122
+skip151:
+	JMP done128
 
-skip136:
+skip142:
 	CMPQ SI, $0x04
-	JNE  skip149
+	JNE  skip155
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -3707,11 +3848,11 @@ skip136:
 	ADDQ $0x08, R9
 	SHLQ $0x04, R9
 
-panels150:
+panels156:
 	IMUL3Q $0x03, R9, R10
 	ADDQ   CX, R10
 	CMPQ   R10, 8(SP)
-	JHI    skip151
+	JHI    skip157
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -3727,7 +3868,7 @@ panels150:
 	XORL   R10, R10
 	MOVQ   16(SP), R11
 
-chunk152:
+chunk158:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z12
 	VPBROADCASTD (SI)(R10*1), Z13
 	VPDPWSSD     Z13, Z12, Z0
@@ -3752,7 +3893,7 @@ chunk152:
 	SUBQ         R12, R11
 	ADDQ         R10, R12
 
-step153:
+step159:
 	VMOVDQU32        (CX), Z12
 	VMOVDQU32        (CX)(R9*1), Z13
 	VMOVDQU32        (CX)(R9*2), Z18
@@ -3775,9 +3916,9 @@ step153:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R10
 	CMPQ             R10, R12
-	JLT              step153
+	JLT              step159
 	TESTQ            R11, R11
-	JNZ              chunk152
+	JNZ              chunk158
 	VMOVUPS          (CX), Z12
 	VMOVUPS          64(CX), Z13
 	KXORW            K1, K1, K1
@@ -3806,7 +3947,7 @@ step153:
 	VCMPPS.BCST      $0x02, 44(DX), Z3, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip154
+	JZ               skip160
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R10
@@ -3848,7 +3989,7 @@ step153:
 	TESTL            R10, R10
 	CMOVQNE          R11, AX
 
-skip154:
+skip160:
 	VMOVUPS          (CX)(R9*1), Z12
 	VMOVUPS          64(CX)(R9*1), Z13
 	KXORW            K3, K3, K3
@@ -3877,7 +4018,7 @@ skip154:
 	VCMPPS.BCST      $0x02, 44(DX), Z7, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip155
+	JZ               skip161
 	VMOVUPS          Z4, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z4, K2
 	KMOVW            K2, R10
@@ -3923,7 +4064,7 @@ skip154:
 	TESTL            R10, R10
 	CMOVQNE          R11, AX
 
-skip155:
+skip161:
 	VMOVUPS          (CX)(R9*2), Z12
 	VMOVUPS          64(CX)(R9*2), Z13
 	KXORW            K4, K4, K4
@@ -3952,7 +4093,7 @@ skip155:
 	VCMPPS.BCST      $0x02, 44(DX), Z11, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip156
+	JZ               skip162
 	VMOVUPS          Z8, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z8, K2
 	KMOVW            K2, R10
@@ -3998,17 +4139,17 @@ skip155:
 	TESTL            R10, R10
 	CMOVQNE          R11, AX
 
-skip156:
+skip162:
 	LEAQ 128(CX)(R9*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels150
+	JMP  panels156
 
-skip151:
-panels157:
+skip157:
+panels163:
 	IMUL3Q $0x01, R9, R10
 	ADDQ   CX, R10
 	CMPQ   R10, 8(SP)
-	JHI    skip158
+	JHI    skip164
 	VPXORD Z14, Z14, Z14
 	VPXORD Z15, Z15, Z15
 	VPXORD Z16, Z16, Z16
@@ -4016,7 +4157,7 @@ panels157:
 	XORL   R10, R10
 	MOVQ   16(SP), R11
 
-chunk159:
+chunk165:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z14
@@ -4033,7 +4174,7 @@ chunk159:
 	SUBQ         R12, R11
 	ADDQ         R10, R12
 
-step160:
+step166:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R10*1), Z1
 	VPDPBUSD         Z1, Z0, Z14
@@ -4046,9 +4187,9 @@ step160:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R10
 	CMPQ             R10, R12
-	JLT              step160
+	JLT              step166
 	TESTQ            R11, R11
-	JNZ              chunk159
+	JNZ              chunk165
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -4077,7 +4218,7 @@ step160:
 	VCMPPS.BCST      $0x02, 44(DX), Z17, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip161
+	JZ               skip167
 	VMOVUPS          Z14, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z14, K1
 	KMOVW            K1, R10
@@ -4119,17 +4260,17 @@ step160:
 	TESTL            R10, R10
 	CMOVQNE          R11, AX
 
-skip161:
+skip167:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels157
+	JMP  panels163
 
-skip158:
-	JMP done122
+skip164:
+	JMP done128
 
-skip149:
+skip155:
 	CMPQ SI, $0x03
-	JNE  skip162
+	JNE  skip168
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), BX
@@ -4137,11 +4278,11 @@ skip149:
 	ADDQ $0x08, R8
 	SHLQ $0x04, R8
 
-panels163:
+panels169:
 	IMUL3Q $0x03, R8, R9
 	ADDQ   CX, R9
 	CMPQ   R9, 8(SP)
-	JHI    skip164
+	JHI    skip170
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -4154,7 +4295,7 @@ panels163:
 	XORL   R9, R9
 	MOVQ   16(SP), R10
 
-chunk165:
+chunk171:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z9
 	VPBROADCASTD (SI)(R9*1), Z10
 	VPDPWSSD     Z10, Z9, Z0
@@ -4175,7 +4316,7 @@ chunk165:
 	SUBQ         R11, R10
 	ADDQ         R9, R11
 
-step166:
+step172:
 	VMOVDQU32        (CX), Z9
 	VMOVDQU32        (CX)(R8*1), Z10
 	VMOVDQU32        (CX)(R8*2), Z14
@@ -4194,9 +4335,9 @@ step166:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R9
 	CMPQ             R9, R11
-	JLT              step166
+	JLT              step172
 	TESTQ            R10, R10
-	JNZ              chunk165
+	JNZ              chunk171
 	VMOVUPS          (CX), Z9
 	VMOVUPS          64(CX), Z10
 	KXORW            K1, K1, K1
@@ -4219,7 +4360,7 @@ step166:
 	VCMPPS.BCST      $0x02, 32(DX), Z2, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip167
+	JZ               skip173
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R9
@@ -4251,7 +4392,7 @@ step166:
 	TESTL            R9, R9
 	CMOVQNE          R10, AX
 
-skip167:
+skip173:
 	VMOVUPS          (CX)(R8*1), Z9
 	VMOVUPS          64(CX)(R8*1), Z10
 	KXORW            K3, K3, K3
@@ -4274,7 +4415,7 @@ skip167:
 	VCMPPS.BCST      $0x02, 32(DX), Z5, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip168
+	JZ               skip174
 	VMOVUPS          Z3, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z3, K2
 	KMOVW            K2, R9
@@ -4309,7 +4450,7 @@ skip167:
 	TESTL            R9, R9
 	CMOVQNE          R10, AX
 
-skip168:
+skip174:
 	VMOVUPS          (CX)(R8*2), Z9
 	VMOVUPS          64(CX)(R8*2), Z10
 	KXORW            K4, K4, K4
@@ -4332,7 +4473,7 @@ skip168:
 	VCMPPS.BCST      $0x02, 32(DX), Z8, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip169
+	JZ               skip175
 	VMOVUPS          Z6, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z6, K2
 	KMOVW            K2, R9
@@ -4367,24 +4508,24 @@ skip168:
 	TESTL            R9, R9
 	CMOVQNE          R10, AX
 
-skip169:
+skip175:
 	LEAQ 128(CX)(R8*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels163
+	JMP  panels169
 
-skip164:
-panels170:
+skip170:
+panels176:
 	IMUL3Q $0x01, R8, R9
 	ADDQ   CX, R9
 	CMPQ   R9, 8(SP)
-	JHI    skip171
+	JHI    skip177
 	VPXORD Z11, Z11, Z11
 	VPXORD Z12, Z12, Z12
 	VPXORD Z13, Z13, Z13
 	XORL   R9, R9
 	MOVQ   16(SP), R10
 
-chunk172:
+chunk178:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R9*1), Z1
 	VPDPWSSD     Z1, Z0, Z11
@@ -4399,7 +4540,7 @@ chunk172:
 	SUBQ         R11, R10
 	ADDQ         R9, R11
 
-step173:
+step179:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R9*1), Z1
 	VPDPBUSD         Z1, Z0, Z11
@@ -4410,9 +4551,9 @@ step173:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R9
 	CMPQ             R9, R11
-	JLT              step173
+	JLT              step179
 	TESTQ            R10, R10
-	JNZ              chunk172
+	JNZ              chunk178
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -4435,7 +4576,7 @@ step173:
 	VCMPPS.BCST      $0x02, 32(DX), Z13, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip174
+	JZ               skip180
 	VMOVUPS          Z11, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z11, K1
 	KMOVW            K1, R9
@@ -4467,28 +4608,28 @@ step173:
 	TESTL            R9, R9
 	CMOVQNE          R10, AX
 
-skip174:
+skip180:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels170
+	JMP  panels176
 
-skip171:
-	JMP done122
+skip177:
+	JMP done128
 
-skip162:
+skip168:
 	CMPQ SI, $0x02
-	JNE  skip175
+	JNE  skip181
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), BX
 	MOVQ 16(SP), DI
 	ADDQ $0x08, DI
 	SHLQ $0x04, DI
 
-panels176:
+panels182:
 	IMUL3Q $0x03, DI, R8
 	ADDQ   CX, R8
 	CMPQ   R8, 8(SP)
-	JHI    skip177
+	JHI    skip183
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -4498,7 +4639,7 @@ panels176:
 	XORL   R8, R8
 	MOVQ   16(SP), R9
 
-chunk178:
+chunk184:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z6
 	VPBROADCASTD (SI)(R8*1), Z7
 	VPDPWSSD     Z7, Z6, Z0
@@ -4515,7 +4656,7 @@ chunk178:
 	SUBQ         R10, R9
 	ADDQ         R8, R10
 
-step179:
+step185:
 	VMOVDQU32        (CX), Z6
 	VMOVDQU32        (CX)(DI*1), Z7
 	VMOVDQU32        (CX)(DI*2), Z10
@@ -4530,9 +4671,9 @@ step179:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R8
 	CMPQ             R8, R10
-	JLT              step179
+	JLT              step185
 	TESTQ            R9, R9
-	JNZ              chunk178
+	JNZ              chunk184
 	VMOVUPS          (CX), Z6
 	VMOVUPS          64(CX), Z7
 	KXORW            K1, K1, K1
@@ -4549,7 +4690,7 @@ step179:
 	VCMPPS.BCST      $0x02, 20(DX), Z1, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip180
+	JZ               skip186
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R8
@@ -4571,7 +4712,7 @@ step179:
 	TESTL            R8, R8
 	CMOVQNE          R9, AX
 
-skip180:
+skip186:
 	VMOVUPS          (CX)(DI*1), Z6
 	VMOVUPS          64(CX)(DI*1), Z7
 	KXORW            K3, K3, K3
@@ -4588,7 +4729,7 @@ skip180:
 	VCMPPS.BCST      $0x02, 20(DX), Z3, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip181
+	JZ               skip187
 	VMOVUPS          Z2, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z2, K2
 	KMOVW            K2, R8
@@ -4612,7 +4753,7 @@ skip180:
 	TESTL            R8, R8
 	CMOVQNE          R9, AX
 
-skip181:
+skip187:
 	VMOVUPS          (CX)(DI*2), Z6
 	VMOVUPS          64(CX)(DI*2), Z7
 	KXORW            K4, K4, K4
@@ -4629,7 +4770,7 @@ skip181:
 	VCMPPS.BCST      $0x02, 20(DX), Z5, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip182
+	JZ               skip188
 	VMOVUPS          Z4, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z4, K2
 	KMOVW            K2, R8
@@ -4653,23 +4794,23 @@ skip181:
 	TESTL            R8, R8
 	CMOVQNE          R9, AX
 
-skip182:
+skip188:
 	LEAQ 128(CX)(DI*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels176
+	JMP  panels182
 
-skip177:
-panels183:
+skip183:
+panels189:
 	IMUL3Q $0x01, DI, R8
 	ADDQ   CX, R8
 	CMPQ   R8, 8(SP)
-	JHI    skip184
+	JHI    skip190
 	VPXORD Z8, Z8, Z8
 	VPXORD Z9, Z9, Z9
 	XORL   R8, R8
 	MOVQ   16(SP), R9
 
-chunk185:
+chunk191:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R8*1), Z1
 	VPDPWSSD     Z1, Z0, Z8
@@ -4682,7 +4823,7 @@ chunk185:
 	SUBQ         R10, R9
 	ADDQ         R8, R10
 
-step186:
+step192:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R8*1), Z1
 	VPDPBUSD         Z1, Z0, Z8
@@ -4691,9 +4832,9 @@ step186:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R8
 	CMPQ             R8, R10
-	JLT              step186
+	JLT              step192
 	TESTQ            R9, R9
-	JNZ              chunk185
+	JNZ              chunk191
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -4710,7 +4851,7 @@ step186:
 	VCMPPS.BCST      $0x02, 20(DX), Z9, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip187
+	JZ               skip193
 	VMOVUPS          Z8, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z8, K1
 	KMOVW            K1, R8
@@ -4732,34 +4873,34 @@ step186:
 	TESTL            R8, R8
 	CMOVQNE          R9, AX
 
-skip187:
+skip193:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels183
+	JMP  panels189
 
-skip184:
-	JMP done122
+skip190:
+	JMP done128
 
-skip175:
+skip181:
 	CMPQ SI, $0x01
-	JNE  skip188
+	JNE  skip194
 	MOVQ codes_base+48(FP), BX
 	MOVQ 16(SP), SI
 	ADDQ $0x08, SI
 	SHLQ $0x04, SI
 
-panels189:
+panels195:
 	IMUL3Q $0x03, SI, DI
 	ADDQ   CX, DI
 	CMPQ   DI, 8(SP)
-	JHI    skip190
+	JHI    skip196
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
 	XORL   DI, DI
 	MOVQ   16(SP), R8
 
-chunk191:
+chunk197:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z3
 	VPBROADCASTD (BX)(DI*1), Z4
 	VPDPWSSD     Z4, Z3, Z0
@@ -4772,7 +4913,7 @@ chunk191:
 	SUBQ         R9, R8
 	ADDQ         DI, R9
 
-step192:
+step198:
 	VMOVDQU32        (CX), Z3
 	VMOVDQU32        (CX)(SI*1), Z4
 	VMOVDQU32        (CX)(SI*2), Z6
@@ -4783,9 +4924,9 @@ step192:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, DI
 	CMPQ             DI, R9
-	JLT              step192
+	JLT              step198
 	TESTQ            R8, R8
-	JNZ              chunk191
+	JNZ              chunk197
 	VMOVUPS          (CX), Z3
 	VMOVUPS          64(CX), Z4
 	KXORW            K1, K1, K1
@@ -4796,7 +4937,7 @@ step192:
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip193
+	JZ               skip199
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, DI
@@ -4808,7 +4949,7 @@ step192:
 	TESTL            DI, DI
 	CMOVQNE          R8, AX
 
-skip193:
+skip199:
 	VMOVUPS          (CX)(SI*1), Z3
 	VMOVUPS          64(CX)(SI*1), Z4
 	KXORW            K3, K3, K3
@@ -4819,7 +4960,7 @@ skip193:
 	VCMPPS.BCST      $0x02, 8(DX), Z1, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip194
+	JZ               skip200
 	VMOVUPS          Z1, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z1, K2
 	KMOVW            K2, DI
@@ -4832,7 +4973,7 @@ skip193:
 	TESTL            DI, DI
 	CMOVQNE          R8, AX
 
-skip194:
+skip200:
 	VMOVUPS          (CX)(SI*2), Z3
 	VMOVUPS          64(CX)(SI*2), Z4
 	KXORW            K4, K4, K4
@@ -4843,7 +4984,7 @@ skip194:
 	VCMPPS.BCST      $0x02, 8(DX), Z2, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip195
+	JZ               skip201
 	VMOVUPS          Z2, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z2, K2
 	KMOVW            K2, DI
@@ -4856,22 +4997,22 @@ skip194:
 	TESTL            DI, DI
 	CMOVQNE          R8, AX
 
-skip195:
+skip201:
 	LEAQ 128(CX)(SI*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels189
+	JMP  panels195
 
-skip190:
-panels196:
+skip196:
+panels202:
 	IMUL3Q $0x01, SI, DI
 	ADDQ   CX, DI
 	CMPQ   DI, 8(SP)
-	JHI    skip197
+	JHI    skip203
 	VPXORD Z5, Z5, Z5
 	XORL   DI, DI
 	MOVQ   16(SP), R8
 
-chunk198:
+chunk204:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (BX)(DI*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
@@ -4882,16 +5023,16 @@ chunk198:
 	SUBQ         R9, R8
 	ADDQ         DI, R9
 
-step199:
+step205:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (BX)(DI*1), Z1
 	VPDPBUSD         Z1, Z0, Z5
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, DI
 	CMPQ             DI, R9
-	JLT              step199
+	JLT              step205
 	TESTQ            R8, R8
-	JNZ              chunk198
+	JNZ              chunk204
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -4902,7 +5043,7 @@ step199:
 	VCMPPS.BCST      $0x02, 8(DX), Z5, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip200
+	JZ               skip206
 	VMOVUPS          Z5, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z5, K1
 	KMOVW            K1, DI
@@ -4914,16 +5055,16 @@ step199:
 	TESTL            DI, DI
 	CMOVQNE          R8, AX
 
-skip200:
+skip206:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels196
+	JMP  panels202
 
-skip197:
-	JMP done122
+skip203:
+	JMP done128
 
-skip188:
-done122:
+skip194:
+done128:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -4952,16 +5093,16 @@ TEXT ·roundBoxL1AVX2(SB), NOSPLIT, $0-152
 	VBROADCASTSD X2, Y2
 	MOVQ         ids_len+128(FP), R9
 
-loop201:
+loop207:
 	CMPQ    R9, $0x01
-	JLT     skip202
+	JLT     skip208
 	MOVLQSX (SI), R10
 	IMULQ   DI, R10
 	ADDQ    BX, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector203:
+vector209:
 	VMOVUPD      (CX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
 	VMINPD       (DX)(R11*1), Y4, Y4
@@ -4979,13 +5120,13 @@ vector203:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, DI
-	JLT          vector203
+	JLT          vector209
 	TESTQ        $0x00000020, DI
-	JZ           skip204
+	JZ           skip210
 	MOVL         $0x00000000, (R8)
 	ADDQ         $0x04, R8
 
-skip204:
+skip210:
 	VPERMILPD    $0x05, Y3, Y4
 	VADDPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
@@ -4994,9 +5135,9 @@ skip204:
 	ADDQ         $0x08, AX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, R9
-	JMP          loop201
+	JMP          loop207
 
-skip202:
+skip208:
 	VZEROUPPER
 	RET
 
@@ -5014,12 +5155,12 @@ TEXT ·filterL1AVX2(SB), $16-112
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel205:
+panel211:
 	MOVQ codes_base+48(FP), SI
 	MOVQ DX, DI
 	XORL R8, R8
 
-probe206:
+probe212:
 	VCVTTSS2SIQ  8(DI), R9
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Y0
@@ -5030,12 +5171,12 @@ probe206:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch208:
+stretch214:
 	LEAQ    64(R10), R11
 	CMPQ    BX, R11
 	CMOVQLT BX, R11
 
-step209:
+step215:
 	VPBROADCASTQ (SI)(R10*1), Y5
 	VPSADBW      (R9), Y5, Y6
 	VPADDD       Y6, Y1, Y1
@@ -5048,16 +5189,16 @@ step209:
 	SUBQ         $-128, R9
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          step209
+	JLT          step215
 	VPMINSD      Y1, Y2, Y5
 	VPMINSD      Y3, Y5, Y5
 	VPMINSD      Y4, Y5, Y5
 	VPCMPGTQ     Y0, Y5, Y5
 	VMOVMSKPD    Y5, R11
 	CMPL         R11, $0x0f
-	JEQ          tooFar207
+	JEQ          tooFar213
 	CMPQ         R10, BX
-	JLT          stretch208
+	JLT          stretch214
 	VSHUFPS      $0x88, Y2, Y1, Y1
 	VPERMQ       $0xd8, Y1, Y1
 	VCVTDQ2PS    Y1, Y1
@@ -5081,18 +5222,18 @@ step209:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-tooFar207:
+tooFar213:
 	ADDQ   BX, SI
 	ADDQ   $0x0c, DI
 	INCQ   R8
 	MOVQ   probes_len+80(FP), R9
 	CMPQ   R8, R9
-	JLT    probe206
+	JLT    probe212
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel205
+	JCS    panel211
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -5118,16 +5259,16 @@ TEXT ·roundBoxLMaxAVX2(SB), NOSPLIT, $0-152
 	VBROADCASTSD X2, Y2
 	MOVQ         ids_len+128(FP), R9
 
-loop210:
+loop216:
 	CMPQ    R9, $0x01
-	JLT     skip211
+	JLT     skip217
 	MOVLQSX (SI), R10
 	IMULQ   DI, R10
 	ADDQ    BX, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector212:
+vector218:
 	VMOVUPD      (CX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
 	VMINPD       (DX)(R11*1), Y4, Y4
@@ -5145,13 +5286,13 @@ vector212:
 	VMAXPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, DI
-	JLT          vector212
+	JLT          vector218
 	TESTQ        $0x00000020, DI
-	JZ           skip213
+	JZ           skip219
 	MOVL         $0x00000000, (R8)
 	ADDQ         $0x04, R8
 
-skip213:
+skip219:
 	VPERMILPD    $0x05, Y3, Y4
 	VMAXPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
@@ -5160,9 +5301,9 @@ skip213:
 	ADDQ         $0x08, AX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, R9
-	JMP          loop210
+	JMP          loop216
 
-skip211:
+skip217:
 	VZEROUPPER
 	RET
 
@@ -5180,12 +5321,12 @@ TEXT ·filterLMaxAVX2(SB), $16-112
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel214:
+panel220:
 	MOVQ codes_base+48(FP), SI
 	MOVQ DX, DI
 	XORL R8, R8
 
-probe215:
+probe221:
 	VCVTTSS2SIQ  8(DI), R9
 	MOVQ         $0x000000ff, R10
 	CMPQ         R9, R10
@@ -5199,12 +5340,12 @@ probe215:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch217:
+stretch223:
 	LEAQ    64(R10), R11
 	CMPQ    BX, R11
 	CMOVQLT BX, R11
 
-step218:
+step224:
 	VPBROADCASTQ (SI)(R10*1), Y5
 	VMOVDQU      (R9), Y6
 	VPMINUB      Y6, Y5, Y7
@@ -5229,7 +5370,7 @@ step218:
 	SUBQ         $-128, R9
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          step218
+	JLT          step224
 	VPXOR        Y5, Y5, Y5
 	VPMAXUB      Y1, Y0, Y6
 	VPCMPEQQ     Y6, Y0, Y6
@@ -5245,9 +5386,9 @@ step218:
 	VPOR         Y6, Y5, Y5
 	VMOVMSKPD    Y5, R11
 	TESTL        R11, R11
-	JZ           tooFar216
+	JZ           tooFar222
 	CMPQ         R10, BX
-	JLT          stretch217
+	JLT          stretch223
 	VPSLLQ       $0x20, Y1, Y0
 	VPMAXUB      Y0, Y1, Y1
 	VPSLLQ       $0x10, Y1, Y0
@@ -5299,18 +5440,18 @@ step218:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-tooFar216:
+tooFar222:
 	ADDQ   BX, SI
 	ADDQ   $0x0c, DI
 	INCQ   R8
 	MOVQ   probes_len+80(FP), R9
 	CMPQ   R8, R9
-	JLT    probe215
+	JLT    probe221
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel214
+	JCS    panel220
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX

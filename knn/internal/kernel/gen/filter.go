@@ -62,13 +62,20 @@ func maskOf(scores [2]VecVirtual, limit VecVirtual) GPVirtual {
 	return masks[0]
 }
 
-func mark() {
-	TEXT("markAVX2", NOSPLIT, "func(hits []byte, every int, limit float32) int")
-	hit, end, step, rows, limit := base("hits"), length("hits"), Load(Param("every"), GP64()), zeroed(), YMM()
-	VBROADCASTSS(Load(Param("limit"), XMM()), limit)
+// everyHit returns the first of hits 0, every, 2*every..., the bytes between them, and their end.
+func everyHit() (hit, step, end Register) {
+	hit, step, end = base("hits"), Load(Param("every"), GP64()), length("hits")
 	IMUL3Q(Imm(hitBytes), step, step)
 	IMUL3Q(Imm(hitBytes), end, end)
 	ADDQ(hit, end)
+	return hit, step, end
+}
+
+func mark() {
+	TEXT("markAVX2", NOSPLIT, "func(hits []byte, every int, limit float32) int")
+	hit, step, end := everyHit()
+	rows, limit := zeroed(), YMM()
+	VBROADCASTSS(Load(Param("limit"), XMM()), limit)
 	top := here("hit")
 	mask := maskOf(loadPair(at(hit, 0)), limit)
 	MOVW(mask.As16(), at(hit, hitMask))

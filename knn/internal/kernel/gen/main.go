@@ -17,6 +17,7 @@ const (
 	smallestSpan = 1e-140
 	panelRows    = 16
 	tile         = 6
+	rankKeys     = 32
 	chunkSteps   = 32 // of four columns
 
 	probeScale, probeReach, probeLimit, probeBytes = 0, 4, 8, 12
@@ -36,6 +37,8 @@ func main() {
 	multiply()
 	round()
 	mark()
+	cutoff()
+	rank()
 	dots()
 	filterDot("filterDotAVX2", avx2Dot{})
 	filterDot("filterDotVNNI", vnniDot{})
