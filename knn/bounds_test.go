@@ -65,6 +65,41 @@ func TestOneSentinelLeavesTheOtherRowsTheirPrecision(t *testing.T) {
 	}
 }
 
+func TestALargeLeafStartsWithItsCentralRows(t *testing.T) {
+	const rows, cols, central = 4 * minOrderedRows, 8, seedRows / 2
+	reference := generate(gaussian(0, 1), rows, cols)
+	values := reference.src.Float32
+	for row := range rows {
+		if row%(rows/central) != 5 {
+			values[row*cols] += float32(200*(row/7%2) - 100)
+		}
+	}
+	values = append(values, values[:100*cols]...) // twins, which must move with their groups
+	reference = NewMatrix(values, cols)
+	ix, err := newIndex(t.Context(), reference, Options{}, kernel.Available()[0], forced{leafRows: 1 << 20})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, s := range ix.tree.leaves[0].slots[:central] {
+		row := s.id
+		if row < 0 {
+			row = ix.tree.groups[^row].rows[0]
+		}
+		if row%(rows/central) != 5 {
+			t.Fatalf("row %d is among the first", row)
+		}
+	}
+	r, err := ix.SearchSelf(t.Context(), 90, 110, 5)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for q := range r.Len() {
+		if want := naiveVoters(measureAll(reference, reference, 90+q, Euclidean, 90+q), 5); !slices.Equal(voters(r, q), want) {
+			t.Errorf("query %d:\n got %v\nwant %v", q, voters(r, q), want)
+		}
+	}
+}
+
 func TestOrdering(t *testing.T) {
 	r, sorter := rand.New(rand.NewPCG(1, 2)), hitSorter{kernels: kernel.Available()[0]}
 	for range 300 {

@@ -47,21 +47,21 @@ var firstIDs = func() (ids [maxChunk]int32) {
 // packer is one goroutine's scratch for filling leaves.
 type packer struct {
 	*tree
-	space          *space
-	points         *view
-	stored         *Matrix
-	codes          []byte
-	roundings      []kernel.Rounding
-	lost           []float64
-	sum, witnesses []float64
-	twins          twinFinder
+	space           *space
+	points          *view
+	codes           []byte
+	roundings       []kernel.Rounding
+	lost            []float64
+	mean, witnesses []float64
+	twins           twinFinder
+	order           coreOrder
 }
 
 func newPacker(t *tree, points *view, stored *Matrix) *packer {
 	return &packer{
-		tree: t, space: points.newSpace(), points: points, stored: stored,
+		tree: t, space: points.newSpace(), points: points,
 		codes: make([]byte, maxChunk*t.norm.CodeBytes(t.stride)), lost: make([]float64, maxChunk),
-		sum: make([]float64, t.stride), twins: twinFinder{seed: maphash.MakeSeed()},
+		mean: make([]float64, t.stride), twins: twinFinder{stored: stored, seed: maphash.MakeSeed()},
 	}
 }
 
@@ -69,22 +69,35 @@ func newPacker(t *tree, points *view, stored *Matrix) *packer {
 func (p *packer) pack(at int32, rows []int32) ([]*group, error) {
 	l := &p.leaves[p.nodes[at].firstLeaf]
 	low, high := p.emptyBox(at)
-	clear(p.sum)
-	err := p.space.chunks(&p.points.src, rows, func(_ int, points []float64) { p.kernels.Extend(low, high, p.sum, points) })
-	if err != nil {
+	if err := p.survey(rows, low, high); err != nil {
 		return nil, err
 	}
-	distinct, ids, groups := p.twins.collapse(p.stored, rows)
+	distinct, ids, groups := p.twins.collapse(rows)
+	p.order.arrange(distinct, ids)
 	l.slots = make([]slot, len(ids))
 	for i, id := range ids {
 		l.slots[i].id = id
 	}
 	l.panels = make([]byte, roundUp(len(ids), kernel.PanelRows)/kernel.PanelRows*p.norm.PanelBytes(p.stride))
-	floats.Scale(1/float64(len(rows)), p.sum)
-	if p.frame(l, distinct, p.sum, low, high); p.norm != kernel.L2 {
+	if p.frame(l, distinct, p.mean, low, high); p.norm != kernel.L2 {
 		return groups, p.packBox(l, distinct)
 	}
 	return groups, p.packDot(l, distinct)
+}
+
+// survey reads a leaf's rows once, for their box, their mean, their twins and their order.
+func (p *packer) survey(rows []int32, low, high []float64) error {
+	clear(p.mean)
+	p.twins.start(len(rows))
+	if err := p.order.start(p.space, &p.points.src, rows); err != nil {
+		return err
+	}
+	err := p.space.chunks(&p.points.src, rows, func(at int, points []float64) {
+		p.kernels.Extend(low, high, p.mean, points)
+		p.order.add(p.kernels, points, p.twins.add(rows[at:at+len(points)/p.stride]))
+	})
+	floats.Scale(1/float64(len(rows)), p.mean)
+	return err
 }
 
 // panelOf returns the panel that holds a slot, and the slot's row in it.

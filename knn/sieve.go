@@ -24,8 +24,8 @@ type sieve struct {
 	probes   [kernel.Tile]kernel.Probe
 	terms    [kernel.Tile]terms
 	hits     []kernel.Hit
-	lastSize float64                                 // see markByBisection
-	marked   [mostSpanRows / kernel.PanelRows]uint32 // for takeMarked: a hit's position, above its mask
+	lastSize float64                                   // see markByBisection
+	marked   [mostSpanRows/kernel.PanelRows + 1]uint32 // for takeMarked: a hit's position, above its mask
 }
 
 // terms turn one probe's scores into bounds. All but gap are in the leaf's unit.

@@ -19,9 +19,9 @@ const (
 	// varianceRows is how many rows usually choose a column.
 	varianceRows = 64
 	// Leaves are sized for a number of dimensions in this range.
-	minLeafDimensions, maxLeafDimensions = 2.5, 128
+	minLeafDimensions, maxLeafDimensions = 2.5, 256
 	// Past prunedDimensions, boxes rule out next to nothing, so leaves grow faster.
-	prunedDimensions = 12
+	prunedDimensions = 10
 )
 
 func newSplitter(t *tree, sample []float64, leafSize float64) *splitter {

@@ -10,6 +10,7 @@ import (
 // twinFinder collapses rows whose stored values are identical. They are at the same distance
 // from everything under any scaling, and always share a leaf.
 type twinFinder struct {
+	stored                *Matrix
 	seed                  maphash.Seed
 	table                 []twinEntry
 	distinct, ids, counts []int32
@@ -21,13 +22,12 @@ type twinEntry struct {
 	place int32 // the position in distinct, plus 1
 }
 
-// collapse returns one row for each distinct value and its slot id, both valid until the next call.
-func (f *twinFinder) collapse(m *Matrix, rows []int32) (distinct, ids []int32, groups []*group) {
-	f.find(m, rows)
-	if len(f.distinct) == len(rows) {
-		return rows, rows, nil
+// collapse takes all the rows that were added, and returns one for each distinct value and its
+// slot id, both valid until the next start.
+func (f *twinFinder) collapse(rows []int32) (distinct, ids []int32, groups []*group) {
+	if f.ids = append(f.ids[:0], f.distinct...); len(f.distinct) == len(rows) {
+		return f.distinct, f.ids, nil
 	}
-	f.ids = append(f.ids[:0], f.distinct...)
 	for i, count := range f.counts {
 		if count > 1 {
 			f.ids[i] = ^int32(len(groups))
@@ -42,14 +42,20 @@ func (f *twinFinder) collapse(m *Matrix, rows []int32) (distinct, ids []int32, g
 	return f.distinct, f.ids, groups
 }
 
-func (f *twinFinder) find(m *Matrix, rows []int32) {
-	size := 2 << bits.Len(uint(len(rows)))
-	if len(rows) < 1<<12 {
+// start begins a leaf of so many rows.
+func (f *twinFinder) start(rows int) {
+	size := 2 << bits.Len(uint(rows))
+	if rows < 1<<12 {
 		size *= 2 // fewer collisions, while the table still fits the cache
 	}
-	table := slices.Grow(f.table[:0], size)[:size]
-	clear(table)
-	f.table, f.distinct, f.counts, f.firsts = table, f.distinct[:0], f.counts[:0], f.firsts[:0]
+	f.table = slices.Grow(f.table[:0], size)[:size]
+	clear(f.table)
+	f.distinct, f.counts, f.firsts = f.distinct[:0], f.counts[:0], f.firsts[:0]
+}
+
+// add takes the leaf's next rows, and returns their positions among the distinct ones.
+func (f *twinFinder) add(rows []int32) []int32 {
+	m, table, size := f.stored, f.table, len(f.table)
 	for _, row := range rows {
 		values := m.stored(row)
 		hash := maphash.Bytes(f.seed, values)
@@ -69,4 +75,5 @@ func (f *twinFinder) find(m *Matrix, rows []int32) {
 		f.counts[entry.place-1]++
 		f.firsts = append(f.firsts, entry.place-1)
 	}
+	return f.firsts[len(f.firsts)-len(rows):]
 }
