@@ -108,25 +108,3 @@ func (s *search) cutBlocks(queries int) []int {
 	}
 	return cuts
 }
-
-// scan measures queries [from, to) against every row. They are few, so the workers share the rows.
-func (s *search) scan(from, to int) error {
-	reference := &s.ix.reference
-	parts := make([]*Result, max(1, min(s.threads, reference.rows*reference.stride()>>14)))
-	err := s.each(len(parts), func() func(int) error {
-		v := newVerifier(s, to-from)
-		return func(part int) (err error) {
-			if err := v.start(&s.queries, 0, slices.Clone(v.span(from, to))); err != nil {
-				return err
-			}
-			parts[part], err = v.scan(part*reference.rows/len(parts), (part+1)*reference.rows/len(parts))
-			return err
-		}
-	})
-	if err != nil {
-		return err
-	}
-	copy(s.result.hits[from:], Merge(s.k, parts...).hits)
-	s.finished(to - from)
-	return nil
-}

@@ -205,6 +205,25 @@ func TestSearch(t *testing.T) {
 	})
 }
 
+// Rows that hold the same values in other orders tie for a query of equal values, yet their float32
+// sums round apart. The sizes reach underflow and overflow, and no query is a float32.
+func TestScanOfFloat32RowsKeepsEveryTie(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 6))
+	for range 200 * *rounds {
+		cols, size, offset := pick(r, 16, 23, 64, 200), pick(r, 1e-42, 1e-22, 1, 1, 4e18, 1e33), pick(r, 0.0, 0, 1e4)
+		row, values := make([]float64, cols), []float32{}
+		gaussian(offset*size, size)(r, row, cols)
+		for range 300 {
+			r.Shuffle(cols, func(i, j int) { row[i], row[j] = row[j], row[i] })
+			values = append(values, toFloat32(row)...)
+		}
+		query := slices.Repeat([]float64{size * (offset + pick(r, 0.1, 0.1, 1e9))}, cols)
+		p := problem{t, r, NewMatrix(values, cols), NewMatrix(query, cols), Euclidean, 3}
+		got, err := mustIndex(t, p.reference, Options{Queries: 1}).Search(t.Context(), p.queries, p.k)
+		p.check("scan", got, err, answers(1, p.k, func(q int) []neighbor { return measureAll(p.reference, p.queries, q, p.distance, noRow) }))
+	}
+}
+
 // someRows returns a range of reference rows to use as queries.
 func (p problem) someRows() (from, to int) {
 	from = p.IntN(p.reference.Rows())

@@ -100,26 +100,3 @@ func (v *verifier) admit(q *query) {
 	}
 	q.best = n.hits
 }
-
-// scan measures the block's queries against reference rows [from, to).
-func (v *verifier) scan(from, to int) (*Result, error) {
-	for ; from < to; from += v.chunk {
-		if err := v.ctx.Err(); err != nil {
-			return nil, err
-		}
-		rows := v.span(from, min(from+v.chunk, to))
-		for i := range v.queries {
-			q := &v.queries[i]
-			if (i == 0 || v.rescaler != nil) && !v.load(v.points, &q.source, rows) {
-				return nil, errBadValue
-			}
-			v.collect(q, rows, v.points)
-			v.admit(q)
-		}
-	}
-	r := &Result{k: v.k, self: noRow}
-	for _, q := range v.queries {
-		r.hits = append(r.hits, slices.Clone(q.best))
-	}
-	return r, nil
-}

@@ -50,7 +50,15 @@ type Set struct {
 	// These may fuse products with sums.
 	Filter   [norms]func(hits []Hit, panels, codes []byte, probes []Probe, stride int) int
 	Multiply func(out, rows, panel []float64)
+
+	// Rough sums, in float32 and in any order, the squared differences between query and the start
+	// of each of len(out) rows of cols values. len(query) is a positive multiple of RoughCols.
+	// It is nil in a set where it would be no faster than Distances.
+	Rough func(out, query, rows []float32, cols int)
 }
+
+// RoughCols is how many columns Rough takes at a time.
+const RoughCols = 8
 
 // plain returns the Go kernels, which other sets start from.
 func plain() *Set {

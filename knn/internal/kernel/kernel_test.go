@@ -123,6 +123,32 @@ func TestDistancesAndGaps(t *testing.T) {
 	})
 }
 
+func TestRough(t *testing.T) {
+	forEachTrial(t, func(t trial) {
+		if t.set.Rough == nil || t.cols < RoughCols {
+			return
+		}
+		whole := func(count int) []float32 { // so that the order of the sums changes nothing
+			values := dirty(t, count, float32(0))
+			for i := range values {
+				values[i] = float32(t.IntN(100) - 50)
+			}
+			return values
+		}
+		for _, count := range []int{1, 4, 11} {
+			query, rows := whole(t.cols&^(RoughCols-1)), whole(count*t.cols)
+			got, want := dirty(t, count, float32(7)), make([]float32, count)
+			t.set.Rough(got, query, rows, t.cols)
+			for i := range want {
+				for j, x := range query {
+					want[i] += (x - rows[i*t.cols+j]) * (x - rows[i*t.cols+j])
+				}
+			}
+			same(t, "squares", got, want)
+		}
+	})
+}
+
 func TestExtend(t *testing.T) {
 	forEachTrial(t, func(t trial) {
 		low, high, _ := t.box()

@@ -977,6 +977,88 @@ skip61:
 	VZEROUPPER
 	RET
 
+// func roughAVX2(out []float32, query []float32, rows []float32, cols int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·roughAVX2(SB), NOSPLIT, $0-80
+	MOVQ out_base+0(FP), AX
+	MOVQ out_len+8(FP), CX
+	MOVQ query_base+24(FP), DX
+	MOVQ query_len+32(FP), BX
+	MOVQ rows_base+48(FP), SI
+	MOVQ cols+72(FP), DI
+	SHLQ $0x02, BX
+	SHLQ $0x02, DI
+
+loop63:
+	CMPQ  CX, $0x04
+	JLT   skip64
+	LEAQ  (SI)(DI*1), R8
+	LEAQ  (R8)(DI*1), R9
+	LEAQ  (R9)(DI*1), R10
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	XORL  R11, R11
+
+vector65:
+	VMOVUPS      (DX)(R11*1), Y4
+	PREFETCHT0   8192(SI)(R11*4)
+	VSUBPS       (SI)(R11*1), Y4, Y5
+	VFMADD231PS  Y5, Y5, Y0
+	VSUBPS       (R8)(R11*1), Y4, Y5
+	VFMADD231PS  Y5, Y5, Y1
+	VSUBPS       (R9)(R11*1), Y4, Y5
+	VFMADD231PS  Y5, Y5, Y2
+	VSUBPS       (R10)(R11*1), Y4, Y5
+	VFMADD231PS  Y5, Y5, Y3
+	ADDQ         $0x20, R11
+	CMPQ         R11, BX
+	JLT          vector65
+	VHADDPS      Y1, Y0, Y0
+	VHADDPS      Y3, Y2, Y2
+	VHADDPS      Y2, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $0x10, AX
+	LEAQ         (R10)(DI*1), SI
+	SUBQ         $0x04, CX
+	JMP          loop63
+
+skip64:
+loop66:
+	CMPQ  CX, $0x01
+	JLT   skip67
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	XORL  R8, R8
+
+vector68:
+	VMOVUPS      (DX)(R8*1), Y4
+	PREFETCHT0   8192(SI)(R8*1)
+	VSUBPS       (SI)(R8*1), Y4, Y4
+	VFMADD231PS  Y4, Y4, Y0
+	ADDQ         $0x20, R8
+	CMPQ         R8, BX
+	JLT          vector68
+	VHADDPS      Y1, Y0, Y0
+	VHADDPS      Y3, Y2, Y2
+	VHADDPS      Y2, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, (AX)
+	ADDQ         $0x04, AX
+	LEAQ         (SI)(DI*1), SI
+	SUBQ         $0x01, CX
+	JMP          loop66
+
+skip67:
+	VZEROUPPER
+	RET
+
 // func extendAVX2(low []float64, high []float64, sum []float64, points []float64)
 // Requires: AVX
 TEXT ·extendAVX2(SB), NOSPLIT, $0-96
@@ -990,29 +1072,29 @@ TEXT ·extendAVX2(SB), NOSPLIT, $0-96
 	MOVQ sum_base+48(FP), DI
 	XORL R8, R8
 
-vector63:
+vector69:
 	VMOVUPD (BX)(R8*1), Y0
 	VMOVUPD (SI)(R8*1), Y1
 	VMOVUPD (DI)(R8*1), Y2
 	MOVQ    R8, R9
 
-point64:
+point70:
 	CMPQ    R9, DX
-	JGE     skip65
+	JGE     skip71
 	VMOVUPD (CX)(R9*1), Y3
 	VMINPD  Y3, Y0, Y0
 	VMAXPD  Y3, Y1, Y1
 	VADDPD  Y3, Y2, Y2
 	ADDQ    AX, R9
-	JMP     point64
+	JMP     point70
 
-skip65:
+skip71:
 	VMOVUPD Y0, (BX)(R8*1)
 	VMOVUPD Y1, (SI)(R8*1)
 	VMOVUPD Y2, (DI)(R8*1)
 	ADDQ    $0x20, R8
 	CMPQ    R8, AX
-	JLT     vector63
+	JLT     vector69
 	VZEROUPPER
 	RET
 
@@ -1041,7 +1123,7 @@ TEXT ·multiplyAVX2(SB), NOSPLIT, $0-72
 	VPXOR Y11, Y11, Y11
 	XORL  R10, R10
 
-column66:
+column72:
 	VMOVDQU      (AX), Y12
 	VMOVDQU      32(AX), Y13
 	VBROADCASTSD (DX)(R10*1), Y14
@@ -1065,7 +1147,7 @@ column66:
 	ADDQ         $0x40, AX
 	ADDQ         $0x08, R10
 	CMPQ         R10, CX
-	JLT          column66
+	JLT          column72
 	MOVQ         out_base+0(FP), AX
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
@@ -1094,9 +1176,9 @@ TEXT ·roundAVX2(SB), NOSPLIT, $0-128
 	MOVQ out_base+24(FP), DI
 	MOVQ ids_len+104(FP), R8
 
-loop67:
+loop73:
 	CMPQ    R8, $0x01
-	JLT     skip68
+	JLT     skip74
 	MOVLQSX (SI), R9
 	IMULQ   DX, R9
 	ADDQ    CX, R9
@@ -1104,13 +1186,13 @@ loop67:
 	VPXOR   Y1, Y1, Y1
 	XORL    R10, R10
 
-chunk69:
+chunk75:
 	VPXOR   Y2, Y2, Y2
 	LEAQ    1024(R10), R11
 	CMPQ    DX, R11
 	CMOVQLT DX, R11
 
-vector70:
+vector76:
 	VMOVUPD      (R9)(R10*1), Y3
 	VSUBPD       (AX)(R10*1), Y3, Y3
 	VANDPD       noSign<>+0(SB), Y3, Y3
@@ -1119,11 +1201,11 @@ vector70:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         $0x20, R10
 	CMPQ         R10, R11
-	JLT          vector70
+	JLT          vector76
 	VHADDPD      Y2, Y2, Y2
 	VMAXPD       Y2, Y1, Y1
 	CMPQ         R10, DX
-	JLT          chunk69
+	JLT          chunk75
 	VPERMILPD    $0x05, Y0, Y2
 	VMAXPD       Y2, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X2
@@ -1140,9 +1222,9 @@ vector70:
 	ADDQ         $0x04, SI
 	ADDQ         $0x18, DI
 	SUBQ         $0x01, R8
-	JMP          loop67
+	JMP          loop73
 
-skip68:
+skip74:
 	MOVQ    codes_base+0(FP), BX
 	VMOVDQU shifter<>+0(SB), Y0
 	VMOVDQU lowBytes<>+0(SB), Y1
@@ -1150,9 +1232,9 @@ skip68:
 	MOVQ    out_base+24(FP), DI
 	MOVQ    ids_len+104(FP), R8
 
-loop71:
+loop77:
 	CMPQ         R8, $0x01
-	JLT          skip72
+	JLT          skip78
 	MOVLQSX      (SI), R9
 	IMULQ        DX, R9
 	ADDQ         CX, R9
@@ -1163,7 +1245,7 @@ loop71:
 	VBROADCASTSD X2, Y2
 	XORL         R10, R10
 
-chunk73:
+chunk79:
 	MOVQ    BX, R11
 	VPXOR   Y5, Y5, Y5
 	ADDQ    $0x04, BX
@@ -1171,7 +1253,7 @@ chunk73:
 	CMPQ    DX, R12
 	CMOVQLT DX, R12
 
-vector74:
+vector80:
 	VMOVUPD      (R9)(R10*1), Y6
 	VSUBPD       (AX)(R10*1), Y6, Y6
 	VMULPD       Y2, Y6, Y6
@@ -1190,13 +1272,13 @@ vector74:
 	VADDPD       Y6, Y4, Y4
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
-	JLT          vector74
+	JLT          vector80
 	VCVTPD2DQY   Y5, X5
 	VPHADDD      X5, X5, X5
 	VPACKSSDW    X5, X5, X5
 	VMOVD        X5, (R11)
 	CMPQ         R10, DX
-	JLT          chunk73
+	JLT          chunk79
 	VPERMILPD    $0x05, Y3, Y2
 	VADDPD       Y2, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X2
@@ -1210,9 +1292,9 @@ vector74:
 	ADDQ         $0x04, SI
 	ADDQ         $0x18, DI
 	SUBQ         $0x01, R8
-	JMP          loop71
+	JMP          loop77
 
-skip72:
+skip78:
 	VZEROUPPER
 	RET
 
@@ -1257,7 +1339,7 @@ TEXT ·markAVX2(SB), NOSPLIT, $0-48
 	MOVSS        limit+32(FP), X0
 	VBROADCASTSS X0, Y0
 
-hit75:
+hit81:
 	VMOVDQU   (AX), Y1
 	VMOVDQU   32(AX), Y2
 	VCMPPS    $0x02, Y0, Y1, Y1
@@ -1271,7 +1353,7 @@ hit75:
 	ADDQ      SI, BX
 	ADDQ      CX, AX
 	CMPQ      AX, DX
-	JCS       hit75
+	JCS       hit81
 	MOVQ      BX, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -1290,20 +1372,20 @@ TEXT ·cutoffAVX2(SB), NOSPLIT, $128-44
 	VMOVDQU infinity<>+0(SB), Y2
 	VMOVDQU infinity<>+0(SB), Y3
 
-hits76:
+hits82:
 	VMINPS (AX), Y0, Y0
 	VMINPS 32(AX), Y1, Y1
 	ADDQ   CX, AX
 	CMPQ   AX, DX
-	JCC    done77
+	JCC    done83
 	VMINPS (AX), Y2, Y2
 	VMINPS 32(AX), Y3, Y3
 	ADDQ   CX, AX
 	CMPQ   AX, DX
-	JCC    done77
-	JMP    hits76
+	JCC    done83
+	JMP    hits82
 
-done77:
+done83:
 	VMOVUPS Y0, (SP)
 	VMOVUPS Y1, 32(SP)
 	VMOVUPS Y2, 64(SP)
@@ -1315,9 +1397,9 @@ done77:
 	VPXOR   Y6, Y6, Y6
 	VPXOR   Y7, Y7, Y7
 
-loop78:
+loop84:
 	CMPQ         CX, $0x01
-	JLT          skip79
+	JLT          skip85
 	VPBROADCASTD (AX), Y8
 	VCMPPS       $0x01, Y0, Y8, Y9
 	VPSUBD       Y9, Y4, Y4
@@ -1329,9 +1411,9 @@ loop78:
 	VPSUBD       Y9, Y7, Y7
 	ADDQ         $0x04, AX
 	SUBQ         $0x01, CX
-	JMP          loop78
+	JMP          loop84
 
-skip79:
+skip85:
 	VMOVDQU      minusInfinity<>+0(SB), Y9
 	MOVQ         k+32(FP), AX
 	VMOVQ        AX, X8
@@ -1393,9 +1475,9 @@ TEXT ·rankAVX2(SB), NOSPLIT, $0-24
 	VPXOR   Y6, Y6, Y6
 	VPXOR   Y7, Y7, Y7
 
-loop80:
+loop86:
 	CMPQ         DX, $0x01
-	JLT          skip81
+	JLT          skip87
 	VPBROADCASTD (CX), Y8
 	VPCMPGTD     Y8, Y0, Y9
 	VPSUBD       Y9, Y4, Y4
@@ -1407,9 +1489,9 @@ loop80:
 	VPSUBD       Y9, Y7, Y7
 	ADDQ         $0x04, CX
 	SUBQ         $0x01, DX
-	JMP          loop80
+	JMP          loop86
 
-skip81:
+skip87:
 	VMOVDQU Y4, (AX)
 	VMOVDQU Y5, 32(AX)
 	VMOVDQU Y6, 64(AX)
@@ -1428,9 +1510,9 @@ TEXT ·dotsAVX2(SB), NOSPLIT, $0-96
 	MOVQ    ids_len+80(FP), DI
 	VMOVDQU ones<>+0(SB), Y0
 
-loop82:
+loop88:
 	CMPQ    DI, $0x01
-	JLT     skip83
+	JLT     skip89
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -1443,7 +1525,7 @@ loop82:
 	VPXOR   Y1, Y1, Y1
 	XORL    R10, R10
 
-vector84:
+vector90:
 	PREFETCHT0   (R9)(R10*1)
 	VMOVDQU      (CX)(R10*1), Y2
 	VMOVDQU      (R8)(R10*1), Y3
@@ -1454,7 +1536,7 @@ vector84:
 	VPADDD       Y3, Y1, Y1
 	ADDQ         $0x20, R10
 	CMPQ         R10, SI
-	JLT          vector84
+	JLT          vector90
 	VEXTRACTI128 $0x01, Y1, X2
 	VPADDD       X1, X2, X2
 	VPHADDD      X2, X2, X2
@@ -1463,9 +1545,9 @@ vector84:
 	ADDQ         $0x04, AX
 	ADDQ         $0x04, BX
 	SUBQ         $0x01, DI
-	JMP          loop82
+	JMP          loop88
 
-skip83:
+skip89:
 	VZEROUPPER
 	RET
 
@@ -1496,7 +1578,7 @@ TEXT ·filterDotAVX2(SB), $408-112
 	LEAQ (BX)(SI*4), BX
 	MOVQ probes_len+80(FP), SI
 	CMPQ SI, $0x06
-	JNE  skip86
+	JNE  skip92
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -1504,11 +1586,11 @@ TEXT ·filterDotAVX2(SB), $408-112
 	LEAQ (R9)(BX*1), R10
 	LEAQ (R10)(BX*1), BX
 
-panel87:
+panel93:
 	XORL R11, R11
 	MOVQ 16(SP), R12
 
-chunk88:
+chunk94:
 	VMOVDQU      minusOffset<>+0(SB), Y11
 	VPBROADCASTD (SI)(R11*1), Y0
 	VPMULLW      Y11, Y0, Y0
@@ -1535,7 +1617,7 @@ chunk88:
 	SUBQ         R13, R12
 	ADDQ         R11, R13
 
-step89:
+step95:
 	VMOVDQU      (CX), Y12
 	VMOVDQU      32(CX), Y13
 	VPBROADCASTD (SI)(R11*1), Y14
@@ -1571,7 +1653,7 @@ step89:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step89
+	JLT          step95
 	VMOVDQU      ones<>+0(SB), Y12
 	VPMADDWD     Y12, Y0, Y0
 	VPMADDWD     Y12, Y1, Y1
@@ -1586,7 +1668,7 @@ step89:
 	VPMADDWD     Y12, Y10, Y10
 	VPMADDWD     Y12, Y11, Y11
 	CMPQ         R11, $0x00000084
-	JLE          skip90
+	JLE          skip96
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -1600,9 +1682,9 @@ step89:
 	VPADDD       344(SP), Y10, Y10
 	VPADDD       376(SP), Y11, Y11
 
-skip90:
+skip96:
 	TESTQ   R12, R12
-	JZ      skip91
+	JZ      skip97
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -1616,9 +1698,9 @@ skip90:
 	VMOVDQU Y10, 344(SP)
 	VMOVDQU Y11, 376(SP)
 
-skip91:
+skip97:
 	TESTQ        R12, R12
-	JNZ          chunk88
+	JNZ          chunk94
 	VBROADCASTSS (DX), Y12
 	VBROADCASTSS 4(DX), Y13
 	VCVTDQ2PS    Y0, Y0
@@ -1696,7 +1778,7 @@ skip91:
 	VPAND        Y13, Y12, Y12
 	VMOVMSKPS    Y12, R11
 	CMPL         R11, $0x000000ff
-	JEQ          skip92
+	JEQ          skip98
 	VBROADCASTSS 8(DX), Y12
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -1794,27 +1876,27 @@ skip91:
 	TESTL        R11, R11
 	CMOVQNE      R12, AX
 
-skip92:
+skip98:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel87
-	JMP  done85
+	JCS  panel93
+	JMP  done91
 
-skip86:
+skip92:
 	CMPQ SI, $0x05
-	JNE  skip93
+	JNE  skip99
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
 	LEAQ (R8)(BX*1), R9
 	LEAQ (R9)(BX*1), BX
 
-panel94:
+panel100:
 	XORL R10, R10
 	MOVQ 16(SP), R11
 
-chunk95:
+chunk101:
 	VMOVDQU      minusOffset<>+0(SB), Y9
 	VPBROADCASTD (SI)(R10*1), Y0
 	VPMULLW      Y9, Y0, Y0
@@ -1838,7 +1920,7 @@ chunk95:
 	SUBQ         R12, R11
 	ADDQ         R10, R12
 
-step96:
+step102:
 	VMOVDQU      (CX), Y10
 	VMOVDQU      32(CX), Y11
 	VPBROADCASTD (SI)(R10*1), Y12
@@ -1869,7 +1951,7 @@ step96:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step96
+	JLT          step102
 	VMOVDQU      ones<>+0(SB), Y10
 	VPMADDWD     Y10, Y0, Y0
 	VPMADDWD     Y10, Y1, Y1
@@ -1882,7 +1964,7 @@ step96:
 	VPMADDWD     Y10, Y8, Y8
 	VPMADDWD     Y10, Y9, Y9
 	CMPQ         R10, $0x00000084
-	JLE          skip97
+	JLE          skip103
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -1894,9 +1976,9 @@ step96:
 	VPADDD       280(SP), Y8, Y8
 	VPADDD       312(SP), Y9, Y9
 
-skip97:
+skip103:
 	TESTQ   R11, R11
-	JZ      skip98
+	JZ      skip104
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -1908,9 +1990,9 @@ skip97:
 	VMOVDQU Y8, 280(SP)
 	VMOVDQU Y9, 312(SP)
 
-skip98:
+skip104:
 	TESTQ        R11, R11
-	JNZ          chunk95
+	JNZ          chunk101
 	VBROADCASTSS (DX), Y10
 	VBROADCASTSS 4(DX), Y11
 	VCVTDQ2PS    Y0, Y0
@@ -1976,7 +2058,7 @@ skip98:
 	VPAND        Y11, Y10, Y10
 	VMOVMSKPS    Y10, R10
 	CMPL         R10, $0x000000ff
-	JEQ          skip99
+	JEQ          skip105
 	VBROADCASTSS 8(DX), Y10
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -2058,26 +2140,26 @@ skip98:
 	TESTL        R10, R10
 	CMOVQNE      R11, AX
 
-skip99:
+skip105:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel94
-	JMP  done85
+	JCS  panel100
+	JMP  done91
 
-skip93:
+skip99:
 	CMPQ SI, $0x04
-	JNE  skip100
+	JNE  skip106
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
 	LEAQ (R8)(BX*1), BX
 
-panel101:
+panel107:
 	XORL R9, R9
 	MOVQ 16(SP), R10
 
-chunk102:
+chunk108:
 	VMOVDQU      minusOffset<>+0(SB), Y7
 	VPBROADCASTD (SI)(R9*1), Y0
 	VPMULLW      Y7, Y0, Y0
@@ -2098,7 +2180,7 @@ chunk102:
 	SUBQ         R11, R10
 	ADDQ         R9, R11
 
-step103:
+step109:
 	VMOVDQU      (CX), Y8
 	VMOVDQU      32(CX), Y9
 	VPBROADCASTD (SI)(R9*1), Y10
@@ -2124,7 +2206,7 @@ step103:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step103
+	JLT          step109
 	VMOVDQU      ones<>+0(SB), Y8
 	VPMADDWD     Y8, Y0, Y0
 	VPMADDWD     Y8, Y1, Y1
@@ -2135,7 +2217,7 @@ step103:
 	VPMADDWD     Y8, Y6, Y6
 	VPMADDWD     Y8, Y7, Y7
 	CMPQ         R9, $0x00000084
-	JLE          skip104
+	JLE          skip110
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -2145,9 +2227,9 @@ step103:
 	VPADDD       216(SP), Y6, Y6
 	VPADDD       248(SP), Y7, Y7
 
-skip104:
+skip110:
 	TESTQ   R10, R10
-	JZ      skip105
+	JZ      skip111
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -2157,9 +2239,9 @@ skip104:
 	VMOVDQU Y6, 216(SP)
 	VMOVDQU Y7, 248(SP)
 
-skip105:
+skip111:
 	TESTQ        R10, R10
-	JNZ          chunk102
+	JNZ          chunk108
 	VBROADCASTSS (DX), Y8
 	VBROADCASTSS 4(DX), Y9
 	VCVTDQ2PS    Y0, Y0
@@ -2213,7 +2295,7 @@ skip105:
 	VPAND        Y9, Y8, Y8
 	VMOVMSKPS    Y8, R9
 	CMPL         R9, $0x000000ff
-	JEQ          skip106
+	JEQ          skip112
 	VBROADCASTSS 8(DX), Y8
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -2279,25 +2361,25 @@ skip105:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-skip106:
+skip112:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel101
-	JMP  done85
+	JCS  panel107
+	JMP  done91
 
-skip100:
+skip106:
 	CMPQ SI, $0x03
-	JNE  skip107
+	JNE  skip113
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), BX
 
-panel108:
+panel114:
 	XORL R8, R8
 	MOVQ 16(SP), R9
 
-chunk109:
+chunk115:
 	VMOVDQU      minusOffset<>+0(SB), Y5
 	VPBROADCASTD (SI)(R8*1), Y0
 	VPMULLW      Y5, Y0, Y0
@@ -2315,7 +2397,7 @@ chunk109:
 	SUBQ         R10, R9
 	ADDQ         R8, R10
 
-step110:
+step116:
 	VMOVDQU      (CX), Y6
 	VMOVDQU      32(CX), Y7
 	VPBROADCASTD (SI)(R8*1), Y8
@@ -2336,7 +2418,7 @@ step110:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step110
+	JLT          step116
 	VMOVDQU      ones<>+0(SB), Y6
 	VPMADDWD     Y6, Y0, Y0
 	VPMADDWD     Y6, Y1, Y1
@@ -2345,7 +2427,7 @@ step110:
 	VPMADDWD     Y6, Y4, Y4
 	VPMADDWD     Y6, Y5, Y5
 	CMPQ         R8, $0x00000084
-	JLE          skip111
+	JLE          skip117
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -2353,9 +2435,9 @@ step110:
 	VPADDD       152(SP), Y4, Y4
 	VPADDD       184(SP), Y5, Y5
 
-skip111:
+skip117:
 	TESTQ   R9, R9
-	JZ      skip112
+	JZ      skip118
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -2363,9 +2445,9 @@ skip111:
 	VMOVDQU Y4, 152(SP)
 	VMOVDQU Y5, 184(SP)
 
-skip112:
+skip118:
 	TESTQ        R9, R9
-	JNZ          chunk109
+	JNZ          chunk115
 	VBROADCASTSS (DX), Y6
 	VBROADCASTSS 4(DX), Y7
 	VCVTDQ2PS    Y0, Y0
@@ -2407,7 +2489,7 @@ skip112:
 	VPAND        Y7, Y6, Y6
 	VMOVMSKPS    Y6, R8
 	CMPL         R8, $0x000000ff
-	JEQ          skip113
+	JEQ          skip119
 	VBROADCASTSS 8(DX), Y6
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -2457,24 +2539,24 @@ skip112:
 	TESTL        R8, R8
 	CMOVQNE      R9, AX
 
-skip113:
+skip119:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel108
-	JMP  done85
+	JCS  panel114
+	JMP  done91
 
-skip107:
+skip113:
 	CMPQ SI, $0x02
-	JNE  skip114
+	JNE  skip120
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), BX
 
-panel115:
+panel121:
 	XORL DI, DI
 	MOVQ 16(SP), R8
 
-chunk116:
+chunk122:
 	VMOVDQU      minusOffset<>+0(SB), Y3
 	VPBROADCASTD (SI)(DI*1), Y0
 	VPMULLW      Y3, Y0, Y0
@@ -2489,7 +2571,7 @@ chunk116:
 	SUBQ         R9, R8
 	ADDQ         DI, R9
 
-step117:
+step123:
 	VMOVDQU      (CX), Y4
 	VMOVDQU      32(CX), Y5
 	VPBROADCASTD (SI)(DI*1), Y6
@@ -2505,30 +2587,30 @@ step117:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step117
+	JLT          step123
 	VMOVDQU      ones<>+0(SB), Y4
 	VPMADDWD     Y4, Y0, Y0
 	VPMADDWD     Y4, Y1, Y1
 	VPMADDWD     Y4, Y2, Y2
 	VPMADDWD     Y4, Y3, Y3
 	CMPQ         DI, $0x00000084
-	JLE          skip118
+	JLE          skip124
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
 	VPADDD       120(SP), Y3, Y3
 
-skip118:
+skip124:
 	TESTQ   R8, R8
-	JZ      skip119
+	JZ      skip125
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
 	VMOVDQU Y3, 120(SP)
 
-skip119:
+skip125:
 	TESTQ        R8, R8
-	JNZ          chunk116
+	JNZ          chunk122
 	VBROADCASTSS (DX), Y4
 	VBROADCASTSS 4(DX), Y5
 	VCVTDQ2PS    Y0, Y0
@@ -2558,7 +2640,7 @@ skip119:
 	VPAND        Y5, Y4, Y4
 	VMOVMSKPS    Y4, DI
 	CMPL         DI, $0x000000ff
-	JEQ          skip120
+	JEQ          skip126
 	VBROADCASTSS 8(DX), Y4
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -2592,23 +2674,23 @@ skip119:
 	TESTL        DI, DI
 	CMOVQNE      R8, AX
 
-skip120:
+skip126:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel115
-	JMP  done85
+	JCS  panel121
+	JMP  done91
 
-skip114:
+skip120:
 	CMPQ SI, $0x01
-	JNE  skip121
+	JNE  skip127
 	MOVQ codes_base+48(FP), BX
 
-panel122:
+panel128:
 	XORL SI, SI
 	MOVQ 16(SP), DI
 
-chunk123:
+chunk129:
 	VMOVDQU      minusOffset<>+0(SB), Y1
 	VPBROADCASTD (BX)(SI*1), Y0
 	VPMULLW      Y1, Y0, Y0
@@ -2620,7 +2702,7 @@ chunk123:
 	SUBQ         R8, DI
 	ADDQ         SI, R8
 
-step124:
+step130:
 	VMOVDQU      (CX), Y2
 	VMOVDQU      32(CX), Y3
 	VPBROADCASTD (BX)(SI*1), Y4
@@ -2631,24 +2713,24 @@ step124:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, SI
 	CMPQ         SI, R8
-	JLT          step124
+	JLT          step130
 	VMOVDQU      ones<>+0(SB), Y2
 	VPMADDWD     Y2, Y0, Y0
 	VPMADDWD     Y2, Y1, Y1
 	CMPQ         SI, $0x00000084
-	JLE          skip125
+	JLE          skip131
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 
-skip125:
+skip131:
 	TESTQ   DI, DI
-	JZ      skip126
+	JZ      skip132
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 
-skip126:
+skip132:
 	TESTQ        DI, DI
-	JNZ          chunk123
+	JNZ          chunk129
 	VBROADCASTSS (DX), Y2
 	VBROADCASTSS 4(DX), Y3
 	VCVTDQ2PS    Y0, Y0
@@ -2666,7 +2748,7 @@ skip126:
 	VSUBPS       Y2, Y3, Y2
 	VMOVMSKPS    Y2, SI
 	CMPL         SI, $0x000000ff
-	JEQ          skip127
+	JEQ          skip133
 	VBROADCASTSS 8(DX), Y2
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -2684,15 +2766,15 @@ skip126:
 	TESTL        SI, SI
 	CMOVQNE      DI, AX
 
-skip127:
+skip133:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel122
-	JMP  done85
+	JCS  panel128
+	JMP  done91
 
-skip121:
-done85:
+skip127:
+done91:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -2728,7 +2810,7 @@ TEXT ·filterDotVNNI(SB), $408-112
 	LEAQ (BX)(SI*4), BX
 	MOVQ probes_len+80(FP), SI
 	CMPQ SI, $0x06
-	JNE  skip129
+	JNE  skip135
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -2739,11 +2821,11 @@ TEXT ·filterDotVNNI(SB), $408-112
 	ADDQ $0x08, R11
 	SHLQ $0x04, R11
 
-panels130:
+panels136:
 	IMUL3Q $0x03, R11, R12
 	ADDQ   CX, R12
 	CMPQ   R12, 8(SP)
-	JHI    skip131
+	JHI    skip137
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -2765,7 +2847,7 @@ panels130:
 	XORL   R12, R12
 	MOVQ   16(SP), R13
 
-chunk132:
+chunk138:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z18
 	VPBROADCASTD (SI)(R12*1), Z19
 	VPDPWSSD     Z19, Z18, Z0
@@ -2798,7 +2880,7 @@ chunk132:
 	SUBQ         R14, R13
 	ADDQ         R12, R14
 
-step133:
+step139:
 	VMOVDQU32        (CX), Z18
 	VMOVDQU32        (CX)(R11*1), Z19
 	VMOVDQU32        (CX)(R11*2), Z26
@@ -2829,9 +2911,9 @@ step133:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R12
 	CMPQ             R12, R14
-	JLT              step133
+	JLT              step139
 	TESTQ            R13, R13
-	JNZ              chunk132
+	JNZ              chunk138
 	VMOVUPS          (CX), Z18
 	VMOVUPS          64(CX), Z19
 	KXORW            K1, K1, K1
@@ -2872,7 +2954,7 @@ step133:
 	VCMPPS.BCST      $0x02, 68(DX), Z5, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip134
+	JZ               skip140
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R12
@@ -2934,7 +3016,7 @@ step133:
 	TESTL            R12, R12
 	CMOVQNE          R13, AX
 
-skip134:
+skip140:
 	VMOVUPS          (CX)(R11*1), Z18
 	VMOVUPS          64(CX)(R11*1), Z19
 	KXORW            K3, K3, K3
@@ -2975,7 +3057,7 @@ skip134:
 	VCMPPS.BCST      $0x02, 68(DX), Z11, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip135
+	JZ               skip141
 	VMOVUPS          Z6, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z6, K2
 	KMOVW            K2, R12
@@ -3043,7 +3125,7 @@ skip134:
 	TESTL            R12, R12
 	CMOVQNE          R13, AX
 
-skip135:
+skip141:
 	VMOVUPS          (CX)(R11*2), Z18
 	VMOVUPS          64(CX)(R11*2), Z19
 	KXORW            K4, K4, K4
@@ -3084,7 +3166,7 @@ skip135:
 	VCMPPS.BCST      $0x02, 68(DX), Z17, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip136
+	JZ               skip142
 	VMOVUPS          Z12, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z12, K2
 	KMOVW            K2, R12
@@ -3152,17 +3234,17 @@ skip135:
 	TESTL            R12, R12
 	CMOVQNE          R13, AX
 
-skip136:
+skip142:
 	LEAQ 128(CX)(R11*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels130
+	JMP  panels136
 
-skip131:
-panels137:
+skip137:
+panels143:
 	IMUL3Q $0x01, R11, R12
 	ADDQ   CX, R12
 	CMPQ   R12, 8(SP)
-	JHI    skip138
+	JHI    skip144
 	VPXORD Z20, Z20, Z20
 	VPXORD Z21, Z21, Z21
 	VPXORD Z22, Z22, Z22
@@ -3172,7 +3254,7 @@ panels137:
 	XORL   R12, R12
 	MOVQ   16(SP), R13
 
-chunk139:
+chunk145:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z20
@@ -3193,7 +3275,7 @@ chunk139:
 	SUBQ         R14, R13
 	ADDQ         R12, R14
 
-step140:
+step146:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R12*1), Z1
 	VPDPBUSD         Z1, Z0, Z20
@@ -3210,9 +3292,9 @@ step140:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R12
 	CMPQ             R12, R14
-	JLT              step140
+	JLT              step146
 	TESTQ            R13, R13
-	JNZ              chunk139
+	JNZ              chunk145
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -3253,7 +3335,7 @@ step140:
 	VCMPPS.BCST      $0x02, 68(DX), Z25, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip141
+	JZ               skip147
 	VMOVUPS          Z20, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z20, K1
 	KMOVW            K1, R12
@@ -3315,17 +3397,17 @@ step140:
 	TESTL            R12, R12
 	CMOVQNE          R13, AX
 
-skip141:
+skip147:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels137
+	JMP  panels143
 
-skip138:
-	JMP done128
+skip144:
+	JMP done134
 
-skip129:
+skip135:
 	CMPQ SI, $0x05
-	JNE  skip142
+	JNE  skip148
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -3335,11 +3417,11 @@ skip129:
 	ADDQ $0x08, R10
 	SHLQ $0x04, R10
 
-panels143:
+panels149:
 	IMUL3Q $0x03, R10, R11
 	ADDQ   CX, R11
 	CMPQ   R11, 8(SP)
-	JHI    skip144
+	JHI    skip150
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -3358,7 +3440,7 @@ panels143:
 	XORL   R11, R11
 	MOVQ   16(SP), R12
 
-chunk145:
+chunk151:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z15
 	VPBROADCASTD (SI)(R11*1), Z16
 	VPDPWSSD     Z16, Z15, Z0
@@ -3387,7 +3469,7 @@ chunk145:
 	SUBQ         R13, R12
 	ADDQ         R11, R13
 
-step146:
+step152:
 	VMOVDQU32        (CX), Z15
 	VMOVDQU32        (CX)(R10*1), Z16
 	VMOVDQU32        (CX)(R10*2), Z22
@@ -3414,9 +3496,9 @@ step146:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R11
 	CMPQ             R11, R13
-	JLT              step146
+	JLT              step152
 	TESTQ            R12, R12
-	JNZ              chunk145
+	JNZ              chunk151
 	VMOVUPS          (CX), Z15
 	VMOVUPS          64(CX), Z16
 	KXORW            K1, K1, K1
@@ -3451,7 +3533,7 @@ step146:
 	VCMPPS.BCST      $0x02, 56(DX), Z4, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip147
+	JZ               skip153
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R11
@@ -3503,7 +3585,7 @@ step146:
 	TESTL            R11, R11
 	CMOVQNE          R12, AX
 
-skip147:
+skip153:
 	VMOVUPS          (CX)(R10*1), Z15
 	VMOVUPS          64(CX)(R10*1), Z16
 	KXORW            K3, K3, K3
@@ -3538,7 +3620,7 @@ skip147:
 	VCMPPS.BCST      $0x02, 56(DX), Z9, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip148
+	JZ               skip154
 	VMOVUPS          Z5, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z5, K2
 	KMOVW            K2, R11
@@ -3595,7 +3677,7 @@ skip147:
 	TESTL            R11, R11
 	CMOVQNE          R12, AX
 
-skip148:
+skip154:
 	VMOVUPS          (CX)(R10*2), Z15
 	VMOVUPS          64(CX)(R10*2), Z16
 	KXORW            K4, K4, K4
@@ -3630,7 +3712,7 @@ skip148:
 	VCMPPS.BCST      $0x02, 56(DX), Z14, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip149
+	JZ               skip155
 	VMOVUPS          Z10, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z10, K2
 	KMOVW            K2, R11
@@ -3687,17 +3769,17 @@ skip148:
 	TESTL            R11, R11
 	CMOVQNE          R12, AX
 
-skip149:
+skip155:
 	LEAQ 128(CX)(R10*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels143
+	JMP  panels149
 
-skip144:
-panels150:
+skip150:
+panels156:
 	IMUL3Q $0x01, R10, R11
 	ADDQ   CX, R11
 	CMPQ   R11, 8(SP)
-	JHI    skip151
+	JHI    skip157
 	VPXORD Z17, Z17, Z17
 	VPXORD Z18, Z18, Z18
 	VPXORD Z19, Z19, Z19
@@ -3706,7 +3788,7 @@ panels150:
 	XORL   R11, R11
 	MOVQ   16(SP), R12
 
-chunk152:
+chunk158:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z17
@@ -3725,7 +3807,7 @@ chunk152:
 	SUBQ         R13, R12
 	ADDQ         R11, R13
 
-step153:
+step159:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R11*1), Z1
 	VPDPBUSD         Z1, Z0, Z17
@@ -3740,9 +3822,9 @@ step153:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R11
 	CMPQ             R11, R13
-	JLT              step153
+	JLT              step159
 	TESTQ            R12, R12
-	JNZ              chunk152
+	JNZ              chunk158
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -3777,7 +3859,7 @@ step153:
 	VCMPPS.BCST      $0x02, 56(DX), Z21, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip154
+	JZ               skip160
 	VMOVUPS          Z17, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z17, K1
 	KMOVW            K1, R11
@@ -3829,17 +3911,17 @@ step153:
 	TESTL            R11, R11
 	CMOVQNE          R12, AX
 
-skip154:
+skip160:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels150
+	JMP  panels156
 
-skip151:
-	JMP done128
+skip157:
+	JMP done134
 
-skip142:
+skip148:
 	CMPQ SI, $0x04
-	JNE  skip155
+	JNE  skip161
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -3848,11 +3930,11 @@ skip142:
 	ADDQ $0x08, R9
 	SHLQ $0x04, R9
 
-panels156:
+panels162:
 	IMUL3Q $0x03, R9, R10
 	ADDQ   CX, R10
 	CMPQ   R10, 8(SP)
-	JHI    skip157
+	JHI    skip163
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -3868,7 +3950,7 @@ panels156:
 	XORL   R10, R10
 	MOVQ   16(SP), R11
 
-chunk158:
+chunk164:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z12
 	VPBROADCASTD (SI)(R10*1), Z13
 	VPDPWSSD     Z13, Z12, Z0
@@ -3893,7 +3975,7 @@ chunk158:
 	SUBQ         R12, R11
 	ADDQ         R10, R12
 
-step159:
+step165:
 	VMOVDQU32        (CX), Z12
 	VMOVDQU32        (CX)(R9*1), Z13
 	VMOVDQU32        (CX)(R9*2), Z18
@@ -3916,9 +3998,9 @@ step159:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R10
 	CMPQ             R10, R12
-	JLT              step159
+	JLT              step165
 	TESTQ            R11, R11
-	JNZ              chunk158
+	JNZ              chunk164
 	VMOVUPS          (CX), Z12
 	VMOVUPS          64(CX), Z13
 	KXORW            K1, K1, K1
@@ -3947,7 +4029,7 @@ step159:
 	VCMPPS.BCST      $0x02, 44(DX), Z3, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip160
+	JZ               skip166
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R10
@@ -3989,7 +4071,7 @@ step159:
 	TESTL            R10, R10
 	CMOVQNE          R11, AX
 
-skip160:
+skip166:
 	VMOVUPS          (CX)(R9*1), Z12
 	VMOVUPS          64(CX)(R9*1), Z13
 	KXORW            K3, K3, K3
@@ -4018,7 +4100,7 @@ skip160:
 	VCMPPS.BCST      $0x02, 44(DX), Z7, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip161
+	JZ               skip167
 	VMOVUPS          Z4, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z4, K2
 	KMOVW            K2, R10
@@ -4064,7 +4146,7 @@ skip160:
 	TESTL            R10, R10
 	CMOVQNE          R11, AX
 
-skip161:
+skip167:
 	VMOVUPS          (CX)(R9*2), Z12
 	VMOVUPS          64(CX)(R9*2), Z13
 	KXORW            K4, K4, K4
@@ -4093,7 +4175,7 @@ skip161:
 	VCMPPS.BCST      $0x02, 44(DX), Z11, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip162
+	JZ               skip168
 	VMOVUPS          Z8, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z8, K2
 	KMOVW            K2, R10
@@ -4139,17 +4221,17 @@ skip161:
 	TESTL            R10, R10
 	CMOVQNE          R11, AX
 
-skip162:
+skip168:
 	LEAQ 128(CX)(R9*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels156
+	JMP  panels162
 
-skip157:
-panels163:
+skip163:
+panels169:
 	IMUL3Q $0x01, R9, R10
 	ADDQ   CX, R10
 	CMPQ   R10, 8(SP)
-	JHI    skip164
+	JHI    skip170
 	VPXORD Z14, Z14, Z14
 	VPXORD Z15, Z15, Z15
 	VPXORD Z16, Z16, Z16
@@ -4157,7 +4239,7 @@ panels163:
 	XORL   R10, R10
 	MOVQ   16(SP), R11
 
-chunk165:
+chunk171:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z14
@@ -4174,7 +4256,7 @@ chunk165:
 	SUBQ         R12, R11
 	ADDQ         R10, R12
 
-step166:
+step172:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R10*1), Z1
 	VPDPBUSD         Z1, Z0, Z14
@@ -4187,9 +4269,9 @@ step166:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R10
 	CMPQ             R10, R12
-	JLT              step166
+	JLT              step172
 	TESTQ            R11, R11
-	JNZ              chunk165
+	JNZ              chunk171
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -4218,7 +4300,7 @@ step166:
 	VCMPPS.BCST      $0x02, 44(DX), Z17, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip167
+	JZ               skip173
 	VMOVUPS          Z14, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z14, K1
 	KMOVW            K1, R10
@@ -4260,17 +4342,17 @@ step166:
 	TESTL            R10, R10
 	CMOVQNE          R11, AX
 
-skip167:
+skip173:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels163
+	JMP  panels169
 
-skip164:
-	JMP done128
+skip170:
+	JMP done134
 
-skip155:
+skip161:
 	CMPQ SI, $0x03
-	JNE  skip168
+	JNE  skip174
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), BX
@@ -4278,11 +4360,11 @@ skip155:
 	ADDQ $0x08, R8
 	SHLQ $0x04, R8
 
-panels169:
+panels175:
 	IMUL3Q $0x03, R8, R9
 	ADDQ   CX, R9
 	CMPQ   R9, 8(SP)
-	JHI    skip170
+	JHI    skip176
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -4295,7 +4377,7 @@ panels169:
 	XORL   R9, R9
 	MOVQ   16(SP), R10
 
-chunk171:
+chunk177:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z9
 	VPBROADCASTD (SI)(R9*1), Z10
 	VPDPWSSD     Z10, Z9, Z0
@@ -4316,7 +4398,7 @@ chunk171:
 	SUBQ         R11, R10
 	ADDQ         R9, R11
 
-step172:
+step178:
 	VMOVDQU32        (CX), Z9
 	VMOVDQU32        (CX)(R8*1), Z10
 	VMOVDQU32        (CX)(R8*2), Z14
@@ -4335,9 +4417,9 @@ step172:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R9
 	CMPQ             R9, R11
-	JLT              step172
+	JLT              step178
 	TESTQ            R10, R10
-	JNZ              chunk171
+	JNZ              chunk177
 	VMOVUPS          (CX), Z9
 	VMOVUPS          64(CX), Z10
 	KXORW            K1, K1, K1
@@ -4360,7 +4442,7 @@ step172:
 	VCMPPS.BCST      $0x02, 32(DX), Z2, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip173
+	JZ               skip179
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R9
@@ -4392,7 +4474,7 @@ step172:
 	TESTL            R9, R9
 	CMOVQNE          R10, AX
 
-skip173:
+skip179:
 	VMOVUPS          (CX)(R8*1), Z9
 	VMOVUPS          64(CX)(R8*1), Z10
 	KXORW            K3, K3, K3
@@ -4415,7 +4497,7 @@ skip173:
 	VCMPPS.BCST      $0x02, 32(DX), Z5, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip174
+	JZ               skip180
 	VMOVUPS          Z3, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z3, K2
 	KMOVW            K2, R9
@@ -4450,7 +4532,7 @@ skip173:
 	TESTL            R9, R9
 	CMOVQNE          R10, AX
 
-skip174:
+skip180:
 	VMOVUPS          (CX)(R8*2), Z9
 	VMOVUPS          64(CX)(R8*2), Z10
 	KXORW            K4, K4, K4
@@ -4473,7 +4555,7 @@ skip174:
 	VCMPPS.BCST      $0x02, 32(DX), Z8, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip175
+	JZ               skip181
 	VMOVUPS          Z6, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z6, K2
 	KMOVW            K2, R9
@@ -4508,24 +4590,24 @@ skip174:
 	TESTL            R9, R9
 	CMOVQNE          R10, AX
 
-skip175:
+skip181:
 	LEAQ 128(CX)(R8*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels169
+	JMP  panels175
 
-skip170:
-panels176:
+skip176:
+panels182:
 	IMUL3Q $0x01, R8, R9
 	ADDQ   CX, R9
 	CMPQ   R9, 8(SP)
-	JHI    skip177
+	JHI    skip183
 	VPXORD Z11, Z11, Z11
 	VPXORD Z12, Z12, Z12
 	VPXORD Z13, Z13, Z13
 	XORL   R9, R9
 	MOVQ   16(SP), R10
 
-chunk178:
+chunk184:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R9*1), Z1
 	VPDPWSSD     Z1, Z0, Z11
@@ -4540,7 +4622,7 @@ chunk178:
 	SUBQ         R11, R10
 	ADDQ         R9, R11
 
-step179:
+step185:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R9*1), Z1
 	VPDPBUSD         Z1, Z0, Z11
@@ -4551,9 +4633,9 @@ step179:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R9
 	CMPQ             R9, R11
-	JLT              step179
+	JLT              step185
 	TESTQ            R10, R10
-	JNZ              chunk178
+	JNZ              chunk184
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -4576,7 +4658,7 @@ step179:
 	VCMPPS.BCST      $0x02, 32(DX), Z13, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip180
+	JZ               skip186
 	VMOVUPS          Z11, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z11, K1
 	KMOVW            K1, R9
@@ -4608,28 +4690,28 @@ step179:
 	TESTL            R9, R9
 	CMOVQNE          R10, AX
 
-skip180:
+skip186:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels176
+	JMP  panels182
 
-skip177:
-	JMP done128
+skip183:
+	JMP done134
 
-skip168:
+skip174:
 	CMPQ SI, $0x02
-	JNE  skip181
+	JNE  skip187
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), BX
 	MOVQ 16(SP), DI
 	ADDQ $0x08, DI
 	SHLQ $0x04, DI
 
-panels182:
+panels188:
 	IMUL3Q $0x03, DI, R8
 	ADDQ   CX, R8
 	CMPQ   R8, 8(SP)
-	JHI    skip183
+	JHI    skip189
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -4639,7 +4721,7 @@ panels182:
 	XORL   R8, R8
 	MOVQ   16(SP), R9
 
-chunk184:
+chunk190:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z6
 	VPBROADCASTD (SI)(R8*1), Z7
 	VPDPWSSD     Z7, Z6, Z0
@@ -4656,7 +4738,7 @@ chunk184:
 	SUBQ         R10, R9
 	ADDQ         R8, R10
 
-step185:
+step191:
 	VMOVDQU32        (CX), Z6
 	VMOVDQU32        (CX)(DI*1), Z7
 	VMOVDQU32        (CX)(DI*2), Z10
@@ -4671,9 +4753,9 @@ step185:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R8
 	CMPQ             R8, R10
-	JLT              step185
+	JLT              step191
 	TESTQ            R9, R9
-	JNZ              chunk184
+	JNZ              chunk190
 	VMOVUPS          (CX), Z6
 	VMOVUPS          64(CX), Z7
 	KXORW            K1, K1, K1
@@ -4690,7 +4772,7 @@ step185:
 	VCMPPS.BCST      $0x02, 20(DX), Z1, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip186
+	JZ               skip192
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R8
@@ -4712,7 +4794,7 @@ step185:
 	TESTL            R8, R8
 	CMOVQNE          R9, AX
 
-skip186:
+skip192:
 	VMOVUPS          (CX)(DI*1), Z6
 	VMOVUPS          64(CX)(DI*1), Z7
 	KXORW            K3, K3, K3
@@ -4729,7 +4811,7 @@ skip186:
 	VCMPPS.BCST      $0x02, 20(DX), Z3, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip187
+	JZ               skip193
 	VMOVUPS          Z2, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z2, K2
 	KMOVW            K2, R8
@@ -4753,7 +4835,7 @@ skip186:
 	TESTL            R8, R8
 	CMOVQNE          R9, AX
 
-skip187:
+skip193:
 	VMOVUPS          (CX)(DI*2), Z6
 	VMOVUPS          64(CX)(DI*2), Z7
 	KXORW            K4, K4, K4
@@ -4770,7 +4852,7 @@ skip187:
 	VCMPPS.BCST      $0x02, 20(DX), Z5, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip188
+	JZ               skip194
 	VMOVUPS          Z4, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z4, K2
 	KMOVW            K2, R8
@@ -4794,23 +4876,23 @@ skip187:
 	TESTL            R8, R8
 	CMOVQNE          R9, AX
 
-skip188:
+skip194:
 	LEAQ 128(CX)(DI*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels182
+	JMP  panels188
 
-skip183:
-panels189:
+skip189:
+panels195:
 	IMUL3Q $0x01, DI, R8
 	ADDQ   CX, R8
 	CMPQ   R8, 8(SP)
-	JHI    skip190
+	JHI    skip196
 	VPXORD Z8, Z8, Z8
 	VPXORD Z9, Z9, Z9
 	XORL   R8, R8
 	MOVQ   16(SP), R9
 
-chunk191:
+chunk197:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R8*1), Z1
 	VPDPWSSD     Z1, Z0, Z8
@@ -4823,7 +4905,7 @@ chunk191:
 	SUBQ         R10, R9
 	ADDQ         R8, R10
 
-step192:
+step198:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R8*1), Z1
 	VPDPBUSD         Z1, Z0, Z8
@@ -4832,9 +4914,9 @@ step192:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R8
 	CMPQ             R8, R10
-	JLT              step192
+	JLT              step198
 	TESTQ            R9, R9
-	JNZ              chunk191
+	JNZ              chunk197
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -4851,7 +4933,7 @@ step192:
 	VCMPPS.BCST      $0x02, 20(DX), Z9, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip193
+	JZ               skip199
 	VMOVUPS          Z8, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z8, K1
 	KMOVW            K1, R8
@@ -4873,34 +4955,34 @@ step192:
 	TESTL            R8, R8
 	CMOVQNE          R9, AX
 
-skip193:
+skip199:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels189
+	JMP  panels195
 
-skip190:
-	JMP done128
+skip196:
+	JMP done134
 
-skip181:
+skip187:
 	CMPQ SI, $0x01
-	JNE  skip194
+	JNE  skip200
 	MOVQ codes_base+48(FP), BX
 	MOVQ 16(SP), SI
 	ADDQ $0x08, SI
 	SHLQ $0x04, SI
 
-panels195:
+panels201:
 	IMUL3Q $0x03, SI, DI
 	ADDQ   CX, DI
 	CMPQ   DI, 8(SP)
-	JHI    skip196
+	JHI    skip202
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
 	XORL   DI, DI
 	MOVQ   16(SP), R8
 
-chunk197:
+chunk203:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z3
 	VPBROADCASTD (BX)(DI*1), Z4
 	VPDPWSSD     Z4, Z3, Z0
@@ -4913,7 +4995,7 @@ chunk197:
 	SUBQ         R9, R8
 	ADDQ         DI, R9
 
-step198:
+step204:
 	VMOVDQU32        (CX), Z3
 	VMOVDQU32        (CX)(SI*1), Z4
 	VMOVDQU32        (CX)(SI*2), Z6
@@ -4924,9 +5006,9 @@ step198:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, DI
 	CMPQ             DI, R9
-	JLT              step198
+	JLT              step204
 	TESTQ            R8, R8
-	JNZ              chunk197
+	JNZ              chunk203
 	VMOVUPS          (CX), Z3
 	VMOVUPS          64(CX), Z4
 	KXORW            K1, K1, K1
@@ -4937,7 +5019,7 @@ step198:
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip199
+	JZ               skip205
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, DI
@@ -4949,7 +5031,7 @@ step198:
 	TESTL            DI, DI
 	CMOVQNE          R8, AX
 
-skip199:
+skip205:
 	VMOVUPS          (CX)(SI*1), Z3
 	VMOVUPS          64(CX)(SI*1), Z4
 	KXORW            K3, K3, K3
@@ -4960,7 +5042,7 @@ skip199:
 	VCMPPS.BCST      $0x02, 8(DX), Z1, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip200
+	JZ               skip206
 	VMOVUPS          Z1, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z1, K2
 	KMOVW            K2, DI
@@ -4973,7 +5055,7 @@ skip199:
 	TESTL            DI, DI
 	CMOVQNE          R8, AX
 
-skip200:
+skip206:
 	VMOVUPS          (CX)(SI*2), Z3
 	VMOVUPS          64(CX)(SI*2), Z4
 	KXORW            K4, K4, K4
@@ -4984,7 +5066,7 @@ skip200:
 	VCMPPS.BCST      $0x02, 8(DX), Z2, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip201
+	JZ               skip207
 	VMOVUPS          Z2, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z2, K2
 	KMOVW            K2, DI
@@ -4997,22 +5079,22 @@ skip200:
 	TESTL            DI, DI
 	CMOVQNE          R8, AX
 
-skip201:
+skip207:
 	LEAQ 128(CX)(SI*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels195
+	JMP  panels201
 
-skip196:
-panels202:
+skip202:
+panels208:
 	IMUL3Q $0x01, SI, DI
 	ADDQ   CX, DI
 	CMPQ   DI, 8(SP)
-	JHI    skip203
+	JHI    skip209
 	VPXORD Z5, Z5, Z5
 	XORL   DI, DI
 	MOVQ   16(SP), R8
 
-chunk204:
+chunk210:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (BX)(DI*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
@@ -5023,16 +5105,16 @@ chunk204:
 	SUBQ         R9, R8
 	ADDQ         DI, R9
 
-step205:
+step211:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (BX)(DI*1), Z1
 	VPDPBUSD         Z1, Z0, Z5
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, DI
 	CMPQ             DI, R9
-	JLT              step205
+	JLT              step211
 	TESTQ            R8, R8
-	JNZ              chunk204
+	JNZ              chunk210
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -5043,7 +5125,7 @@ step205:
 	VCMPPS.BCST      $0x02, 8(DX), Z5, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip206
+	JZ               skip212
 	VMOVUPS          Z5, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z5, K1
 	KMOVW            K1, DI
@@ -5055,16 +5137,16 @@ step205:
 	TESTL            DI, DI
 	CMOVQNE          R8, AX
 
-skip206:
+skip212:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels202
+	JMP  panels208
 
-skip203:
-	JMP done128
+skip209:
+	JMP done134
 
-skip194:
-done128:
+skip200:
+done134:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -5093,16 +5175,16 @@ TEXT ·roundBoxL1AVX2(SB), NOSPLIT, $0-152
 	VBROADCASTSD X2, Y2
 	MOVQ         ids_len+128(FP), R9
 
-loop207:
+loop213:
 	CMPQ    R9, $0x01
-	JLT     skip208
+	JLT     skip214
 	MOVLQSX (SI), R10
 	IMULQ   DI, R10
 	ADDQ    BX, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector209:
+vector215:
 	VMOVUPD      (CX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
 	VMINPD       (DX)(R11*1), Y4, Y4
@@ -5120,13 +5202,13 @@ vector209:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, DI
-	JLT          vector209
+	JLT          vector215
 	TESTQ        $0x00000020, DI
-	JZ           skip210
+	JZ           skip216
 	MOVL         $0x00000000, (R8)
 	ADDQ         $0x04, R8
 
-skip210:
+skip216:
 	VPERMILPD    $0x05, Y3, Y4
 	VADDPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
@@ -5135,9 +5217,9 @@ skip210:
 	ADDQ         $0x08, AX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, R9
-	JMP          loop207
+	JMP          loop213
 
-skip208:
+skip214:
 	VZEROUPPER
 	RET
 
@@ -5155,12 +5237,12 @@ TEXT ·filterL1AVX2(SB), $16-112
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel211:
+panel217:
 	MOVQ codes_base+48(FP), SI
 	MOVQ DX, DI
 	XORL R8, R8
 
-probe212:
+probe218:
 	VCVTTSS2SIQ  8(DI), R9
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Y0
@@ -5171,12 +5253,12 @@ probe212:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch214:
+stretch220:
 	LEAQ    64(R10), R11
 	CMPQ    BX, R11
 	CMOVQLT BX, R11
 
-step215:
+step221:
 	VPBROADCASTQ (SI)(R10*1), Y5
 	VPSADBW      (R9), Y5, Y6
 	VPADDD       Y6, Y1, Y1
@@ -5189,16 +5271,16 @@ step215:
 	SUBQ         $-128, R9
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          step215
+	JLT          step221
 	VPMINSD      Y1, Y2, Y5
 	VPMINSD      Y3, Y5, Y5
 	VPMINSD      Y4, Y5, Y5
 	VPCMPGTQ     Y0, Y5, Y5
 	VMOVMSKPD    Y5, R11
 	CMPL         R11, $0x0f
-	JEQ          tooFar213
+	JEQ          tooFar219
 	CMPQ         R10, BX
-	JLT          stretch214
+	JLT          stretch220
 	VSHUFPS      $0x88, Y2, Y1, Y1
 	VPERMQ       $0xd8, Y1, Y1
 	VCVTDQ2PS    Y1, Y1
@@ -5222,18 +5304,18 @@ step215:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-tooFar213:
+tooFar219:
 	ADDQ   BX, SI
 	ADDQ   $0x0c, DI
 	INCQ   R8
 	MOVQ   probes_len+80(FP), R9
 	CMPQ   R8, R9
-	JLT    probe212
+	JLT    probe218
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel211
+	JCS    panel217
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -5259,16 +5341,16 @@ TEXT ·roundBoxLMaxAVX2(SB), NOSPLIT, $0-152
 	VBROADCASTSD X2, Y2
 	MOVQ         ids_len+128(FP), R9
 
-loop216:
+loop222:
 	CMPQ    R9, $0x01
-	JLT     skip217
+	JLT     skip223
 	MOVLQSX (SI), R10
 	IMULQ   DI, R10
 	ADDQ    BX, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector218:
+vector224:
 	VMOVUPD      (CX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
 	VMINPD       (DX)(R11*1), Y4, Y4
@@ -5286,13 +5368,13 @@ vector218:
 	VMAXPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, DI
-	JLT          vector218
+	JLT          vector224
 	TESTQ        $0x00000020, DI
-	JZ           skip219
+	JZ           skip225
 	MOVL         $0x00000000, (R8)
 	ADDQ         $0x04, R8
 
-skip219:
+skip225:
 	VPERMILPD    $0x05, Y3, Y4
 	VMAXPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
@@ -5301,9 +5383,9 @@ skip219:
 	ADDQ         $0x08, AX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, R9
-	JMP          loop216
+	JMP          loop222
 
-skip217:
+skip223:
 	VZEROUPPER
 	RET
 
@@ -5321,12 +5403,12 @@ TEXT ·filterLMaxAVX2(SB), $16-112
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel220:
+panel226:
 	MOVQ codes_base+48(FP), SI
 	MOVQ DX, DI
 	XORL R8, R8
 
-probe221:
+probe227:
 	VCVTTSS2SIQ  8(DI), R9
 	MOVQ         $0x000000ff, R10
 	CMPQ         R9, R10
@@ -5340,12 +5422,12 @@ probe221:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch223:
+stretch229:
 	LEAQ    64(R10), R11
 	CMPQ    BX, R11
 	CMOVQLT BX, R11
 
-step224:
+step230:
 	VPBROADCASTQ (SI)(R10*1), Y5
 	VMOVDQU      (R9), Y6
 	VPMINUB      Y6, Y5, Y7
@@ -5370,7 +5452,7 @@ step224:
 	SUBQ         $-128, R9
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          step224
+	JLT          step230
 	VPXOR        Y5, Y5, Y5
 	VPMAXUB      Y1, Y0, Y6
 	VPCMPEQQ     Y6, Y0, Y6
@@ -5386,9 +5468,9 @@ step224:
 	VPOR         Y6, Y5, Y5
 	VMOVMSKPD    Y5, R11
 	TESTL        R11, R11
-	JZ           tooFar222
+	JZ           tooFar228
 	CMPQ         R10, BX
-	JLT          stretch223
+	JLT          stretch229
 	VPSLLQ       $0x20, Y1, Y0
 	VPMAXUB      Y0, Y1, Y1
 	VPSLLQ       $0x10, Y1, Y0
@@ -5440,18 +5522,18 @@ step224:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-tooFar222:
+tooFar228:
 	ADDQ   BX, SI
 	ADDQ   $0x0c, DI
 	INCQ   R8
 	MOVQ   probes_len+80(FP), R9
 	CMPQ   R8, R9
-	JLT    probe221
+	JLT    probe227
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel220
+	JCS    panel226
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX

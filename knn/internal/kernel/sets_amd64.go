@@ -32,6 +32,7 @@ func avx2() *Set {
 	set.Dots = dotsAVX2
 	set.Mark, set.Cutoff, set.Rank = markAVX2, cutoffAVX2, rankAVX2
 	set.Multiply = multiplyAVX2
+	set.Rough = roughAVX2
 	return set
 }
 
@@ -63,6 +64,8 @@ func distancesLMaxAVX2(out, query, points []float64)
 func gapsL2AVX2(out, low, high, points []float64, ids []int32)
 func gapsL1AVX2(out, low, high, points []float64, ids []int32)
 func gapsLMaxAVX2(out, low, high, points []float64, ids []int32)
+
+func roughAVX2(out, query, rows []float32, cols int)
 
 func extendAVX2(low, high, sum, points []float64)
 func multiplyAVX2(out, rows, panel []float64)

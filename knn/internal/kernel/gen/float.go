@@ -115,6 +115,45 @@ func gaps(n norm) {
 	})
 }
 
+// roughAhead is how many bytes ahead of its rows rough prefetches.
+const roughAhead = 8192
+
+func rough() {
+	TEXT("roughAVX2", NOSPLIT, "func(out, query, rows []float32, cols int)")
+	out, count, query, size, next := base("out"), length("out"), base("query"), length("query"), base("rows")
+	rowBytes := Load(Param("cols"), GP64())
+	SHLQ(Imm(2), size)
+	SHLQ(Imm(2), rowBytes)
+	for _, width := range []int{4, 1} {
+		countDown(count, width, func() {
+			rows := spaced(next, rowBytes, width)
+			sums := []VecVirtual{zeroVector(), zeroVector(), zeroVector(), zeroVector()}
+			eachVector(size, func(offset Register) {
+				q, difference := YMM(), YMM()
+				VMOVUPS(indexed(query, offset), q)
+				PREFETCHT0(Mem{Base: next, Index: offset, Scale: uint8(width), Disp: roughAhead})
+				for i, row := range rows {
+					VSUBPS(indexed(row, offset), q, difference)
+					VFMADD231PS(difference, difference, sums[i])
+				}
+			})
+			VHADDPS(sums[1], sums[0], sums[0])
+			VHADDPS(sums[3], sums[2], sums[2])
+			VHADDPS(sums[2], sums[0], sums[0])
+			VEXTRACTF128(Imm(1), sums[0], sums[1].AsX())
+			VADDPS(sums[1].AsX(), sums[0].AsX(), sums[0].AsX())
+			if width == 1 {
+				VMOVSS(sums[0].AsX(), at(out, 0))
+			} else {
+				VMOVUPS(sums[0].AsX(), at(out, 0))
+			}
+			ADDQ(Imm(uint64(4*width)), out)
+			LEAQ(indexed(rows[width-1], rowBytes), next)
+		})
+	}
+	finish()
+}
+
 func extend() {
 	TEXT("extendAVX2", NOSPLIT, "func(low, high, sum, points []float64)")
 	size, points, end := floatBytes("low"), base("points"), floatBytes("points")

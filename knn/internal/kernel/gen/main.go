@@ -33,6 +33,7 @@ func main() {
 		distances(n)
 		gaps(n)
 	}
+	rough()
 	extend()
 	multiply()
 	round()
