@@ -100,6 +100,18 @@ func TestALargeLeafStartsWithItsCentralRows(t *testing.T) {
 	}
 }
 
+func TestDimensionsOfASample(t *testing.T) {
+	for want, fill := range map[float64]shape{128: gaussian(1e3, 1), 1: correlated(1, 0)} {
+		sample, err := newComponents(&view{Matrix: generate(fill, 1000, 128), kernels: kernel.Available()[0]}, glanceRows)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := sample.dimensions(); !(math.Abs(got-want) < want/4) {
+			t.Errorf("got %v dimensions, want about %v", got, want)
+		}
+	}
+}
+
 func TestOrdering(t *testing.T) {
 	r, sorter := rand.New(rand.NewPCG(1, 2)), hitSorter{kernels: kernel.Available()[0]}
 	for range 300 {

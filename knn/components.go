@@ -28,13 +28,37 @@ type components struct {
 	scores       panels // the sample times the basis
 }
 
-func fitComponents(c crew, v *view, sampleRows, count int) (*components, error) {
+// newComponents returns a centred sample, with no basis yet.
+func newComponents(v *view, sampleRows int) (*components, error) {
 	points, err := v.sample(sampleRows)
 	if err != nil {
 		return nil, err
 	}
 	f := &components{kernels: v.kernels, stride: v.stride(), rows: len(points) / v.stride()}
 	f.center(points)
+	return f, nil
+}
+
+// dimensions estimates how many directions the sample spreads over evenly, without finding them:
+// the more there are, the nearer two rows are to a right angle. It is NaN for identical rows.
+func (f *components) dimensions() float64 {
+	const partners = 4
+	products := 0.0
+	for row := range f.rows {
+		for other := row + 1; other <= row+partners; other++ {
+			product := floats.Dot(f.point(row), f.point(other%f.rows))
+			products += product * product
+		}
+	}
+	squares := floats.Dot(f.sample, f.sample)
+	return squares * squares / float64(f.rows) / (products / partners)
+}
+
+func fitComponents(c crew, v *view, sampleRows, count int) (*components, error) {
+	f, err := newComponents(v, sampleRows)
+	if err != nil {
+		return nil, err
+	}
 	padded, transposed := len(f.sample)/f.stride, f.transposed()
 	f.basis, f.scores = newPanels(roundUp(f.stride, productBlock), count), newPanels(padded, count)
 	random := rand.New(rand.NewPCG(1, 1))

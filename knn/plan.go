@@ -19,6 +19,9 @@ const (
 	leafRows = 80
 	// minProjectedCols is the width under which a projection cannot save enough.
 	minProjectedCols = 96
+	// If glanceRows spread over more than evenShare of their width, the leading components hold
+	// at most about half of the variance, and are not worth a trial.
+	glanceRows, evenShare = 256, 0.7
 )
 
 // byCost plans by rough counts of processor cycles.
@@ -48,6 +51,9 @@ func cheapestProjection(c crew, reference *view, queries int) (*projection, erro
 	norm, _ := reference.distance.norm(reference.Cols())
 	if norm != kernel.L2 || cols < minProjectedCols || sampleRows < 2*most || filter(cols)*float64(queries) < 8*fitting {
 		return nil, nil
+	}
+	if glance, err := newComponents(reference, min(sampleRows, glanceRows)); err != nil || glance.dimensions() > evenShare*cols {
+		return nil, err
 	}
 	fit, err := fitComponents(c, reference, sampleRows, most)
 	if err != nil {
