@@ -75,10 +75,12 @@ type budget struct {
 	// sliceRows is the number of reference rows to search at a time, or 0 for all.
 	sliceRows int
 	batchRows int
+	reading   input.Reading
 }
 
 // budget plans a search for k neighbours among reference rows that take so many copies to load.
-func (r *run) budget(size input.Size, copies, k int, canSlice bool) (budget, error) {
+// The number of queries is an estimate, or 0 if there is none.
+func (r *run) budget(size input.Size, copies, k, queries int, canSlice bool) (budget, error) {
 	const (
 		fewestRows, mostRows = 256, 1 << 16
 		batchBytes           = 192 << 20
@@ -91,16 +93,27 @@ func (r *run) budget(size input.Size, copies, k int, canSlice bool) (budget, err
 		return budget{batchRows: batchOf(batchBytes)}, nil
 	}
 	b := budget{batchRows: batchOf(min(batchBytes, limit/8))}
-	whole := size.Bytes(copies) + knn.IndexBytes(size.Rows, size.Features) + int64(b.batchRows)*perQuery
+	whole := size.Bytes(copies) + max(size.ReaderBytes(input.Whole), knn.IndexBytes(size.Rows, size.Features)+int64(b.batchRows)*perQuery)
 	if err := r.checkMemory(whole); err == nil || !canSlice {
 		return b, err
 	}
 	// Each batch reads and indexes all the slices again, so batches get a large share too.
-	const fewestInSlice = 1024
+	const fewestInSlice, enoughInSlice = 1024, 16384
 	slice := func(rows int) int64 {
 		return int64(rows*size.Features*size.CellBytes) + knn.IndexBytes(rows, size.Features)
 	}
-	free := limit - baseMemory - size.Bytes(0)
-	b = budget{sliceRows: sort.Search(size.Rows, func(rows int) bool { return slice(rows) > free/2 }), batchRows: batchOf(free / 3)}
-	return b, r.checkMemory(size.Bytes(0) + max(2*slice(fewestInSlice), 3*fewestRows*perQuery))
+	var fixed int64
+	for _, b.reading = range []input.Reading{input.Slices, input.FrugalSlices} {
+		fixed = size.Bytes(0) + size.ReaderBytes(b.reading)
+		free := limit - baseMemory - fixed
+		if b.batchRows = batchOf(free / 3); queries > 0 {
+			b.batchRows = min(b.batchRows, max(fewestRows, queries+queries/4))
+		}
+		free -= free/6 + int64(b.batchRows)*perQuery // the sixth is room for garbage
+		b.sliceRows = sort.Search(size.Rows, func(rows int) bool { return slice(rows) > free })
+		if b.sliceRows >= enoughInSlice {
+			break
+		}
+	}
+	return b, r.checkMemory(fixed + max(2*slice(fewestInSlice), 3*fewestRows*perQuery))
 }

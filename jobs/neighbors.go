@@ -36,6 +36,9 @@ func (r *run) neighbors(ctx context.Context) error {
 	}
 	grid, _ := r.Scoring.grid() // Check has passed it
 	n := neighborSearch{stream: s, k: grid.K[0], options: knn.Options{Distance: grid.Distances[0], Progress: r.Console.Progress.Add}}
+	if queries != nil {
+		n.options.Queries = r.expectedQueries(queries)
+	}
 	if err := n.loadReference(ctx, selection, p); err != nil {
 		return err
 	}
@@ -48,12 +51,12 @@ func (r *run) neighbors(ctx context.Context) error {
 func (n *neighborSearch) loadReference(ctx context.Context, selection *input.Selection, p plan) (err error) {
 	// A stage needs all its rows at once.
 	canSlice := len(p.stages) == 0 && selection.Rereadable() && !selection.Has(pipeline.Category)
-	if n.budget, err = n.run.budget(selection.Size(), copiesFor(p.stages), n.k, canSlice); err != nil {
+	if n.budget, err = n.run.budget(selection.Size(), copiesFor(p.stages), n.k, n.options.Queries, canSlice); err != nil {
 		return err
 	}
 	if n.budget.sliceRows > 0 {
 		defer n.watch.Start("read")()
-		n.reference.Slices, n.reference.SliceRows = selection.Slices, n.budget.sliceRows
+		n.reference.Slices, n.reference.SliceRows = selection.Slices(n.budget.reading), n.budget.sliceRows
 		if n.reference.Table, err = selection.LoadForSlices(ctx); err == nil {
 			n.noteRowNumbers(selection)
 			n.logSteps(n.reference.Table, 0)
@@ -81,7 +84,6 @@ func (n *neighborSearch) ofQueries(ctx context.Context, source *input.Source, re
 	if err != nil {
 		return err
 	}
-	n.options.Queries = n.expectedQueries(source)
 	searcher := score.NewSearcher(n.reference, n.options)
 	err = n.score(ctx, queries, n.budget.batchRows, func(batch *pipeline.Table) (answers, error) {
 		result, err := n.search(ctx, searcher, batch, n.reference.History, n.k)

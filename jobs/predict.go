@@ -46,7 +46,9 @@ func (r *run) predict(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.prepareSearch(r.expectedQueries(rows.Source))
+	if err := p.prepareSearch(r.expectedQueries(rows.Source)); err != nil {
+		return err
+	}
 	if s.filters = r.Stages; r.dropsDuplicates() {
 		p.batchRows = 0
 		if err := r.checkMemory(rows.Size().Bytes(3)); err != nil {
@@ -81,28 +83,26 @@ func (p *predictor) prepare(ctx context.Context) error {
 	return score.CheckK(p.Prediction.Neighbors, p.reference.Len())
 }
 
-// readModel reads the model file, unless the model is in memory, and plans the memory for it.
+// readModel reads the model file, unless the model is in memory.
 func (p *predictor) readModel(ctx context.Context) error {
-	plan := func(m modelfile.Manifest, canSlice bool) (budget, error) {
-		size := input.Size{Rows: m.Layout.Rows, Features: m.Layout.Features, CellBytes: m.Layout.CellBytes(), Others: 1 + len(m.IDs), Typed: true}
-		return p.budget(size, 1, max(m.K, p.Prediction.Neighbors), canSlice)
-	}
 	if p.Model != nil {
-		b, err := plan(p.manifest, false)
-		p.batchRows = b.batchRows
-		return err
+		return nil
 	}
 	defer p.watch.Start("read")()
 	file, err := p.openModel(ctx)
 	if err != nil {
 		return err
 	}
-	b, err := plan(file.Manifest, true)
+	b, err := p.budgetFor(file.Manifest, 0)
 	if err == nil {
-		p.batchRows = b.batchRows
 		p.Model, err = readModel(ctx, file, b.sliceRows)
 	}
 	return err
+}
+
+func (p *predictor) budgetFor(m modelfile.Manifest, queries int) (budget, error) {
+	size := input.Size{Rows: m.Layout.Rows, Features: m.Layout.Features, CellBytes: m.Layout.CellBytes(), Others: 1 + len(m.IDs), Typed: true}
+	return p.budget(size, 1, max(m.K, p.Prediction.Neighbors), queries, p.run.model == nil)
 }
 
 func (r *run) openModel(ctx context.Context) (*modelfile.File, error) {
@@ -117,10 +117,15 @@ func (r *run) openModel(ctx context.Context) (*modelfile.File, error) {
 	return file, r.spareInputs()
 }
 
-func (p *predictor) prepareSearch(queries int) {
+func (p *predictor) prepareSearch(queries int) error {
+	b, err := p.budgetFor(p.manifest, queries)
+	if p.batchRows = b.batchRows; p.reference.Slices != nil {
+		p.reference.SliceRows = b.sliceRows
+	}
 	if p.searcher = p.Model.searcher; p.searcher == nil {
 		p.searcher = score.NewSearcher(p.reference, knn.Options{Distance: p.setting.Distance, Queries: queries, Progress: p.Console.Progress.Add})
 	}
+	return err
 }
 
 func (p *predictor) openRows(ctx context.Context) (*input.Source, error) {

@@ -3,6 +3,7 @@ package jobs_test
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -60,11 +61,14 @@ func TestPredictionExtras(t *testing.T) {
 }
 
 // wide writes rows of whole numbers, which tie often, as a list column or as a column each.
-func wide(t *testing.T, name string, rows, cols int, asList bool) string {
+func wide(t *testing.T, name string, rows, cols int, asList bool, gaps ...int) string {
 	random := rand.New(rand.NewPCG(uint64(rows), 2))
 	m, labels := pipeline.NewMatrix(rows, cols, false), make([]int64, rows)
 	for i := range m.F64 {
 		m.F64[i], labels[i/cols] = float64(random.IntN(2)), random.Int64N(4)
+	}
+	for _, cell := range gaps {
+		m.F64[cell] = math.NaN()
 	}
 	names := []string{"v"}
 	if !asList {
@@ -116,6 +120,9 @@ func TestSlicesGiveTheSameAnswers(t *testing.T) {
 		sliced := job(t, jobs.Neighbors, "input="+wide(t, name, rows, 96, asList), "label=y", "k=4", "query="+queries)
 		expectSame(t, inLeastMemory(t, sliced).Table, want, 0)
 	}
+	gap := job(t, jobs.Neighbors, "input="+wide(t, "gap.parquet", rows, 96, false, 96*20_000+70), "label=y", "query="+queries, "max-memory=80MiB")
+	gap.Queries.Rejects = filepath.Join(t.TempDir(), "rejects.csv")
+	refused(t, gap, fault.Data, `gap.parquet, row 20000, column "v[70]": missing value`)
 	predict := job(t, jobs.Predict, fitted(t, append(reference, "normalize=standard")...), "input="+queries, "neighbors=2")
 	expectSame(t, inLeastMemory(t, predict).Table, run(t, predict).Table, 0)
 

@@ -73,7 +73,9 @@ func (p *predictor) converse(ctx context.Context) error {
 	if err := p.prepare(ctx); err != nil {
 		return err
 	}
-	p.prepareSearch(0)
+	if err := p.prepareSearch(0); err != nil {
+		return err
+	}
 	answers := bufio.NewScanner(cmp.Or[io.Reader](p.Console.Stdin, os.Stdin))
 	ask := func(format string, args ...any) { fmt.Fprintf(cmp.Or(p.Console.Stderr, io.Discard), format, args...) }
 	names := p.featureNames()

@@ -104,7 +104,7 @@ func (c *chunkReader) start(count int, repetitions, definitions []byte, encoding
 		c.dense = c.definition.allAre(c.maxDefinition, count)
 	}
 	switch {
-	case len(data) > 0 && (encoding == meta.RLEDictionary || encoding == meta.PlainDictionary): //nolint:staticcheck // old files use it
+	case len(data) > 0 && isIndexed(encoding):
 		c.lookup = &c.dictionary
 		c.indexes.reset(data[1:], int(data[0]), count)
 	case len(data) > 0 && encoding == meta.RLE && c.physical == meta.Boolean:

@@ -36,6 +36,18 @@ func (p *page) count() int {
 	return 0
 }
 
+// isIndexes reports whether a data page holds indexes into the dictionary.
+func (p *page) isIndexes() bool {
+	if p.header.Type == meta.DataPage {
+		return isIndexed(p.header.DataPageHeader.V.Encoding)
+	}
+	return isIndexed(p.header.DataPageHeaderV2.V.Encoding)
+}
+
+func isIndexed(encoding meta.Encoding) bool {
+	return encoding == meta.RLEDictionary || encoding == meta.PlainDictionary //nolint:staticcheck // old files use it
+}
+
 // pages reads the pages of one column chunk after another.
 type pages struct {
 	file  *io.SectionReader
@@ -50,6 +62,8 @@ type pages struct {
 	// dictionary has a place of its own, since its values are used where they lie until the chunk ends.
 	dictionary    page
 	hasDictionary bool
+	// unread is set until a page needs the dictionary. After a seek, it may be that none does.
+	unread bool
 	// held counts the bytes of unpacked pages in all columns of a read.
 	held *atomic.Int64
 }
@@ -63,7 +77,7 @@ func (p *pages) open(chunk *columnChunk) error {
 	}
 	m := &chunk.MetaData
 	p.codec, p.offset, p.left, p.skip = m.Codec, m.DataPageOffset, m.NumValues, 0
-	p.ready, p.hasDictionary = nil, false
+	p.ready, p.hasDictionary, p.unread = nil, false, false
 	if m.DictionaryPageOffset > 0 && (m.DictionaryPageOffset < p.offset || p.offset == 0) {
 		p.offset = m.DictionaryPageOffset
 	}
@@ -94,11 +108,14 @@ func (p *pages) load(ctx context.Context) error {
 				return errors.New("a column has two dictionaries")
 			}
 			p.dictionary.header, p.dictionary.offset, p.hasDictionary = slot.header, slot.offset, true
-			p.ready = append(p.ready, &p.dictionary)
+			p.unread = true
 		case count == 0:
 		case count <= p.skip && used == 0:
 			p.skip -= count
 		default:
+			if p.unread && slot.isIndexes() {
+				p.ready, p.unread = append(p.ready, &p.dictionary), false
+			}
 			p.ready, used = append(p.ready, slot), used+1
 		}
 	}

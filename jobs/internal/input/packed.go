@@ -1,10 +1,8 @@
 package input
 
 import (
-	"cmp"
 	"context"
 	"iter"
-	"runtime"
 	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -14,8 +12,14 @@ import (
 	"github.com/knnpipe/knnpipe/pipeline"
 )
 
-// These keep a batch in the cache between its decoding and its packing.
-const batchCells, stripeColumns = 1 << 21, 128
+const (
+	// batchCells keeps a batch in the cache between its decoding and its packing.
+	batchCells = 1 << 21
+	// A Parquet reader holds a dictionary and a page, about columnBytes, for each column that it has
+	// open. So a wide file is read a stripe of columns at a time: a narrow one where memory is short.
+	wideStripe, narrowStripe = 128, 32
+	columnBytes              = 9 << 17
+)
 
 // LoadPacked is Load followed by Pack. It never holds a large typed file's features as columns.
 func (s *Selection) LoadPacked(ctx context.Context) (*pipeline.Table, error) {
@@ -30,7 +34,11 @@ func (s *Selection) LoadPacked(ctx context.Context) (*pipeline.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	packer, err := s.packNumbers(ctx, rest.Len())
+	stripe := wideStripe
+	if len(s.Files) > 1 || storage.IsRemote(s.Files[0].Location) { // each pass would open or fetch them again
+		stripe = len(s.columns)
+	}
+	packer, err := s.packStripes(ctx, rest.Len(), stripe, format.Share{})
 	if err != nil {
 		return nil, err
 	}
@@ -48,21 +56,14 @@ func (s *Selection) LoadPacked(ctx context.Context) (*pipeline.Table, error) {
 	return t, nil
 }
 
-// packNumbers takes a wide local file a stripe of columns at a time, since a reader holds a page and
-// a dictionary for each column that it has open. Elsewhere, every pass would open the files again.
-func (s *Selection) packNumbers(ctx context.Context, rows int) (*pipeline.Packer, error) {
+// packStripes packs the numeric features of a plainly typed source's share of at most so many rows.
+func (s *Selection) packStripes(ctx context.Context, rows, width int, share format.Share) (*pipeline.Packer, error) {
 	numbers := s.numbers()
-	stripe := len(numbers.columns)
-	if len(s.Files) == 1 && !storage.IsRemote(s.Files[0].Location) {
-		stripe = stripeColumns
-	}
 	narrow := !slices.ContainsFunc(numbers.columns, func(c selected) bool { return s.Header.Fields[c.field].Type.ID() == arrow.FLOAT64 })
 	packer := pipeline.NewStripedPacker(rows, numbers.Size().Features, narrow)
-	for first := 0; first < len(numbers.columns); first += stripe {
-		if first > 0 {
-			packer.NextColumns()
-		}
-		for batch, err := range numbers.only(func(i int, _ selected) bool { return i >= first && i < first+stripe }).numberBatches(ctx) {
+	for stripe := range s.stripes(width) {
+		packer.NextColumns()
+		for batch, err := range stripe.transientBatches(ctx, share) {
 			if err == nil {
 				err = packer.Add(batch)
 			}
@@ -74,18 +75,33 @@ func (s *Selection) packNumbers(ctx context.Context, rows int) (*pipeline.Packer
 	return packer, nil
 }
 
+// stripes yields the numeric features, so many columns at a time.
+func (s *Selection) stripes(width int) iter.Seq[*Selection] {
+	return func(yield func(*Selection) bool) {
+		stripe := *s
+		for stripe.columns = range slices.Chunk(s.numbers().columns, width) {
+			if !yield(&stripe) {
+				return
+			}
+		}
+	}
+}
+
 func (s *Selection) numbers() *Selection {
 	return s.only(func(_ int, c selected) bool { return c.Role.IsNumber() })
 }
 
 func (s *Selection) packsInBatches() bool {
-	numbers := s.numbers().columns
 	size := s.Size()
-	return s.Rereadable() && len(numbers) > 1 && size.Rows*size.Features > batchCells &&
-		!slices.ContainsFunc(numbers, func(c selected) bool {
-			dataType := s.Header.Fields[c.field].Type
-			return dataType == nil || !pipeline.Numeric(dataType)
-		})
+	return s.Rereadable() && len(s.numbers().columns) > 1 && size.Rows*size.Features > batchCells && s.plainlyTyped()
+}
+
+// plainlyTyped reports whether the header alone shows that the numeric features are numbers.
+func (s *Selection) plainlyTyped() bool {
+	return !slices.ContainsFunc(s.numbers().columns, func(c selected) bool {
+		dataType := s.Header.Fields[c.field].Type
+		return dataType == nil || !pipeline.Numeric(dataType)
+	})
 }
 
 // loadWithoutNumbers reads all rows of all but the numeric features.
@@ -102,71 +118,10 @@ func (s *Selection) loadWithoutNumbers(ctx context.Context) (*pipeline.Table, er
 	return t, nil
 }
 
-// numberBatches yields the numeric features, at most BatchRows rows at a time. Each batch
-// overwrites the one before.
-func (s *Selection) numberBatches(ctx context.Context) iter.Seq2[*pipeline.Table, error] {
-	return s.numbers().Batches(ctx, format.Request{BatchRows: s.BatchRows(), Transient: true})
+// transientBatches yields BatchRows rows at a time. Each batch overwrites the numbers of the one before.
+func (s *Selection) transientBatches(ctx context.Context, share format.Share) iter.Seq2[*pipeline.Table, error] {
+	return s.Batches(ctx, format.Request{BatchRows: s.BatchRows(), Transient: true, Share: share})
 }
 
 // BatchRows returns the number of rows that are best decoded at once.
 func (s *Selection) BatchRows() int { return max(1024, batchCells/max(1, s.Size().Features)) }
-
-// LoadForSlices is Load without the features, which must all be numeric, and which Slices yields.
-func (s *Selection) LoadForSlices(ctx context.Context) (*pipeline.Table, error) {
-	t, err := s.loadWithoutNumbers(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for batch, err := range s.numberBatches(ctx) {
-		if err == nil {
-			batch, err = batch.FindCategories()
-		}
-		if err == nil {
-			batch, err = batch.Complete()
-		}
-		if err != nil {
-			return nil, err
-		}
-		s.continueChain(batch)
-		t.History, t.Inputs = batch.History, batch.RawInputs()
-		break // one batch shows what the features are
-	}
-	return t, nil
-}
-
-// Slices yields the complete numeric features, packed, at most so many rows or one batch at a time.
-func (s *Selection) Slices(ctx context.Context, mostRows int) iter.Seq2[*pipeline.Matrix, error] {
-	return func(yield func(*pipeline.Matrix, error) bool) {
-		var packer *pipeline.Packer
-		for batch, err := range s.numberBatches(ctx) {
-			if err == nil && packer != nil && packer.Room() < batch.Len() {
-				if !yield(packer.Matrix(), nil) {
-					return
-				}
-				packer = nil
-				runtime.GC() // the next slice takes this one's memory
-			}
-			if err == nil && batch.Len() > 0 {
-				packer = cmp.Or(packer, pipeline.NewPacker(max(mostRows, batch.Len())))
-				err = addComplete(packer, batch)
-			}
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-		}
-		if packer != nil {
-			yield(packer.Matrix(), nil)
-		}
-	}
-}
-
-func addComplete(packer *pipeline.Packer, batch *pipeline.Table) error {
-	if err := packer.Add(batch); err != nil {
-		return err
-	}
-	added := packer.Into(batch)
-	added.Matrix = added.Matrix.Slice(added.Matrix.Rows-batch.Len(), added.Matrix.Rows)
-	_, err := added.Complete()
-	return err
-}

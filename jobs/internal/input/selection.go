@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"math"
 
 	"github.com/apache/arrow/go/v15/arrow"
 
@@ -154,6 +155,24 @@ type Size struct {
 	Features, CellBytes, Others int
 	// Typed is false for text, which is in memory as columns while its matrix is made.
 	Typed bool
+	// columns counts the typed columns that hold the features.
+	columns int
+}
+
+// Reading is a way to read a source's features.
+type Reading int
+
+// The ways to read, by the number of columns that each has open. Frugal slices take much longer to
+// read than others, since every slice has to find its place in each column.
+const (
+	Whole        Reading = wideStripe
+	Slices       Reading = math.MaxInt
+	FrugalSlices Reading = narrowStripe
+)
+
+// ReaderBytes is the memory that decoding takes.
+func (s Size) ReaderBytes(reading Reading) int64 {
+	return int64(min(s.columns, int(reading))) * min(columnBytes, int64(s.Rows)*int64(s.CellBytes))
 }
 
 // MatrixBytes is the memory of the features, packed.
@@ -182,7 +201,9 @@ func (s *Selection) Size() Size {
 		if list, ok := dataType.(*arrow.FixedSizeListType); ok {
 			width, dataType = int(list.Len()), list.Elem()
 		}
-		size.Features += width
+		if size.Features += width; dataType != nil {
+			size.columns++
+		}
 		if fixed, ok := dataType.(arrow.FixedWidthDataType); !ok || fixed.BitWidth() > 16 && fixed.ID() != arrow.FLOAT32 {
 			size.CellBytes = 8
 		}

@@ -1,0 +1,121 @@
+package input
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"runtime"
+
+	"github.com/knnpipe/knnpipe/io/format"
+	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/fault"
+)
+
+// LoadForSlices is Load without the features, which must all be numeric, and which Slices yields.
+func (s *Selection) LoadForSlices(ctx context.Context) (*pipeline.Table, error) {
+	t, err := s.loadWithoutNumbers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// The first rows show what the features are.
+	first := &pipeline.Table{}
+	for stripe := range s.stripes(narrowStripe) {
+		for batch, err := range stripe.Batches(ctx, format.Request{BatchRows: 1024}) {
+			if err == nil {
+				batch, err = batch.FindCategories()
+			}
+			if err == nil {
+				_, err = batch.Complete()
+			}
+			if err != nil {
+				return nil, err
+			}
+			first.Columns = append(first.Columns, batch.Columns...)
+			break
+		}
+	}
+	s.continueChain(first)
+	t.History, t.Inputs = first.History, first.RawInputs()
+	return t, nil
+}
+
+// Slices returns a function that yields the complete numeric features, packed, at most so many rows
+// or one batch at a time.
+func (s *Selection) Slices(reading Reading) func(ctx context.Context, mostRows int) iter.Seq2[*pipeline.Matrix, error] {
+	if reading == FrugalSlices && s.plainlyTyped() && s.Header.Rows > 0 {
+		return s.checked(s.stripedSlices)
+	}
+	return s.checked(s.consecutiveSlices)
+}
+
+type slicer func(ctx context.Context, mostRows int, yield func(*pipeline.Matrix, error) bool)
+
+func (s *Selection) checked(slices slicer) func(context.Context, int) iter.Seq2[*pipeline.Matrix, error] {
+	return func(ctx context.Context, mostRows int) iter.Seq2[*pipeline.Matrix, error] {
+		return func(yield func(*pipeline.Matrix, error) bool) {
+			slices(ctx, mostRows, func(m *pipeline.Matrix, err error) bool {
+				if err == nil && m.Incomplete() != nil {
+					err = s.findGap(ctx)
+				}
+				more := yield(m, err) && err == nil
+				runtime.GC() // the next slice takes this one's memory
+				return more
+			})
+		}
+	}
+}
+
+// stripedSlices reads each slice as a share of the rows, a few columns at a time.
+func (s *Selection) stripedSlices(ctx context.Context, mostRows int, yield func(*pipeline.Matrix, error) bool) {
+	rows := int(s.Header.Rows)
+	of := (rows + mostRows - 1) / mostRows
+	for index := range of {
+		packer, err := s.packStripes(ctx, rows/of+1, narrowStripe, format.Share{Index: index, Of: of})
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		if !yield(packer.Matrix(), nil) {
+			return
+		}
+	}
+}
+
+func (s *Selection) consecutiveSlices(ctx context.Context, mostRows int, yield func(*pipeline.Matrix, error) bool) {
+	var packer *pipeline.Packer
+	for batch, err := range s.numbers().transientBatches(ctx, format.Share{}) {
+		if err == nil && packer != nil && packer.Room() < batch.Len() {
+			full := packer.Matrix()
+			if packer = nil; !yield(full, nil) {
+				return
+			}
+		}
+		if err == nil && batch.Len() > 0 {
+			packer = cmp.Or(packer, pipeline.NewPacker(max(mostRows, batch.Len())))
+			err = packer.Add(batch)
+		}
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+	}
+	if packer != nil {
+		yield(packer.Matrix(), nil)
+	}
+}
+
+// findGap reads the rows again to say where a missing value is, which a packed slice cannot.
+func (s *Selection) findGap(ctx context.Context) error {
+	for stripe := range s.stripes(narrowStripe) {
+		for batch, err := range stripe.transientBatches(ctx, format.Share{}) {
+			if err == nil {
+				_, err = batch.Complete()
+			}
+			if err != nil {
+				// As a list of bad rows, it would be taken for one of queries to set aside.
+				return fault.KindOf(err).Errorf("%s", err.Error())
+			}
+		}
+	}
+	return fault.IO.Errorf("%s changed while it was being read; run the job again", s.Name)
+}
