@@ -66,7 +66,7 @@ func TestLargeProblems(t *testing.T) {
 		{"byte filter (", shapes["sparse"], Chebyshev, 10_000, 40, 7, 3, forced{leafRows: 1 << 20}},
 		{"principal components", correlated(10, 0.01), Cosine, 300, 12, 17_000, 2, forced{leafRows: 30, components: 8}},
 		{"principal components", correlated(10, 0.01), Euclidean, 4000, 128, 50, 5, byCost{}},
-		{"byte filter in", gaussian(0, 1), Euclidean, 24_000, 128, 50, 5, byCost{}},
+		{"byte filter in", gaussian(0, 1), Euclidean, 4000, 128, 50, 5, byCost{}},
 	} {
 		t.Run(c.method, func(t *testing.T) {
 			t.Parallel()

@@ -22,6 +22,8 @@ const (
 	minLeafDimensions, maxLeafDimensions = 2.5, 256
 	// Past prunedDimensions, boxes rule out next to nothing, so leaves grow faster.
 	prunedDimensions = 10
+	// A leaf grows past sharedDimensions only while sharedLeaves are left for threads to build.
+	sharedDimensions, sharedLeaves = 48, 6
 )
 
 func newSplitter(t *tree, sample []float64, leafSize float64) *splitter {
@@ -67,7 +69,9 @@ func (s *splitter) column(points []int) (col int, ok bool) {
 	dimensions := floats.Sum(variances) / variances[col]
 	excess := max(1, dimensions/prunedDimensions)
 	dimensions *= excess * excess
-	return col, float64(len(points)) > s.leafSize*min(dimensions, maxLeafDimensions)
+	share := float64(len(s.sample)/s.tree.stride) / sharedLeaves
+	most := min(s.leafSize*maxLeafDimensions, max(share, s.leafSize*sharedDimensions))
+	return col, float64(len(points)) > min(s.leafSize*dimensions, most)
 }
 
 // variances judges by every so many of the points, and does not divide by their number.
