@@ -102,6 +102,23 @@ func (r *Result) Nearest(query int) float64 {
 func (r *Result) Neighbors(query int, rows []int64, distances []float64) int {
 	n := r.of(query)
 	want, filled := min(len(rows), r.k), 0
+	for at := 0; at < len(n.hits) && filled < want; at++ {
+		h := n.hits[at]
+		if h.id < 0 || at+1 < len(n.hits) && n.hits[at+1].distance <= tiedWith(h.distance) {
+			n.hits = n.hits[at:]
+			return filled + n.listWithTies(rows[filled:want], distances[filled:])
+		}
+		if h.id != n.self {
+			rows[filled], distances[filled] = h.id, h.distance
+			filled++
+		}
+	}
+	return filled
+}
+
+// listWithTies is Neighbors for hits among which there may be groups and ties.
+func (n *neighborhood) listWithTies(rows []int64, distances []float64) int {
+	want, filled := len(rows), 0
 	var scratch [64]hit
 	tied := scratch[:0]
 	for at := 0; at < len(n.hits) && filled < want; {

@@ -1,5 +1,5 @@
-// Package kernel holds the inner loops of the search: a plain Go version of each, faster twins in
-// assembly, and the one place that picks between them.
+// Package kernel holds the inner loops of the search: a plain Go version of each that a search
+// needs, faster twins in assembly, and the one place that picks between them.
 //
 // A point is a row of float64 values, padded with zeros to a stride that is a multiple of 4.
 // Kernels trust their callers: they check no lengths, and touch nothing outside their arguments.
