@@ -5,8 +5,6 @@ import (
 	"context"
 	"log/slog"
 	"os"
-	"runtime"
-	"runtime/debug"
 	"time"
 
 	"golang.org/x/term"
@@ -66,27 +64,6 @@ func (p *process) run(ctx context.Context, job jobs.Job, do func(jobs.Job, conte
 		return o.err
 	case <-overdue:
 		return ctx.Err()
-	}
-}
-
-// ballast is never touched, so it takes no memory. It keeps the collector from running often while
-// the heap is small.
-var ballast []byte
-
-func tuneRuntime(running jobs.Running) {
-	if running.Threads > 0 {
-		runtime.GOMAXPROCS(running.Threads)
-	}
-	// The heap is mostly numbers, which cost nothing to scan, so it need not double between collections.
-	const growthPercent, ballastBytes = 20, 192 << 20
-	if os.Getenv("GOGC") == "" {
-		ballast = make([]byte, ballastBytes)
-		debug.SetGCPercent(growthPercent)
-	}
-	// The program's own pages count against a container's limit, but not against Go's.
-	const programBytes = 32 << 20
-	if limit := running.MemoryLimit(); limit > programBytes && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(limit - programBytes - limit/16 + int64(len(ballast)))
 	}
 }
 

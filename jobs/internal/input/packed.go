@@ -16,7 +16,7 @@ const (
 	// batchCells keeps a batch in the cache between its decoding and its packing.
 	batchCells = 1 << 21
 	// A Parquet reader holds a dictionary and a page, about columnBytes, for each column that it has
-	// open. So a wide file is read a stripe of columns at a time: a narrow one where memory is short.
+	// open. So a wide file is read a stripe of columns at a time: a narrow one where those are large.
 	wideStripe, narrowStripe = 128, 32
 	columnBytes              = 9 << 17
 )
@@ -34,7 +34,7 @@ func (s *Selection) LoadPacked(ctx context.Context) (*pipeline.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	stripe := wideStripe
+	stripe := s.Size().stripe()
 	if len(s.Files) > 1 || storage.IsRemote(s.Files[0].Location) { // each pass would open or fetch them again
 		stripe = len(s.columns)
 	}
@@ -54,6 +54,13 @@ func (s *Selection) LoadPacked(ctx context.Context) (*pipeline.Table, error) {
 	t := packer.Into(rest)
 	s.continueChain(t)
 	return t, nil
+}
+
+func (s Size) stripe() int {
+	if s.Rows*s.CellBytes > columnBytes/2 {
+		return narrowStripe
+	}
+	return wideStripe
 }
 
 // packStripes packs the numeric features of a plainly typed source's share of at most so many rows.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"iter"
-	"math"
 
 	"github.com/apache/arrow/go/v15/arrow"
 
@@ -162,17 +161,18 @@ type Size struct {
 // Reading is a way to read a source's features.
 type Reading int
 
-// The ways to read, by the number of columns that each has open. Frugal slices take much longer to
-// read than others, since every slice has to find its place in each column.
+// The ways to read. Frugal slices have few columns open, but take much longer to read than others,
+// since every slice has to find its place in each column.
 const (
-	Whole        Reading = wideStripe
-	Slices       Reading = math.MaxInt
-	FrugalSlices Reading = narrowStripe
+	Whole Reading = iota
+	Slices
+	FrugalSlices
 )
 
 // ReaderBytes is the memory that decoding takes.
 func (s Size) ReaderBytes(reading Reading) int64 {
-	return int64(min(s.columns, int(reading))) * min(columnBytes, int64(s.Rows)*int64(s.CellBytes))
+	open := []int{Whole: s.stripe(), Slices: s.columns, FrugalSlices: narrowStripe}[reading]
+	return int64(min(s.columns, open)) * min(columnBytes, int64(s.Rows)*int64(s.CellBytes))
 }
 
 // MatrixBytes is the memory of the features, packed.
