@@ -102,7 +102,7 @@ func (p *predictor) readModel(ctx context.Context) error {
 
 func (p *predictor) budgetFor(m modelfile.Manifest, queries int) (budget, error) {
 	size := input.Size{Rows: m.Layout.Rows, Features: m.Layout.Features, CellBytes: m.Layout.CellBytes(), Others: 1 + len(m.IDs), Typed: true}
-	return p.budget(size, 1, max(m.K, p.Prediction.Neighbors), queries, p.run.model == nil)
+	return p.budget(size, 1, max(m.K, p.Prediction.Neighbors), queries, p.Prediction.Model != "")
 }
 
 func (r *run) openModel(ctx context.Context) (*modelfile.File, error) {
