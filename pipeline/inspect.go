@@ -40,10 +40,7 @@ func (c Column) countWords() (words, numbers int) {
 // The column row that knnpipe writes has gaps where rows were dropped, so it need only rise.
 func (c Column) CountsRows() bool {
 	const fewest = 20
-	if c.Data.Len() < fewest || c.ListLength() > 0 {
-		return false
-	}
-	if head, ok := c.Notation.Parse(c.Text(0)); !ok || head != math.Trunc(head) {
+	if c.Data.Len() < fewest || !c.StartsWhole() {
 		return false
 	}
 	values, _ := c.Floats()
@@ -63,4 +60,10 @@ func (c Column) CountsRows() bool {
 		seen[int(at)] = true
 	}
 	return true
+}
+
+// StartsWhole reports whether the first value of a column that has one is a whole number.
+func (c Column) StartsWhole() bool {
+	head, ok := c.Notation.Parse(c.Text(0))
+	return ok && head == math.Trunc(head)
 }

@@ -114,7 +114,7 @@ func (s *Selection) plainlyTyped() bool {
 // loadWithoutNumbers reads all rows of all but the numeric features.
 func (s *Selection) loadWithoutNumbers(ctx context.Context) (*pipeline.Table, error) {
 	first := slices.IndexFunc(s.columns, func(c selected) bool { return c.Role.Has(pipeline.Feature) })
-	judge := s.mayCountRows && s.only(func(i int, _ selected) bool { return i == first }).Size().Features == 1
+	judge := s.mayCountRows && s.only(func(i int, _ selected) bool { return i == first }).startsWhole(ctx)
 	s.mayCountRows = judge
 	t, err := s.only(func(i int, c selected) bool { return !c.Role.IsNumber() || i == first && judge }).ReadAll(ctx)
 	if err != nil {
@@ -123,6 +123,15 @@ func (s *Selection) loadWithoutNumbers(ctx context.Context) (*pipeline.Table, er
 	s.setAsideRowNumber(t)
 	t.Columns = slices.DeleteFunc(t.Columns, func(c pipeline.Column) bool { return c.Role.IsNumber() })
 	return t, nil
+}
+
+// startsWhole spares reading all of a column to learn that it does not count the rows. It leaves
+// errors to the read that follows.
+func (s *Selection) startsWhole(ctx context.Context) bool {
+	for batch, err := range s.Batches(ctx, format.Request{BatchRows: 1}) {
+		return err == nil && batch.Len() > 0 && batch.Columns[0].StartsWhole()
+	}
+	return false
 }
 
 // transientBatches yields BatchRows rows at a time. Each batch overwrites the numbers of the one before.
