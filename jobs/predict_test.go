@@ -139,6 +139,12 @@ func TestSlicesGiveTheSameAnswers(t *testing.T) {
 	refused(t, job(t, jobs.Evaluate, append(reference, "max-memory=66MiB")...), fault.Data, "needs about", "66 MiB")
 }
 
+func TestStrayWordInALaterSliceIsNoRejectedQuery(t *testing.T) {
+	rows := file(t, "p,q"+strings.Repeat(" / 1.5,2", 1_500_000)+" / oops,2")
+	j := job(t, jobs.Neighbors, "input="+rows, "query="+file(t, "p,q / 1,2"), "max-memory=96MiB", "rejects="+filepath.Join(t.TempDir(), "r.csv"))
+	refused(t, j, fault.Data, "line 1500002", `"oops" is not a number`)
+}
+
 // The fixture was written by the first release, and every later one must give the same answers with it.
 func TestFirstModelFormatOpens(t *testing.T) {
 	rows := file(t, "key,wide,narrow,steps,colour / new,500,NA,1,green / newer,2500,0.02,4,teal")

@@ -3,6 +3,7 @@ package input
 import (
 	"cmp"
 	"context"
+	"errors"
 	"iter"
 	"runtime"
 
@@ -56,6 +57,9 @@ func (s *Selection) checked(slices slicer) func(context.Context, int) iter.Seq2[
 			slices(ctx, mostRows, func(m *pipeline.Matrix, err error) bool {
 				if err == nil && m.Incomplete() != nil {
 					err = s.findGap(ctx)
+				}
+				if _, listsRows := errors.AsType[*pipeline.BadRows](err); listsRows { // they would be taken for queries to set aside
+					err = fault.Data.Errorf("%s", err.Error())
 				}
 				more := yield(m, err) && err == nil
 				runtime.GC() // the next slice takes this one's memory
@@ -112,8 +116,7 @@ func (s *Selection) findGap(ctx context.Context) error {
 				_, err = batch.Complete()
 			}
 			if err != nil {
-				// As a list of bad rows, it would be taken for one of queries to set aside.
-				return fault.KindOf(err).Errorf("%s", err.Error())
+				return err
 			}
 		}
 	}
