@@ -17,25 +17,29 @@ import (
 const defaultK = 5
 
 // Check returns the first thing wrong with the job that can be told without reading a file.
-func (j Job) Check() error {
-	for _, stage := range append(j.allStages(), j.Split) {
+func (j Job) Check() error { return (&run{Job: j}).check() }
+
+// check also keeps the settings and gates that it had to parse.
+func (r *run) check() error {
+	for _, stage := range append(r.allStages(), r.Split) {
 		if checker, ok := stage.(stages.Checker); ok {
 			if err := checker.Check(); err != nil {
 				return err
 			}
 		}
 	}
-	_, gridErr := j.Scoring.grid()
-	_, gatesErr := j.gates()
+	var gridErr, gatesErr error
+	r.grid, gridErr = r.Scoring.grid()
+	r.gates, gatesErr = r.parseGates()
 	return cmp.Or(
-		j.Text.Validate(),
-		optionalChoice("--to", j.To, "csv", "arrow", "parquet"),
-		optionalChoice("--log", j.Running.Log, "text", "json"),
-		optionalChoice("--task", j.Scoring.Task, score.Classify, score.Regress),
-		optionalChoice("--class-weight", j.Scoring.ClassWeight, "balanced", "none"),
-		optionalChoice("--baseline", j.Validation.Baseline, "lda", "majority"),
-		optionalChoice("--select", j.Validation.Select, metrics.Names(j.regression())...),
-		gridErr, gatesErr, j.checkCombinations(),
+		r.Text.Validate(),
+		optionalChoice("--to", r.To, "csv", "arrow", "parquet"),
+		optionalChoice("--log", r.Running.Log, "text", "json"),
+		optionalChoice("--task", r.Scoring.Task, score.Classify, score.Regress),
+		optionalChoice("--class-weight", r.Scoring.ClassWeight, "balanced", "none"),
+		optionalChoice("--baseline", r.Validation.Baseline, "lda", "majority"),
+		optionalChoice("--select", r.Validation.Select, metrics.Names(r.regression())...),
+		gridErr, gatesErr, r.checkCombinations(),
 	)
 }
 
@@ -52,7 +56,7 @@ func (j Job) checkCombinations() error {
 		message string
 	}{
 		{j.Running.Threads < 0, "--threads cannot be negative"},
-		{j.regression() && j.Scoring.ClassWeight == "balanced", "--class-weight is for classes; leave it out with --task regress"},
+		{j.regression() && j.balanced(), "--class-weight is for classes; leave it out with --task regress"},
 		{j.regression() && j.Validation.Baseline == "lda", "--baseline lda is for classes; leave it out with --task regress"},
 		{j.Action == Fit && j.Output == "" && j.Console.Stdout != nil, "fit needs -o FILE for the model, such as -o model.knn"},
 		{j.Action == Neighbors && (len(j.Scoring.K) > 1 || len(j.Scoring.Distance) > 1), "neighbors takes one -k and one --distance"},
@@ -78,6 +82,8 @@ func (j Job) checkCombinations() error {
 func isStdin(location string) bool { return location == "" || location == "-" }
 
 func (j Job) regression() bool { return j.Scoring.Task == score.Regress }
+
+func (j Job) balanced() bool { return j.Scoring.ClassWeight == "balanced" }
 
 func (s Scoring) grid() (grid sweep.Grid, err error) {
 	if grid.K = slices.Compact(slices.Sorted(slices.Values(s.K))); len(grid.K) == 0 {
@@ -111,7 +117,7 @@ func parseDistinct[T comparable](flag string, texts []string, parse func(string)
 	return values, nil
 }
 
-func (j Job) gates() ([]metrics.Gate, error) {
+func (j Job) parseGates() ([]metrics.Gate, error) {
 	var gates []metrics.Gate
 	for _, text := range j.Validation.Require {
 		gate, err := metrics.ParseGate(text)

@@ -79,8 +79,7 @@ func (v *validation) forecast(validates bool) int64 {
 	if v.testSource != nil {
 		size.Rows += int(v.testSource.Header.EstimatedRows)
 	}
-	grid, _ := v.Scoring.grid() // Check has passed it
-	neighbors := int64(size.Rows) * int64(min(size.Rows, slices.Max(grid.K))*len(grid.Distances))
+	neighbors := int64(size.Rows) * int64(min(size.Rows, slices.Max(v.grid.K))*len(v.grid.Distances))
 	return size.Bytes(copies+1) + knn.IndexBytes(size.Rows, size.Features) + neighbors*neighborBytes
 }
 
@@ -91,9 +90,8 @@ func (v *validation) validate(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	grid, _ := v.Scoring.grid() // Check has passed it
 	v.evaluation, err = sweep.Run(ctx, v.rows, v.test, v.plan.stages, sweep.Config{
-		Grid: grid, Task: v.Scoring.Task, Balanced: v.Scoring.ClassWeight == "balanced", LDA: v.Validation.Baseline == "lda",
+		Grid: v.grid, Task: v.Scoring.Task, Balanced: v.balanced(), LDA: v.Validation.Baseline == "lda",
 		Metric: cmp.Or(v.Validation.Select, metrics.Names(v.regression())[0]), Split: v.plan.split,
 		Progress: v.Console.Progress, Watch: &v.watch,
 	})
@@ -108,9 +106,8 @@ func (v *validation) validate(ctx context.Context) (err error) {
 	if stop(); err != nil {
 		return err
 	}
-	gates, _ := v.gates() // Check has passed them
 	var failed error
-	for _, gate := range gates {
+	for _, gate := range v.gates {
 		failed = cmp.Or(failed, gate.Check(v.evaluation.Scores()))
 	}
 	if shown := v.show(findings, failed != nil); failed == nil {

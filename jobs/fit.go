@@ -15,8 +15,7 @@ import (
 // fit validates where there is something to choose, require or report, and then makes a model of
 // all the rows.
 func (r *run) fit(ctx context.Context) error {
-	grid, _ := r.Scoring.grid() // Check has passed it
-	settings := grid.Settings()
+	settings := r.grid.Settings()
 	validates := len(settings) > 1 || len(r.Validation.Require) > 0 || r.Validation.Report != "" || r.Validation.Test != ""
 	pending, err := r.openModelFile(ctx)
 	if err != nil {
@@ -106,7 +105,7 @@ func (r *run) completeModel(ctx context.Context, m *Model) (err error) {
 	r.result.Selected = settingOf(m.setting)
 	m.manifest = modelfile.Manifest{
 		Version: Version(), Inputs: t.RawInputs(), Label: names(pipeline.Label)[0], IDs: names(pipeline.ID), Keep: names(pipeline.Keep),
-		Missing: r.Text.Missing, Task: cmp.Or(r.Scoring.Task, score.Classify), Balanced: r.Scoring.ClassWeight == "balanced",
+		Missing: r.Text.Missing, Task: cmp.Or(r.Scoring.Task, score.Classify), Balanced: r.balanced(),
 		K: m.setting.K, Distance: m.setting.Distance.String(), Weights: m.setting.Weights.String(),
 		Validation: m.manifest.Validation, Scores: m.manifest.Scores, Layout: modelfile.LayoutOf(t.Matrix),
 	}

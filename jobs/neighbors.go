@@ -34,8 +34,7 @@ func (r *run) neighbors(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	grid, _ := r.Scoring.grid() // Check has passed it
-	n := neighborSearch{stream: s, k: grid.K[0], options: knn.Options{Distance: grid.Distances[0], Progress: r.Console.Progress.Add}}
+	n := neighborSearch{stream: s, k: r.grid.K[0], options: knn.Options{Distance: r.grid.Distances[0], Progress: r.Console.Progress.Add}}
 	if queries != nil {
 		n.options.Queries = r.expectedQueries(queries)
 	}

@@ -17,6 +17,8 @@ import (
 	"github.com/knnpipe/knnpipe/jobs/internal/input"
 	"github.com/knnpipe/knnpipe/jobs/internal/output"
 	"github.com/knnpipe/knnpipe/jobs/internal/stopwatch"
+	"github.com/knnpipe/knnpipe/jobs/internal/sweep"
+	"github.com/knnpipe/knnpipe/jobs/metrics"
 	"github.com/knnpipe/knnpipe/pipeline"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
 )
@@ -55,6 +57,8 @@ type run struct {
 	result  Result
 	watch   stopwatch.Watch
 	started time.Time
+	grid    sweep.Grid
+	gates   []metrics.Gate
 	// model is set by Model.Predict, in place of a file.
 	model *Model
 	// inputs and outputs are the files that have been opened, and cleanups what to undo at the end.
@@ -94,7 +98,7 @@ func (r *run) within(ctx context.Context, action func(context.Context) error) (*
 		}
 		r.result.Seconds = r.seconds()
 	}()
-	if err := r.Check(); err != nil {
+	if err := r.check(); err != nil {
 		return &r.result, err
 	}
 	return &r.result, action(ctx)
