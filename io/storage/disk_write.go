@@ -79,10 +79,20 @@ type diskDraft struct {
 	staging          *staging
 	old              fs.FileInfo // of the file to be replaced, if any
 	alone            bool        // false in a Folder, which sweeps and syncs once for all its files
+	written, started int64       // bytes; those started are on their way to the disk
 }
+
+// writebackBytes is how much is handed to the disk at a time. It is whole pages, since a write to
+// a page that is on its way may have to wait.
+const writebackBytes = 1 << 20
 
 func (d *diskDraft) Write(p []byte) (int, error) {
 	n, err := d.staging.Write(p)
+	d.written += int64(n)
+	if size := (d.written - d.started) &^ (writebackBytes - 1); size > 0 {
+		startWriteback(d.staging.File, d.started, size)
+		d.started += size
+	}
 	return n, writeError(d.location, err)
 }
 
