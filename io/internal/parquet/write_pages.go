@@ -20,23 +20,40 @@ const pageBytes = 256 << 10
 // encodedPage is some rows of a column on their way out. Its buffer serves one row group after another.
 type encodedPage struct {
 	column int
-	rows   arrow.Array
+	pieces []arrow.Array
+	nulls  int
 	// levels and size count the page's levels, and its bytes before compression.
 	levels, size int
 	compressed   []byte
 }
 
-// pageEnd returns where to end a page that starts at row lo.
-func pageEnd(a arrow.Array, lo int) int {
-	return lo + max(1, sort.Search(a.Len()-lo, func(rows int) bool { return columns.SizeOfRows(a, lo, lo+rows) >= pageBytes }))
+// cutPages divides the pieces of a column into those of each page. Where a page ends does not
+// depend on where a piece does.
+func cutPages(pieces []arrow.Array) (pages [][]arrow.Array) {
+	room := 0
+	for _, piece := range pieces {
+		for lo := 0; lo < piece.Len(); {
+			if room <= 0 {
+				pages, room = append(pages, nil), pageBytes
+			}
+			hi := lo + sort.Search(piece.Len()-lo, func(rows int) bool { return columns.SizeOfRows(piece, lo, lo+rows) >= room })
+			pages[len(pages)-1] = append(pages[len(pages)-1], array.NewSlice(piece, int64(lo), int64(hi)))
+			room, lo = room-columns.SizeOfRows(piece, lo, hi), hi
+		}
+	}
+	return pages
 }
 
 func (p *encodedPage) encode(t storedType) error {
+	values, err := arrays.Concat(p.pieces)
+	if err != nil {
+		return err
+	}
+	p.pieces, p.nulls = nil, values.NullN()
 	plain, levels := scratch.Get().(*[]byte), scratch.Get().(*[]byte)
 	defer scratch.Put(plain)
 	defer scratch.Put(levels)
-	values, data := p.rows, (*plain)[:0]
-	var err error
+	data := (*plain)[:0]
 	if list, ok := values.(array.ListLike); ok {
 		values, data, err = p.appendListLevels(data, list, levels)
 	} else {
@@ -47,7 +64,7 @@ func (p *encodedPage) encode(t storedType) error {
 		return err
 	}
 	*plain = t.plain(data, values)
-	p.size, p.rows = len(*plain), nil
+	p.size = len(*plain)
 	p.compressed = s2.EncodeSnappy(resize(p.compressed, s2.MaxEncodedLen(p.size)), *plain)
 	return nil
 }

@@ -7,7 +7,6 @@ import (
 	"io"
 
 	"github.com/apache/arrow/go/v15/arrow"
-	"github.com/apache/arrow/go/v15/arrow/array"
 	"github.com/apache/arrow/go/v15/arrow/memory"
 	arrowparquet "github.com/apache/arrow/go/v15/parquet"
 	"github.com/apache/arrow/go/v15/parquet/compress"
@@ -96,20 +95,21 @@ func (w *writer) Write(table *pipeline.Table) error {
 }
 
 func (w *writer) writeGroup() error {
-	pages, nulls, err := w.encodePending()
+	pages, err := w.encodePending()
 	if err != nil {
 		return err
 	}
 	group, size := w.footer.AppendRowGroup(), 0
 	group.SetNumRows(w.pendingRows)
 	for column := range w.types {
-		n := 0
+		n, nulls := 0, 0
 		for ; n < len(pages) && pages[n].column == column; n++ {
-			size += pages[n].size
+			size, nulls = size+pages[n].size, nulls+pages[n].nulls
 		}
+		w.hasNulls[column] = w.hasNulls[column] || nulls > 0
 		chunk := group.NextColumnChunk()
 		if !arrow.IsListLike(w.schema.Field(column).Type.ID()) {
-			chunk.SetStats(metadata.EncodedStatistics{HasNullCount: true, NullCount: int64(nulls[column])})
+			chunk.SetStats(metadata.EncodedStatistics{HasNullCount: true, NullCount: int64(nulls)})
 		}
 		if err := w.writeChunk(chunk, pages[:n]); err != nil {
 			return err
@@ -120,31 +120,21 @@ func (w *writer) writeGroup() error {
 	return group.Finish(int64(size), int16(w.groups-1))
 }
 
-// encodePending returns the pages of the pending rows, column by column, and each column's count of nulls.
-func (w *writer) encodePending() (pages []encodedPage, nulls []int, err error) {
-	whole, nulls := make([]arrow.Array, len(w.pending)), make([]int, len(w.pending))
-	err = parallel.Each(context.Background(), len(whole), func(i int) (err error) {
-		if whole[i], err = arrays.Concat(w.pending[i]); err == nil {
-			w.pending[i], nulls[i] = nil, whole[i].NullN()
-			w.hasNulls[i] = w.hasNulls[i] || nulls[i] > 0
-		}
-		return err
-	})
-	if err != nil {
-		return nil, nil, err
-	}
+// encodePending returns the pages of the pending rows, column by column.
+func (w *writer) encodePending() ([]encodedPage, error) {
 	n := 0
-	for column, a := range whole {
-		for lo := 0; lo < a.Len(); n++ {
+	for column, pending := range w.pending {
+		for _, pieces := range cutPages(pending) {
 			if n == len(w.pages) {
 				w.pages = append(w.pages, encodedPage{})
 			}
-			hi := pageEnd(a, lo)
-			w.pages[n].column, w.pages[n].rows, lo = column, array.NewSlice(a, int64(lo), int64(hi)), hi
+			w.pages[n].column, w.pages[n].pieces = column, pieces
+			n++
 		}
 	}
-	pages = w.pages[:n]
-	return pages, nulls, parallel.Each(context.Background(), n, func(i int) error { return pages[i].encode(w.types[pages[i].column]) })
+	clear(w.pending)
+	pages := w.pages[:n]
+	return pages, parallel.Each(context.Background(), n, func(i int) error { return pages[i].encode(w.types[pages[i].column]) })
 }
 
 func (w *writer) writeChunk(chunk *metadata.ColumnChunkMetaDataBuilder, pages []encodedPage) error {
