@@ -41,6 +41,7 @@ func (r *run) neighbors(ctx context.Context) error {
 	if err := n.loadReference(ctx, selection, p); err != nil {
 		return err
 	}
+	n.reference.Unfiltered = score.IsUnfiltered(n.reference.Table)
 	if queries == nil {
 		return n.amongThemselves(ctx)
 	}
@@ -104,7 +105,7 @@ func (n *neighborSearch) lists(result *knn.Result, queries *pipeline.Table) answ
 		for lo, hi := 0, -1; hi < queries.Len(); lo = hi {
 			hi = min(queries.Len(), lo+max(1, pieceRows/n.k))
 			stop := n.watch.Start("write")
-			piece := score.NewLists(result, lo, hi, n.k).Table(queries.Slice(lo, hi), n.reference.Table)
+			piece := score.NewLists(result, lo, hi, n.k).Table(queries.Slice(lo, hi), n.reference)
 			if stop(); !yield(piece) {
 				return
 			}

@@ -34,15 +34,23 @@ func (l Lists) each(work func(query, at int)) {
 }
 
 // Table returns a row for each query and neighbour, with the ids and labels of both.
-func (l Lists) Table(queries, reference *pipeline.Table) *pipeline.Table {
+func (l Lists) Table(queries *pipeline.Table, reference Reference) *pipeline.Table {
 	n := len(l.Positions)
-	rows, ranks, neighborRows := make([]int64, n), make([]int32, n), make([]int64, n)
+	rows, ranks, neighborRows := make([]int64, n), make([]int32, n), l.Positions
 	l.each(func(query, at int) {
-		for rank := range l.K {
-			rows[at+rank], ranks[at+rank] = queries.Rows[query], int32(rank+1)
-			neighborRows[at+rank] = reference.Rows[l.Positions[at+rank]]
+		row, rows, ranks := queries.Rows[query], rows[at:][:l.K], ranks[at:][:l.K]
+		for i := range rows {
+			rows[i], ranks[i] = row, int32(i+1)
 		}
 	})
+	if !reference.Unfiltered {
+		neighborRows = make([]int64, n)
+		l.each(func(_, at int) {
+			for i, position := range l.Positions[at:][:l.K] {
+				neighborRows[at+i] = reference.Rows[position]
+			}
+		})
+	}
 	made := []pipeline.Column{
 		pipeline.NewColumn("rank", ranks), pipeline.NewColumn("neighbor_row", neighborRows), pipeline.NewColumn("distance", l.Distances),
 	}

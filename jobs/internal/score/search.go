@@ -19,6 +19,18 @@ type Reference struct {
 	Slices func(ctx context.Context, mostRows int) iter.Seq2[*pipeline.Matrix, error]
 	// SliceRows is the number of rows that are searched at a time.
 	SliceRows int
+	// Unfiltered says that each row's number is its position, which saves looking it up.
+	Unfiltered bool
+}
+
+// IsUnfiltered reports whether a table has all the rows of its input, in their order.
+func IsUnfiltered(t *pipeline.Table) bool {
+	for position, row := range t.Rows {
+		if row != int64(position) {
+			return false
+		}
+	}
+	return true
 }
 
 // CheckK returns an error unless there are k rows to find.
