@@ -7,6 +7,8 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/knnpipe/knnpipe/knn/internal/kernel"
 )
 
@@ -59,7 +61,11 @@ func TestOneSentinelLeavesTheOtherRowsTheirPrecision(t *testing.T) {
 			t.Fatal(err)
 		}
 		l := ix.tree.leaves[0]
-		if lost := float64(l.slots[1].lost) * l.unit; lost > 0.5 {
+		lost := l.mostLost * l.unit
+		if d == Euclidean {
+			lost = l.mostLost * floats.Distance(l.center, naiveRows(reference, d)[1], 2) / ix.tree.kernels.Grid.Largest
+		}
+		if lost > 0.5 {
 			t.Errorf("%v: rounding moved an ordinary row by %g", d, lost)
 		}
 	}
@@ -80,8 +86,7 @@ func TestALargeLeafStartsWithItsCentralRows(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, s := range ix.tree.leaves[0].slots[:central] {
-		row := s.id
+	for _, row := range ix.tree.ids[:central] {
 		if row < 0 {
 			row = ix.tree.groups[^row].rows[0]
 		}
@@ -127,6 +132,9 @@ func TestOrdering(t *testing.T) {
 			t.Fatalf("got %v, want %v", hits, want)
 		}
 		lowest, sorted := 1+r.IntN(count), slices.Sorted(slices.Values(candidates))
+		if got := sorter.atRank(candidates, lowest); got < sorted[lowest-1] || !slices.Contains(sorted, got) {
+			t.Fatalf("%v is not at rank %d or above in %v", got, lowest, sorted)
+		}
 		lowestLast(candidates, make([]candidate, count), lowest)
 		if got := slices.Sorted(slices.Values(candidates[count-lowest:])); !slices.Equal(got, sorted[:lowest]) {
 			t.Fatalf("got %v, want %v", got, sorted[:lowest])

@@ -48,7 +48,7 @@ func (o *coreOrder) add(kernels *kernel.Set, points []float64, positions []int32
 	if o.middle == nil {
 		return
 	}
-	o.squares = slices.Grow(o.squares[:0], len(positions))[:len(positions)]
+	resized(&o.squares, len(positions))
 	kernels.Distances[kernel.L2](o.squares, o.middle, points)
 	for i, position := range positions {
 		if int(position) == len(o.rows) { // not a twin of an earlier row
@@ -60,7 +60,7 @@ func (o *coreOrder) add(kernels *kernel.Set, points []float64, positions []int32
 // arrange reorders lists that have an entry for each distinct row: the nearer half comes first,
 // the nearer half of that first again, and so on.
 func (o *coreOrder) arrange(lists ...[]int32) {
-	o.spare = slices.Grow(o.spare[:0], len(o.rows))[:len(o.rows)]
+	resized(&o.spare, len(o.rows))
 	for rest := o.rows; len(rest) > seedRows/2; rest = rest[len(rest)-len(rest)/2:] {
 		lowestLast(rest, o.spare, len(rest)/2)
 	}

@@ -3,7 +3,6 @@ package knn
 import (
 	"hash/maphash"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -13,8 +12,7 @@ import (
 // leaf is rows as byte codes, relative to the leaf's own centre or box.
 type leaf struct {
 	panels     []byte
-	slots      []slot
-	firstGroup int32     // the position in the tree's groups that slots count from
+	first, end int32     // its slots in the tree
 	center     []float64 // for L2
 	low, high  []float64 // for L1 and LMax, the box of the grid
 	unit       float64   // the length that scores count in: for L2 the leaf's radius, or else one step
@@ -22,12 +20,7 @@ type leaf struct {
 	coarsest   float64   // for L2, the largest step of a row
 }
 
-// slot is a row of a panel.
-type slot struct {
-	id   int32   // a reference row or, if negative, the complement of a group of them
-	lost float32 // by rounding, in the leaf's unit
-	step float32 // for L2, in the leaf's unit
-}
+func (l *leaf) len() int { return int(l.end - l.first) }
 
 // Scores are float32. These allow for their rounding, relative to the squares that go into them,
 // and for their underflow.
@@ -65,19 +58,18 @@ func newPacker(t *tree, points *view, stored *Matrix) *packer {
 	}
 }
 
-// pack fills a leaf and its box from its rows, and returns the groups of identical rows among them.
-func (p *packer) pack(at int32, rows []int32) ([]*group, error) {
+// pack fills a leaf and its box from the rows in its slots, and returns the groups of identical rows
+// among them. It leaves the slots with their ids, in which groups count from the leaf's first.
+func (p *packer) pack(at int32) ([]*group, error) {
 	l := &p.leaves[p.nodes[at].firstLeaf]
+	rows := p.ids[l.first:l.end]
 	low, high := p.emptyBox(at)
 	if err := p.survey(rows, low, high); err != nil {
 		return nil, err
 	}
 	distinct, ids, groups := p.twins.collapse(rows)
 	p.order.arrange(distinct, ids)
-	l.slots = make([]slot, len(ids))
-	for i, id := range ids {
-		l.slots[i].id = id
-	}
+	l.end = l.first + int32(copy(rows, ids))
 	l.panels = make([]byte, roundUp(len(ids), kernel.PanelRows)/kernel.PanelRows*p.norm.PanelBytes(p.stride))
 	if p.frame(l, distinct, p.mean, low, high); p.norm != kernel.L2 {
 		return groups, p.packBox(l, distinct)
@@ -107,7 +99,7 @@ func (p *packer) panelOf(l *leaf, slot int) (panel []byte, row int) {
 }
 
 func (p *packer) packDot(l *leaf, rows []int32) error {
-	p.roundings = slices.Grow(p.roundings[:0], len(rows))[:len(rows)]
+	resized(&p.roundings, len(rows))
 	grid, size := &p.kernels.Grid, kernel.L2.CodeBytes(p.stride)
 	err := p.space.chunks(&p.points.src, rows, func(at int, points []float64) {
 		ids := firstIDs[:len(points)/p.stride]
@@ -125,10 +117,9 @@ func (p *packer) packDot(l *leaf, rows []int32) error {
 	perUnit := 1 / l.unit
 	for i, r := range p.roundings {
 		step := r.Step * perUnit
-		lost := math.Sqrt(r.Lost) * step * (1 + scoreSlack)
-		l.slots[i].step, l.slots[i].lost, l.coarsest = float32(step), float32(lost), larger(l.coarsest, step)
+		l.coarsest = larger(l.coarsest, step)
 		panel, row := p.panelOf(l, i)
-		kernel.SetWeights(panel, row, float32(step), float32(r.Squares*step*step*(1-scoreSlack)-lost*lost*(1+scoreSlack)))
+		kernel.SetWeights(panel, row, float32(step), float32((r.Squares*(1-scoreSlack)-r.Lost*(1+3*scoreSlack))*step*step))
 	}
 	for i := len(rows); i%kernel.PanelRows != 0; i++ {
 		panel, row := p.panelOf(l, i)
@@ -144,18 +135,9 @@ func (p *packer) packBox(l *leaf, rows []int32) error {
 		ids := firstIDs[:len(points)/p.stride]
 		p.kernels.RoundBox[p.norm](p.codes, p.lost, l.low, l.high, points, ids, 1/l.unit)
 		for i, lost := range p.lost[:len(ids)] {
-			lost *= 1 + scoreSlack
-			l.slots[at+i].lost, l.mostLost = float32(lost), larger(l.mostLost, lost)
+			l.mostLost = larger(l.mostLost, lost*(1+scoreSlack))
 			panel, row := p.panelOf(l, at+i)
 			kernel.PackBox(panel, row, p.codes[i*size:][:size])
 		}
 	})
-}
-
-// larger is max without its care for NaN, which is slow.
-func larger(a, b float64) float64 {
-	if b > a {
-		return b
-	}
-	return a
 }

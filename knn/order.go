@@ -3,6 +3,7 @@ package knn
 import (
 	"math"
 	"slices"
+	"sort"
 
 	"github.com/knnpipe/knnpipe/knn/internal/kernel"
 )
@@ -10,26 +11,70 @@ import (
 // The library's sorts take a mispredicted branch for every other comparison, which for small
 // rows costs more than measuring them.
 
-// candidate is a slot id that passed the filter, under the top half of the float64 that bounds its
+// candidate is a slot that passed the filter, under the top half of the float64 that bounds its
 // distance from below. Candidates order as their bounds do, and no two of one query are equal.
 type candidate uint64
 
 func newCandidate(bound float64, id int32) candidate {
-	bits := math.Float64bits(bound)
-	bits &^= uint64(int64(bits) >> 63) // a negative bound is 0
-	return candidate(bits&^math.MaxUint32 | uint64(uint32(id)))
+	return candidate(math.Float64bits(atLeastZero(bound))&^math.MaxUint32 | uint64(uint32(id)))
 }
 
 func (c candidate) id() int32 { return int32(c) }
 
 // within keeps the candidates whose bound is at most radius.
 func within(candidates []candidate, radius float64) []candidate {
-	last, kept := newCandidate(radius, -1), 0
-	for _, c := range candidates {
+	last, kept, rest := newCandidate(radius, -1), 0, candidates
+	keep := func(c candidate) {
 		candidates[kept] = c
 		kept += oneIf(c <= last)
 	}
+	for ; len(rest) >= 4; rest = rest[4:] {
+		a, b, c, d := rest[0], rest[1], rest[2], rest[3]
+		keep(a)
+		keep(b)
+		keep(c)
+		keep(d)
+	}
+	for _, c := range rest {
+		keep(c)
+	}
 	return candidates[:kept]
+}
+
+// atRank returns a candidate that at least rank of them are no higher than, and seldom many more.
+// It only counts, which costs a fraction of moving them as lowestLast does.
+func (s *hitSorter) atRank(candidates []candidate, rank int) candidate {
+	var sample, sorted [kernel.RankKeys]candidate
+	for i := range sample {
+		sample[i] = candidates[i*len(candidates)/len(sample)]
+		s.keys[i] = rankKey(uint64(sample[i]), i)
+	}
+	s.kernels.Rank(&s.ranks, &s.keys, len(sample))
+	for i, c := range sample {
+		sorted[s.ranks[i]] = c
+	}
+	at := sort.Search(len(sorted), func(i int) bool { return countUpTo(candidates, sorted[i]) >= rank })
+	if at == len(sorted) {
+		return slices.Max(candidates)
+	}
+	return sorted[at]
+}
+
+func countUpTo(candidates []candidate, last candidate) int {
+	var higher candidate // no candidate has its top bit set, so a difference has it if it is negative
+	rest := candidates
+	for ; len(rest) >= 4; rest = rest[4:] {
+		higher += (last-rest[0])>>63 + (last-rest[1])>>63 + (last-rest[2])>>63 + (last-rest[3])>>63
+	}
+	for _, c := range rest {
+		higher += (last - c) >> 63
+	}
+	return len(candidates) - int(higher)
+}
+
+// rankKey orders the bits of positive floats roughly, and then by position.
+func rankKey(bits uint64, position int) int32 {
+	return int32(bits>>32)&^(kernel.RankKeys-1) | int32(position)
 }
 
 // lowestLast moves the count lowest candidates to the end, by quickselect. spare is as long as c.
@@ -59,9 +104,20 @@ func lowestLast(c, spare []candidate, count int) {
 //
 //go:noinline
 func partition(c, spare []candidate, pivot candidate) (higher int) {
-	for i, x := range c {
+	i := 0
+	deal := func(x candidate) {
 		c[higher], spare[i-higher] = x, x
-		higher += oneIf(x > pivot)
+		higher, i = higher+oneIf(x > pivot), i+1
+	}
+	for i+4 <= len(c) {
+		four := [4]candidate(c[i:])
+		deal(four[0])
+		deal(four[1])
+		deal(four[2])
+		deal(four[3])
+	}
+	for i < len(c) {
+		deal(c[i])
 	}
 	copy(c[higher:], spare)
 	return higher
@@ -124,7 +180,7 @@ func (s *hitSorter) sortFew(hits []hit) {
 		return
 	}
 	for i, h := range hits {
-		s.keys[i] = int32(math.Float64bits(h.distance)>>32)&^(kernel.RankKeys-1) | int32(i)
+		s.keys[i] = rankKey(math.Float64bits(h.distance), i)
 	}
 	s.spare = append(s.spare[:0], hits...)
 	s.kernels.Rank(&s.ranks, &s.keys, len(hits))

@@ -86,5 +86,3 @@ func (p panels) finish(projected []float64, row int, length float64) {
 	projected[len(components)] = math.Sqrt(max(0, length*length-floats.Dot(components, components)))
 	floats.Scale(shrink, projected)
 }
-
-func roundUp(n, multiple int) int { return (n + multiple - 1) / multiple * multiple }

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/knnpipe/knnpipe/knn/internal/kernel"
 )
 
 // rescaler gives each query of a block its own scaling. The tree stays under the index's scaling,
@@ -14,6 +16,7 @@ type rescaler struct {
 	*verifier
 	shift, spread []float64 // the index's
 	values        []float64 // for each query its shift, its spread and its point
+	sources       []kernel.Source
 }
 
 // rescaleSlack bounds the rounding of scaled values, relative to their size.
@@ -25,6 +28,7 @@ func newRescaler(v *verifier) *rescaler {
 		r.shift, r.spread = v.origin, slices.Repeat([]float64{1}, v.stride)
 	}
 	r.values = slices.Repeat(slices.Concat(r.shift, r.spread, v.origin), len(v.queries))
+	r.sources = make([]kernel.Source, len(v.queries))
 	return r
 }
 
@@ -33,9 +37,9 @@ func (r *rescaler) rescale(i, number int, batch *view, row []int32) error {
 	q, cols, own := &r.queries[i], batch.Cols(), r.values[3*i*r.stride:]
 	shift, spread, point := own[:r.stride], own[r.stride:2*r.stride], own[2*r.stride:3*r.stride]
 	r.refit(number, shift[:cols:cols], spread[:cols:cols])
-	q.source = batch.src
+	r.sources[i], q.source = batch.src, &r.sources[i]
 	q.source.Shift, q.source.Spread = shift, spread
-	if !r.load(point, &q.source, row) {
+	if !r.load(point, q.source, row) {
 		return errBadValue
 	}
 	q.source.Float32, q.source.Float64 = r.ix.reference.src.Float32, r.ix.reference.src.Float64

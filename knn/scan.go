@@ -55,7 +55,7 @@ func (v *verifier) measureRows(from, to int) bool {
 	rows := v.span(from, to)
 	for i := range v.queries {
 		q := &v.queries[i]
-		if (i == 0 || v.rescaler != nil) && !v.load(v.points, &q.source, rows) {
+		if (i == 0 || v.rescaler != nil) && !v.load(v.points, q.source, rows) {
 			return false
 		}
 		v.collect(q, rows, v.points)

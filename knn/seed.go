@@ -2,7 +2,6 @@ package knn
 
 import (
 	"math"
-	"math/bits"
 
 	"github.com/knnpipe/knnpipe/knn/internal/kernel"
 )
@@ -17,7 +16,7 @@ const mostForCutoff = kernel.RankKeys * 5 / 8
 // many rows that was. So that not all of them become candidates, it scores them all, verifies
 // about the k lowest, and lets the radius that those give judge the rest.
 func (w *walker) seed(queries []int32) int {
-	rows := min(len(w.leaf.slots), roundUp(max(seedRows, 4*w.k), kernel.PanelRows), mostSpanRows)
+	rows := min(w.leaf.len(), roundUp(max(seedRows, 4*w.k), kernel.PanelRows), kernel.MostRows)
 	if rows < 2*w.k {
 		return 0
 	}
@@ -38,33 +37,59 @@ func (w *walker) seedTile(first int, tile []int32, rows int) {
 		for row := (rows-1)%kernel.PanelRows + 1; row < kernel.PanelRows; row++ {
 			last.Scores[row] = float32(math.Inf(1))
 		}
-		taken := w.markLowest(hits, len(tile), w.k)
-		w.ids = w.takeMarked(w.ids[:0], hits, len(tile))
-		w.verify(q, w.ids)
-		limit := w.reaim(i, first+i, q.radius, w.gaps[first+i])
-		if limit <= taken || w.kernels.Mark(hits, len(tile), limit) == 0 {
-			continue
-		}
-		for h := 0; h < len(hits); h += len(tile) {
-			if hits[h].Mask != 0 {
-				q.pending = w.candidates(q.pending, &hits[h], 0)
-			}
+		taken := w.takeLowest(q, hits, len(tile), first+i)
+		if limit := w.reaim(i, first+i, q.radius, w.gaps[first+i]); limit > taken && w.kernels.Mark(hits, len(tile), limit) > 0 {
+			w.kernels.List(w.lists, hits, len(tile))
+			q.pending = w.nominate(q.pending, w.listed(i, 0), i, 0)
 		}
 	}
 }
 
-// markLowest marks at least k of the lowest scores in one probe's hits, and seldom many more.
-// It returns the limit that they are within.
-func (s *sieve) markLowest(hits []kernel.Hit, every, k int) float32 {
-	if k > mostForCutoff {
-		return s.markByBisection(hits, every, k)
+// takeLowest gives a query a radius from the lowest scores in its hits. It rules those rows out of
+// the hits, and returns the limit that they were within.
+func (w *walker) takeLowest(q *query, hits []kernel.Hit, every, entered int) (limit float32) {
+	switch {
+	case w.guessing:
+		limit = w.markByBisection(hits, every, w.guessRank())
+	case w.k > mostForCutoff:
+		limit = w.markByBisection(hits, every, w.k)
+	default:
+		limit = w.markByCutoff(hits, every, w.k, entered)
 	}
-	limit := min(s.t.kernels.Cutoff(hits, every, k), math.MaxFloat32) // padding scores +Inf
-	s.t.kernels.Mark(hits, every, limit)
+	w.kernels.List(w.lists, hits, every)
+	probe := int(hits[0].Probe)
+	rows := w.listed(probe, 0)
+	ids, own := resized(&w.ids, len(rows)), w.tree.ids[w.leaf.first:]
+	for i, r := range rows {
+		row := uint(r.Row)
+		ids[i], hits[row/kernel.PanelRows*uint(every)].Scores[row%kernel.PanelRows] = own[row], float32(math.Inf(1))
+	}
+	if w.guessing {
+		q.pending = w.nominate(q.pending, rows, probe, 0)
+		w.tighten(q)
+	} else {
+		w.verify(q, ids)
+	}
 	return limit
 }
 
-// markByBisection is markLowest for any k. It starts from the last query's limit.
+// markByCutoff marks at least k of the lowest scores in one probe's hits, and seldom many more.
+// It returns the limit that they are within. Where only a few more rows are near enough to pass
+// the radius that those will give, it marks them too, which saves a second round.
+func (s *sieve) markByCutoff(hits []kernel.Hit, every, k, entered int) float32 {
+	kernels, probe := s.t.kernels, int(hits[0].Probe)
+	cutoff := min(kernels.Cutoff(hits, every, k), math.MaxFloat32) // padding scores +Inf
+	if s.t.norm == kernel.L2 && s.t.projection == nil {
+		length := math.Sqrt(atLeastZero(float64(cutoff)+s.terms[probe].square))*s.leaf.unit + s.roundings[entered].Step/2
+		if wider := s.reaim(probe, entered, length, 0); wider >= cutoff && wider < math.MaxFloat32 && kernels.Mark(hits, every, wider) <= k+k/2+4 {
+			return wider
+		}
+	}
+	kernels.Mark(hits, every, cutoff)
+	return cutoff
+}
+
+// markByBisection is markByCutoff for any k. It starts from the last query's limit.
 func (s *sieve) markByBisection(hits []kernel.Hit, every, k int) float32 {
 	const least, most = 1e-12, 1e12
 	zero := -s.terms[hits[0].Probe].square // the score of a row at distance 0
@@ -94,31 +119,17 @@ func (s *sieve) markByBisection(hits []kernel.Hit, every, k int) float32 {
 	return math.MaxFloat32
 }
 
-// takeMarked appends the slot ids of the marked rows in one probe's hits, and rules those rows out.
-func (s *sieve) takeMarked(ids []int32, hits []kernel.Hit, every int) []int32 {
-	// Listing the hits that have marks first lets one loop take all the rows, with no other branch.
-	marked, count := &s.marked, 0
-	for i := 0; i < len(hits); i += every {
-		marked[count] = uint32(i)<<kernel.PanelRows | uint32(hits[i].Mask)
-		count += oneIf(hits[i].Mask != 0)
-	}
-	for at := 0; at < count; {
-		entry := marked[at]
-		h, row := &hits[entry>>kernel.PanelRows], bits.TrailingZeros32(entry)%kernel.PanelRows
-		ids = append(ids, s.leaf.id(&s.leaf.slots[int(h.Panel)*kernel.PanelRows+row]))
-		h.Scores[row] = float32(math.Inf(1))
-		entry &= entry - 1
-		marked[at] = entry
-		at += oneIf(uint16(entry) == 0)
-	}
-	return ids
-}
-
 // reaim is aim for scores that were made without a radius, and returns the limit for them.
-// Those of L2 lack the term for what the rows lost, so the limit allows for the coarsest row.
+// Those of L2 lack the term for what the rows lost, so it allows for the coarsest row within reach.
 func (s *sieve) reaim(probe, entered int, radius, gap float64) float32 {
 	s.aim(probe, entered, radius, gap)
-	limit := float64(s.probes[probe].Limit) + s.terms[probe].reach*s.leaf.coarsest*(1+scoreSlack)
-	s.terms[probe].reach = 0
-	return float32(limit)
+	p, l, q := s.probes[probe], s.leaf, &s.roundings[entered]
+	if p.Reach == 0 {
+		return p.Limit
+	}
+	t := &s.terms[probe]
+	farthest := (math.Sqrt(q.Squares)*q.Step+radius+kernel.SmallestSpan)/l.unit + t.lost // from the centre
+	coarsest := min(l.coarsest, farthest/s.t.kernels.Grid.Largest) * (1 + scoreSlack)
+	t.lost += l.mostLost * coarsest
+	return float32(float64(p.Limit) + float64(p.Reach)*coarsest)
 }

@@ -2,7 +2,6 @@ package knn
 
 import (
 	"math"
-	"math/bits"
 	"slices"
 
 	"github.com/knnpipe/knnpipe/knn/internal/kernel"
@@ -24,26 +23,26 @@ type sieve struct {
 	probes   [kernel.Tile]kernel.Probe
 	terms    [kernel.Tile]terms
 	hits     []kernel.Hit
-	lastSize float64                                   // see markByBisection
-	marked   [mostSpanRows/kernel.PanelRows + 1]uint32 // for takeMarked: a hit's position, above its mask
+	lastSize float64 // see markByBisection
+	lists    *kernel.Lists
 }
 
 // terms turn one probe's scores into bounds. All but gap are in the leaf's unit.
 type terms struct {
-	square, reach float64 // for L2: what a score lacks of the squared distance between codes
-	lost          float64
-	gap           float64 // for L1: how far the query is outside the box
+	square float64 // for L2: what a score lacks of a squared length
+	lost   float64 // what to take from that length for rounding
+	gap    float64 // for L1: how far the query is outside the box
 }
 
-// A span is the rows in one call of a filter: at most this many, and about this many bytes.
-const mostSpanRows, spanBytes = 4096, 192 << 10
+// spanBytes is about the size of the panels in one call of a filter.
+const spanBytes = 192 << 10
 
 // farAway is the distance, in the leaf's unit, past which float32 scores could overflow.
 const farAway = 1e12
 
 func newSieve(t *tree, queries int) sieve {
-	s := sieve{t: t, lastSize: 1, codeBytes: t.norm.CodeBytes(t.stride), panelBytes: t.norm.PanelBytes(t.stride)}
-	s.spanRows = min(kernel.PanelRows*(1+spanBytes/s.panelBytes), mostSpanRows)
+	s := sieve{t: t, lists: new(kernel.Lists), lastSize: 1, codeBytes: t.norm.CodeBytes(t.stride), panelBytes: t.norm.PanelBytes(t.stride)}
+	s.spanRows = min(kernel.PanelRows*(1+spanBytes/s.panelBytes), kernel.MostRows)
 	s.codes, s.roundings, s.lost = make([]byte, queries*s.codeBytes), make([]kernel.Rounding, queries), make([]float64, queries)
 	return s
 }
@@ -63,22 +62,23 @@ func (s *sieve) enter(at int32, points []float64, ids []int32) {
 func (s *sieve) aim(probe, entered int, radius, gap float64) {
 	perUnit := 1 / s.leaf.unit
 	if s.t.norm == kernel.L2 {
-		s.probes[probe], s.terms[probe] = aimDot(&s.roundings[entered], radius, perUnit, s.leaf.mostLost)
+		s.probes[probe], s.terms[probe] = s.leaf.aimDot(&s.roundings[entered], radius, perUnit)
 		return
 	}
 	// The codes are those of the query's nearest place in the grid. In L1 the way to the box adds on.
 	if s.t.norm == kernel.LMax {
 		gap = 0
 	}
-	lost := s.lost[entered] + scoreSlack
-	limit := (radius-gap)*perUnit + lost + s.leaf.mostLost
+	lost := s.lost[entered] + s.leaf.mostLost + scoreSlack
+	limit := (radius-gap)*perUnit + lost
 	s.probes[probe].Limit = float32(math.Floor(larger(0, -larger(-limit, -kernel.MaxBoxLimit))))
 	s.terms[probe] = terms{lost: lost, gap: gap}
 }
 
 // aimDot solves |q-x|² <= (reach + lost)² for the terms that depend on the row x, where reach is the
 // radius plus what the query q lost, and lost is what the row lost: at most mostLost of its steps.
-func aimDot(q *kernel.Rounding, radius, perUnit, mostLost float64) (kernel.Probe, terms) {
+// A score is then at most (|q-x| - lost)², less the probe's own square, for any row within reach.
+func (l *leaf) aimDot(q *kernel.Rounding, radius, perUnit float64) (kernel.Probe, terms) {
 	step := q.Step * perUnit
 	if step > farAway {
 		return kernel.Probe{Limit: math.MaxFloat32}, terms{square: math.Inf(-1)}
@@ -87,36 +87,47 @@ func aimDot(q *kernel.Rounding, radius, perUnit, mostLost float64) (kernel.Probe
 	t := terms{square: q.Squares*step*step*(1-scoreSlack) - scoreFloor, lost: math.Sqrt(q.Lost) * step}
 	if reach := radius*perUnit + t.lost; reach < farAway {
 		t.square -= reach * reach * scoreSlack
-		t.reach = 2 * reach * mostLost
-		probe.Reach, probe.Limit = float32(t.reach*(1+scoreSlack)), float32(reach*reach-t.square)
+		probe.Reach, probe.Limit = float32(2*reach*l.mostLost*(1+scoreSlack)), float32(reach*reach-t.square)
+	} else {
+		t.lost += l.mostLost * l.coarsest
 	}
 	return probe, t
 }
 
 // filter runs the first count probes, for entered queries from first on, over some of the leaf's rows.
 func (s *sieve) filter(first, count, from, rows int) []kernel.Hit {
-	rows = min(rows, len(s.leaf.slots)-from)
+	rows = min(rows, s.leaf.len()-from)
 	panels := (rows + kernel.PanelRows - 1) / kernel.PanelRows
-	s.hits = slices.Grow(s.hits[:0], panels*count)[:panels*count]
+	resized(&s.hits, panels*count)
 	span := s.leaf.panels[from/kernel.PanelRows*s.panelBytes:][:panels*s.panelBytes]
 	return s.hits[:s.t.kernels.Filter[s.t.norm](s.hits, span, s.codes[first*s.codeBytes:], s.probes[:count], s.t.stride)]
 }
 
-// candidates appends the rows of a hit, in a span that starts at from.
-func (s *sieve) candidates(dst []candidate, h *kernel.Hit, from int) []candidate {
-	t, unit, slots := &s.terms[h.Probe], s.leaf.unit, s.leaf.slots[from+int(h.Panel)*kernel.PanelRows:]
-	mask := h.Mask & uint16(1<<min(len(slots), kernel.PanelRows)-1)
-	for ; mask != 0; mask &= mask - 1 {
-		row := bits.TrailingZeros16(mask) % kernel.PanelRows
-		slot := &slots[row]
-		length, lost := float64(h.Scores[row]), float64(slot.lost)
-		if s.t.norm == kernel.L2 {
-			length = math.Sqrt(larger(0, length+t.square+t.reach*float64(slot.step)+lost*lost))
-		}
-		dst = append(dst, newCandidate(t.gap+(length-lost-t.lost)*unit, s.leaf.id(slot)))
+// listed returns a probe's marked rows, in a span that starts at from, without any padding.
+func (s *sieve) listed(probe, from int) []kernel.Scored {
+	rows := s.lists.Take(probe)
+	for len(rows) > 0 && from+int(rows[len(rows)-1].Row) >= s.leaf.len() {
+		rows = rows[:len(rows)-1]
 	}
-	return dst
+	return rows
 }
 
-// id returns a slot's id with groups numbered as in the tree.
-func (l *leaf) id(s *slot) int32 { return s.id - l.firstGroup&(s.id>>31) }
+// nominate appends a probe's rows, of a span that starts at from, as candidates.
+func (s *sieve) nominate(dst []candidate, rows []kernel.Scored, probe, from int) []candidate {
+	t, unit, first := &s.terms[probe], s.leaf.unit, s.leaf.first+int32(from)
+	dst = slices.Grow(dst, len(rows))
+	added := dst[len(dst):][:len(rows)]
+	if s.t.norm != kernel.L2 {
+		for i, r := range rows {
+			added[i] = newCandidate(t.gap+(float64(r.Score)-t.lost)*unit, first+r.Row)
+		}
+		return dst[:len(dst)+len(rows)]
+	}
+	square, lost := float32(t.square), t.lost
+	for i, r := range rows {
+		bits := math.Float32bits(r.Score + square)
+		length := float32(math.Sqrt(float64(math.Float32frombits(bits &^ uint32(int32(bits)>>31)))))
+		added[i] = newCandidate((float64(length)-lost)*unit, first+r.Row)
+	}
+	return dst[:len(dst)+len(rows)]
+}

@@ -20,6 +20,7 @@ type tree struct {
 	nodes  []node    // the root first, and children after their parent
 	boxes  []float64 // for each node, the low and the high corner
 	leaves []leaf
+	ids    []int32 // for each slot of a panel: a reference row or, if negative, the complement of a group of them
 	groups []*group
 }
 
@@ -117,30 +118,30 @@ func (t *tree) route(at []int32, points []float64) {
 	}
 }
 
-// oneIf compiles to no branch.
-func oneIf(condition bool) int {
-	if condition {
-		return 1
-	}
-	return 0
-}
-
 // fill packs the leaves, and then puts a box around every node.
 func (t *tree) fill(c crew, points *view, stored *Matrix, rows []int32, starts []int) error {
+	t.ids = rows
+	for i := range t.leaves {
+		t.leaves[i].first, t.leaves[i].end = int32(starts[i]), int32(starts[i+1])
+	}
 	t.boxes = make([]float64, 2*len(t.nodes)*t.stride)
 	groups := make([][]*group, len(t.leaves))
 	err := c.each(len(t.nodes), func() func(int) error {
 		p := newPacker(t, points, stored)
 		return func(at int) (err error) {
 			if i := t.nodes[at].firstLeaf; t.isLeaf(int32(at)) {
-				groups[i], err = p.pack(int32(at), rows[starts[i]:starts[i+1]])
+				groups[i], err = p.pack(int32(at))
 			}
 			return err
 		}
 	})
-	for i := range t.leaves {
-		t.leaves[i].firstGroup = int32(len(t.groups))
-		t.groups = append(t.groups, groups[i]...)
+	for i, own := range groups {
+		if l := &t.leaves[i]; len(own) > 0 {
+			for at, id := range t.ids[l.first:l.end] {
+				t.ids[int(l.first)+at] = id - int32(len(t.groups))&(id>>31)
+			}
+			t.groups = append(t.groups, own...)
+		}
 	}
 	unused := make([]float64, t.stride)
 	for at, n := range slices.Backward(t.nodes) {

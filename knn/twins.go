@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"hash/maphash"
 	"math/bits"
-	"slices"
 )
 
 // twinFinder collapses rows whose stored values are identical. They are at the same distance
@@ -48,8 +47,7 @@ func (f *twinFinder) start(rows int) {
 	if rows < 1<<12 {
 		size *= 2 // fewer collisions, while the table still fits the cache
 	}
-	f.table = slices.Grow(f.table[:0], size)[:size]
-	clear(f.table)
+	clear(resized(&f.table, size))
 	f.distinct, f.counts, f.firsts = f.distinct[:0], f.counts[:0], f.firsts[:0]
 }
 

@@ -9,10 +9,11 @@ import (
 
 // query is the state of one query's search.
 type query struct {
-	point  []float64
-	source kernel.Source // the reference rows, under this query's scaling
-	best   []hit         // the k nearest so far and their ties, nearest first
-	limit  float64       // the largest distance that can still join them
+	point   []float64
+	source  *kernel.Source // the reference rows, under this query's scaling
+	best    []hit          // the k nearest so far and their ties, nearest first
+	limit   float64        // the largest distance that can still join them
+	guessed bool           // limit is a guess that no k rows have proved yet
 
 	// A row within limit is within radius in the tree: see walker.narrow.
 	radius, stretch, pad float64
@@ -52,7 +53,7 @@ func (v *verifier) start(batch *view, first int, rows []int32) error {
 	for i, row := range rows {
 		q := &v.queries[i]
 		*q = query{
-			point: v.block[i*v.stride:][:v.stride], source: v.ix.reference.src, best: q.best[:0], pending: q.pending[:0],
+			point: v.block[i*v.stride:][:v.stride], source: &v.ix.reference.src, best: q.best[:0], pending: q.pending[:0],
 			limit: math.Inf(1), radius: math.Inf(1), stretch: 1,
 		}
 		if v.rescaler != nil {
@@ -92,8 +93,8 @@ func (v *verifier) admit(q *query) {
 			rows += n.size(n.hits[last])
 		}
 	}
-	if rows >= v.k {
-		q.limit = tiedWith(n.hits[last].distance)
+	if rows >= v.k && tiedWith(n.hits[last].distance) <= q.limit {
+		q.limit, q.guessed = tiedWith(n.hits[last].distance), false
 	}
 	for n.hits[len(n.hits)-1].distance > q.limit {
 		n.hits = n.hits[:len(n.hits)-1]

@@ -20,6 +20,7 @@ type walker struct {
 	ids, products []int32
 	batch         *batch
 	held          int // hits, over the block's queries
+	guessing      bool
 	spare         []candidate
 	arena         hitArena
 	err           error
@@ -40,6 +41,7 @@ var errCrowded = errors.New("too many tied rows for one block")
 
 func newWalker(s *search, b *batch, queries int) *walker {
 	w := &walker{verifier: newVerifier(s, queries), sieve: newSieve(s.tree, queries), batch: b, gaps: make([]float64, queries)}
+	w.guessing = s.tree.worthGuessing(s.k)
 	if w.places = w.block; s.tree.projection != nil {
 		w.places = make([]float64, queries*s.tree.stride)
 	}
@@ -66,17 +68,33 @@ func (w *walker) run(from, to int) error {
 		w.widen(&w.queries[i], w.places[i*w.tree.stride:])
 		w.stack = append(w.stack, int32(i))
 	}
-	w.outward(0, w.stack)
-	for i := range w.queries {
+	if wrong := w.answer(w.stack); len(wrong) > 0 {
+		w.guessing = false
+		w.answer(wrong)
+		w.guessing = 8*len(wrong) <= len(rows)
+	}
+	for i := 0; i < len(rows) && w.err == nil; i++ {
 		q := &w.queries[i]
-		if w.settle(q, 0); w.err == nil {
-			w.result.hits[b.first+int(q.row)] = w.arena.clone(w.fold(q.best), len(b.order)-from-i-1)
-		}
+		w.result.hits[b.first+int(q.row)] = w.arena.clone(w.fold(q.best), len(b.order)-from-i-1)
 		if cap(q.best) > w.mostPending() {
 			q.best = nil
 		}
 	}
 	return w.err
+}
+
+// answer searches for some of the block's queries, and keeps in place those whose guess was wrong.
+func (w *walker) answer(queries []int32) (wrong []int32) {
+	w.outward(0, queries)
+	wrong = queries[:0]
+	for _, i := range queries {
+		q := &w.queries[i]
+		if w.settle(q, 0); q.guessed && w.err == nil {
+			w.forget(q)
+			wrong = append(wrong, i)
+		}
+	}
+	return wrong
 }
 
 // widen adds to a query's stretch and pad all that lies between a distance and the tree's norm.
@@ -101,7 +119,7 @@ func (w *walker) outward(at int32, queries []int32) {
 	if t.isLeaf(at) {
 		w.sweep(at, queries)
 		for _, i := range queries {
-			w.settle(&w.queries[i], w.mostPending())
+			w.tighten(&w.queries[i])
 		}
 		return
 	}
@@ -155,7 +173,7 @@ func (w *walker) visit(at int32, queries []int32) {
 	if w.queries[queries[0]].home == w.tree.nodes[at].firstLeaf {
 		from = w.seed(queries)
 	}
-	for ; from < len(w.leaf.slots) && w.err == nil; from += w.spanRows {
+	for ; from < w.leaf.len() && w.err == nil; from += w.spanRows {
 		for first := 0; first < len(queries); first += kernel.Tile {
 			w.sift(first, tileAt(queries, first), from)
 		}
@@ -175,97 +193,16 @@ func (w *walker) sift(first int, tile []int32, from int) {
 		w.aim(i, first+i, w.queries[id].radius, w.gaps[first+i])
 	}
 	hits := w.filter(first, len(tile), from, w.spanRows)
-	for i := range hits {
-		q := &w.queries[tile[hits[i].Probe]]
-		q.pending = w.candidates(q.pending, &hits[i], from)
-	}
 	if len(hits) == 0 {
 		return
 	}
-	for _, id := range tile {
-		if q := &w.queries[id]; len(q.pending) > q.due {
-			w.settle(q, w.mostPending())
-		}
-	}
-}
-
-// mostPending is how many candidates a query may leave waiting.
-func (w *walker) mostPending() int { return 1024 + 4*w.k }
-
-// settle verifies a query's most promising candidates, and goes on until at most leave are left.
-func (w *walker) settle(q *query, leave int) {
-	q.pending = within(q.pending, q.radius)
-	// Measuring a short row costs less than choosing it.
-	for count := max(w.k, min(32, 512/w.stride)); len(q.pending) > 0 && w.err == nil; count *= 3 {
-		w.spare = slices.Grow(w.spare[:0], len(q.pending))[:len(q.pending)]
-		lowestLast(q.pending, w.spare, count)
-		rest := max(0, len(q.pending)-count)
-		w.ids = w.ids[:0]
-		for _, c := range q.pending[rest:] {
-			w.ids = append(w.ids, c.id())
-		}
-		w.verify(q, w.ids)
-		if q.pending = within(q.pending[:rest], q.radius); len(q.pending) <= leave {
-			break
-		}
-		if len(q.pending) > w.mostPending() { // the bounds tell them apart too poorly to be worth ordering
-			count = len(q.pending)
-		}
-	}
-	if q.due = 0; !math.IsInf(q.limit, 1) {
-		q.due = len(q.pending) + max(2*w.k, len(q.pending)/2)
-	}
-}
-
-// verify measures rows by their slot ids, and narrows the query's radius.
-func (w *walker) verify(q *query, ids []int32) {
-	rows := ids
-	if groups := w.tree.groups; len(groups) > 0 {
-		w.rows = append(w.rows[:0], ids...)
-		rows = w.rows
-		for i, id := range ids {
-			if id < 0 {
-				rows[i] = groups[^id].rows[0]
+	w.kernels.List(w.lists, hits, 1)
+	for i, id := range tile {
+		if rows := w.listed(i, from); len(rows) > 0 {
+			q := &w.queries[id]
+			if q.pending = w.nominate(q.pending, rows, i, from); len(q.pending) > q.due {
+				w.tighten(q)
 			}
 		}
 	}
-	if w.tree.sketch != nil && !math.IsInf(q.radius, 1) {
-		ids, rows = w.screen(q, ids, rows)
-	}
-	err := w.chunks(&q.source, rows, func(at int, points []float64) { w.collect(q, ids[at:at+len(points)/w.stride], points) })
-	w.held -= len(q.best)
-	w.admit(q)
-	if w.held += len(q.best); err == nil && w.held > mostHeld && len(w.queries) > kernel.Tile {
-		err = errCrowded
-	}
-	if w.err == nil {
-		w.err = err
-	}
-	w.narrow(q)
-}
-
-// screen keeps, in place, the slot ids and their rows whose sketch is within the query's radius.
-func (w *walker) screen(q *query, ids, rows []int32) (keptIDs, keptRows []int32) {
-	theirs, ours := w.tree.sketch, w.batch.places.sketch
-	w.products = slices.Grow(w.products[:0], len(rows))[:len(rows)]
-	w.kernels.Dots(w.products, ours.codes[int(q.row)*theirs.size:][:theirs.size], theirs.codes, rows)
-	own, radius, passed := ours.rows[q.row], q.radius/shrink, w.products
-	for i, row := range rows { // apart from the loop below, so that these cache misses overlap
-		passed[i] = int32(oneIf(own.mayBeWithin(&theirs.rows[row], w.products[i], radius)))
-	}
-	kept := int32(0)
-	for i, row := range rows {
-		ids[kept], rows[kept] = ids[i], row
-		kept += passed[i]
-	}
-	return ids[:kept], rows[:kept]
-}
-
-// narrow sets the radius in the tree that holds every row within the query's limit.
-func (w *walker) narrow(q *query) {
-	length := q.limit
-	if w.distance.kind == cosine {
-		length = math.Sqrt(2 * max(length, cosineZero))
-	}
-	q.radius = length*q.stretch + q.pad
 }

@@ -13,6 +13,8 @@ const (
 	PanelRows = 16
 	// Tile is the most probes that a filter takes at once.
 	Tile = 6
+	// MostRows is the most rows in the panels of one call.
+	MostRows = 4096
 )
 
 // Probe is what a filter needs of a query, beside its codes. Only L2 uses Scale and Reach.
@@ -66,4 +68,38 @@ func mark(hits []Hit, every int, limit float32) int {
 		rows += bits.OnesCount16(mask)
 	}
 	return rows
+}
+
+// Scored is a row, counted from the start of the first panel, and its score.
+type Scored struct {
+	Row   int32
+	Score float32
+}
+
+// Lists holds some rows for each probe.
+type Lists struct {
+	Rows   [Tile][MostRows]Scored
+	Counts [Tile]int32
+}
+
+// Take returns a probe's rows, and empties its list.
+func (l *Lists) Take(probe int) []Scored {
+	rows := l.Rows[probe][:l.Counts[probe]]
+	l.Counts[probe] = 0
+	return rows
+}
+
+// list appends the marked rows of hits 0, every, 2*every... to the lists of their probes, which
+// have room for all the rows of those hits. hits is not empty. A kernel may scribble on that room.
+func list(lists *Lists, hits []Hit, every int) {
+	for i := 0; i < len(hits); i += every {
+		h := &hits[i]
+		rows, count := &lists.Rows[h.Probe], lists.Counts[h.Probe]
+		for mask := h.Mask; mask != 0; mask &= mask - 1 {
+			row := bits.TrailingZeros16(mask) % PanelRows
+			rows[count] = Scored{h.Panel*PanelRows + int32(row), h.Scores[row]}
+			count++
+		}
+		lists.Counts[h.Probe] = count
+	}
 }

@@ -44,6 +44,7 @@ type Set struct {
 	RoundBox [norms]func(codes []byte, lost, low, high, points []float64, ids []int32, perStep float64) // L1 and LMax
 	Dots     func(out []int32, query, codes []byte, ids []int32)
 	Mark     func(hits []Hit, every int, limit float32) int
+	List     func(lists *Lists, hits []Hit, every int)
 	Cutoff   func(hits []Hit, every, k int) float32
 	Rank     func(ranks, keys *[RankKeys]int32, count int)
 
@@ -78,6 +79,7 @@ func plain() *Set {
 		},
 		Dots:     dots,
 		Mark:     mark,
+		List:     list,
 		Cutoff:   cutoff,
 		Rank:     rank,
 		Multiply: multiply,

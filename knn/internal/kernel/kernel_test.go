@@ -302,6 +302,28 @@ func TestMark(t *testing.T) {
 	})
 }
 
+func TestList(t *testing.T) {
+	forEachTrial(t, func(t trial) {
+		every, panels := 1+t.IntN(Tile), []int{1, 7, MostRows / PanelRows}[t.IntN(3)]
+		hits, full := dirty(t, 1+every*(panels-1), Hit{}), t.IntN(3) == 0
+		for i := range hits {
+			hits[i] = Hit{Panel: int32(i / every), Probe: uint16(t.IntN(Tile)), Mask: uint16(t.Uint32())}
+			if full {
+				hits[i].Probe, hits[i].Mask = Tile-1, math.MaxUint16
+			}
+			for row := range PanelRows {
+				hits[i].Scores[row] = t.Float32()
+			}
+		}
+		got, want := &dirty(t, 1, Lists{})[0], &Lists{}
+		t.set.List(got, hits, every)
+		list(want, hits, every)
+		for probe := range Tile {
+			same(t, "rows", got.Take(probe), want.Take(probe))
+		}
+	})
+}
+
 func TestCutoff(t *testing.T) {
 	forEachTrial(t, func(t trial) {
 		every, values := 1+t.IntN(Tile), 1+t.IntN(1000)

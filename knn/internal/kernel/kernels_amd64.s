@@ -1358,6 +1358,322 @@ hit81:
 	VZEROUPPER
 	RET
 
+// func listAVX2(lists *byte, hits []byte, every int)
+// Requires: AVX, AVX2, POPCNT
+TEXT ·listAVX2(SB), NOSPLIT, $0-40
+	MOVQ    lists+0(FP), AX
+	VMOVDQU eight<>+0(SB), Y0
+	LEAQ    setBits<>+0(SB), CX
+	MOVQ    hits_base+8(FP), DX
+	MOVQ    every+32(FP), BX
+	MOVQ    hits_len+16(FP), SI
+	IMUL3Q  $0x48, BX, BX
+	IMUL3Q  $0x48, SI, SI
+	ADDQ    DX, SI
+
+hit82:
+	MOVWQZX      68(DX), DI
+	MOVLQSX      196608(AX)(DI*4), R8
+	IMUL3Q       $0x00008000, DI, R9
+	ADDQ         AX, R9
+	VPBROADCASTD 64(DX), Y1
+	VPSLLD       $0x04, Y1, Y1
+	MOVBQZX      70(DX), R10
+	MOVBQZX      71(DX), R11
+	VPMOVZXBD    (CX)(R10*8), Y2
+	VPERMD       (DX), Y2, Y3
+	VPADDD       Y1, Y2, Y2
+	VPUNPCKLDQ   Y3, Y2, Y4
+	VMOVDQU      Y4, (R9)(R8*8)
+	VPUNPCKHDQ   Y3, Y2, Y4
+	VMOVDQU      Y4, 32(R9)(R8*8)
+	POPCNTQ      R10, R10
+	ADDQ         R10, R8
+	VPADDD       Y0, Y1, Y1
+	VPMOVZXBD    (CX)(R11*8), Y2
+	VPERMD       32(DX), Y2, Y3
+	VPADDD       Y1, Y2, Y2
+	VPUNPCKLDQ   Y3, Y2, Y1
+	VMOVDQU      Y1, (R9)(R8*8)
+	VPUNPCKHDQ   Y3, Y2, Y1
+	VMOVDQU      Y1, 32(R9)(R8*8)
+	POPCNTQ      R11, R11
+	ADDQ         R11, R8
+	MOVL         R8, 196608(AX)(DI*4)
+	ADDQ         BX, DX
+	CMPQ         DX, SI
+	JCS          hit82
+	VZEROUPPER
+	RET
+
+DATA eight<>+0(SB)/4, $0x00000008
+DATA eight<>+4(SB)/4, $0x00000008
+DATA eight<>+8(SB)/4, $0x00000008
+DATA eight<>+12(SB)/4, $0x00000008
+DATA eight<>+16(SB)/4, $0x00000008
+DATA eight<>+20(SB)/4, $0x00000008
+DATA eight<>+24(SB)/4, $0x00000008
+DATA eight<>+28(SB)/4, $0x00000008
+GLOBL eight<>(SB), RODATA|NOPTR, $32
+
+DATA setBits<>+0(SB)/8, $0x0000000000000000
+DATA setBits<>+8(SB)/8, $0x0000000000000000
+DATA setBits<>+16(SB)/8, $0x0000000000000001
+DATA setBits<>+24(SB)/8, $0x0000000000000100
+DATA setBits<>+32(SB)/8, $0x0000000000000002
+DATA setBits<>+40(SB)/8, $0x0000000000000200
+DATA setBits<>+48(SB)/8, $0x0000000000000201
+DATA setBits<>+56(SB)/8, $0x0000000200000100
+DATA setBits<>+64(SB)/8, $0x0000000000000003
+DATA setBits<>+72(SB)/8, $0x0000000000000300
+DATA setBits<>+80(SB)/8, $0x0000000000000301
+DATA setBits<>+88(SB)/8, $0x0000000300000100
+DATA setBits<>+96(SB)/8, $0x0000000000000302
+DATA setBits<>+104(SB)/8, $0x0000000300000200
+DATA setBits<>+112(SB)/8, $0x0000000300000201
+DATA setBits<>+120(SB)/8, $0x0000030200000100
+DATA setBits<>+128(SB)/8, $0x0000000000000004
+DATA setBits<>+136(SB)/8, $0x0000000000000400
+DATA setBits<>+144(SB)/8, $0x0000000000000401
+DATA setBits<>+152(SB)/8, $0x0000000400000100
+DATA setBits<>+160(SB)/8, $0x0000000000000402
+DATA setBits<>+168(SB)/8, $0x0000000400000200
+DATA setBits<>+176(SB)/8, $0x0000000400000201
+DATA setBits<>+184(SB)/8, $0x0000040200000100
+DATA setBits<>+192(SB)/8, $0x0000000000000403
+DATA setBits<>+200(SB)/8, $0x0000000400000300
+DATA setBits<>+208(SB)/8, $0x0000000400000301
+DATA setBits<>+216(SB)/8, $0x0000040300000100
+DATA setBits<>+224(SB)/8, $0x0000000400000302
+DATA setBits<>+232(SB)/8, $0x0000040300000200
+DATA setBits<>+240(SB)/8, $0x0000040300000201
+DATA setBits<>+248(SB)/8, $0x0000030200040100
+DATA setBits<>+256(SB)/8, $0x0000000000000005
+DATA setBits<>+264(SB)/8, $0x0000000000000500
+DATA setBits<>+272(SB)/8, $0x0000000000000501
+DATA setBits<>+280(SB)/8, $0x0000000500000100
+DATA setBits<>+288(SB)/8, $0x0000000000000502
+DATA setBits<>+296(SB)/8, $0x0000000500000200
+DATA setBits<>+304(SB)/8, $0x0000000500000201
+DATA setBits<>+312(SB)/8, $0x0000050200000100
+DATA setBits<>+320(SB)/8, $0x0000000000000503
+DATA setBits<>+328(SB)/8, $0x0000000500000300
+DATA setBits<>+336(SB)/8, $0x0000000500000301
+DATA setBits<>+344(SB)/8, $0x0000050300000100
+DATA setBits<>+352(SB)/8, $0x0000000500000302
+DATA setBits<>+360(SB)/8, $0x0000050300000200
+DATA setBits<>+368(SB)/8, $0x0000050300000201
+DATA setBits<>+376(SB)/8, $0x0000030200050100
+DATA setBits<>+384(SB)/8, $0x0000000000000504
+DATA setBits<>+392(SB)/8, $0x0000000500000400
+DATA setBits<>+400(SB)/8, $0x0000000500000401
+DATA setBits<>+408(SB)/8, $0x0000050400000100
+DATA setBits<>+416(SB)/8, $0x0000000500000402
+DATA setBits<>+424(SB)/8, $0x0000050400000200
+DATA setBits<>+432(SB)/8, $0x0000050400000201
+DATA setBits<>+440(SB)/8, $0x0000040200050100
+DATA setBits<>+448(SB)/8, $0x0000000500000403
+DATA setBits<>+456(SB)/8, $0x0000050400000300
+DATA setBits<>+464(SB)/8, $0x0000050400000301
+DATA setBits<>+472(SB)/8, $0x0000040300050100
+DATA setBits<>+480(SB)/8, $0x0000050400000302
+DATA setBits<>+488(SB)/8, $0x0000040300050200
+DATA setBits<>+496(SB)/8, $0x0000040300050201
+DATA setBits<>+504(SB)/8, $0x0000030205040100
+DATA setBits<>+512(SB)/8, $0x0000000000000006
+DATA setBits<>+520(SB)/8, $0x0000000000000600
+DATA setBits<>+528(SB)/8, $0x0000000000000601
+DATA setBits<>+536(SB)/8, $0x0000000600000100
+DATA setBits<>+544(SB)/8, $0x0000000000000602
+DATA setBits<>+552(SB)/8, $0x0000000600000200
+DATA setBits<>+560(SB)/8, $0x0000000600000201
+DATA setBits<>+568(SB)/8, $0x0000060200000100
+DATA setBits<>+576(SB)/8, $0x0000000000000603
+DATA setBits<>+584(SB)/8, $0x0000000600000300
+DATA setBits<>+592(SB)/8, $0x0000000600000301
+DATA setBits<>+600(SB)/8, $0x0000060300000100
+DATA setBits<>+608(SB)/8, $0x0000000600000302
+DATA setBits<>+616(SB)/8, $0x0000060300000200
+DATA setBits<>+624(SB)/8, $0x0000060300000201
+DATA setBits<>+632(SB)/8, $0x0000030200060100
+DATA setBits<>+640(SB)/8, $0x0000000000000604
+DATA setBits<>+648(SB)/8, $0x0000000600000400
+DATA setBits<>+656(SB)/8, $0x0000000600000401
+DATA setBits<>+664(SB)/8, $0x0000060400000100
+DATA setBits<>+672(SB)/8, $0x0000000600000402
+DATA setBits<>+680(SB)/8, $0x0000060400000200
+DATA setBits<>+688(SB)/8, $0x0000060400000201
+DATA setBits<>+696(SB)/8, $0x0000040200060100
+DATA setBits<>+704(SB)/8, $0x0000000600000403
+DATA setBits<>+712(SB)/8, $0x0000060400000300
+DATA setBits<>+720(SB)/8, $0x0000060400000301
+DATA setBits<>+728(SB)/8, $0x0000040300060100
+DATA setBits<>+736(SB)/8, $0x0000060400000302
+DATA setBits<>+744(SB)/8, $0x0000040300060200
+DATA setBits<>+752(SB)/8, $0x0000040300060201
+DATA setBits<>+760(SB)/8, $0x0000030206040100
+DATA setBits<>+768(SB)/8, $0x0000000000000605
+DATA setBits<>+776(SB)/8, $0x0000000600000500
+DATA setBits<>+784(SB)/8, $0x0000000600000501
+DATA setBits<>+792(SB)/8, $0x0000060500000100
+DATA setBits<>+800(SB)/8, $0x0000000600000502
+DATA setBits<>+808(SB)/8, $0x0000060500000200
+DATA setBits<>+816(SB)/8, $0x0000060500000201
+DATA setBits<>+824(SB)/8, $0x0000050200060100
+DATA setBits<>+832(SB)/8, $0x0000000600000503
+DATA setBits<>+840(SB)/8, $0x0000060500000300
+DATA setBits<>+848(SB)/8, $0x0000060500000301
+DATA setBits<>+856(SB)/8, $0x0000050300060100
+DATA setBits<>+864(SB)/8, $0x0000060500000302
+DATA setBits<>+872(SB)/8, $0x0000050300060200
+DATA setBits<>+880(SB)/8, $0x0000050300060201
+DATA setBits<>+888(SB)/8, $0x0000030206050100
+DATA setBits<>+896(SB)/8, $0x0000000600000504
+DATA setBits<>+904(SB)/8, $0x0000060500000400
+DATA setBits<>+912(SB)/8, $0x0000060500000401
+DATA setBits<>+920(SB)/8, $0x0000050400060100
+DATA setBits<>+928(SB)/8, $0x0000060500000402
+DATA setBits<>+936(SB)/8, $0x0000050400060200
+DATA setBits<>+944(SB)/8, $0x0000050400060201
+DATA setBits<>+952(SB)/8, $0x0000040206050100
+DATA setBits<>+960(SB)/8, $0x0000060500000403
+DATA setBits<>+968(SB)/8, $0x0000050400060300
+DATA setBits<>+976(SB)/8, $0x0000050400060301
+DATA setBits<>+984(SB)/8, $0x0000040306050100
+DATA setBits<>+992(SB)/8, $0x0000050400060302
+DATA setBits<>+1000(SB)/8, $0x0000040306050200
+DATA setBits<>+1008(SB)/8, $0x0000040306050201
+DATA setBits<>+1016(SB)/8, $0x0006030205040100
+DATA setBits<>+1024(SB)/8, $0x0000000000000007
+DATA setBits<>+1032(SB)/8, $0x0000000000000700
+DATA setBits<>+1040(SB)/8, $0x0000000000000701
+DATA setBits<>+1048(SB)/8, $0x0000000700000100
+DATA setBits<>+1056(SB)/8, $0x0000000000000702
+DATA setBits<>+1064(SB)/8, $0x0000000700000200
+DATA setBits<>+1072(SB)/8, $0x0000000700000201
+DATA setBits<>+1080(SB)/8, $0x0000070200000100
+DATA setBits<>+1088(SB)/8, $0x0000000000000703
+DATA setBits<>+1096(SB)/8, $0x0000000700000300
+DATA setBits<>+1104(SB)/8, $0x0000000700000301
+DATA setBits<>+1112(SB)/8, $0x0000070300000100
+DATA setBits<>+1120(SB)/8, $0x0000000700000302
+DATA setBits<>+1128(SB)/8, $0x0000070300000200
+DATA setBits<>+1136(SB)/8, $0x0000070300000201
+DATA setBits<>+1144(SB)/8, $0x0000030200070100
+DATA setBits<>+1152(SB)/8, $0x0000000000000704
+DATA setBits<>+1160(SB)/8, $0x0000000700000400
+DATA setBits<>+1168(SB)/8, $0x0000000700000401
+DATA setBits<>+1176(SB)/8, $0x0000070400000100
+DATA setBits<>+1184(SB)/8, $0x0000000700000402
+DATA setBits<>+1192(SB)/8, $0x0000070400000200
+DATA setBits<>+1200(SB)/8, $0x0000070400000201
+DATA setBits<>+1208(SB)/8, $0x0000040200070100
+DATA setBits<>+1216(SB)/8, $0x0000000700000403
+DATA setBits<>+1224(SB)/8, $0x0000070400000300
+DATA setBits<>+1232(SB)/8, $0x0000070400000301
+DATA setBits<>+1240(SB)/8, $0x0000040300070100
+DATA setBits<>+1248(SB)/8, $0x0000070400000302
+DATA setBits<>+1256(SB)/8, $0x0000040300070200
+DATA setBits<>+1264(SB)/8, $0x0000040300070201
+DATA setBits<>+1272(SB)/8, $0x0000030207040100
+DATA setBits<>+1280(SB)/8, $0x0000000000000705
+DATA setBits<>+1288(SB)/8, $0x0000000700000500
+DATA setBits<>+1296(SB)/8, $0x0000000700000501
+DATA setBits<>+1304(SB)/8, $0x0000070500000100
+DATA setBits<>+1312(SB)/8, $0x0000000700000502
+DATA setBits<>+1320(SB)/8, $0x0000070500000200
+DATA setBits<>+1328(SB)/8, $0x0000070500000201
+DATA setBits<>+1336(SB)/8, $0x0000050200070100
+DATA setBits<>+1344(SB)/8, $0x0000000700000503
+DATA setBits<>+1352(SB)/8, $0x0000070500000300
+DATA setBits<>+1360(SB)/8, $0x0000070500000301
+DATA setBits<>+1368(SB)/8, $0x0000050300070100
+DATA setBits<>+1376(SB)/8, $0x0000070500000302
+DATA setBits<>+1384(SB)/8, $0x0000050300070200
+DATA setBits<>+1392(SB)/8, $0x0000050300070201
+DATA setBits<>+1400(SB)/8, $0x0000030207050100
+DATA setBits<>+1408(SB)/8, $0x0000000700000504
+DATA setBits<>+1416(SB)/8, $0x0000070500000400
+DATA setBits<>+1424(SB)/8, $0x0000070500000401
+DATA setBits<>+1432(SB)/8, $0x0000050400070100
+DATA setBits<>+1440(SB)/8, $0x0000070500000402
+DATA setBits<>+1448(SB)/8, $0x0000050400070200
+DATA setBits<>+1456(SB)/8, $0x0000050400070201
+DATA setBits<>+1464(SB)/8, $0x0000040207050100
+DATA setBits<>+1472(SB)/8, $0x0000070500000403
+DATA setBits<>+1480(SB)/8, $0x0000050400070300
+DATA setBits<>+1488(SB)/8, $0x0000050400070301
+DATA setBits<>+1496(SB)/8, $0x0000040307050100
+DATA setBits<>+1504(SB)/8, $0x0000050400070302
+DATA setBits<>+1512(SB)/8, $0x0000040307050200
+DATA setBits<>+1520(SB)/8, $0x0000040307050201
+DATA setBits<>+1528(SB)/8, $0x0007030205040100
+DATA setBits<>+1536(SB)/8, $0x0000000000000706
+DATA setBits<>+1544(SB)/8, $0x0000000700000600
+DATA setBits<>+1552(SB)/8, $0x0000000700000601
+DATA setBits<>+1560(SB)/8, $0x0000070600000100
+DATA setBits<>+1568(SB)/8, $0x0000000700000602
+DATA setBits<>+1576(SB)/8, $0x0000070600000200
+DATA setBits<>+1584(SB)/8, $0x0000070600000201
+DATA setBits<>+1592(SB)/8, $0x0000060200070100
+DATA setBits<>+1600(SB)/8, $0x0000000700000603
+DATA setBits<>+1608(SB)/8, $0x0000070600000300
+DATA setBits<>+1616(SB)/8, $0x0000070600000301
+DATA setBits<>+1624(SB)/8, $0x0000060300070100
+DATA setBits<>+1632(SB)/8, $0x0000070600000302
+DATA setBits<>+1640(SB)/8, $0x0000060300070200
+DATA setBits<>+1648(SB)/8, $0x0000060300070201
+DATA setBits<>+1656(SB)/8, $0x0000030207060100
+DATA setBits<>+1664(SB)/8, $0x0000000700000604
+DATA setBits<>+1672(SB)/8, $0x0000070600000400
+DATA setBits<>+1680(SB)/8, $0x0000070600000401
+DATA setBits<>+1688(SB)/8, $0x0000060400070100
+DATA setBits<>+1696(SB)/8, $0x0000070600000402
+DATA setBits<>+1704(SB)/8, $0x0000060400070200
+DATA setBits<>+1712(SB)/8, $0x0000060400070201
+DATA setBits<>+1720(SB)/8, $0x0000040207060100
+DATA setBits<>+1728(SB)/8, $0x0000070600000403
+DATA setBits<>+1736(SB)/8, $0x0000060400070300
+DATA setBits<>+1744(SB)/8, $0x0000060400070301
+DATA setBits<>+1752(SB)/8, $0x0000040307060100
+DATA setBits<>+1760(SB)/8, $0x0000060400070302
+DATA setBits<>+1768(SB)/8, $0x0000040307060200
+DATA setBits<>+1776(SB)/8, $0x0000040307060201
+DATA setBits<>+1784(SB)/8, $0x0007030206040100
+DATA setBits<>+1792(SB)/8, $0x0000000700000605
+DATA setBits<>+1800(SB)/8, $0x0000070600000500
+DATA setBits<>+1808(SB)/8, $0x0000070600000501
+DATA setBits<>+1816(SB)/8, $0x0000060500070100
+DATA setBits<>+1824(SB)/8, $0x0000070600000502
+DATA setBits<>+1832(SB)/8, $0x0000060500070200
+DATA setBits<>+1840(SB)/8, $0x0000060500070201
+DATA setBits<>+1848(SB)/8, $0x0000050207060100
+DATA setBits<>+1856(SB)/8, $0x0000070600000503
+DATA setBits<>+1864(SB)/8, $0x0000060500070300
+DATA setBits<>+1872(SB)/8, $0x0000060500070301
+DATA setBits<>+1880(SB)/8, $0x0000050307060100
+DATA setBits<>+1888(SB)/8, $0x0000060500070302
+DATA setBits<>+1896(SB)/8, $0x0000050307060200
+DATA setBits<>+1904(SB)/8, $0x0000050307060201
+DATA setBits<>+1912(SB)/8, $0x0007030206050100
+DATA setBits<>+1920(SB)/8, $0x0000070600000504
+DATA setBits<>+1928(SB)/8, $0x0000060500070400
+DATA setBits<>+1936(SB)/8, $0x0000060500070401
+DATA setBits<>+1944(SB)/8, $0x0000050407060100
+DATA setBits<>+1952(SB)/8, $0x0000060500070402
+DATA setBits<>+1960(SB)/8, $0x0000050407060200
+DATA setBits<>+1968(SB)/8, $0x0000050407060201
+DATA setBits<>+1976(SB)/8, $0x0007040206050100
+DATA setBits<>+1984(SB)/8, $0x0000060500070403
+DATA setBits<>+1992(SB)/8, $0x0000050407060300
+DATA setBits<>+2000(SB)/8, $0x0000050407060301
+DATA setBits<>+2008(SB)/8, $0x0007040306050100
+DATA setBits<>+2016(SB)/8, $0x0000050407060302
+DATA setBits<>+2024(SB)/8, $0x0007040306050200
+DATA setBits<>+2032(SB)/8, $0x0007040306050201
+DATA setBits<>+2040(SB)/8, $0x0706030205040100
+GLOBL setBits<>(SB), RODATA|NOPTR, $2048
+
 // func cutoffAVX2(hits []byte, every int, k int) float32
 // Requires: AVX, AVX2, SSE
 TEXT ·cutoffAVX2(SB), NOSPLIT, $128-44
@@ -1372,20 +1688,20 @@ TEXT ·cutoffAVX2(SB), NOSPLIT, $128-44
 	VMOVDQU infinity<>+0(SB), Y2
 	VMOVDQU infinity<>+0(SB), Y3
 
-hits82:
+hits83:
 	VMINPS (AX), Y0, Y0
 	VMINPS 32(AX), Y1, Y1
 	ADDQ   CX, AX
 	CMPQ   AX, DX
-	JCC    done83
+	JCC    done84
 	VMINPS (AX), Y2, Y2
 	VMINPS 32(AX), Y3, Y3
 	ADDQ   CX, AX
 	CMPQ   AX, DX
-	JCC    done83
-	JMP    hits82
+	JCC    done84
+	JMP    hits83
 
-done83:
+done84:
 	VMOVUPS Y0, (SP)
 	VMOVUPS Y1, 32(SP)
 	VMOVUPS Y2, 64(SP)
@@ -1397,9 +1713,9 @@ done83:
 	VPXOR   Y6, Y6, Y6
 	VPXOR   Y7, Y7, Y7
 
-loop84:
+loop85:
 	CMPQ         CX, $0x01
-	JLT          skip85
+	JLT          skip86
 	VPBROADCASTD (AX), Y8
 	VCMPPS       $0x01, Y0, Y8, Y9
 	VPSUBD       Y9, Y4, Y4
@@ -1411,9 +1727,9 @@ loop84:
 	VPSUBD       Y9, Y7, Y7
 	ADDQ         $0x04, AX
 	SUBQ         $0x01, CX
-	JMP          loop84
+	JMP          loop85
 
-skip85:
+skip86:
 	VMOVDQU      minusInfinity<>+0(SB), Y9
 	MOVQ         k+32(FP), AX
 	VMOVQ        AX, X8
@@ -1475,9 +1791,9 @@ TEXT ·rankAVX2(SB), NOSPLIT, $0-24
 	VPXOR   Y6, Y6, Y6
 	VPXOR   Y7, Y7, Y7
 
-loop86:
+loop87:
 	CMPQ         DX, $0x01
-	JLT          skip87
+	JLT          skip88
 	VPBROADCASTD (CX), Y8
 	VPCMPGTD     Y8, Y0, Y9
 	VPSUBD       Y9, Y4, Y4
@@ -1489,9 +1805,9 @@ loop86:
 	VPSUBD       Y9, Y7, Y7
 	ADDQ         $0x04, CX
 	SUBQ         $0x01, DX
-	JMP          loop86
+	JMP          loop87
 
-skip87:
+skip88:
 	VMOVDQU Y4, (AX)
 	VMOVDQU Y5, 32(AX)
 	VMOVDQU Y6, 64(AX)
@@ -1510,9 +1826,9 @@ TEXT ·dotsAVX2(SB), NOSPLIT, $0-96
 	MOVQ    ids_len+80(FP), DI
 	VMOVDQU ones<>+0(SB), Y0
 
-loop88:
+loop89:
 	CMPQ    DI, $0x01
-	JLT     skip89
+	JLT     skip90
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -1525,7 +1841,7 @@ loop88:
 	VPXOR   Y1, Y1, Y1
 	XORL    R10, R10
 
-vector90:
+vector91:
 	PREFETCHT0   (R9)(R10*1)
 	VMOVDQU      (CX)(R10*1), Y2
 	VMOVDQU      (R8)(R10*1), Y3
@@ -1536,7 +1852,7 @@ vector90:
 	VPADDD       Y3, Y1, Y1
 	ADDQ         $0x20, R10
 	CMPQ         R10, SI
-	JLT          vector90
+	JLT          vector91
 	VEXTRACTI128 $0x01, Y1, X2
 	VPADDD       X1, X2, X2
 	VPHADDD      X2, X2, X2
@@ -1545,9 +1861,9 @@ vector90:
 	ADDQ         $0x04, AX
 	ADDQ         $0x04, BX
 	SUBQ         $0x01, DI
-	JMP          loop88
+	JMP          loop89
 
-skip89:
+skip90:
 	VZEROUPPER
 	RET
 
@@ -1578,7 +1894,7 @@ TEXT ·filterDotAVX2(SB), $408-112
 	LEAQ (BX)(SI*4), BX
 	MOVQ probes_len+80(FP), SI
 	CMPQ SI, $0x06
-	JNE  skip92
+	JNE  skip93
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -1586,11 +1902,11 @@ TEXT ·filterDotAVX2(SB), $408-112
 	LEAQ (R9)(BX*1), R10
 	LEAQ (R10)(BX*1), BX
 
-panel93:
+panel94:
 	XORL R11, R11
 	MOVQ 16(SP), R12
 
-chunk94:
+chunk95:
 	VMOVDQU      minusOffset<>+0(SB), Y11
 	VPBROADCASTD (SI)(R11*1), Y0
 	VPMULLW      Y11, Y0, Y0
@@ -1617,7 +1933,7 @@ chunk94:
 	SUBQ         R13, R12
 	ADDQ         R11, R13
 
-step95:
+step96:
 	VMOVDQU      (CX), Y12
 	VMOVDQU      32(CX), Y13
 	VPBROADCASTD (SI)(R11*1), Y14
@@ -1653,7 +1969,7 @@ step95:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step95
+	JLT          step96
 	VMOVDQU      ones<>+0(SB), Y12
 	VPMADDWD     Y12, Y0, Y0
 	VPMADDWD     Y12, Y1, Y1
@@ -1668,7 +1984,7 @@ step95:
 	VPMADDWD     Y12, Y10, Y10
 	VPMADDWD     Y12, Y11, Y11
 	CMPQ         R11, $0x00000084
-	JLE          skip96
+	JLE          skip97
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -1682,9 +1998,9 @@ step95:
 	VPADDD       344(SP), Y10, Y10
 	VPADDD       376(SP), Y11, Y11
 
-skip96:
+skip97:
 	TESTQ   R12, R12
-	JZ      skip97
+	JZ      skip98
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -1698,9 +2014,9 @@ skip96:
 	VMOVDQU Y10, 344(SP)
 	VMOVDQU Y11, 376(SP)
 
-skip97:
+skip98:
 	TESTQ        R12, R12
-	JNZ          chunk94
+	JNZ          chunk95
 	VBROADCASTSS (DX), Y12
 	VBROADCASTSS 4(DX), Y13
 	VCVTDQ2PS    Y0, Y0
@@ -1778,7 +2094,7 @@ skip97:
 	VPAND        Y13, Y12, Y12
 	VMOVMSKPS    Y12, R11
 	CMPL         R11, $0x000000ff
-	JEQ          skip98
+	JEQ          skip99
 	VBROADCASTSS 8(DX), Y12
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -1876,27 +2192,27 @@ skip97:
 	TESTL        R11, R11
 	CMOVQNE      R12, AX
 
-skip98:
+skip99:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel93
-	JMP  done91
+	JCS  panel94
+	JMP  done92
 
-skip92:
+skip93:
 	CMPQ SI, $0x05
-	JNE  skip99
+	JNE  skip100
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
 	LEAQ (R8)(BX*1), R9
 	LEAQ (R9)(BX*1), BX
 
-panel100:
+panel101:
 	XORL R10, R10
 	MOVQ 16(SP), R11
 
-chunk101:
+chunk102:
 	VMOVDQU      minusOffset<>+0(SB), Y9
 	VPBROADCASTD (SI)(R10*1), Y0
 	VPMULLW      Y9, Y0, Y0
@@ -1920,7 +2236,7 @@ chunk101:
 	SUBQ         R12, R11
 	ADDQ         R10, R12
 
-step102:
+step103:
 	VMOVDQU      (CX), Y10
 	VMOVDQU      32(CX), Y11
 	VPBROADCASTD (SI)(R10*1), Y12
@@ -1951,7 +2267,7 @@ step102:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step102
+	JLT          step103
 	VMOVDQU      ones<>+0(SB), Y10
 	VPMADDWD     Y10, Y0, Y0
 	VPMADDWD     Y10, Y1, Y1
@@ -1964,7 +2280,7 @@ step102:
 	VPMADDWD     Y10, Y8, Y8
 	VPMADDWD     Y10, Y9, Y9
 	CMPQ         R10, $0x00000084
-	JLE          skip103
+	JLE          skip104
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -1976,9 +2292,9 @@ step102:
 	VPADDD       280(SP), Y8, Y8
 	VPADDD       312(SP), Y9, Y9
 
-skip103:
+skip104:
 	TESTQ   R11, R11
-	JZ      skip104
+	JZ      skip105
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -1990,9 +2306,9 @@ skip103:
 	VMOVDQU Y8, 280(SP)
 	VMOVDQU Y9, 312(SP)
 
-skip104:
+skip105:
 	TESTQ        R11, R11
-	JNZ          chunk101
+	JNZ          chunk102
 	VBROADCASTSS (DX), Y10
 	VBROADCASTSS 4(DX), Y11
 	VCVTDQ2PS    Y0, Y0
@@ -2058,7 +2374,7 @@ skip104:
 	VPAND        Y11, Y10, Y10
 	VMOVMSKPS    Y10, R10
 	CMPL         R10, $0x000000ff
-	JEQ          skip105
+	JEQ          skip106
 	VBROADCASTSS 8(DX), Y10
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -2140,26 +2456,26 @@ skip104:
 	TESTL        R10, R10
 	CMOVQNE      R11, AX
 
-skip105:
+skip106:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel100
-	JMP  done91
+	JCS  panel101
+	JMP  done92
 
-skip99:
+skip100:
 	CMPQ SI, $0x04
-	JNE  skip106
+	JNE  skip107
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
 	LEAQ (R8)(BX*1), BX
 
-panel107:
+panel108:
 	XORL R9, R9
 	MOVQ 16(SP), R10
 
-chunk108:
+chunk109:
 	VMOVDQU      minusOffset<>+0(SB), Y7
 	VPBROADCASTD (SI)(R9*1), Y0
 	VPMULLW      Y7, Y0, Y0
@@ -2180,7 +2496,7 @@ chunk108:
 	SUBQ         R11, R10
 	ADDQ         R9, R11
 
-step109:
+step110:
 	VMOVDQU      (CX), Y8
 	VMOVDQU      32(CX), Y9
 	VPBROADCASTD (SI)(R9*1), Y10
@@ -2206,7 +2522,7 @@ step109:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step109
+	JLT          step110
 	VMOVDQU      ones<>+0(SB), Y8
 	VPMADDWD     Y8, Y0, Y0
 	VPMADDWD     Y8, Y1, Y1
@@ -2217,7 +2533,7 @@ step109:
 	VPMADDWD     Y8, Y6, Y6
 	VPMADDWD     Y8, Y7, Y7
 	CMPQ         R9, $0x00000084
-	JLE          skip110
+	JLE          skip111
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -2227,9 +2543,9 @@ step109:
 	VPADDD       216(SP), Y6, Y6
 	VPADDD       248(SP), Y7, Y7
 
-skip110:
+skip111:
 	TESTQ   R10, R10
-	JZ      skip111
+	JZ      skip112
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -2239,9 +2555,9 @@ skip110:
 	VMOVDQU Y6, 216(SP)
 	VMOVDQU Y7, 248(SP)
 
-skip111:
+skip112:
 	TESTQ        R10, R10
-	JNZ          chunk108
+	JNZ          chunk109
 	VBROADCASTSS (DX), Y8
 	VBROADCASTSS 4(DX), Y9
 	VCVTDQ2PS    Y0, Y0
@@ -2295,7 +2611,7 @@ skip111:
 	VPAND        Y9, Y8, Y8
 	VMOVMSKPS    Y8, R9
 	CMPL         R9, $0x000000ff
-	JEQ          skip112
+	JEQ          skip113
 	VBROADCASTSS 8(DX), Y8
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -2361,25 +2677,25 @@ skip111:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-skip112:
+skip113:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel107
-	JMP  done91
+	JCS  panel108
+	JMP  done92
 
-skip106:
+skip107:
 	CMPQ SI, $0x03
-	JNE  skip113
+	JNE  skip114
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), BX
 
-panel114:
+panel115:
 	XORL R8, R8
 	MOVQ 16(SP), R9
 
-chunk115:
+chunk116:
 	VMOVDQU      minusOffset<>+0(SB), Y5
 	VPBROADCASTD (SI)(R8*1), Y0
 	VPMULLW      Y5, Y0, Y0
@@ -2397,7 +2713,7 @@ chunk115:
 	SUBQ         R10, R9
 	ADDQ         R8, R10
 
-step116:
+step117:
 	VMOVDQU      (CX), Y6
 	VMOVDQU      32(CX), Y7
 	VPBROADCASTD (SI)(R8*1), Y8
@@ -2418,7 +2734,7 @@ step116:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step116
+	JLT          step117
 	VMOVDQU      ones<>+0(SB), Y6
 	VPMADDWD     Y6, Y0, Y0
 	VPMADDWD     Y6, Y1, Y1
@@ -2427,7 +2743,7 @@ step116:
 	VPMADDWD     Y6, Y4, Y4
 	VPMADDWD     Y6, Y5, Y5
 	CMPQ         R8, $0x00000084
-	JLE          skip117
+	JLE          skip118
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -2435,9 +2751,9 @@ step116:
 	VPADDD       152(SP), Y4, Y4
 	VPADDD       184(SP), Y5, Y5
 
-skip117:
+skip118:
 	TESTQ   R9, R9
-	JZ      skip118
+	JZ      skip119
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -2445,9 +2761,9 @@ skip117:
 	VMOVDQU Y4, 152(SP)
 	VMOVDQU Y5, 184(SP)
 
-skip118:
+skip119:
 	TESTQ        R9, R9
-	JNZ          chunk115
+	JNZ          chunk116
 	VBROADCASTSS (DX), Y6
 	VBROADCASTSS 4(DX), Y7
 	VCVTDQ2PS    Y0, Y0
@@ -2489,7 +2805,7 @@ skip118:
 	VPAND        Y7, Y6, Y6
 	VMOVMSKPS    Y6, R8
 	CMPL         R8, $0x000000ff
-	JEQ          skip119
+	JEQ          skip120
 	VBROADCASTSS 8(DX), Y6
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -2539,24 +2855,24 @@ skip118:
 	TESTL        R8, R8
 	CMOVQNE      R9, AX
 
-skip119:
+skip120:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel114
-	JMP  done91
+	JCS  panel115
+	JMP  done92
 
-skip113:
+skip114:
 	CMPQ SI, $0x02
-	JNE  skip120
+	JNE  skip121
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), BX
 
-panel121:
+panel122:
 	XORL DI, DI
 	MOVQ 16(SP), R8
 
-chunk122:
+chunk123:
 	VMOVDQU      minusOffset<>+0(SB), Y3
 	VPBROADCASTD (SI)(DI*1), Y0
 	VPMULLW      Y3, Y0, Y0
@@ -2571,7 +2887,7 @@ chunk122:
 	SUBQ         R9, R8
 	ADDQ         DI, R9
 
-step123:
+step124:
 	VMOVDQU      (CX), Y4
 	VMOVDQU      32(CX), Y5
 	VPBROADCASTD (SI)(DI*1), Y6
@@ -2587,30 +2903,30 @@ step123:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step123
+	JLT          step124
 	VMOVDQU      ones<>+0(SB), Y4
 	VPMADDWD     Y4, Y0, Y0
 	VPMADDWD     Y4, Y1, Y1
 	VPMADDWD     Y4, Y2, Y2
 	VPMADDWD     Y4, Y3, Y3
 	CMPQ         DI, $0x00000084
-	JLE          skip124
+	JLE          skip125
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
 	VPADDD       120(SP), Y3, Y3
 
-skip124:
+skip125:
 	TESTQ   R8, R8
-	JZ      skip125
+	JZ      skip126
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
 	VMOVDQU Y3, 120(SP)
 
-skip125:
+skip126:
 	TESTQ        R8, R8
-	JNZ          chunk122
+	JNZ          chunk123
 	VBROADCASTSS (DX), Y4
 	VBROADCASTSS 4(DX), Y5
 	VCVTDQ2PS    Y0, Y0
@@ -2640,7 +2956,7 @@ skip125:
 	VPAND        Y5, Y4, Y4
 	VMOVMSKPS    Y4, DI
 	CMPL         DI, $0x000000ff
-	JEQ          skip126
+	JEQ          skip127
 	VBROADCASTSS 8(DX), Y4
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -2674,23 +2990,23 @@ skip125:
 	TESTL        DI, DI
 	CMOVQNE      R8, AX
 
-skip126:
+skip127:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel121
-	JMP  done91
+	JCS  panel122
+	JMP  done92
 
-skip120:
+skip121:
 	CMPQ SI, $0x01
-	JNE  skip127
+	JNE  skip128
 	MOVQ codes_base+48(FP), BX
 
-panel128:
+panel129:
 	XORL SI, SI
 	MOVQ 16(SP), DI
 
-chunk129:
+chunk130:
 	VMOVDQU      minusOffset<>+0(SB), Y1
 	VPBROADCASTD (BX)(SI*1), Y0
 	VPMULLW      Y1, Y0, Y0
@@ -2702,7 +3018,7 @@ chunk129:
 	SUBQ         R8, DI
 	ADDQ         SI, R8
 
-step130:
+step131:
 	VMOVDQU      (CX), Y2
 	VMOVDQU      32(CX), Y3
 	VPBROADCASTD (BX)(SI*1), Y4
@@ -2713,24 +3029,24 @@ step130:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, SI
 	CMPQ         SI, R8
-	JLT          step130
+	JLT          step131
 	VMOVDQU      ones<>+0(SB), Y2
 	VPMADDWD     Y2, Y0, Y0
 	VPMADDWD     Y2, Y1, Y1
 	CMPQ         SI, $0x00000084
-	JLE          skip131
+	JLE          skip132
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 
-skip131:
+skip132:
 	TESTQ   DI, DI
-	JZ      skip132
+	JZ      skip133
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 
-skip132:
+skip133:
 	TESTQ        DI, DI
-	JNZ          chunk129
+	JNZ          chunk130
 	VBROADCASTSS (DX), Y2
 	VBROADCASTSS 4(DX), Y3
 	VCVTDQ2PS    Y0, Y0
@@ -2748,7 +3064,7 @@ skip132:
 	VSUBPS       Y2, Y3, Y2
 	VMOVMSKPS    Y2, SI
 	CMPL         SI, $0x000000ff
-	JEQ          skip133
+	JEQ          skip134
 	VBROADCASTSS 8(DX), Y2
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -2766,15 +3082,15 @@ skip132:
 	TESTL        SI, SI
 	CMOVQNE      DI, AX
 
-skip133:
+skip134:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel128
-	JMP  done91
+	JCS  panel129
+	JMP  done92
 
-skip127:
-done91:
+skip128:
+done92:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -2810,7 +3126,7 @@ TEXT ·filterDotVNNI(SB), $408-112
 	LEAQ (BX)(SI*4), BX
 	MOVQ probes_len+80(FP), SI
 	CMPQ SI, $0x06
-	JNE  skip135
+	JNE  skip136
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -2821,11 +3137,11 @@ TEXT ·filterDotVNNI(SB), $408-112
 	ADDQ $0x08, R11
 	SHLQ $0x04, R11
 
-panels136:
+panels137:
 	IMUL3Q $0x03, R11, R12
 	ADDQ   CX, R12
 	CMPQ   R12, 8(SP)
-	JHI    skip137
+	JHI    skip138
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -2847,7 +3163,7 @@ panels136:
 	XORL   R12, R12
 	MOVQ   16(SP), R13
 
-chunk138:
+chunk139:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z18
 	VPBROADCASTD (SI)(R12*1), Z19
 	VPDPWSSD     Z19, Z18, Z0
@@ -2880,7 +3196,7 @@ chunk138:
 	SUBQ         R14, R13
 	ADDQ         R12, R14
 
-step139:
+step140:
 	VMOVDQU32        (CX), Z18
 	VMOVDQU32        (CX)(R11*1), Z19
 	VMOVDQU32        (CX)(R11*2), Z26
@@ -2911,9 +3227,9 @@ step139:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R12
 	CMPQ             R12, R14
-	JLT              step139
+	JLT              step140
 	TESTQ            R13, R13
-	JNZ              chunk138
+	JNZ              chunk139
 	VMOVUPS          (CX), Z18
 	VMOVUPS          64(CX), Z19
 	KXORW            K1, K1, K1
@@ -2954,7 +3270,7 @@ step139:
 	VCMPPS.BCST      $0x02, 68(DX), Z5, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip140
+	JZ               skip141
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R12
@@ -3016,7 +3332,7 @@ step139:
 	TESTL            R12, R12
 	CMOVQNE          R13, AX
 
-skip140:
+skip141:
 	VMOVUPS          (CX)(R11*1), Z18
 	VMOVUPS          64(CX)(R11*1), Z19
 	KXORW            K3, K3, K3
@@ -3057,7 +3373,7 @@ skip140:
 	VCMPPS.BCST      $0x02, 68(DX), Z11, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip141
+	JZ               skip142
 	VMOVUPS          Z6, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z6, K2
 	KMOVW            K2, R12
@@ -3125,7 +3441,7 @@ skip140:
 	TESTL            R12, R12
 	CMOVQNE          R13, AX
 
-skip141:
+skip142:
 	VMOVUPS          (CX)(R11*2), Z18
 	VMOVUPS          64(CX)(R11*2), Z19
 	KXORW            K4, K4, K4
@@ -3166,7 +3482,7 @@ skip141:
 	VCMPPS.BCST      $0x02, 68(DX), Z17, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip142
+	JZ               skip143
 	VMOVUPS          Z12, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z12, K2
 	KMOVW            K2, R12
@@ -3234,17 +3550,17 @@ skip141:
 	TESTL            R12, R12
 	CMOVQNE          R13, AX
 
-skip142:
+skip143:
 	LEAQ 128(CX)(R11*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels136
+	JMP  panels137
 
-skip137:
-panels143:
+skip138:
+panels144:
 	IMUL3Q $0x01, R11, R12
 	ADDQ   CX, R12
 	CMPQ   R12, 8(SP)
-	JHI    skip144
+	JHI    skip145
 	VPXORD Z20, Z20, Z20
 	VPXORD Z21, Z21, Z21
 	VPXORD Z22, Z22, Z22
@@ -3254,7 +3570,7 @@ panels143:
 	XORL   R12, R12
 	MOVQ   16(SP), R13
 
-chunk145:
+chunk146:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z20
@@ -3275,7 +3591,7 @@ chunk145:
 	SUBQ         R14, R13
 	ADDQ         R12, R14
 
-step146:
+step147:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R12*1), Z1
 	VPDPBUSD         Z1, Z0, Z20
@@ -3292,9 +3608,9 @@ step146:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R12
 	CMPQ             R12, R14
-	JLT              step146
+	JLT              step147
 	TESTQ            R13, R13
-	JNZ              chunk145
+	JNZ              chunk146
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -3335,7 +3651,7 @@ step146:
 	VCMPPS.BCST      $0x02, 68(DX), Z25, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip147
+	JZ               skip148
 	VMOVUPS          Z20, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z20, K1
 	KMOVW            K1, R12
@@ -3397,17 +3713,17 @@ step146:
 	TESTL            R12, R12
 	CMOVQNE          R13, AX
 
-skip147:
+skip148:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels143
+	JMP  panels144
 
-skip144:
-	JMP done134
+skip145:
+	JMP done135
 
-skip135:
+skip136:
 	CMPQ SI, $0x05
-	JNE  skip148
+	JNE  skip149
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -3417,11 +3733,11 @@ skip135:
 	ADDQ $0x08, R10
 	SHLQ $0x04, R10
 
-panels149:
+panels150:
 	IMUL3Q $0x03, R10, R11
 	ADDQ   CX, R11
 	CMPQ   R11, 8(SP)
-	JHI    skip150
+	JHI    skip151
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -3440,7 +3756,7 @@ panels149:
 	XORL   R11, R11
 	MOVQ   16(SP), R12
 
-chunk151:
+chunk152:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z15
 	VPBROADCASTD (SI)(R11*1), Z16
 	VPDPWSSD     Z16, Z15, Z0
@@ -3469,7 +3785,7 @@ chunk151:
 	SUBQ         R13, R12
 	ADDQ         R11, R13
 
-step152:
+step153:
 	VMOVDQU32        (CX), Z15
 	VMOVDQU32        (CX)(R10*1), Z16
 	VMOVDQU32        (CX)(R10*2), Z22
@@ -3496,9 +3812,9 @@ step152:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R11
 	CMPQ             R11, R13
-	JLT              step152
+	JLT              step153
 	TESTQ            R12, R12
-	JNZ              chunk151
+	JNZ              chunk152
 	VMOVUPS          (CX), Z15
 	VMOVUPS          64(CX), Z16
 	KXORW            K1, K1, K1
@@ -3533,7 +3849,7 @@ step152:
 	VCMPPS.BCST      $0x02, 56(DX), Z4, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip153
+	JZ               skip154
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R11
@@ -3585,7 +3901,7 @@ step152:
 	TESTL            R11, R11
 	CMOVQNE          R12, AX
 
-skip153:
+skip154:
 	VMOVUPS          (CX)(R10*1), Z15
 	VMOVUPS          64(CX)(R10*1), Z16
 	KXORW            K3, K3, K3
@@ -3620,7 +3936,7 @@ skip153:
 	VCMPPS.BCST      $0x02, 56(DX), Z9, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip154
+	JZ               skip155
 	VMOVUPS          Z5, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z5, K2
 	KMOVW            K2, R11
@@ -3677,7 +3993,7 @@ skip153:
 	TESTL            R11, R11
 	CMOVQNE          R12, AX
 
-skip154:
+skip155:
 	VMOVUPS          (CX)(R10*2), Z15
 	VMOVUPS          64(CX)(R10*2), Z16
 	KXORW            K4, K4, K4
@@ -3712,7 +4028,7 @@ skip154:
 	VCMPPS.BCST      $0x02, 56(DX), Z14, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip155
+	JZ               skip156
 	VMOVUPS          Z10, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z10, K2
 	KMOVW            K2, R11
@@ -3769,17 +4085,17 @@ skip154:
 	TESTL            R11, R11
 	CMOVQNE          R12, AX
 
-skip155:
+skip156:
 	LEAQ 128(CX)(R10*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels149
+	JMP  panels150
 
-skip150:
-panels156:
+skip151:
+panels157:
 	IMUL3Q $0x01, R10, R11
 	ADDQ   CX, R11
 	CMPQ   R11, 8(SP)
-	JHI    skip157
+	JHI    skip158
 	VPXORD Z17, Z17, Z17
 	VPXORD Z18, Z18, Z18
 	VPXORD Z19, Z19, Z19
@@ -3788,7 +4104,7 @@ panels156:
 	XORL   R11, R11
 	MOVQ   16(SP), R12
 
-chunk158:
+chunk159:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z17
@@ -3807,7 +4123,7 @@ chunk158:
 	SUBQ         R13, R12
 	ADDQ         R11, R13
 
-step159:
+step160:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R11*1), Z1
 	VPDPBUSD         Z1, Z0, Z17
@@ -3822,9 +4138,9 @@ step159:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R11
 	CMPQ             R11, R13
-	JLT              step159
+	JLT              step160
 	TESTQ            R12, R12
-	JNZ              chunk158
+	JNZ              chunk159
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -3859,7 +4175,7 @@ step159:
 	VCMPPS.BCST      $0x02, 56(DX), Z21, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip160
+	JZ               skip161
 	VMOVUPS          Z17, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z17, K1
 	KMOVW            K1, R11
@@ -3911,17 +4227,17 @@ step159:
 	TESTL            R11, R11
 	CMOVQNE          R12, AX
 
-skip160:
+skip161:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels156
+	JMP  panels157
 
-skip157:
-	JMP done134
+skip158:
+	JMP done135
 
-skip148:
+skip149:
 	CMPQ SI, $0x04
-	JNE  skip161
+	JNE  skip162
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -3930,11 +4246,11 @@ skip148:
 	ADDQ $0x08, R9
 	SHLQ $0x04, R9
 
-panels162:
+panels163:
 	IMUL3Q $0x03, R9, R10
 	ADDQ   CX, R10
 	CMPQ   R10, 8(SP)
-	JHI    skip163
+	JHI    skip164
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -3950,7 +4266,7 @@ panels162:
 	XORL   R10, R10
 	MOVQ   16(SP), R11
 
-chunk164:
+chunk165:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z12
 	VPBROADCASTD (SI)(R10*1), Z13
 	VPDPWSSD     Z13, Z12, Z0
@@ -3975,7 +4291,7 @@ chunk164:
 	SUBQ         R12, R11
 	ADDQ         R10, R12
 
-step165:
+step166:
 	VMOVDQU32        (CX), Z12
 	VMOVDQU32        (CX)(R9*1), Z13
 	VMOVDQU32        (CX)(R9*2), Z18
@@ -3998,9 +4314,9 @@ step165:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R10
 	CMPQ             R10, R12
-	JLT              step165
+	JLT              step166
 	TESTQ            R11, R11
-	JNZ              chunk164
+	JNZ              chunk165
 	VMOVUPS          (CX), Z12
 	VMOVUPS          64(CX), Z13
 	KXORW            K1, K1, K1
@@ -4029,7 +4345,7 @@ step165:
 	VCMPPS.BCST      $0x02, 44(DX), Z3, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip166
+	JZ               skip167
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R10
@@ -4071,7 +4387,7 @@ step165:
 	TESTL            R10, R10
 	CMOVQNE          R11, AX
 
-skip166:
+skip167:
 	VMOVUPS          (CX)(R9*1), Z12
 	VMOVUPS          64(CX)(R9*1), Z13
 	KXORW            K3, K3, K3
@@ -4100,7 +4416,7 @@ skip166:
 	VCMPPS.BCST      $0x02, 44(DX), Z7, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip167
+	JZ               skip168
 	VMOVUPS          Z4, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z4, K2
 	KMOVW            K2, R10
@@ -4146,7 +4462,7 @@ skip166:
 	TESTL            R10, R10
 	CMOVQNE          R11, AX
 
-skip167:
+skip168:
 	VMOVUPS          (CX)(R9*2), Z12
 	VMOVUPS          64(CX)(R9*2), Z13
 	KXORW            K4, K4, K4
@@ -4175,7 +4491,7 @@ skip167:
 	VCMPPS.BCST      $0x02, 44(DX), Z11, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip168
+	JZ               skip169
 	VMOVUPS          Z8, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z8, K2
 	KMOVW            K2, R10
@@ -4221,17 +4537,17 @@ skip167:
 	TESTL            R10, R10
 	CMOVQNE          R11, AX
 
-skip168:
+skip169:
 	LEAQ 128(CX)(R9*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels162
+	JMP  panels163
 
-skip163:
-panels169:
+skip164:
+panels170:
 	IMUL3Q $0x01, R9, R10
 	ADDQ   CX, R10
 	CMPQ   R10, 8(SP)
-	JHI    skip170
+	JHI    skip171
 	VPXORD Z14, Z14, Z14
 	VPXORD Z15, Z15, Z15
 	VPXORD Z16, Z16, Z16
@@ -4239,7 +4555,7 @@ panels169:
 	XORL   R10, R10
 	MOVQ   16(SP), R11
 
-chunk171:
+chunk172:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z14
@@ -4256,7 +4572,7 @@ chunk171:
 	SUBQ         R12, R11
 	ADDQ         R10, R12
 
-step172:
+step173:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R10*1), Z1
 	VPDPBUSD         Z1, Z0, Z14
@@ -4269,9 +4585,9 @@ step172:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R10
 	CMPQ             R10, R12
-	JLT              step172
+	JLT              step173
 	TESTQ            R11, R11
-	JNZ              chunk171
+	JNZ              chunk172
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -4300,7 +4616,7 @@ step172:
 	VCMPPS.BCST      $0x02, 44(DX), Z17, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip173
+	JZ               skip174
 	VMOVUPS          Z14, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z14, K1
 	KMOVW            K1, R10
@@ -4342,17 +4658,17 @@ step172:
 	TESTL            R10, R10
 	CMOVQNE          R11, AX
 
-skip173:
+skip174:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels169
+	JMP  panels170
 
-skip170:
-	JMP done134
+skip171:
+	JMP done135
 
-skip161:
+skip162:
 	CMPQ SI, $0x03
-	JNE  skip174
+	JNE  skip175
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), BX
@@ -4360,11 +4676,11 @@ skip161:
 	ADDQ $0x08, R8
 	SHLQ $0x04, R8
 
-panels175:
+panels176:
 	IMUL3Q $0x03, R8, R9
 	ADDQ   CX, R9
 	CMPQ   R9, 8(SP)
-	JHI    skip176
+	JHI    skip177
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -4377,7 +4693,7 @@ panels175:
 	XORL   R9, R9
 	MOVQ   16(SP), R10
 
-chunk177:
+chunk178:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z9
 	VPBROADCASTD (SI)(R9*1), Z10
 	VPDPWSSD     Z10, Z9, Z0
@@ -4398,7 +4714,7 @@ chunk177:
 	SUBQ         R11, R10
 	ADDQ         R9, R11
 
-step178:
+step179:
 	VMOVDQU32        (CX), Z9
 	VMOVDQU32        (CX)(R8*1), Z10
 	VMOVDQU32        (CX)(R8*2), Z14
@@ -4417,9 +4733,9 @@ step178:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R9
 	CMPQ             R9, R11
-	JLT              step178
+	JLT              step179
 	TESTQ            R10, R10
-	JNZ              chunk177
+	JNZ              chunk178
 	VMOVUPS          (CX), Z9
 	VMOVUPS          64(CX), Z10
 	KXORW            K1, K1, K1
@@ -4442,7 +4758,7 @@ step178:
 	VCMPPS.BCST      $0x02, 32(DX), Z2, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip179
+	JZ               skip180
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R9
@@ -4474,7 +4790,7 @@ step178:
 	TESTL            R9, R9
 	CMOVQNE          R10, AX
 
-skip179:
+skip180:
 	VMOVUPS          (CX)(R8*1), Z9
 	VMOVUPS          64(CX)(R8*1), Z10
 	KXORW            K3, K3, K3
@@ -4497,7 +4813,7 @@ skip179:
 	VCMPPS.BCST      $0x02, 32(DX), Z5, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip180
+	JZ               skip181
 	VMOVUPS          Z3, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z3, K2
 	KMOVW            K2, R9
@@ -4532,7 +4848,7 @@ skip179:
 	TESTL            R9, R9
 	CMOVQNE          R10, AX
 
-skip180:
+skip181:
 	VMOVUPS          (CX)(R8*2), Z9
 	VMOVUPS          64(CX)(R8*2), Z10
 	KXORW            K4, K4, K4
@@ -4555,7 +4871,7 @@ skip180:
 	VCMPPS.BCST      $0x02, 32(DX), Z8, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip181
+	JZ               skip182
 	VMOVUPS          Z6, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z6, K2
 	KMOVW            K2, R9
@@ -4590,24 +4906,24 @@ skip180:
 	TESTL            R9, R9
 	CMOVQNE          R10, AX
 
-skip181:
+skip182:
 	LEAQ 128(CX)(R8*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels175
+	JMP  panels176
 
-skip176:
-panels182:
+skip177:
+panels183:
 	IMUL3Q $0x01, R8, R9
 	ADDQ   CX, R9
 	CMPQ   R9, 8(SP)
-	JHI    skip183
+	JHI    skip184
 	VPXORD Z11, Z11, Z11
 	VPXORD Z12, Z12, Z12
 	VPXORD Z13, Z13, Z13
 	XORL   R9, R9
 	MOVQ   16(SP), R10
 
-chunk184:
+chunk185:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R9*1), Z1
 	VPDPWSSD     Z1, Z0, Z11
@@ -4622,7 +4938,7 @@ chunk184:
 	SUBQ         R11, R10
 	ADDQ         R9, R11
 
-step185:
+step186:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R9*1), Z1
 	VPDPBUSD         Z1, Z0, Z11
@@ -4633,9 +4949,9 @@ step185:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R9
 	CMPQ             R9, R11
-	JLT              step185
+	JLT              step186
 	TESTQ            R10, R10
-	JNZ              chunk184
+	JNZ              chunk185
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -4658,7 +4974,7 @@ step185:
 	VCMPPS.BCST      $0x02, 32(DX), Z13, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip186
+	JZ               skip187
 	VMOVUPS          Z11, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z11, K1
 	KMOVW            K1, R9
@@ -4690,28 +5006,28 @@ step185:
 	TESTL            R9, R9
 	CMOVQNE          R10, AX
 
-skip186:
+skip187:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels182
+	JMP  panels183
 
-skip183:
-	JMP done134
+skip184:
+	JMP done135
 
-skip174:
+skip175:
 	CMPQ SI, $0x02
-	JNE  skip187
+	JNE  skip188
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), BX
 	MOVQ 16(SP), DI
 	ADDQ $0x08, DI
 	SHLQ $0x04, DI
 
-panels188:
+panels189:
 	IMUL3Q $0x03, DI, R8
 	ADDQ   CX, R8
 	CMPQ   R8, 8(SP)
-	JHI    skip189
+	JHI    skip190
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -4721,7 +5037,7 @@ panels188:
 	XORL   R8, R8
 	MOVQ   16(SP), R9
 
-chunk190:
+chunk191:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z6
 	VPBROADCASTD (SI)(R8*1), Z7
 	VPDPWSSD     Z7, Z6, Z0
@@ -4738,7 +5054,7 @@ chunk190:
 	SUBQ         R10, R9
 	ADDQ         R8, R10
 
-step191:
+step192:
 	VMOVDQU32        (CX), Z6
 	VMOVDQU32        (CX)(DI*1), Z7
 	VMOVDQU32        (CX)(DI*2), Z10
@@ -4753,9 +5069,9 @@ step191:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R8
 	CMPQ             R8, R10
-	JLT              step191
+	JLT              step192
 	TESTQ            R9, R9
-	JNZ              chunk190
+	JNZ              chunk191
 	VMOVUPS          (CX), Z6
 	VMOVUPS          64(CX), Z7
 	KXORW            K1, K1, K1
@@ -4772,7 +5088,7 @@ step191:
 	VCMPPS.BCST      $0x02, 20(DX), Z1, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip192
+	JZ               skip193
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R8
@@ -4794,7 +5110,7 @@ step191:
 	TESTL            R8, R8
 	CMOVQNE          R9, AX
 
-skip192:
+skip193:
 	VMOVUPS          (CX)(DI*1), Z6
 	VMOVUPS          64(CX)(DI*1), Z7
 	KXORW            K3, K3, K3
@@ -4811,7 +5127,7 @@ skip192:
 	VCMPPS.BCST      $0x02, 20(DX), Z3, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip193
+	JZ               skip194
 	VMOVUPS          Z2, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z2, K2
 	KMOVW            K2, R8
@@ -4835,7 +5151,7 @@ skip192:
 	TESTL            R8, R8
 	CMOVQNE          R9, AX
 
-skip193:
+skip194:
 	VMOVUPS          (CX)(DI*2), Z6
 	VMOVUPS          64(CX)(DI*2), Z7
 	KXORW            K4, K4, K4
@@ -4852,7 +5168,7 @@ skip193:
 	VCMPPS.BCST      $0x02, 20(DX), Z5, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip194
+	JZ               skip195
 	VMOVUPS          Z4, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z4, K2
 	KMOVW            K2, R8
@@ -4876,23 +5192,23 @@ skip193:
 	TESTL            R8, R8
 	CMOVQNE          R9, AX
 
-skip194:
+skip195:
 	LEAQ 128(CX)(DI*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels188
+	JMP  panels189
 
-skip189:
-panels195:
+skip190:
+panels196:
 	IMUL3Q $0x01, DI, R8
 	ADDQ   CX, R8
 	CMPQ   R8, 8(SP)
-	JHI    skip196
+	JHI    skip197
 	VPXORD Z8, Z8, Z8
 	VPXORD Z9, Z9, Z9
 	XORL   R8, R8
 	MOVQ   16(SP), R9
 
-chunk197:
+chunk198:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R8*1), Z1
 	VPDPWSSD     Z1, Z0, Z8
@@ -4905,7 +5221,7 @@ chunk197:
 	SUBQ         R10, R9
 	ADDQ         R8, R10
 
-step198:
+step199:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R8*1), Z1
 	VPDPBUSD         Z1, Z0, Z8
@@ -4914,9 +5230,9 @@ step198:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R8
 	CMPQ             R8, R10
-	JLT              step198
+	JLT              step199
 	TESTQ            R9, R9
-	JNZ              chunk197
+	JNZ              chunk198
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -4933,7 +5249,7 @@ step198:
 	VCMPPS.BCST      $0x02, 20(DX), Z9, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip199
+	JZ               skip200
 	VMOVUPS          Z8, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z8, K1
 	KMOVW            K1, R8
@@ -4955,34 +5271,34 @@ step198:
 	TESTL            R8, R8
 	CMOVQNE          R9, AX
 
-skip199:
+skip200:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels195
+	JMP  panels196
 
-skip196:
-	JMP done134
+skip197:
+	JMP done135
 
-skip187:
+skip188:
 	CMPQ SI, $0x01
-	JNE  skip200
+	JNE  skip201
 	MOVQ codes_base+48(FP), BX
 	MOVQ 16(SP), SI
 	ADDQ $0x08, SI
 	SHLQ $0x04, SI
 
-panels201:
+panels202:
 	IMUL3Q $0x03, SI, DI
 	ADDQ   CX, DI
 	CMPQ   DI, 8(SP)
-	JHI    skip202
+	JHI    skip203
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
 	XORL   DI, DI
 	MOVQ   16(SP), R8
 
-chunk203:
+chunk204:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z3
 	VPBROADCASTD (BX)(DI*1), Z4
 	VPDPWSSD     Z4, Z3, Z0
@@ -4995,7 +5311,7 @@ chunk203:
 	SUBQ         R9, R8
 	ADDQ         DI, R9
 
-step204:
+step205:
 	VMOVDQU32        (CX), Z3
 	VMOVDQU32        (CX)(SI*1), Z4
 	VMOVDQU32        (CX)(SI*2), Z6
@@ -5006,9 +5322,9 @@ step204:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, DI
 	CMPQ             DI, R9
-	JLT              step204
+	JLT              step205
 	TESTQ            R8, R8
-	JNZ              chunk203
+	JNZ              chunk204
 	VMOVUPS          (CX), Z3
 	VMOVUPS          64(CX), Z4
 	KXORW            K1, K1, K1
@@ -5019,7 +5335,7 @@ step204:
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip205
+	JZ               skip206
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, DI
@@ -5031,7 +5347,7 @@ step204:
 	TESTL            DI, DI
 	CMOVQNE          R8, AX
 
-skip205:
+skip206:
 	VMOVUPS          (CX)(SI*1), Z3
 	VMOVUPS          64(CX)(SI*1), Z4
 	KXORW            K3, K3, K3
@@ -5042,7 +5358,7 @@ skip205:
 	VCMPPS.BCST      $0x02, 8(DX), Z1, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip206
+	JZ               skip207
 	VMOVUPS          Z1, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z1, K2
 	KMOVW            K2, DI
@@ -5055,7 +5371,7 @@ skip205:
 	TESTL            DI, DI
 	CMOVQNE          R8, AX
 
-skip206:
+skip207:
 	VMOVUPS          (CX)(SI*2), Z3
 	VMOVUPS          64(CX)(SI*2), Z4
 	KXORW            K4, K4, K4
@@ -5066,7 +5382,7 @@ skip206:
 	VCMPPS.BCST      $0x02, 8(DX), Z2, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip207
+	JZ               skip208
 	VMOVUPS          Z2, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z2, K2
 	KMOVW            K2, DI
@@ -5079,22 +5395,22 @@ skip206:
 	TESTL            DI, DI
 	CMOVQNE          R8, AX
 
-skip207:
+skip208:
 	LEAQ 128(CX)(SI*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels201
+	JMP  panels202
 
-skip202:
-panels208:
+skip203:
+panels209:
 	IMUL3Q $0x01, SI, DI
 	ADDQ   CX, DI
 	CMPQ   DI, 8(SP)
-	JHI    skip209
+	JHI    skip210
 	VPXORD Z5, Z5, Z5
 	XORL   DI, DI
 	MOVQ   16(SP), R8
 
-chunk210:
+chunk211:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (BX)(DI*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
@@ -5105,16 +5421,16 @@ chunk210:
 	SUBQ         R9, R8
 	ADDQ         DI, R9
 
-step211:
+step212:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (BX)(DI*1), Z1
 	VPDPBUSD         Z1, Z0, Z5
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, DI
 	CMPQ             DI, R9
-	JLT              step211
+	JLT              step212
 	TESTQ            R8, R8
-	JNZ              chunk210
+	JNZ              chunk211
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -5125,7 +5441,7 @@ step211:
 	VCMPPS.BCST      $0x02, 8(DX), Z5, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip212
+	JZ               skip213
 	VMOVUPS          Z5, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z5, K1
 	KMOVW            K1, DI
@@ -5137,16 +5453,16 @@ step211:
 	TESTL            DI, DI
 	CMOVQNE          R8, AX
 
-skip212:
+skip213:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels208
+	JMP  panels209
 
-skip209:
-	JMP done134
+skip210:
+	JMP done135
 
-skip200:
-done134:
+skip201:
+done135:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -5175,16 +5491,16 @@ TEXT ·roundBoxL1AVX2(SB), NOSPLIT, $0-152
 	VBROADCASTSD X2, Y2
 	MOVQ         ids_len+128(FP), R9
 
-loop213:
+loop214:
 	CMPQ    R9, $0x01
-	JLT     skip214
+	JLT     skip215
 	MOVLQSX (SI), R10
 	IMULQ   DI, R10
 	ADDQ    BX, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector215:
+vector216:
 	VMOVUPD      (CX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
 	VMINPD       (DX)(R11*1), Y4, Y4
@@ -5202,13 +5518,13 @@ vector215:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, DI
-	JLT          vector215
+	JLT          vector216
 	TESTQ        $0x00000020, DI
-	JZ           skip216
+	JZ           skip217
 	MOVL         $0x00000000, (R8)
 	ADDQ         $0x04, R8
 
-skip216:
+skip217:
 	VPERMILPD    $0x05, Y3, Y4
 	VADDPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
@@ -5217,9 +5533,9 @@ skip216:
 	ADDQ         $0x08, AX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, R9
-	JMP          loop213
+	JMP          loop214
 
-skip214:
+skip215:
 	VZEROUPPER
 	RET
 
@@ -5237,12 +5553,12 @@ TEXT ·filterL1AVX2(SB), $16-112
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel217:
+panel218:
 	MOVQ codes_base+48(FP), SI
 	MOVQ DX, DI
 	XORL R8, R8
 
-probe218:
+probe219:
 	VCVTTSS2SIQ  8(DI), R9
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Y0
@@ -5253,12 +5569,12 @@ probe218:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch220:
+stretch221:
 	LEAQ    64(R10), R11
 	CMPQ    BX, R11
 	CMOVQLT BX, R11
 
-step221:
+step222:
 	VPBROADCASTQ (SI)(R10*1), Y5
 	VPSADBW      (R9), Y5, Y6
 	VPADDD       Y6, Y1, Y1
@@ -5271,16 +5587,16 @@ step221:
 	SUBQ         $-128, R9
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          step221
+	JLT          step222
 	VPMINSD      Y1, Y2, Y5
 	VPMINSD      Y3, Y5, Y5
 	VPMINSD      Y4, Y5, Y5
 	VPCMPGTQ     Y0, Y5, Y5
 	VMOVMSKPD    Y5, R11
 	CMPL         R11, $0x0f
-	JEQ          tooFar219
+	JEQ          tooFar220
 	CMPQ         R10, BX
-	JLT          stretch220
+	JLT          stretch221
 	VSHUFPS      $0x88, Y2, Y1, Y1
 	VPERMQ       $0xd8, Y1, Y1
 	VCVTDQ2PS    Y1, Y1
@@ -5304,18 +5620,18 @@ step221:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-tooFar219:
+tooFar220:
 	ADDQ   BX, SI
 	ADDQ   $0x0c, DI
 	INCQ   R8
 	MOVQ   probes_len+80(FP), R9
 	CMPQ   R8, R9
-	JLT    probe218
+	JLT    probe219
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel217
+	JCS    panel218
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -5341,16 +5657,16 @@ TEXT ·roundBoxLMaxAVX2(SB), NOSPLIT, $0-152
 	VBROADCASTSD X2, Y2
 	MOVQ         ids_len+128(FP), R9
 
-loop222:
+loop223:
 	CMPQ    R9, $0x01
-	JLT     skip223
+	JLT     skip224
 	MOVLQSX (SI), R10
 	IMULQ   DI, R10
 	ADDQ    BX, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector224:
+vector225:
 	VMOVUPD      (CX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
 	VMINPD       (DX)(R11*1), Y4, Y4
@@ -5368,13 +5684,13 @@ vector224:
 	VMAXPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, DI
-	JLT          vector224
+	JLT          vector225
 	TESTQ        $0x00000020, DI
-	JZ           skip225
+	JZ           skip226
 	MOVL         $0x00000000, (R8)
 	ADDQ         $0x04, R8
 
-skip225:
+skip226:
 	VPERMILPD    $0x05, Y3, Y4
 	VMAXPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
@@ -5383,9 +5699,9 @@ skip225:
 	ADDQ         $0x08, AX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, R9
-	JMP          loop222
+	JMP          loop223
 
-skip223:
+skip224:
 	VZEROUPPER
 	RET
 
@@ -5403,12 +5719,12 @@ TEXT ·filterLMaxAVX2(SB), $16-112
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel226:
+panel227:
 	MOVQ codes_base+48(FP), SI
 	MOVQ DX, DI
 	XORL R8, R8
 
-probe227:
+probe228:
 	VCVTTSS2SIQ  8(DI), R9
 	MOVQ         $0x000000ff, R10
 	CMPQ         R9, R10
@@ -5422,12 +5738,12 @@ probe227:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch229:
+stretch230:
 	LEAQ    64(R10), R11
 	CMPQ    BX, R11
 	CMOVQLT BX, R11
 
-step230:
+step231:
 	VPBROADCASTQ (SI)(R10*1), Y5
 	VMOVDQU      (R9), Y6
 	VPMINUB      Y6, Y5, Y7
@@ -5452,7 +5768,7 @@ step230:
 	SUBQ         $-128, R9
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          step230
+	JLT          step231
 	VPXOR        Y5, Y5, Y5
 	VPMAXUB      Y1, Y0, Y6
 	VPCMPEQQ     Y6, Y0, Y6
@@ -5468,9 +5784,9 @@ step230:
 	VPOR         Y6, Y5, Y5
 	VMOVMSKPD    Y5, R11
 	TESTL        R11, R11
-	JZ           tooFar228
+	JZ           tooFar229
 	CMPQ         R10, BX
-	JLT          stretch229
+	JLT          stretch230
 	VPSLLQ       $0x20, Y1, Y0
 	VPMAXUB      Y0, Y1, Y1
 	VPSLLQ       $0x10, Y1, Y0
@@ -5522,18 +5838,18 @@ step230:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-tooFar228:
+tooFar229:
 	ADDQ   BX, SI
 	ADDQ   $0x0c, DI
 	INCQ   R8
 	MOVQ   probes_len+80(FP), R9
 	CMPQ   R8, R9
-	JLT    probe227
+	JLT    probe228
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel226
+	JCS    panel227
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX

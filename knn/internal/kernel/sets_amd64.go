@@ -30,7 +30,7 @@ func avx2() *Set {
 	set.RoundBox[L1], set.RoundBox[LMax] = roundBoxL1AVX2, roundBoxLMaxAVX2
 	set.Filter[L2], set.Filter[L1], set.Filter[LMax] = filterDotAVX2, filterL1AVX2, filterLMaxAVX2
 	set.Dots = dotsAVX2
-	set.Mark, set.Cutoff, set.Rank = markAVX2, cutoffAVX2, rankAVX2
+	set.Mark, set.List, set.Cutoff, set.Rank = markAVX2, listAVX2, cutoffAVX2, rankAVX2
 	set.Multiply = multiplyAVX2
 	set.Rough = roughAVX2
 	return set
@@ -76,6 +76,7 @@ func roundBoxLMaxAVX2(codes []byte, lost, low, high, points []float64, ids []int
 
 func dotsAVX2(out []int32, query, codes []byte, ids []int32)
 func markAVX2(hits []Hit, every int, limit float32) int
+func listAVX2(lists *Lists, hits []Hit, every int)
 func cutoffAVX2(hits []Hit, every, k int) float32
 func rankAVX2(ranks, keys *[RankKeys]int32, count int)
 

@@ -88,6 +88,63 @@ func mark() {
 	finish()
 }
 
+// list packs each half of a hit by a table, so that no branch depends on a mask.
+func list() {
+	TEXT("listAVX2", NOSPLIT, "func(lists *byte, hits []byte, every int)")
+	lists, table, eight := Load(Param("lists"), GP64()), GP64(), vector("eight", U32(8))
+	LEAQ(setBits(), table)
+	hit, step, end := everyHit()
+	top, probe, count, rows, first := here("hit"), GP64(), GP64(), GP64(), YMM()
+	MOVWQZX(at(hit, hitProbe), probe)
+	countAt := Mem{Base: lists, Index: probe, Scale: 4, Disp: tile * mostRows * 8}
+	MOVLQSX(countAt, count)
+	IMUL3Q(U32(mostRows*8), probe, rows)
+	ADDQ(lists, rows)
+	VPBROADCASTD(at(hit, hitPanel), first)
+	VPSLLD(Imm(4), first, first)
+	masks := [2]GPVirtual{GP64(), GP64()}
+	for half, mask := range masks {
+		MOVBQZX(at(hit, hitMask+half), mask)
+	}
+	for half, mask := range masks {
+		lanes, scores, pairs := YMM(), YMM(), YMM()
+		VPMOVZXBD(Mem{Base: table, Index: mask, Scale: 8}, lanes)
+		VPERMD(at(hit, 32*half), lanes, scores)
+		VPADDD(first, lanes, lanes)
+		VPUNPCKLDQ(scores, lanes, pairs)
+		VMOVDQU(pairs, Mem{Base: rows, Index: count, Scale: 8})
+		VPUNPCKHDQ(scores, lanes, pairs)
+		VMOVDQU(pairs, Mem{Base: rows, Index: count, Scale: 8, Disp: 32})
+		POPCNTQ(mask, mask)
+		ADDQ(mask, count)
+		if half == 0 {
+			VPADDD(eight, first, first)
+		}
+	}
+	MOVL(count.As32(), countAt)
+	ADDQ(step, hit)
+	CMPQ(hit, end)
+	JCS(top)
+	finish()
+}
+
+// setBits returns a table of the positions of each byte's set bits, a byte each, in the lanes
+// from which unpacking puts them in order.
+func setBits() Mem {
+	var entries []Constant
+	for mask := range 256 {
+		var entry uint64
+		lanes := []int{0, 1, 4, 5, 2, 3, 6, 7}
+		for bit := range 8 {
+			if mask>>bit&1 == 1 {
+				entry, lanes = entry|uint64(bit)<<(8*lanes[0]), lanes[1:]
+			}
+		}
+		entries = append(entries, U64(entry))
+	}
+	return constant("setBits", 8*len(entries), entries...)
+}
+
 // finish returns the number of hits.
 func (f filter) finish() {
 	SUBQ(base("hits"), f.hit)

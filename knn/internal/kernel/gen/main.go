@@ -17,6 +17,7 @@ const (
 	smallestSpan = 1e-140
 	panelRows    = 16
 	tile         = 6
+	mostRows     = 4096
 	rankKeys     = 32
 	chunkSteps   = 32 // of four columns
 
@@ -38,6 +39,7 @@ func main() {
 	multiply()
 	round()
 	mark()
+	list()
 	cutoff()
 	rank()
 	dots()
