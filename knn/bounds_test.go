@@ -22,16 +22,27 @@ func TestSketchAtItsEdge(t *testing.T) {
 			points[j], points[cols+j] = float64(j-70)+0.5-1e-6, float64(j-70)+0.5+1e-6
 		}
 		points[0], points[cols] = 127, 127 // which makes a step 1
-		s, product := newSketch(2, cols), []int32{0}
-		s.newSetter(newSpace(kernels, Euclidean, cols))(0, points)
-		kernels.Dots(product, s.codes[:s.size], s.codes, []int32{1})
-		distance := naiveDistance(points[:cols], points[cols:], Euclidean)
-		if !s.rows[0].mayBeWithin(&s.rows[1], product[0], distance) {
-			t.Errorf("%s: a row within the radius was ruled out", kernels.Name)
+		box := &sketchGrid{slices.Repeat([]float64{-128}, cols), slices.Repeat([]float64{127}, cols), 1}
+		for d, grid := range map[Distance]*sketchGrid{Euclidean: nil, Manhattan: box} {
+			s, bound := newSketch(kernels, grid, 2, cols), []float64{0}
+			s.newSetter(newSpace(kernels, d, cols))(0, points)
+			s.bounds(bound, []int32{0}, []int32{1}, s, 0)
+			if distance := naiveDistance(points[:cols], points[cols:], d); bound[0] > distance || bound[0] < 0.9*distance {
+				t.Errorf("%s: the bound on %v distance %g is %g", kernels.Name, d, distance, bound[0])
+			}
 		}
-		if s.rows[0].mayBeWithin(&s.rows[1], product[0], distance/2) {
-			t.Errorf("%s: the bound is looser than it need be", kernels.Name)
-		}
+	}
+}
+
+func TestOneSentinelLeavesASketchItsPrecision(t *testing.T) {
+	reference := generate(gaussian(50, 1), 200, 8)
+	reference.src.Float32[3] = 1e6
+	fit, err := newColumnSums(&view{Matrix: reference, kernels: kernel.Available()[0]}, 200)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if step := fit.projection(fit.groups).grid.step; step > 0.1 {
+		t.Errorf("one code is %g long", step)
 	}
 }
 

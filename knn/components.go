@@ -1,6 +1,7 @@
 package knn
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 
@@ -81,8 +82,10 @@ func fitComponents(c crew, v *view, sampleRows, count int) (*components, error) 
 
 func (f *components) point(row int) []float64 { return f.sample[row*f.stride:][:f.stride] }
 
-// isTrial spreads the trial rows through the sample, which may be sorted.
-func (f *components) isTrial(row int) bool { return row%max(f.rows/trialRows, 8) == 0 }
+// trialSpacing spreads the trial rows through a sample, which may be sorted.
+func trialSpacing(rows int) int { return max(rows/trialRows, 8) }
+
+func (f *components) isTrial(row int) bool { return row%trialSpacing(f.rows) == 0 }
 
 func (f *components) center(points []float64) {
 	f.sample = make([]float64, roundUp(f.rows, productBlock)*f.stride)
@@ -205,6 +208,19 @@ func (f *components) passing() []float64 {
 	return passing
 }
 
+// projection maps a point to cols-1 components, and then the length of what they leave out.
 func (f *components) projection(cols int) *projection {
-	return &projection{mean: f.mean, basis: f.trimmedBasis(cols), cols: cols}
+	kernels, stride, basis := f.kernels, f.stride, f.trimmedBasis(cols)
+	newMapper := func() func(projected, points, lengths []float64) {
+		products := newPanels(productBlock, cols)
+		return func(projected, points, lengths []float64) {
+			basis.multiply(kernels, products, 0, points[:roundUp(len(lengths), kernel.ProductRows)*stride])
+			for i, length := range lengths {
+				point := projected[i*cols:][:cols]
+				products.copyRow(point, i)
+				point[cols-1] = math.Sqrt(max(0, length*length-floats.Dot(point[:cols-1], point[:cols-1])))
+			}
+		}
+	}
+	return &projection{name: fmt.Sprint(cols-1, " principal components"), cols: cols, center: f.mean, newMapper: newMapper}
 }

@@ -11,13 +11,13 @@ import (
 // leastGuessedK is the k from which guessing pays.
 const leastGuessedK = 32
 
-// worthGuessing is false where bounds say little about distances, or candidates about rows.
+// worthGuessing is false where most candidates stand for several rows.
 func (t *tree) worthGuessing(k int) bool {
 	grouped := 0
 	for _, g := range t.groups {
 		grouped += len(g.rows)
 	}
-	return k >= leastGuessedK && t.projection == nil && 2*grouped <= len(t.ids)
+	return k >= leastGuessedK && 2*grouped <= len(t.ids)
 }
 
 // guessRank is the place, in the order of bounds, of the candidate whose distance is the guess.

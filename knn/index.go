@@ -102,7 +102,7 @@ func IndexBytes(rows, cols int) int64 {
 	stride := int64(kernel.Stride(cols))
 	perRow, fixed := 2*stride+80, 256*stride+4<<20
 	if cols >= minProjectedCols { // or its sketch and its projection
-		perRow = max(perRow, stride+10*int64(mostComponents(cols))+140)
+		perRow = max(perRow, stride+10*int64(mostProjected(cols))+140)
 		fixed += 4 * 8 * min(int64(rows)*stride, sampleValues)
 	}
 	return int64(rows)*perRow + fixed
@@ -116,7 +116,7 @@ func (ix *Index) Method() string {
 	if t := ix.tree; t != nil {
 		method = "byte filter"
 		if t.projection != nil {
-			method += fmt.Sprintf(" on %d principal components", t.projection.cols-1)
+			method += " on " + t.projection.name
 		}
 		if len(t.leaves) > 1 {
 			method += fmt.Sprintf(" in a tree of %d leaves", len(t.leaves))

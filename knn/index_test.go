@@ -67,6 +67,8 @@ func TestLargeProblems(t *testing.T) {
 		{"principal components", correlated(10, 0.01), Cosine, 300, 12, 17_000, 2, forced{leafRows: 30, components: 8}},
 		{"principal components", correlated(10, 0.01), Euclidean, 4000, 128, 50, 5, byCost{}},
 		{"byte filter in", gaussian(0, 1), Euclidean, 4000, 128, 50, 5, byCost{}},
+		{"sums of columns", correlated(3, 0.01), Manhattan, 4000, 128, 50, 40, byCost{}},
+		{"byte filter in", gaussian(0, 1), Manhattan, 4000, 128, 50, 5, byCost{}},
 	} {
 		t.Run(c.method, func(t *testing.T) {
 			t.Parallel()
@@ -256,12 +258,14 @@ func TestNamesRoundTrip(t *testing.T) {
 
 func TestIndexBytesCoversWhatNewAllocates(t *testing.T) {
 	for _, reference := range []Matrix{generate(uniform, 200_000, 2), generate(clusters(50_000, 0), 100_000, 9), generate(correlated(4, 0.01), 4000, 200)} {
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		ix := mustIndex(t, reference, Options{Threads: 2, Queries: 1 << 20})
-		runtime.ReadMemStats(&after)
-		if used, most := int64(after.TotalAlloc-before.TotalAlloc), IndexBytes(reference.Rows(), reference.Cols()); used > most {
-			t.Errorf("%s allocated %d bytes, over the estimate of %d", ix.Method(), used, most)
+		for _, d := range []Distance{Euclidean, Manhattan} {
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			ix := mustIndex(t, reference, Options{Distance: d, Threads: 2, Queries: 1 << 20})
+			runtime.ReadMemStats(&after)
+			if used, most := int64(after.TotalAlloc-before.TotalAlloc), IndexBytes(reference.Rows(), reference.Cols()); used > most {
+				t.Errorf("%s allocated %d bytes, over the estimate of %d", ix.Method(), used, most)
+			}
 		}
 	}
 }

@@ -38,37 +38,100 @@ func (byCost) build(c crew, reference *view, queries int) (*tree, error) {
 	return newTree(c, reference, p, leafRows)
 }
 
-// mostComponents keeps the projected rows, in float64, to half the size of float32 rows.
-func mostComponents(cols int) int { return min(cols/4, 128) &^ (kernel.ProductCols - 1) }
+// mostProjected keeps the projected rows, in float64, to half the size of float32 rows.
+func mostProjected(cols int) int { return min(cols/4, 128) &^ (kernel.ProductCols - 1) }
+
+// costs estimates the cycles that one query takes, with its share of the index.
+type costs struct{ rows, cols, queries float64 }
+
+func (c costs) filter(width int) float64 { return c.rows * float64(width+12) / 45 }
+
+// product is the cost of projecting some rows on components.
+func (c costs) product(rows float64, components int) float64 {
+	return rows * c.cols * float64(components) / 7 / c.queries
+}
+
+// screening is the cost of the rows that a projection passes, given how many of a sample it does.
+func (c costs) screening(passing float64, sampleRows int) float64 {
+	return passing * max(20, c.rows/float64(sampleRows)) * (70 + 0.1*c.cols)
+}
+
+// toBeat is what a projection has to cost less than. On correlated data, boxes rule out some of
+// the rows without one.
+func (c costs) toBeat() float64 { return 0.6 * c.filter(int(c.cols)) }
 
 // cheapestProjection returns nil if the search costs less without one.
 func cheapestProjection(c crew, reference *view, queries int) (*projection, error) {
-	rows, cols, most := float64(reference.rows), float64(reference.Cols()), mostComponents(reference.Cols())
-	sampleRows := min(reference.rows, 2048, sampleValues/reference.stride())
-	filter := func(cols float64) float64 { return rows * (cols + 12) / 45 }
-	product := func(rows, components int) float64 { return float64(rows) * cols * float64(components) / 7 }
-	fitting := 2 * 2 * fitRounds * product(sampleRows, most)
-	norm, _ := reference.distance.norm(reference.Cols())
-	if norm != kernel.L2 || cols < minProjectedCols || sampleRows < 2*most || filter(cols)*float64(queries) < 8*fitting {
+	if reference.Cols() < minProjectedCols {
 		return nil, nil
 	}
-	if glance, err := newComponents(reference, min(sampleRows, glanceRows)); err != nil || glance.dimensions() > evenShare*cols {
+	cost := costs{float64(reference.rows), float64(reference.Cols()), float64(queries)}
+	switch norm, _ := reference.distance.norm(reference.Cols()); norm {
+	case kernel.L2:
+		return cheapestComponents(c, reference, cost)
+	case kernel.L1:
+		return cheapestSums(reference, cost)
+	default:
+		return nil, nil
+	}
+}
+
+// spreadsEvenly reports whether the columns are too little correlated for a projection.
+func spreadsEvenly(reference *view) (bool, error) {
+	glance, err := newComponents(reference, min(glanceRows, sampleValues/reference.stride()))
+	return err == nil && glance.dimensions() > evenShare*float64(reference.Cols()), err
+}
+
+func cheapestComponents(c crew, reference *view, cost costs) (*projection, error) {
+	most, sampleRows := mostProjected(reference.Cols()), min(reference.rows, 2048, sampleValues/reference.stride())
+	if fitting := 2 * 2 * fitRounds * cost.product(float64(sampleRows), most); sampleRows < 2*most || cost.filter(reference.Cols()) < 8*fitting {
+		return nil, nil
+	}
+	if even, err := spreadsEvenly(reference); even || err != nil {
 		return nil, err
 	}
 	fit, err := fitComponents(c, reference, sampleRows, most)
 	if err != nil {
 		return nil, err
 	}
-	best, least := 0, 0.8*filter(cols)
+	best, least := 0, cost.toBeat()
 	for i, passing := range fit.passing() {
 		width := (i + 1) * kernel.ProductCols
-		verified := passing * max(20, rows/float64(sampleRows))
-		cost := filter(float64(width)) + verified*(100+0.45*cols) + product(reference.rows+queries, width)/float64(queries)
-		if cost < least {
-			best, least = width, cost
+		total := cost.filter(width) + cost.screening(passing, sampleRows) + cost.product(cost.rows+cost.queries, width)
+		if total < least {
+			best, least = width, total
 		}
 	}
 	if best == 0 {
+		return nil, nil
+	}
+	return fit.projection(best), nil
+}
+
+func cheapestSums(reference *view, cost costs) (*projection, error) {
+	sampleRows := min(reference.rows, 1024, sampleValues/reference.stride())
+	fitting := cost.cols * (cost.cols*pairingRows/2 + 3*trialRows*float64(sampleRows)) / 2 / cost.queries
+	if cost.cols > mostPairedCols || sampleRows < pairingRows || cost.filter(reference.Cols()) < 8*fitting {
+		return nil, nil
+	}
+	if even, err := spreadsEvenly(reference); even || err != nil {
+		return nil, err
+	}
+	fit, err := newColumnSums(reference, sampleRows)
+	if err != nil {
+		return nil, err
+	}
+	var best [][]int32
+	radii, least := fit.radii(), cost.toBeat()
+	for size := 2; size <= mostSummed; size *= 2 {
+		if fit.pair(); len(fit.groups) > mostProjected(reference.Cols()) {
+			continue
+		}
+		if total := cost.filter(len(fit.groups)) + cost.screening(fit.passing(radii), sampleRows); total < least {
+			best, least = fit.groups, total
+		}
+	}
+	if best == nil {
 		return nil, nil
 	}
 	return fit.projection(best), nil

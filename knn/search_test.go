@@ -27,7 +27,18 @@ func (f forced) build(c crew, reference *view, _ int) (*tree, error) {
 		return nil, nil
 	}
 	var p *projection
-	if norm, _ := reference.distance.norm(reference.Cols()); norm == kernel.L2 && f.components > 0 && reference.Cols() >= f.components {
+	switch norm, _ := reference.distance.norm(reference.Cols()); {
+	case f.components == 0:
+	case norm == kernel.L1:
+		fit, err := newColumnSums(reference, 100)
+		if err != nil {
+			return nil, err
+		}
+		for range 1 + reference.rows%5 {
+			fit.pair()
+		}
+		p = fit.projection(fit.groups)
+	case norm == kernel.L2 && reference.Cols() >= f.components:
 		fit, err := fitComponents(c, reference, 100, f.components)
 		if err != nil {
 			return nil, err

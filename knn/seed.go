@@ -40,7 +40,7 @@ func (w *walker) seedTile(first int, tile []int32, rows int) {
 		taken := w.takeLowest(q, hits, len(tile), first+i)
 		if limit := w.reaim(i, first+i, q.radius, w.gaps[first+i]); limit > taken && w.kernels.Mark(hits, len(tile), limit) > 0 {
 			w.kernels.List(w.lists, hits, len(tile))
-			q.pending = w.nominate(q.pending, w.listed(i, 0), i, 0)
+			w.nominate(q, w.listed(i, 0), i, 0)
 		}
 	}
 }
@@ -65,7 +65,7 @@ func (w *walker) takeLowest(q *query, hits []kernel.Hit, every, entered int) (li
 		ids[i], hits[row/kernel.PanelRows*uint(every)].Scores[row%kernel.PanelRows] = own[row], float32(math.Inf(1))
 	}
 	if w.guessing {
-		q.pending = w.nominate(q.pending, rows, probe, 0)
+		w.nominate(q, rows, probe, 0)
 		w.tighten(q)
 	} else {
 		w.verify(q, ids)

@@ -54,9 +54,6 @@ func (w *walker) lowest(candidates []candidate, count int) []candidate {
 // verify measures rows by their slot ids, and narrows the query's radius.
 func (w *walker) verify(q *query, ids []int32) {
 	rows := w.rowsOf(ids)
-	if w.tree.sketch != nil && !math.IsInf(q.radius, 1) {
-		ids, rows = w.screen(q, ids, rows)
-	}
 	err := w.chunks(q.source, rows, func(at int, points []float64) { w.collect(q, ids[at:at+len(points)/w.stride], points) })
 	w.held -= len(q.best)
 	w.admit(q)
@@ -82,23 +79,6 @@ func (w *walker) rowsOf(ids []int32) []int32 {
 		}
 	}
 	return rows
-}
-
-// screen keeps, in place, the slot ids and their rows whose sketch is within the query's radius.
-func (w *walker) screen(q *query, ids, rows []int32) (keptIDs, keptRows []int32) {
-	theirs, ours := w.tree.sketch, w.batch.places.sketch
-	resized(&w.products, len(rows))
-	w.kernels.Dots(w.products, ours.codes[int(q.row)*theirs.size:][:theirs.size], theirs.codes, rows)
-	own, radius, passed := ours.rows[q.row], q.radius/shrink, w.products
-	for i, row := range rows { // apart from the loop below, so that these cache misses overlap
-		passed[i] = int32(oneIf(own.mayBeWithin(&theirs.rows[row], w.products[i], radius)))
-	}
-	kept := int32(0)
-	for i, row := range rows {
-		ids[kept], rows[kept] = ids[i], row
-		kept += passed[i]
-	}
-	return ids[:kept], rows[:kept]
 }
 
 // narrow sets the radius in the tree that holds every row within the query's limit.

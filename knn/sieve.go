@@ -112,9 +112,9 @@ func (s *sieve) listed(probe, from int) []kernel.Scored {
 	return rows
 }
 
-// nominate appends a probe's rows, of a span that starts at from, as candidates.
-func (s *sieve) nominate(dst []candidate, rows []kernel.Scored, probe, from int) []candidate {
-	t, unit, first := &s.terms[probe], s.leaf.unit, s.leaf.first+int32(from)
+// appendCandidates turns a probe's scores into bounds. Its rows count from slot first.
+func (s *sieve) appendCandidates(dst []candidate, rows []kernel.Scored, probe int, first int32) []candidate {
+	t, unit := &s.terms[probe], s.leaf.unit
 	dst = slices.Grow(dst, len(rows))
 	added := dst[len(dst):][:len(rows)]
 	if s.t.norm != kernel.L2 {

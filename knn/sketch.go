@@ -2,6 +2,9 @@ package knn
 
 import (
 	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/knnpipe/knnpipe/knn/internal/kernel"
 )
@@ -9,40 +12,110 @@ import (
 // sketch is whole points as byte codes, in row order. A projection lets many rows through, and
 // their codes rule out most of them for a fraction of the memory traffic of the rows themselves.
 type sketch struct {
-	size  int // of a row of codes
-	codes []byte
-	rows  []sketchRow
+	kernels *kernel.Set
+	norm    kernel.Norm
+	grid    *sketchGrid // for L1
+	size    int         // of a row of codes
+	codes   []byte
+	rows    []sketchRow
 }
 
 type sketchRow struct {
-	step, squared, lost float64 // the length of one code, of all of them squared, and of what rounding lost
+	step, squared float64 // for L2, the length of one code, and of all of them squared
+	lost, length  float64 // of what rounding lost, and of the point
 }
 
 // sketchSlack allows for the rounding of a sum of squares, relative to its terms.
 const sketchSlack = 1e-12
 
-func newSketch(rows, stride int) *sketch {
-	size := roundUp(stride, kernel.DotsAlign)
-	return &sketch{size: size, codes: make([]byte, rows*size), rows: make([]sketchRow, rows)}
+// newSketch returns room for a sketch by L1 on a grid or, if that is nil, by L2.
+func newSketch(kernels *kernel.Set, grid *sketchGrid, rows, stride int) *sketch {
+	size := roundUp(stride, kernel.CompareAlign)
+	s := &sketch{kernels: kernels, grid: grid, size: size, codes: make([]byte, rows*size), rows: make([]sketchRow, rows)}
+	if grid != nil {
+		s.norm = kernel.L1
+	}
+	return s
 }
 
 // newSetter returns one goroutine's function that stores up to productBlock centred points as
-// the rows from first on.
-func (s *sketch) newSetter(sp *space) func(first int, points []float64) {
-	grid, size := kernel.FullGrid(0), kernel.L2.CodeBytes(sp.stride)
+// the rows from first on, and returns their lengths.
+func (s *sketch) newSetter(sp *space) func(first int, points []float64) []float64 {
+	grid, size := kernel.FullGrid(0), s.norm.CodeBytes(sp.stride)
 	codes, roundings := make([]byte, productBlock*size), make([]kernel.Rounding, productBlock)
-	return func(first int, points []float64) {
+	lengths, lost := make([]float64, productBlock), make([]float64, productBlock)
+	return func(first int, points []float64) []float64 {
 		ids := firstIDs[:len(points)/sp.stride]
-		sp.kernels.Round(codes, roundings, sp.origin, points, ids, &grid)
+		s.kernels.Distances[s.norm](lengths[:len(ids)], sp.origin, points)
+		if g := s.grid; g != nil {
+			s.kernels.RoundBox[kernel.L1](codes, lost, g.low, g.high, points, ids, 1/g.step)
+			for i := range ids {
+				copy(s.codes[(first+i)*s.size:], codes[i*size:][:size])
+				s.rows[first+i] = sketchRow{lost: (lost[i] + scoreSlack) * g.step, length: lengths[i]}
+			}
+			return lengths[:len(ids)]
+		}
+		s.kernels.Round(codes, roundings, sp.origin, points, ids, &grid)
 		for i, r := range roundings[:len(ids)] {
 			kernel.PackRow(s.codes[(first+i)*s.size:], codes[i*size:][:size])
-			s.rows[first+i] = sketchRow{r.Step, r.Squares * r.Step * r.Step, math.Sqrt(r.Lost) * r.Step}
+			lengths[i] = math.Sqrt(lengths[i])
+			s.rows[first+i] = sketchRow{r.Step, r.Squares * r.Step * r.Step, math.Sqrt(r.Lost) * r.Step, lengths[i]}
 		}
+		return lengths[:len(ids)]
 	}
 }
 
-// mayBeWithin reports whether two points, whose codes have the given product, can be within radius.
-func (a *sketchRow) mayBeWithin(b *sketchRow, product int32, radius float64) bool {
-	reach := radius + a.lost + b.lost
-	return (a.squared+b.squared)*(1-sketchSlack)-2*a.step*b.step*float64(product) <= reach*reach
+// bounds writes, for each of some rows, a length that it is no nearer than to a row of another
+// sketch. sums is scratch, as long as rows.
+func (s *sketch) bounds(out []float64, sums, rows []int32, other *sketch, row int32) {
+	s.kernels.Compare[s.norm](sums, other.codes[int(row)*s.size:][:s.size], s.codes, rows)
+	a := other.rows[row]
+	out, sums = out[:len(rows)], sums[:len(rows)]
+	if s.grid != nil {
+		for i, row := range rows {
+			out[i] = float64(sums[i])*s.grid.step - a.lost - s.rows[row].lost
+		}
+		return
+	}
+	for i, row := range rows {
+		b := &s.rows[row]
+		out[i] = math.Sqrt(atLeastZero((a.squared+b.squared)*(1-sketchSlack)-2*a.step*b.step*float64(sums[i]))) - a.lost - b.lost
+	}
+}
+
+// sketchGrid is the box that a sketch by L1 moves every point into, and the length of one code.
+type sketchGrid struct {
+	low, high []float64
+	step      float64
+}
+
+// fitSketchGrid halves the box around a centred sample again and again, and returns the one in
+// which a typical point loses least: by rounding in a large box, or by being moved into a small one.
+func fitSketchGrid(kernels *kernel.Set, sample []float64, stride int) *sketchGrid {
+	const points, halvings = 32, 30
+	low, high := make([]float64, stride), make([]float64, stride)
+	kernels.Extend(low, high, make([]float64, stride), sample)
+	ids := make([]int32, points)
+	for i := range ids {
+		ids[i] = int32(i * (len(sample) / stride) / points)
+	}
+	codes, lost, moved := make([]byte, points*kernel.L1.CodeBytes(stride)), make([]float64, points), make([]float64, points)
+	var best *sketchGrid
+	side, least := floats.Distance(low, high, math.Inf(1)), math.Inf(1)
+	for range halvings {
+		g := &sketchGrid{low: make([]float64, stride), high: make([]float64, stride)}
+		for j := range low {
+			g.low[j] = max(low[j], min(-side/2, high[j]-side))
+			g.high[j] = g.low[j] + side
+		}
+		g.step = max(floats.Distance(g.low, g.high, math.Inf(1)), kernel.SmallestSpan) / kernel.BoxSteps
+		kernels.RoundBox[kernel.L1](codes, lost, g.low, g.high, sample, ids, 1/g.step)
+		kernels.Gaps[kernel.L1](moved, g.low, g.high, sample, ids)
+		floats.AddScaled(moved, 2*g.step, lost)
+		if slices.Sort(moved); moved[points*3/4] < least {
+			best, least = g, moved[points*3/4]
+		}
+		side /= 2
+	}
+	return best
 }

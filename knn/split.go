@@ -2,6 +2,8 @@ package knn
 
 import (
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/knnpipe/knnpipe/knn/internal/kernel"
 )
 
 // splitter chooses a tree's splits from a sample. It cuts the column of most variance at its mean,
@@ -24,6 +26,8 @@ const (
 	prunedDimensions = 10
 	// A leaf grows past sharedDimensions only while sharedLeaves are left for threads to build.
 	sharedDimensions, sharedLeaves = 48, 6
+	// Sums of columns are still correlated, so they spread over fewer dimensions than they seem to.
+	summedDimensions = 12
 )
 
 func newSplitter(t *tree, sample []float64, leafSize float64) *splitter {
@@ -71,6 +75,9 @@ func (s *splitter) column(points []int) (col int, ok bool) {
 	dimensions *= excess * excess
 	share := float64(len(s.sample)/s.tree.stride) / sharedLeaves
 	most := min(s.leafSize*maxLeafDimensions, max(share, s.leafSize*sharedDimensions))
+	if s.tree.projection != nil && s.tree.norm == kernel.L1 {
+		most = s.leafSize * summedDimensions
+	}
 	return col, float64(len(points)) > min(s.leafSize*dimensions, most)
 }
 

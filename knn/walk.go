@@ -2,7 +2,6 @@ package knn
 
 import (
 	"errors"
-	"math"
 	"slices"
 
 	"github.com/knnpipe/knnpipe/knn/internal/kernel"
@@ -14,16 +13,16 @@ import (
 type walker struct {
 	*verifier
 	sieve
-	places        []float64 // the queries' points in the tree
-	stack         []int32   // for each level of the descent, the queries that are still near
-	gaps          []float64
-	ids, products []int32
-	batch         *batch
-	held          int // hits, over the block's queries
-	guessing      bool
-	spare         []candidate
-	arena         hitArena
-	err           error
+	places       []float64 // the queries' points in the tree
+	stack        []int32   // for each level of the descent, the queries that are still near
+	gaps, bounds []float64
+	ids, sums    []int32
+	batch        *batch
+	held         int // hits, over the block's queries
+	guessing     bool
+	spare        []candidate
+	arena        hitArena
+	err          error
 }
 
 const (
@@ -65,7 +64,7 @@ func (w *walker) run(from, to int) error {
 			next++
 		}
 		w.queries[i].row, w.queries[i].home = row, int32(next-1)
-		w.widen(&w.queries[i], w.places[i*w.tree.stride:])
+		w.widen(&w.queries[i])
 		w.stack = append(w.stack, int32(i))
 	}
 	if wrong := w.answer(w.stack); len(wrong) > 0 {
@@ -98,14 +97,14 @@ func (w *walker) answer(queries []int32) (wrong []int32) {
 }
 
 // widen adds to a query's stretch and pad all that lies between a distance and the tree's norm.
-func (w *walker) widen(q *query, place []float64) {
+func (w *walker) widen(q *query) {
 	t := w.tree
 	q.stretch, q.pad = q.stretch*t.stretch*(1+radiusSlack), q.pad*t.stretch+radiusFloor
 	if t.projection != nil {
-		// A row within r of the query is within |query| + r of the mean.
-		w.kernels.Distances[kernel.L2](w.gaps[:1], w.origin[:t.stride], place)
+		// A row within r of the query is within |query| + r of the centre.
+		length := w.batch.places.sketch.rows[q.row].length
 		q.stretch *= shrink * (1 + projectionSlack)
-		q.pad = q.pad*shrink*(1+projectionSlack) + 2*projectionSlack*math.Sqrt(w.gaps[0]) + radiusFloor
+		q.pad = (q.pad*(1+projectionSlack)+2*projectionSlack*length)*shrink + radiusFloor
 	}
 }
 
@@ -200,9 +199,29 @@ func (w *walker) sift(first int, tile []int32, from int) {
 	for i, id := range tile {
 		if rows := w.listed(i, from); len(rows) > 0 {
 			q := &w.queries[id]
-			if q.pending = w.nominate(q.pending, rows, i, from); len(q.pending) > q.due {
+			if w.nominate(q, rows, i, from); len(q.pending) > q.due {
 				w.tighten(q)
 			}
+		}
+	}
+}
+
+// nominate makes candidates of the rows that passed a query's probe, in a span that starts at from.
+// With a sketch it screens them at once, while the block's other queries keep their codes in the cache.
+func (w *walker) nominate(q *query, passed []kernel.Scored, probe, from int) {
+	first := w.leaf.first + int32(from)
+	if w.tree.sketch == nil {
+		q.pending = w.appendCandidates(q.pending, passed, probe, first)
+		return
+	}
+	ids, bounds := resized(&w.ids, len(passed)), resized(&w.bounds, len(passed))
+	for i, r := range passed {
+		ids[i] = w.tree.ids[first+r.Row]
+	}
+	w.tree.sketch.bounds(bounds, resized(&w.sums, len(ids)), w.rowsOf(ids), w.batch.places.sketch, q.row)
+	for i, bound := range bounds {
+		if bound *= shrink; bound <= q.radius {
+			q.pending = append(q.pending, newCandidate(bound, first+passed[i].Row))
 		}
 	}
 }

@@ -67,3 +67,15 @@ func (n Norm) codeDistance(row, codes []byte) int32 {
 	}
 	return largest
 }
+
+// differences sums the absolute differences between query and each of the rows of codes that ids
+// name. All are unsigned bytes, and a row is as long as query.
+func differences(out []int32, query, codes []byte, ids []int32) {
+	for i, id := range ids {
+		var sum int32
+		for j, x := range codes[int(id)*len(query):][:len(query)] {
+			sum += int32(max(x, query[j]) - min(x, query[j]))
+		}
+		out[i] = sum
+	}
+}

@@ -78,7 +78,7 @@ func finestStep(point, center []float64, grid *Grid) float64 {
 	return max(largest/grid.Largest, math.Sqrt(longest)/grid.LaneLength)
 }
 
-// PackRow copies the codes that Round wrote for one point without the lane sums, as Dots takes them.
+// PackRow copies the codes that Round wrote for one point without the lane sums, as Compare takes them.
 func PackRow(row, codes []byte) {
 	for ; len(codes) > 0; codes = codes[min(4+chunkCols, len(codes)):] {
 		row = row[copy(row, codes[4:min(4+chunkCols, len(codes))]):]
@@ -143,8 +143,8 @@ func panelDots(panel, codes []byte) (dots [PanelRows]int32) {
 	return dots
 }
 
-// DotsAlign is what the length of the codes that Dots takes is a multiple of.
-const DotsAlign = 32
+// CompareAlign is what the length of the codes that Compare takes is a multiple of.
+const CompareAlign = 32
 
 // dots multiplies query by each of the rows of codes that ids name. All are signed bytes within
 // ±127, and a row is as long as query.

@@ -42,7 +42,7 @@ type Set struct {
 	Extend   func(low, high, sum, points []float64)
 	Round    func(codes []byte, out []Rounding, center, points []float64, ids []int32, grid *Grid)
 	RoundBox [norms]func(codes []byte, lost, low, high, points []float64, ids []int32, perStep float64) // L1 and LMax
-	Dots     func(out []int32, query, codes []byte, ids []int32)
+	Compare  [norms]func(out []int32, query, codes []byte, ids []int32)                                 // L2 and L1
 	Mark     func(hits []Hit, every int, limit float32) int
 	List     func(lists *Lists, hits []Hit, every int)
 	Cutoff   func(hits []Hit, every, k int) float32
@@ -77,7 +77,7 @@ func plain() *Set {
 		Filter: [norms]func(hits []Hit, panels, codes []byte, probes []Probe, stride int) int{
 			filterDot, L1.filterBox, LMax.filterBox,
 		},
-		Dots:     dots,
+		Compare:  [norms]func(out []int32, query, codes []byte, ids []int32){L2: dots, L1: differences},
 		Mark:     mark,
 		List:     list,
 		Cutoff:   cutoff,

@@ -268,10 +268,10 @@ func TestFilter(t *testing.T) {
 	})
 }
 
-func TestDots(t *testing.T) {
+func TestCompare(t *testing.T) {
 	forEachTrial(t, func(t trial) {
 		const rows = 9
-		size := (t.cols + DotsAlign - 1) / DotsAlign * DotsAlign
+		size := (t.cols + CompareAlign - 1) / CompareAlign * CompareAlign
 		random := func(count int) []byte {
 			codes := dirty(t, count, byte(0))
 			for i := range codes {
@@ -279,11 +279,13 @@ func TestDots(t *testing.T) {
 			}
 			return codes
 		}
-		query, codes, ids := random(size), random(rows*size), t.ids(1+t.IntN(7), rows)
+		query, codes, ids := random(size), random(rows*size), t.ids(1+t.IntN(11), rows)
 		got, want := dirty(t, len(ids), int32(7)), make([]int32, len(ids))
-		t.set.Dots(got, query, codes, ids)
-		dots(want, query, codes, ids)
-		same(t, "products", got, want)
+		for _, n := range []Norm{L2, L1} {
+			t.set.Compare[n](got, query, codes, ids)
+			plain().Compare[n](want, query, codes, ids)
+			same(t, fmt.Sprint("sums of norm ", n), got, want)
+		}
 	})
 }
 

@@ -1816,54 +1816,109 @@ skip88:
 	RET
 
 // func dotsAVX2(out []int32, query []byte, codes []byte, ids []int32)
-// Requires: AVX, AVX2, CMOV, MMX+
+// Requires: AVX, AVX2
 TEXT ·dotsAVX2(SB), NOSPLIT, $0-96
-	MOVQ    out_base+0(FP), AX
-	MOVQ    query_base+24(FP), CX
-	MOVQ    codes_base+48(FP), DX
-	MOVQ    ids_base+72(FP), BX
-	MOVQ    query_len+32(FP), SI
-	MOVQ    ids_len+80(FP), DI
-	VMOVDQU ones<>+0(SB), Y0
+	MOVQ out_base+0(FP), AX
+	MOVQ query_base+24(FP), CX
+	MOVQ codes_base+48(FP), DX
+	MOVQ ids_base+72(FP), BX
+	MOVQ query_len+32(FP), SI
+	MOVQ ids_len+80(FP), DI
 
 loop89:
-	CMPQ    DI, $0x01
+	CMPQ    DI, $0x04
 	JLT     skip90
+	VPXOR   Y0, Y0, Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
-	MOVQ    $0x00000004, R9
-	CMPQ    DI, R9
-	CMOVQLT DI, R9
-	MOVLQSX -4(BX)(R9*4), R9
+	MOVLQSX 4(BX), R9
 	IMULQ   SI, R9
 	ADDQ    DX, R9
-	VPXOR   Y1, Y1, Y1
-	XORL    R10, R10
+	MOVLQSX 8(BX), R10
+	IMULQ   SI, R10
+	ADDQ    DX, R10
+	MOVLQSX 12(BX), R11
+	IMULQ   SI, R11
+	ADDQ    DX, R11
+	XORL    R12, R12
 
 vector91:
-	PREFETCHT0   (R9)(R10*1)
-	VMOVDQU      (CX)(R10*1), Y2
-	VMOVDQU      (R8)(R10*1), Y3
-	VPSIGNB      Y2, Y3, Y3
-	VPABSB       Y2, Y2
-	VPMADDUBSW   Y3, Y2, Y3
-	VPMADDWD     Y0, Y3, Y3
-	VPADDD       Y3, Y1, Y1
-	ADDQ         $0x20, R10
-	CMPQ         R10, SI
+	VMOVDQU      (CX)(R12*1), Y4
+	VPABSB       Y4, Y5
+	VMOVDQU      (R8)(R12*1), Y6
+	VPSIGNB      Y4, Y6, Y6
+	VPMADDUBSW   Y6, Y5, Y6
+	VPMADDWD     ones<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      (R9)(R12*1), Y6
+	VPSIGNB      Y4, Y6, Y6
+	VPMADDUBSW   Y6, Y5, Y6
+	VPMADDWD     ones<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VMOVDQU      (R10)(R12*1), Y6
+	VPSIGNB      Y4, Y6, Y6
+	VPMADDUBSW   Y6, Y5, Y6
+	VPMADDWD     ones<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y2, Y2
+	VMOVDQU      (R11)(R12*1), Y6
+	VPSIGNB      Y4, Y6, Y6
+	VPMADDUBSW   Y6, Y5, Y6
+	VPMADDWD     ones<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	ADDQ         $0x20, R12
+	CMPQ         R12, SI
 	JLT          vector91
-	VEXTRACTI128 $0x01, Y1, X2
-	VPADDD       X1, X2, X2
-	VPHADDD      X2, X2, X2
-	VPHADDD      X2, X2, X2
-	VMOVD        X2, (AX)
-	ADDQ         $0x04, AX
-	ADDQ         $0x04, BX
-	SUBQ         $0x01, DI
+	VPHADDD      Y1, Y0, Y0
+	VPHADDD      Y3, Y2, Y2
+	VPHADDD      Y2, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPADDD       X1, X0, X0
+	VMOVDQU      X0, (AX)
+	ADDQ         $0x10, AX
+	ADDQ         $0x10, BX
+	SUBQ         $0x04, DI
 	JMP          loop89
 
 skip90:
+loop92:
+	CMPQ    DI, $0x01
+	JLT     skip93
+	VPXOR   Y0, Y0, Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	MOVLQSX (BX), R8
+	IMULQ   SI, R8
+	ADDQ    DX, R8
+	XORL    R9, R9
+
+vector94:
+	VMOVDQU      (CX)(R9*1), Y4
+	VPABSB       Y4, Y5
+	VMOVDQU      (R8)(R9*1), Y6
+	VPSIGNB      Y4, Y6, Y6
+	VPMADDUBSW   Y6, Y5, Y6
+	VPMADDWD     ones<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y0, Y0
+	ADDQ         $0x20, R9
+	CMPQ         R9, SI
+	JLT          vector94
+	VPHADDD      Y1, Y0, Y0
+	VPHADDD      Y3, Y2, Y2
+	VPHADDD      Y2, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPADDD       X1, X0, X0
+	VMOVD        X0, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         $0x04, BX
+	SUBQ         $0x01, DI
+	JMP          loop92
+
+skip93:
 	VZEROUPPER
 	RET
 
@@ -1876,6 +1931,101 @@ DATA ones<>+20(SB)/4, $0x00010001
 DATA ones<>+24(SB)/4, $0x00010001
 DATA ones<>+28(SB)/4, $0x00010001
 GLOBL ones<>(SB), RODATA|NOPTR, $32
+
+// func differencesAVX2(out []int32, query []byte, codes []byte, ids []int32)
+// Requires: AVX, AVX2
+TEXT ·differencesAVX2(SB), NOSPLIT, $0-96
+	MOVQ out_base+0(FP), AX
+	MOVQ query_base+24(FP), CX
+	MOVQ codes_base+48(FP), DX
+	MOVQ ids_base+72(FP), BX
+	MOVQ query_len+32(FP), SI
+	MOVQ ids_len+80(FP), DI
+
+loop95:
+	CMPQ    DI, $0x04
+	JLT     skip96
+	VPXOR   Y0, Y0, Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	MOVLQSX (BX), R8
+	IMULQ   SI, R8
+	ADDQ    DX, R8
+	MOVLQSX 4(BX), R9
+	IMULQ   SI, R9
+	ADDQ    DX, R9
+	MOVLQSX 8(BX), R10
+	IMULQ   SI, R10
+	ADDQ    DX, R10
+	MOVLQSX 12(BX), R11
+	IMULQ   SI, R11
+	ADDQ    DX, R11
+	XORL    R12, R12
+
+vector97:
+	VMOVDQU      (CX)(R12*1), Y4
+	VMOVDQU      (R8)(R12*1), Y5
+	VPSADBW      Y4, Y5, Y5
+	VPADDD       Y5, Y0, Y0
+	VMOVDQU      (R9)(R12*1), Y5
+	VPSADBW      Y4, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VMOVDQU      (R10)(R12*1), Y5
+	VPSADBW      Y4, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VMOVDQU      (R11)(R12*1), Y5
+	VPSADBW      Y4, Y5, Y5
+	VPADDD       Y5, Y3, Y3
+	ADDQ         $0x20, R12
+	CMPQ         R12, SI
+	JLT          vector97
+	VPHADDD      Y1, Y0, Y0
+	VPHADDD      Y3, Y2, Y2
+	VPHADDD      Y2, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPADDD       X1, X0, X0
+	VMOVDQU      X0, (AX)
+	ADDQ         $0x10, AX
+	ADDQ         $0x10, BX
+	SUBQ         $0x04, DI
+	JMP          loop95
+
+skip96:
+loop98:
+	CMPQ    DI, $0x01
+	JLT     skip99
+	VPXOR   Y0, Y0, Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	MOVLQSX (BX), R8
+	IMULQ   SI, R8
+	ADDQ    DX, R8
+	XORL    R9, R9
+
+vector100:
+	VMOVDQU      (CX)(R9*1), Y4
+	VMOVDQU      (R8)(R9*1), Y5
+	VPSADBW      Y4, Y5, Y5
+	VPADDD       Y5, Y0, Y0
+	ADDQ         $0x20, R9
+	CMPQ         R9, SI
+	JLT          vector100
+	VPHADDD      Y1, Y0, Y0
+	VPHADDD      Y3, Y2, Y2
+	VPHADDD      Y2, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPADDD       X1, X0, X0
+	VMOVD        X0, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         $0x04, BX
+	SUBQ         $0x01, DI
+	JMP          loop98
+
+skip99:
+	VZEROUPPER
+	RET
 
 // func filterDotAVX2(hits []byte, panels []byte, codes []byte, probes []byte, stride int) int
 // Requires: AVX, AVX2, CMOV, FMA3
@@ -1894,7 +2044,7 @@ TEXT ·filterDotAVX2(SB), $408-112
 	LEAQ (BX)(SI*4), BX
 	MOVQ probes_len+80(FP), SI
 	CMPQ SI, $0x06
-	JNE  skip93
+	JNE  skip102
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -1902,11 +2052,11 @@ TEXT ·filterDotAVX2(SB), $408-112
 	LEAQ (R9)(BX*1), R10
 	LEAQ (R10)(BX*1), BX
 
-panel94:
+panel103:
 	XORL R11, R11
 	MOVQ 16(SP), R12
 
-chunk95:
+chunk104:
 	VMOVDQU      minusOffset<>+0(SB), Y11
 	VPBROADCASTD (SI)(R11*1), Y0
 	VPMULLW      Y11, Y0, Y0
@@ -1933,7 +2083,7 @@ chunk95:
 	SUBQ         R13, R12
 	ADDQ         R11, R13
 
-step96:
+step105:
 	VMOVDQU      (CX), Y12
 	VMOVDQU      32(CX), Y13
 	VPBROADCASTD (SI)(R11*1), Y14
@@ -1969,7 +2119,7 @@ step96:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step96
+	JLT          step105
 	VMOVDQU      ones<>+0(SB), Y12
 	VPMADDWD     Y12, Y0, Y0
 	VPMADDWD     Y12, Y1, Y1
@@ -1984,7 +2134,7 @@ step96:
 	VPMADDWD     Y12, Y10, Y10
 	VPMADDWD     Y12, Y11, Y11
 	CMPQ         R11, $0x00000084
-	JLE          skip97
+	JLE          skip106
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -1998,9 +2148,9 @@ step96:
 	VPADDD       344(SP), Y10, Y10
 	VPADDD       376(SP), Y11, Y11
 
-skip97:
+skip106:
 	TESTQ   R12, R12
-	JZ      skip98
+	JZ      skip107
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -2014,9 +2164,9 @@ skip97:
 	VMOVDQU Y10, 344(SP)
 	VMOVDQU Y11, 376(SP)
 
-skip98:
+skip107:
 	TESTQ        R12, R12
-	JNZ          chunk95
+	JNZ          chunk104
 	VBROADCASTSS (DX), Y12
 	VBROADCASTSS 4(DX), Y13
 	VCVTDQ2PS    Y0, Y0
@@ -2094,7 +2244,7 @@ skip98:
 	VPAND        Y13, Y12, Y12
 	VMOVMSKPS    Y12, R11
 	CMPL         R11, $0x000000ff
-	JEQ          skip99
+	JEQ          skip108
 	VBROADCASTSS 8(DX), Y12
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -2192,27 +2342,27 @@ skip98:
 	TESTL        R11, R11
 	CMOVQNE      R12, AX
 
-skip99:
+skip108:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel94
-	JMP  done92
+	JCS  panel103
+	JMP  done101
 
-skip93:
+skip102:
 	CMPQ SI, $0x05
-	JNE  skip100
+	JNE  skip109
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
 	LEAQ (R8)(BX*1), R9
 	LEAQ (R9)(BX*1), BX
 
-panel101:
+panel110:
 	XORL R10, R10
 	MOVQ 16(SP), R11
 
-chunk102:
+chunk111:
 	VMOVDQU      minusOffset<>+0(SB), Y9
 	VPBROADCASTD (SI)(R10*1), Y0
 	VPMULLW      Y9, Y0, Y0
@@ -2236,7 +2386,7 @@ chunk102:
 	SUBQ         R12, R11
 	ADDQ         R10, R12
 
-step103:
+step112:
 	VMOVDQU      (CX), Y10
 	VMOVDQU      32(CX), Y11
 	VPBROADCASTD (SI)(R10*1), Y12
@@ -2267,7 +2417,7 @@ step103:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step103
+	JLT          step112
 	VMOVDQU      ones<>+0(SB), Y10
 	VPMADDWD     Y10, Y0, Y0
 	VPMADDWD     Y10, Y1, Y1
@@ -2280,7 +2430,7 @@ step103:
 	VPMADDWD     Y10, Y8, Y8
 	VPMADDWD     Y10, Y9, Y9
 	CMPQ         R10, $0x00000084
-	JLE          skip104
+	JLE          skip113
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -2292,9 +2442,9 @@ step103:
 	VPADDD       280(SP), Y8, Y8
 	VPADDD       312(SP), Y9, Y9
 
-skip104:
+skip113:
 	TESTQ   R11, R11
-	JZ      skip105
+	JZ      skip114
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -2306,9 +2456,9 @@ skip104:
 	VMOVDQU Y8, 280(SP)
 	VMOVDQU Y9, 312(SP)
 
-skip105:
+skip114:
 	TESTQ        R11, R11
-	JNZ          chunk102
+	JNZ          chunk111
 	VBROADCASTSS (DX), Y10
 	VBROADCASTSS 4(DX), Y11
 	VCVTDQ2PS    Y0, Y0
@@ -2374,7 +2524,7 @@ skip105:
 	VPAND        Y11, Y10, Y10
 	VMOVMSKPS    Y10, R10
 	CMPL         R10, $0x000000ff
-	JEQ          skip106
+	JEQ          skip115
 	VBROADCASTSS 8(DX), Y10
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -2456,26 +2606,26 @@ skip105:
 	TESTL        R10, R10
 	CMOVQNE      R11, AX
 
-skip106:
+skip115:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel101
-	JMP  done92
+	JCS  panel110
+	JMP  done101
 
-skip100:
+skip109:
 	CMPQ SI, $0x04
-	JNE  skip107
+	JNE  skip116
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
 	LEAQ (R8)(BX*1), BX
 
-panel108:
+panel117:
 	XORL R9, R9
 	MOVQ 16(SP), R10
 
-chunk109:
+chunk118:
 	VMOVDQU      minusOffset<>+0(SB), Y7
 	VPBROADCASTD (SI)(R9*1), Y0
 	VPMULLW      Y7, Y0, Y0
@@ -2496,7 +2646,7 @@ chunk109:
 	SUBQ         R11, R10
 	ADDQ         R9, R11
 
-step110:
+step119:
 	VMOVDQU      (CX), Y8
 	VMOVDQU      32(CX), Y9
 	VPBROADCASTD (SI)(R9*1), Y10
@@ -2522,7 +2672,7 @@ step110:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step110
+	JLT          step119
 	VMOVDQU      ones<>+0(SB), Y8
 	VPMADDWD     Y8, Y0, Y0
 	VPMADDWD     Y8, Y1, Y1
@@ -2533,7 +2683,7 @@ step110:
 	VPMADDWD     Y8, Y6, Y6
 	VPMADDWD     Y8, Y7, Y7
 	CMPQ         R9, $0x00000084
-	JLE          skip111
+	JLE          skip120
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -2543,9 +2693,9 @@ step110:
 	VPADDD       216(SP), Y6, Y6
 	VPADDD       248(SP), Y7, Y7
 
-skip111:
+skip120:
 	TESTQ   R10, R10
-	JZ      skip112
+	JZ      skip121
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -2555,9 +2705,9 @@ skip111:
 	VMOVDQU Y6, 216(SP)
 	VMOVDQU Y7, 248(SP)
 
-skip112:
+skip121:
 	TESTQ        R10, R10
-	JNZ          chunk109
+	JNZ          chunk118
 	VBROADCASTSS (DX), Y8
 	VBROADCASTSS 4(DX), Y9
 	VCVTDQ2PS    Y0, Y0
@@ -2611,7 +2761,7 @@ skip112:
 	VPAND        Y9, Y8, Y8
 	VMOVMSKPS    Y8, R9
 	CMPL         R9, $0x000000ff
-	JEQ          skip113
+	JEQ          skip122
 	VBROADCASTSS 8(DX), Y8
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -2677,25 +2827,25 @@ skip112:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-skip113:
+skip122:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel108
-	JMP  done92
+	JCS  panel117
+	JMP  done101
 
-skip107:
+skip116:
 	CMPQ SI, $0x03
-	JNE  skip114
+	JNE  skip123
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), BX
 
-panel115:
+panel124:
 	XORL R8, R8
 	MOVQ 16(SP), R9
 
-chunk116:
+chunk125:
 	VMOVDQU      minusOffset<>+0(SB), Y5
 	VPBROADCASTD (SI)(R8*1), Y0
 	VPMULLW      Y5, Y0, Y0
@@ -2713,7 +2863,7 @@ chunk116:
 	SUBQ         R10, R9
 	ADDQ         R8, R10
 
-step117:
+step126:
 	VMOVDQU      (CX), Y6
 	VMOVDQU      32(CX), Y7
 	VPBROADCASTD (SI)(R8*1), Y8
@@ -2734,7 +2884,7 @@ step117:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step117
+	JLT          step126
 	VMOVDQU      ones<>+0(SB), Y6
 	VPMADDWD     Y6, Y0, Y0
 	VPMADDWD     Y6, Y1, Y1
@@ -2743,7 +2893,7 @@ step117:
 	VPMADDWD     Y6, Y4, Y4
 	VPMADDWD     Y6, Y5, Y5
 	CMPQ         R8, $0x00000084
-	JLE          skip118
+	JLE          skip127
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -2751,9 +2901,9 @@ step117:
 	VPADDD       152(SP), Y4, Y4
 	VPADDD       184(SP), Y5, Y5
 
-skip118:
+skip127:
 	TESTQ   R9, R9
-	JZ      skip119
+	JZ      skip128
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -2761,9 +2911,9 @@ skip118:
 	VMOVDQU Y4, 152(SP)
 	VMOVDQU Y5, 184(SP)
 
-skip119:
+skip128:
 	TESTQ        R9, R9
-	JNZ          chunk116
+	JNZ          chunk125
 	VBROADCASTSS (DX), Y6
 	VBROADCASTSS 4(DX), Y7
 	VCVTDQ2PS    Y0, Y0
@@ -2805,7 +2955,7 @@ skip119:
 	VPAND        Y7, Y6, Y6
 	VMOVMSKPS    Y6, R8
 	CMPL         R8, $0x000000ff
-	JEQ          skip120
+	JEQ          skip129
 	VBROADCASTSS 8(DX), Y6
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -2855,24 +3005,24 @@ skip119:
 	TESTL        R8, R8
 	CMOVQNE      R9, AX
 
-skip120:
+skip129:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel115
-	JMP  done92
+	JCS  panel124
+	JMP  done101
 
-skip114:
+skip123:
 	CMPQ SI, $0x02
-	JNE  skip121
+	JNE  skip130
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), BX
 
-panel122:
+panel131:
 	XORL DI, DI
 	MOVQ 16(SP), R8
 
-chunk123:
+chunk132:
 	VMOVDQU      minusOffset<>+0(SB), Y3
 	VPBROADCASTD (SI)(DI*1), Y0
 	VPMULLW      Y3, Y0, Y0
@@ -2887,7 +3037,7 @@ chunk123:
 	SUBQ         R9, R8
 	ADDQ         DI, R9
 
-step124:
+step133:
 	VMOVDQU      (CX), Y4
 	VMOVDQU      32(CX), Y5
 	VPBROADCASTD (SI)(DI*1), Y6
@@ -2903,30 +3053,30 @@ step124:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step124
+	JLT          step133
 	VMOVDQU      ones<>+0(SB), Y4
 	VPMADDWD     Y4, Y0, Y0
 	VPMADDWD     Y4, Y1, Y1
 	VPMADDWD     Y4, Y2, Y2
 	VPMADDWD     Y4, Y3, Y3
 	CMPQ         DI, $0x00000084
-	JLE          skip125
+	JLE          skip134
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
 	VPADDD       120(SP), Y3, Y3
 
-skip125:
+skip134:
 	TESTQ   R8, R8
-	JZ      skip126
+	JZ      skip135
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
 	VMOVDQU Y3, 120(SP)
 
-skip126:
+skip135:
 	TESTQ        R8, R8
-	JNZ          chunk123
+	JNZ          chunk132
 	VBROADCASTSS (DX), Y4
 	VBROADCASTSS 4(DX), Y5
 	VCVTDQ2PS    Y0, Y0
@@ -2956,7 +3106,7 @@ skip126:
 	VPAND        Y5, Y4, Y4
 	VMOVMSKPS    Y4, DI
 	CMPL         DI, $0x000000ff
-	JEQ          skip127
+	JEQ          skip136
 	VBROADCASTSS 8(DX), Y4
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -2990,23 +3140,23 @@ skip126:
 	TESTL        DI, DI
 	CMOVQNE      R8, AX
 
-skip127:
+skip136:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel122
-	JMP  done92
+	JCS  panel131
+	JMP  done101
 
-skip121:
+skip130:
 	CMPQ SI, $0x01
-	JNE  skip128
+	JNE  skip137
 	MOVQ codes_base+48(FP), BX
 
-panel129:
+panel138:
 	XORL SI, SI
 	MOVQ 16(SP), DI
 
-chunk130:
+chunk139:
 	VMOVDQU      minusOffset<>+0(SB), Y1
 	VPBROADCASTD (BX)(SI*1), Y0
 	VPMULLW      Y1, Y0, Y0
@@ -3018,7 +3168,7 @@ chunk130:
 	SUBQ         R8, DI
 	ADDQ         SI, R8
 
-step131:
+step140:
 	VMOVDQU      (CX), Y2
 	VMOVDQU      32(CX), Y3
 	VPBROADCASTD (BX)(SI*1), Y4
@@ -3029,24 +3179,24 @@ step131:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, SI
 	CMPQ         SI, R8
-	JLT          step131
+	JLT          step140
 	VMOVDQU      ones<>+0(SB), Y2
 	VPMADDWD     Y2, Y0, Y0
 	VPMADDWD     Y2, Y1, Y1
 	CMPQ         SI, $0x00000084
-	JLE          skip132
+	JLE          skip141
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 
-skip132:
+skip141:
 	TESTQ   DI, DI
-	JZ      skip133
+	JZ      skip142
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 
-skip133:
+skip142:
 	TESTQ        DI, DI
-	JNZ          chunk130
+	JNZ          chunk139
 	VBROADCASTSS (DX), Y2
 	VBROADCASTSS 4(DX), Y3
 	VCVTDQ2PS    Y0, Y0
@@ -3064,7 +3214,7 @@ skip133:
 	VSUBPS       Y2, Y3, Y2
 	VMOVMSKPS    Y2, SI
 	CMPL         SI, $0x000000ff
-	JEQ          skip134
+	JEQ          skip143
 	VBROADCASTSS 8(DX), Y2
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -3082,15 +3232,15 @@ skip133:
 	TESTL        SI, SI
 	CMOVQNE      DI, AX
 
-skip134:
+skip143:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel129
-	JMP  done92
+	JCS  panel138
+	JMP  done101
 
-skip128:
-done92:
+skip137:
+done101:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -3126,7 +3276,7 @@ TEXT ·filterDotVNNI(SB), $408-112
 	LEAQ (BX)(SI*4), BX
 	MOVQ probes_len+80(FP), SI
 	CMPQ SI, $0x06
-	JNE  skip136
+	JNE  skip145
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -3137,11 +3287,11 @@ TEXT ·filterDotVNNI(SB), $408-112
 	ADDQ $0x08, R11
 	SHLQ $0x04, R11
 
-panels137:
+panels146:
 	IMUL3Q $0x03, R11, R12
 	ADDQ   CX, R12
 	CMPQ   R12, 8(SP)
-	JHI    skip138
+	JHI    skip147
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -3163,7 +3313,7 @@ panels137:
 	XORL   R12, R12
 	MOVQ   16(SP), R13
 
-chunk139:
+chunk148:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z18
 	VPBROADCASTD (SI)(R12*1), Z19
 	VPDPWSSD     Z19, Z18, Z0
@@ -3196,7 +3346,7 @@ chunk139:
 	SUBQ         R14, R13
 	ADDQ         R12, R14
 
-step140:
+step149:
 	VMOVDQU32        (CX), Z18
 	VMOVDQU32        (CX)(R11*1), Z19
 	VMOVDQU32        (CX)(R11*2), Z26
@@ -3227,9 +3377,9 @@ step140:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R12
 	CMPQ             R12, R14
-	JLT              step140
+	JLT              step149
 	TESTQ            R13, R13
-	JNZ              chunk139
+	JNZ              chunk148
 	VMOVUPS          (CX), Z18
 	VMOVUPS          64(CX), Z19
 	KXORW            K1, K1, K1
@@ -3270,7 +3420,7 @@ step140:
 	VCMPPS.BCST      $0x02, 68(DX), Z5, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip141
+	JZ               skip150
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R12
@@ -3332,7 +3482,7 @@ step140:
 	TESTL            R12, R12
 	CMOVQNE          R13, AX
 
-skip141:
+skip150:
 	VMOVUPS          (CX)(R11*1), Z18
 	VMOVUPS          64(CX)(R11*1), Z19
 	KXORW            K3, K3, K3
@@ -3373,7 +3523,7 @@ skip141:
 	VCMPPS.BCST      $0x02, 68(DX), Z11, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip142
+	JZ               skip151
 	VMOVUPS          Z6, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z6, K2
 	KMOVW            K2, R12
@@ -3441,7 +3591,7 @@ skip141:
 	TESTL            R12, R12
 	CMOVQNE          R13, AX
 
-skip142:
+skip151:
 	VMOVUPS          (CX)(R11*2), Z18
 	VMOVUPS          64(CX)(R11*2), Z19
 	KXORW            K4, K4, K4
@@ -3482,7 +3632,7 @@ skip142:
 	VCMPPS.BCST      $0x02, 68(DX), Z17, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip143
+	JZ               skip152
 	VMOVUPS          Z12, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z12, K2
 	KMOVW            K2, R12
@@ -3550,17 +3700,17 @@ skip142:
 	TESTL            R12, R12
 	CMOVQNE          R13, AX
 
-skip143:
+skip152:
 	LEAQ 128(CX)(R11*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels137
+	JMP  panels146
 
-skip138:
-panels144:
+skip147:
+panels153:
 	IMUL3Q $0x01, R11, R12
 	ADDQ   CX, R12
 	CMPQ   R12, 8(SP)
-	JHI    skip145
+	JHI    skip154
 	VPXORD Z20, Z20, Z20
 	VPXORD Z21, Z21, Z21
 	VPXORD Z22, Z22, Z22
@@ -3570,7 +3720,7 @@ panels144:
 	XORL   R12, R12
 	MOVQ   16(SP), R13
 
-chunk146:
+chunk155:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z20
@@ -3591,7 +3741,7 @@ chunk146:
 	SUBQ         R14, R13
 	ADDQ         R12, R14
 
-step147:
+step156:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R12*1), Z1
 	VPDPBUSD         Z1, Z0, Z20
@@ -3608,9 +3758,9 @@ step147:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R12
 	CMPQ             R12, R14
-	JLT              step147
+	JLT              step156
 	TESTQ            R13, R13
-	JNZ              chunk146
+	JNZ              chunk155
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -3651,7 +3801,7 @@ step147:
 	VCMPPS.BCST      $0x02, 68(DX), Z25, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip148
+	JZ               skip157
 	VMOVUPS          Z20, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z20, K1
 	KMOVW            K1, R12
@@ -3713,17 +3863,17 @@ step147:
 	TESTL            R12, R12
 	CMOVQNE          R13, AX
 
-skip148:
+skip157:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels144
+	JMP  panels153
+
+skip154:
+	JMP done144
 
 skip145:
-	JMP done135
-
-skip136:
 	CMPQ SI, $0x05
-	JNE  skip149
+	JNE  skip158
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -3733,11 +3883,11 @@ skip136:
 	ADDQ $0x08, R10
 	SHLQ $0x04, R10
 
-panels150:
+panels159:
 	IMUL3Q $0x03, R10, R11
 	ADDQ   CX, R11
 	CMPQ   R11, 8(SP)
-	JHI    skip151
+	JHI    skip160
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -3756,7 +3906,7 @@ panels150:
 	XORL   R11, R11
 	MOVQ   16(SP), R12
 
-chunk152:
+chunk161:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z15
 	VPBROADCASTD (SI)(R11*1), Z16
 	VPDPWSSD     Z16, Z15, Z0
@@ -3785,7 +3935,7 @@ chunk152:
 	SUBQ         R13, R12
 	ADDQ         R11, R13
 
-step153:
+step162:
 	VMOVDQU32        (CX), Z15
 	VMOVDQU32        (CX)(R10*1), Z16
 	VMOVDQU32        (CX)(R10*2), Z22
@@ -3812,9 +3962,9 @@ step153:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R11
 	CMPQ             R11, R13
-	JLT              step153
+	JLT              step162
 	TESTQ            R12, R12
-	JNZ              chunk152
+	JNZ              chunk161
 	VMOVUPS          (CX), Z15
 	VMOVUPS          64(CX), Z16
 	KXORW            K1, K1, K1
@@ -3849,7 +3999,7 @@ step153:
 	VCMPPS.BCST      $0x02, 56(DX), Z4, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip154
+	JZ               skip163
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R11
@@ -3901,7 +4051,7 @@ step153:
 	TESTL            R11, R11
 	CMOVQNE          R12, AX
 
-skip154:
+skip163:
 	VMOVUPS          (CX)(R10*1), Z15
 	VMOVUPS          64(CX)(R10*1), Z16
 	KXORW            K3, K3, K3
@@ -3936,7 +4086,7 @@ skip154:
 	VCMPPS.BCST      $0x02, 56(DX), Z9, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip155
+	JZ               skip164
 	VMOVUPS          Z5, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z5, K2
 	KMOVW            K2, R11
@@ -3993,7 +4143,7 @@ skip154:
 	TESTL            R11, R11
 	CMOVQNE          R12, AX
 
-skip155:
+skip164:
 	VMOVUPS          (CX)(R10*2), Z15
 	VMOVUPS          64(CX)(R10*2), Z16
 	KXORW            K4, K4, K4
@@ -4028,7 +4178,7 @@ skip155:
 	VCMPPS.BCST      $0x02, 56(DX), Z14, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip156
+	JZ               skip165
 	VMOVUPS          Z10, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z10, K2
 	KMOVW            K2, R11
@@ -4085,17 +4235,17 @@ skip155:
 	TESTL            R11, R11
 	CMOVQNE          R12, AX
 
-skip156:
+skip165:
 	LEAQ 128(CX)(R10*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels150
+	JMP  panels159
 
-skip151:
-panels157:
+skip160:
+panels166:
 	IMUL3Q $0x01, R10, R11
 	ADDQ   CX, R11
 	CMPQ   R11, 8(SP)
-	JHI    skip158
+	JHI    skip167
 	VPXORD Z17, Z17, Z17
 	VPXORD Z18, Z18, Z18
 	VPXORD Z19, Z19, Z19
@@ -4104,7 +4254,7 @@ panels157:
 	XORL   R11, R11
 	MOVQ   16(SP), R12
 
-chunk159:
+chunk168:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z17
@@ -4123,7 +4273,7 @@ chunk159:
 	SUBQ         R13, R12
 	ADDQ         R11, R13
 
-step160:
+step169:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R11*1), Z1
 	VPDPBUSD         Z1, Z0, Z17
@@ -4138,9 +4288,9 @@ step160:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R11
 	CMPQ             R11, R13
-	JLT              step160
+	JLT              step169
 	TESTQ            R12, R12
-	JNZ              chunk159
+	JNZ              chunk168
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -4175,7 +4325,7 @@ step160:
 	VCMPPS.BCST      $0x02, 56(DX), Z21, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip161
+	JZ               skip170
 	VMOVUPS          Z17, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z17, K1
 	KMOVW            K1, R11
@@ -4227,17 +4377,17 @@ step160:
 	TESTL            R11, R11
 	CMOVQNE          R12, AX
 
-skip161:
+skip170:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels157
+	JMP  panels166
+
+skip167:
+	JMP done144
 
 skip158:
-	JMP done135
-
-skip149:
 	CMPQ SI, $0x04
-	JNE  skip162
+	JNE  skip171
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -4246,11 +4396,11 @@ skip149:
 	ADDQ $0x08, R9
 	SHLQ $0x04, R9
 
-panels163:
+panels172:
 	IMUL3Q $0x03, R9, R10
 	ADDQ   CX, R10
 	CMPQ   R10, 8(SP)
-	JHI    skip164
+	JHI    skip173
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -4266,7 +4416,7 @@ panels163:
 	XORL   R10, R10
 	MOVQ   16(SP), R11
 
-chunk165:
+chunk174:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z12
 	VPBROADCASTD (SI)(R10*1), Z13
 	VPDPWSSD     Z13, Z12, Z0
@@ -4291,7 +4441,7 @@ chunk165:
 	SUBQ         R12, R11
 	ADDQ         R10, R12
 
-step166:
+step175:
 	VMOVDQU32        (CX), Z12
 	VMOVDQU32        (CX)(R9*1), Z13
 	VMOVDQU32        (CX)(R9*2), Z18
@@ -4314,9 +4464,9 @@ step166:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R10
 	CMPQ             R10, R12
-	JLT              step166
+	JLT              step175
 	TESTQ            R11, R11
-	JNZ              chunk165
+	JNZ              chunk174
 	VMOVUPS          (CX), Z12
 	VMOVUPS          64(CX), Z13
 	KXORW            K1, K1, K1
@@ -4345,7 +4495,7 @@ step166:
 	VCMPPS.BCST      $0x02, 44(DX), Z3, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip167
+	JZ               skip176
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R10
@@ -4387,7 +4537,7 @@ step166:
 	TESTL            R10, R10
 	CMOVQNE          R11, AX
 
-skip167:
+skip176:
 	VMOVUPS          (CX)(R9*1), Z12
 	VMOVUPS          64(CX)(R9*1), Z13
 	KXORW            K3, K3, K3
@@ -4416,7 +4566,7 @@ skip167:
 	VCMPPS.BCST      $0x02, 44(DX), Z7, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip168
+	JZ               skip177
 	VMOVUPS          Z4, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z4, K2
 	KMOVW            K2, R10
@@ -4462,7 +4612,7 @@ skip167:
 	TESTL            R10, R10
 	CMOVQNE          R11, AX
 
-skip168:
+skip177:
 	VMOVUPS          (CX)(R9*2), Z12
 	VMOVUPS          64(CX)(R9*2), Z13
 	KXORW            K4, K4, K4
@@ -4491,7 +4641,7 @@ skip168:
 	VCMPPS.BCST      $0x02, 44(DX), Z11, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip169
+	JZ               skip178
 	VMOVUPS          Z8, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z8, K2
 	KMOVW            K2, R10
@@ -4537,17 +4687,17 @@ skip168:
 	TESTL            R10, R10
 	CMOVQNE          R11, AX
 
-skip169:
+skip178:
 	LEAQ 128(CX)(R9*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels163
+	JMP  panels172
 
-skip164:
-panels170:
+skip173:
+panels179:
 	IMUL3Q $0x01, R9, R10
 	ADDQ   CX, R10
 	CMPQ   R10, 8(SP)
-	JHI    skip171
+	JHI    skip180
 	VPXORD Z14, Z14, Z14
 	VPXORD Z15, Z15, Z15
 	VPXORD Z16, Z16, Z16
@@ -4555,7 +4705,7 @@ panels170:
 	XORL   R10, R10
 	MOVQ   16(SP), R11
 
-chunk172:
+chunk181:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z14
@@ -4572,7 +4722,7 @@ chunk172:
 	SUBQ         R12, R11
 	ADDQ         R10, R12
 
-step173:
+step182:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R10*1), Z1
 	VPDPBUSD         Z1, Z0, Z14
@@ -4585,9 +4735,9 @@ step173:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R10
 	CMPQ             R10, R12
-	JLT              step173
+	JLT              step182
 	TESTQ            R11, R11
-	JNZ              chunk172
+	JNZ              chunk181
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -4616,7 +4766,7 @@ step173:
 	VCMPPS.BCST      $0x02, 44(DX), Z17, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip174
+	JZ               skip183
 	VMOVUPS          Z14, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z14, K1
 	KMOVW            K1, R10
@@ -4658,17 +4808,17 @@ step173:
 	TESTL            R10, R10
 	CMOVQNE          R11, AX
 
-skip174:
+skip183:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels170
+	JMP  panels179
+
+skip180:
+	JMP done144
 
 skip171:
-	JMP done135
-
-skip162:
 	CMPQ SI, $0x03
-	JNE  skip175
+	JNE  skip184
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), BX
@@ -4676,11 +4826,11 @@ skip162:
 	ADDQ $0x08, R8
 	SHLQ $0x04, R8
 
-panels176:
+panels185:
 	IMUL3Q $0x03, R8, R9
 	ADDQ   CX, R9
 	CMPQ   R9, 8(SP)
-	JHI    skip177
+	JHI    skip186
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -4693,7 +4843,7 @@ panels176:
 	XORL   R9, R9
 	MOVQ   16(SP), R10
 
-chunk178:
+chunk187:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z9
 	VPBROADCASTD (SI)(R9*1), Z10
 	VPDPWSSD     Z10, Z9, Z0
@@ -4714,7 +4864,7 @@ chunk178:
 	SUBQ         R11, R10
 	ADDQ         R9, R11
 
-step179:
+step188:
 	VMOVDQU32        (CX), Z9
 	VMOVDQU32        (CX)(R8*1), Z10
 	VMOVDQU32        (CX)(R8*2), Z14
@@ -4733,9 +4883,9 @@ step179:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R9
 	CMPQ             R9, R11
-	JLT              step179
+	JLT              step188
 	TESTQ            R10, R10
-	JNZ              chunk178
+	JNZ              chunk187
 	VMOVUPS          (CX), Z9
 	VMOVUPS          64(CX), Z10
 	KXORW            K1, K1, K1
@@ -4758,7 +4908,7 @@ step179:
 	VCMPPS.BCST      $0x02, 32(DX), Z2, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip180
+	JZ               skip189
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R9
@@ -4790,7 +4940,7 @@ step179:
 	TESTL            R9, R9
 	CMOVQNE          R10, AX
 
-skip180:
+skip189:
 	VMOVUPS          (CX)(R8*1), Z9
 	VMOVUPS          64(CX)(R8*1), Z10
 	KXORW            K3, K3, K3
@@ -4813,7 +4963,7 @@ skip180:
 	VCMPPS.BCST      $0x02, 32(DX), Z5, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip181
+	JZ               skip190
 	VMOVUPS          Z3, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z3, K2
 	KMOVW            K2, R9
@@ -4848,7 +4998,7 @@ skip180:
 	TESTL            R9, R9
 	CMOVQNE          R10, AX
 
-skip181:
+skip190:
 	VMOVUPS          (CX)(R8*2), Z9
 	VMOVUPS          64(CX)(R8*2), Z10
 	KXORW            K4, K4, K4
@@ -4871,7 +5021,7 @@ skip181:
 	VCMPPS.BCST      $0x02, 32(DX), Z8, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip182
+	JZ               skip191
 	VMOVUPS          Z6, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z6, K2
 	KMOVW            K2, R9
@@ -4906,24 +5056,24 @@ skip181:
 	TESTL            R9, R9
 	CMOVQNE          R10, AX
 
-skip182:
+skip191:
 	LEAQ 128(CX)(R8*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels176
+	JMP  panels185
 
-skip177:
-panels183:
+skip186:
+panels192:
 	IMUL3Q $0x01, R8, R9
 	ADDQ   CX, R9
 	CMPQ   R9, 8(SP)
-	JHI    skip184
+	JHI    skip193
 	VPXORD Z11, Z11, Z11
 	VPXORD Z12, Z12, Z12
 	VPXORD Z13, Z13, Z13
 	XORL   R9, R9
 	MOVQ   16(SP), R10
 
-chunk185:
+chunk194:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R9*1), Z1
 	VPDPWSSD     Z1, Z0, Z11
@@ -4938,7 +5088,7 @@ chunk185:
 	SUBQ         R11, R10
 	ADDQ         R9, R11
 
-step186:
+step195:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R9*1), Z1
 	VPDPBUSD         Z1, Z0, Z11
@@ -4949,9 +5099,9 @@ step186:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R9
 	CMPQ             R9, R11
-	JLT              step186
+	JLT              step195
 	TESTQ            R10, R10
-	JNZ              chunk185
+	JNZ              chunk194
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -4974,7 +5124,7 @@ step186:
 	VCMPPS.BCST      $0x02, 32(DX), Z13, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip187
+	JZ               skip196
 	VMOVUPS          Z11, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z11, K1
 	KMOVW            K1, R9
@@ -5006,28 +5156,28 @@ step186:
 	TESTL            R9, R9
 	CMOVQNE          R10, AX
 
-skip187:
+skip196:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels183
+	JMP  panels192
+
+skip193:
+	JMP done144
 
 skip184:
-	JMP done135
-
-skip175:
 	CMPQ SI, $0x02
-	JNE  skip188
+	JNE  skip197
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), BX
 	MOVQ 16(SP), DI
 	ADDQ $0x08, DI
 	SHLQ $0x04, DI
 
-panels189:
+panels198:
 	IMUL3Q $0x03, DI, R8
 	ADDQ   CX, R8
 	CMPQ   R8, 8(SP)
-	JHI    skip190
+	JHI    skip199
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -5037,7 +5187,7 @@ panels189:
 	XORL   R8, R8
 	MOVQ   16(SP), R9
 
-chunk191:
+chunk200:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z6
 	VPBROADCASTD (SI)(R8*1), Z7
 	VPDPWSSD     Z7, Z6, Z0
@@ -5054,7 +5204,7 @@ chunk191:
 	SUBQ         R10, R9
 	ADDQ         R8, R10
 
-step192:
+step201:
 	VMOVDQU32        (CX), Z6
 	VMOVDQU32        (CX)(DI*1), Z7
 	VMOVDQU32        (CX)(DI*2), Z10
@@ -5069,9 +5219,9 @@ step192:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R8
 	CMPQ             R8, R10
-	JLT              step192
+	JLT              step201
 	TESTQ            R9, R9
-	JNZ              chunk191
+	JNZ              chunk200
 	VMOVUPS          (CX), Z6
 	VMOVUPS          64(CX), Z7
 	KXORW            K1, K1, K1
@@ -5088,7 +5238,7 @@ step192:
 	VCMPPS.BCST      $0x02, 20(DX), Z1, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip193
+	JZ               skip202
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R8
@@ -5110,7 +5260,7 @@ step192:
 	TESTL            R8, R8
 	CMOVQNE          R9, AX
 
-skip193:
+skip202:
 	VMOVUPS          (CX)(DI*1), Z6
 	VMOVUPS          64(CX)(DI*1), Z7
 	KXORW            K3, K3, K3
@@ -5127,7 +5277,7 @@ skip193:
 	VCMPPS.BCST      $0x02, 20(DX), Z3, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip194
+	JZ               skip203
 	VMOVUPS          Z2, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z2, K2
 	KMOVW            K2, R8
@@ -5151,7 +5301,7 @@ skip193:
 	TESTL            R8, R8
 	CMOVQNE          R9, AX
 
-skip194:
+skip203:
 	VMOVUPS          (CX)(DI*2), Z6
 	VMOVUPS          64(CX)(DI*2), Z7
 	KXORW            K4, K4, K4
@@ -5168,7 +5318,7 @@ skip194:
 	VCMPPS.BCST      $0x02, 20(DX), Z5, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip195
+	JZ               skip204
 	VMOVUPS          Z4, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z4, K2
 	KMOVW            K2, R8
@@ -5192,23 +5342,23 @@ skip194:
 	TESTL            R8, R8
 	CMOVQNE          R9, AX
 
-skip195:
+skip204:
 	LEAQ 128(CX)(DI*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels189
+	JMP  panels198
 
-skip190:
-panels196:
+skip199:
+panels205:
 	IMUL3Q $0x01, DI, R8
 	ADDQ   CX, R8
 	CMPQ   R8, 8(SP)
-	JHI    skip197
+	JHI    skip206
 	VPXORD Z8, Z8, Z8
 	VPXORD Z9, Z9, Z9
 	XORL   R8, R8
 	MOVQ   16(SP), R9
 
-chunk198:
+chunk207:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R8*1), Z1
 	VPDPWSSD     Z1, Z0, Z8
@@ -5221,7 +5371,7 @@ chunk198:
 	SUBQ         R10, R9
 	ADDQ         R8, R10
 
-step199:
+step208:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R8*1), Z1
 	VPDPBUSD         Z1, Z0, Z8
@@ -5230,9 +5380,9 @@ step199:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R8
 	CMPQ             R8, R10
-	JLT              step199
+	JLT              step208
 	TESTQ            R9, R9
-	JNZ              chunk198
+	JNZ              chunk207
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -5249,7 +5399,7 @@ step199:
 	VCMPPS.BCST      $0x02, 20(DX), Z9, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip200
+	JZ               skip209
 	VMOVUPS          Z8, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z8, K1
 	KMOVW            K1, R8
@@ -5271,34 +5421,34 @@ step199:
 	TESTL            R8, R8
 	CMOVQNE          R9, AX
 
-skip200:
+skip209:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels196
+	JMP  panels205
+
+skip206:
+	JMP done144
 
 skip197:
-	JMP done135
-
-skip188:
 	CMPQ SI, $0x01
-	JNE  skip201
+	JNE  skip210
 	MOVQ codes_base+48(FP), BX
 	MOVQ 16(SP), SI
 	ADDQ $0x08, SI
 	SHLQ $0x04, SI
 
-panels202:
+panels211:
 	IMUL3Q $0x03, SI, DI
 	ADDQ   CX, DI
 	CMPQ   DI, 8(SP)
-	JHI    skip203
+	JHI    skip212
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
 	XORL   DI, DI
 	MOVQ   16(SP), R8
 
-chunk204:
+chunk213:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z3
 	VPBROADCASTD (BX)(DI*1), Z4
 	VPDPWSSD     Z4, Z3, Z0
@@ -5311,7 +5461,7 @@ chunk204:
 	SUBQ         R9, R8
 	ADDQ         DI, R9
 
-step205:
+step214:
 	VMOVDQU32        (CX), Z3
 	VMOVDQU32        (CX)(SI*1), Z4
 	VMOVDQU32        (CX)(SI*2), Z6
@@ -5322,9 +5472,9 @@ step205:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, DI
 	CMPQ             DI, R9
-	JLT              step205
+	JLT              step214
 	TESTQ            R8, R8
-	JNZ              chunk204
+	JNZ              chunk213
 	VMOVUPS          (CX), Z3
 	VMOVUPS          64(CX), Z4
 	KXORW            K1, K1, K1
@@ -5335,7 +5485,7 @@ step205:
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip206
+	JZ               skip215
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, DI
@@ -5347,7 +5497,7 @@ step205:
 	TESTL            DI, DI
 	CMOVQNE          R8, AX
 
-skip206:
+skip215:
 	VMOVUPS          (CX)(SI*1), Z3
 	VMOVUPS          64(CX)(SI*1), Z4
 	KXORW            K3, K3, K3
@@ -5358,7 +5508,7 @@ skip206:
 	VCMPPS.BCST      $0x02, 8(DX), Z1, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip207
+	JZ               skip216
 	VMOVUPS          Z1, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z1, K2
 	KMOVW            K2, DI
@@ -5371,7 +5521,7 @@ skip206:
 	TESTL            DI, DI
 	CMOVQNE          R8, AX
 
-skip207:
+skip216:
 	VMOVUPS          (CX)(SI*2), Z3
 	VMOVUPS          64(CX)(SI*2), Z4
 	KXORW            K4, K4, K4
@@ -5382,7 +5532,7 @@ skip207:
 	VCMPPS.BCST      $0x02, 8(DX), Z2, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip208
+	JZ               skip217
 	VMOVUPS          Z2, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z2, K2
 	KMOVW            K2, DI
@@ -5395,22 +5545,22 @@ skip207:
 	TESTL            DI, DI
 	CMOVQNE          R8, AX
 
-skip208:
+skip217:
 	LEAQ 128(CX)(SI*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels202
+	JMP  panels211
 
-skip203:
-panels209:
+skip212:
+panels218:
 	IMUL3Q $0x01, SI, DI
 	ADDQ   CX, DI
 	CMPQ   DI, 8(SP)
-	JHI    skip210
+	JHI    skip219
 	VPXORD Z5, Z5, Z5
 	XORL   DI, DI
 	MOVQ   16(SP), R8
 
-chunk211:
+chunk220:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (BX)(DI*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
@@ -5421,16 +5571,16 @@ chunk211:
 	SUBQ         R9, R8
 	ADDQ         DI, R9
 
-step212:
+step221:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (BX)(DI*1), Z1
 	VPDPBUSD         Z1, Z0, Z5
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, DI
 	CMPQ             DI, R9
-	JLT              step212
+	JLT              step221
 	TESTQ            R8, R8
-	JNZ              chunk211
+	JNZ              chunk220
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -5441,7 +5591,7 @@ step212:
 	VCMPPS.BCST      $0x02, 8(DX), Z5, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip213
+	JZ               skip222
 	VMOVUPS          Z5, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z5, K1
 	KMOVW            K1, DI
@@ -5453,16 +5603,16 @@ step212:
 	TESTL            DI, DI
 	CMOVQNE          R8, AX
 
-skip213:
+skip222:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels209
+	JMP  panels218
+
+skip219:
+	JMP done144
 
 skip210:
-	JMP done135
-
-skip201:
-done135:
+done144:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -5477,172 +5627,6 @@ GLOBL minusFullOffset<>(SB), RODATA|NOPTR, $4
 // func roundBoxL1AVX2(codes []byte, lost []float64, low []float64, high []float64, points []float64, ids []int32, perStep float64)
 // Requires: AVX, AVX2, SSE2
 TEXT ·roundBoxL1AVX2(SB), NOSPLIT, $0-152
-	MOVQ         lost_base+24(FP), AX
-	MOVQ         low_base+48(FP), CX
-	MOVQ         high_base+72(FP), DX
-	MOVQ         points_base+96(FP), BX
-	MOVQ         ids_base+120(FP), SI
-	MOVQ         low_len+56(FP), DI
-	SHLQ         $0x03, DI
-	MOVQ         codes_base+0(FP), R8
-	VMOVDQU      shifter<>+0(SB), Y0
-	VMOVDQU      lowBytes<>+0(SB), Y1
-	MOVSD        perStep+144(FP), X2
-	VBROADCASTSD X2, Y2
-	MOVQ         ids_len+128(FP), R9
-
-loop214:
-	CMPQ    R9, $0x01
-	JLT     skip215
-	MOVLQSX (SI), R10
-	IMULQ   DI, R10
-	ADDQ    BX, R10
-	VPXOR   Y3, Y3, Y3
-	XORL    R11, R11
-
-vector216:
-	VMOVUPD      (CX)(R11*1), Y5
-	VMAXPD       (R10)(R11*1), Y5, Y4
-	VMINPD       (DX)(R11*1), Y4, Y4
-	VSUBPD       Y5, Y4, Y4
-	VMULPD       Y2, Y4, Y4
-	VADDPD       Y0, Y4, Y5
-	VSUBPD       Y0, Y5, Y6
-	VSUBPD       Y6, Y4, Y4
-	VPSHUFB      Y1, Y5, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VPUNPCKLWD   X6, X5, X6
-	VMOVD        X6, (R8)
-	ADDQ         $0x04, R8
-	VANDPD       noSign<>+0(SB), Y4, Y4
-	VADDPD       Y4, Y3, Y3
-	ADDQ         $0x20, R11
-	CMPQ         R11, DI
-	JLT          vector216
-	TESTQ        $0x00000020, DI
-	JZ           skip217
-	MOVL         $0x00000000, (R8)
-	ADDQ         $0x04, R8
-
-skip217:
-	VPERMILPD    $0x05, Y3, Y4
-	VADDPD       Y4, Y3, Y3
-	VEXTRACTF128 $0x01, Y3, X4
-	VADDPD       X4, X3, X3
-	VMOVSD       X3, (AX)
-	ADDQ         $0x08, AX
-	ADDQ         $0x04, SI
-	SUBQ         $0x01, R9
-	JMP          loop214
-
-skip215:
-	VZEROUPPER
-	RET
-
-// func filterL1AVX2(hits []byte, panels []byte, codes []byte, probes []byte, stride int) int
-// Requires: AVX, AVX2, CMOV
-TEXT ·filterL1AVX2(SB), $16-112
-	MOVQ hits_base+0(FP), AX
-	MOVQ panels_base+24(FP), CX
-	MOVQ probes_base+72(FP), DX
-	MOVQ panels_len+32(FP), BX
-	ADDQ CX, BX
-	MOVQ BX, 8(SP)
-	MOVQ $0x00000000, (SP)
-	MOVQ stride+96(FP), BX
-	ADDQ $0x07, BX
-	ANDQ $-8, BX
-
-panel218:
-	MOVQ codes_base+48(FP), SI
-	MOVQ DX, DI
-	XORL R8, R8
-
-probe219:
-	VCVTTSS2SIQ  8(DI), R9
-	VMOVQ        R9, X0
-	VPBROADCASTQ X0, Y0
-	VPXOR        Y1, Y1, Y1
-	VPXOR        Y2, Y2, Y2
-	VPXOR        Y3, Y3, Y3
-	VPXOR        Y4, Y4, Y4
-	MOVQ         CX, R9
-	XORL         R10, R10
-
-stretch221:
-	LEAQ    64(R10), R11
-	CMPQ    BX, R11
-	CMOVQLT BX, R11
-
-step222:
-	VPBROADCASTQ (SI)(R10*1), Y5
-	VPSADBW      (R9), Y5, Y6
-	VPADDD       Y6, Y1, Y1
-	VPSADBW      32(R9), Y5, Y6
-	VPADDD       Y6, Y2, Y2
-	VPSADBW      64(R9), Y5, Y6
-	VPADDD       Y6, Y3, Y3
-	VPSADBW      96(R9), Y5, Y5
-	VPADDD       Y5, Y4, Y4
-	SUBQ         $-128, R9
-	ADDQ         $0x08, R10
-	CMPQ         R10, R11
-	JLT          step222
-	VPMINSD      Y1, Y2, Y5
-	VPMINSD      Y3, Y5, Y5
-	VPMINSD      Y4, Y5, Y5
-	VPCMPGTQ     Y0, Y5, Y5
-	VMOVMSKPD    Y5, R11
-	CMPL         R11, $0x0f
-	JEQ          tooFar220
-	CMPQ         R10, BX
-	JLT          stretch221
-	VSHUFPS      $0x88, Y2, Y1, Y1
-	VPERMQ       $0xd8, Y1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VSHUFPS      $0x88, Y4, Y3, Y3
-	VPERMQ       $0xd8, Y3, Y3
-	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS 8(DI), Y0
-	VMOVUPS      Y1, (AX)
-	VMOVUPS      Y3, 32(AX)
-	VCMPPS       $0x02, Y0, Y1, Y1
-	VMOVMSKPS    Y1, R9
-	VCMPPS       $0x02, Y0, Y3, Y1
-	VMOVMSKPS    Y1, R10
-	SHLL         $0x08, R10
-	ORL          R10, R9
-	MOVQ         (SP), R10
-	MOVL         R10, 64(AX)
-	MOVW         R8, 68(AX)
-	MOVW         R9, 70(AX)
-	LEAQ         72(AX), R10
-	TESTL        R9, R9
-	CMOVQNE      R10, AX
-
-tooFar220:
-	ADDQ   BX, SI
-	ADDQ   $0x0c, DI
-	INCQ   R8
-	MOVQ   probes_len+80(FP), R9
-	CMPQ   R8, R9
-	JLT    probe219
-	IMUL3Q $0x10, BX, SI
-	ADDQ   SI, CX
-	INCQ   (SP)
-	CMPQ   CX, 8(SP)
-	JCS    panel218
-	MOVQ   hits_base+0(FP), CX
-	SUBQ   CX, AX
-	IMUL3Q $0x38e38e39, AX, AX
-	SHRQ   $0x24, AX
-	MOVQ   AX, ret+104(FP)
-	VZEROUPPER
-	RET
-
-// func roundBoxLMaxAVX2(codes []byte, lost []float64, low []float64, high []float64, points []float64, ids []int32, perStep float64)
-// Requires: AVX, AVX2, SSE2
-TEXT ·roundBoxLMaxAVX2(SB), NOSPLIT, $0-152
 	MOVQ         lost_base+24(FP), AX
 	MOVQ         low_base+48(FP), CX
 	MOVQ         high_base+72(FP), DX
@@ -5681,7 +5665,7 @@ vector225:
 	VMOVD        X6, (R8)
 	ADDQ         $0x04, R8
 	VANDPD       noSign<>+0(SB), Y4, Y4
-	VMAXPD       Y4, Y3, Y3
+	VADDPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, DI
 	JLT          vector225
@@ -5692,9 +5676,9 @@ vector225:
 
 skip226:
 	VPERMILPD    $0x05, Y3, Y4
-	VMAXPD       Y4, Y3, Y3
+	VADDPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
-	VMAXPD       X4, X3, X3
+	VADDPD       X4, X3, X3
 	VMOVSD       X3, (AX)
 	ADDQ         $0x08, AX
 	ADDQ         $0x04, SI
@@ -5705,9 +5689,9 @@ skip224:
 	VZEROUPPER
 	RET
 
-// func filterLMaxAVX2(hits []byte, panels []byte, codes []byte, probes []byte, stride int) int
+// func filterL1AVX2(hits []byte, panels []byte, codes []byte, probes []byte, stride int) int
 // Requires: AVX, AVX2, CMOV
-TEXT ·filterLMaxAVX2(SB), $16-112
+TEXT ·filterL1AVX2(SB), $16-112
 	MOVQ hits_base+0(FP), AX
 	MOVQ panels_base+24(FP), CX
 	MOVQ probes_base+72(FP), DX
@@ -5726,11 +5710,8 @@ panel227:
 
 probe228:
 	VCVTTSS2SIQ  8(DI), R9
-	MOVQ         $0x000000ff, R10
-	CMPQ         R9, R10
-	CMOVQLT      R9, R10
-	VMOVQ        R10, X0
-	VPBROADCASTB X0, Y0
+	VMOVQ        R9, X0
+	VPBROADCASTQ X0, Y0
 	VPXOR        Y1, Y1, Y1
 	VPXOR        Y2, Y2, Y2
 	VPXOR        Y3, Y3, Y3
@@ -5744,6 +5725,175 @@ stretch230:
 	CMOVQLT BX, R11
 
 step231:
+	VPBROADCASTQ (SI)(R10*1), Y5
+	VPSADBW      (R9), Y5, Y6
+	VPADDD       Y6, Y1, Y1
+	VPSADBW      32(R9), Y5, Y6
+	VPADDD       Y6, Y2, Y2
+	VPSADBW      64(R9), Y5, Y6
+	VPADDD       Y6, Y3, Y3
+	VPSADBW      96(R9), Y5, Y5
+	VPADDD       Y5, Y4, Y4
+	SUBQ         $-128, R9
+	ADDQ         $0x08, R10
+	CMPQ         R10, R11
+	JLT          step231
+	VPMINSD      Y1, Y2, Y5
+	VPMINSD      Y3, Y5, Y5
+	VPMINSD      Y4, Y5, Y5
+	VPCMPGTQ     Y0, Y5, Y5
+	VMOVMSKPD    Y5, R11
+	CMPL         R11, $0x0f
+	JEQ          tooFar229
+	CMPQ         R10, BX
+	JLT          stretch230
+	VSHUFPS      $0x88, Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VSHUFPS      $0x88, Y4, Y3, Y3
+	VPERMQ       $0xd8, Y3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS 8(DI), Y0
+	VMOVUPS      Y1, (AX)
+	VMOVUPS      Y3, 32(AX)
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R9
+	VCMPPS       $0x02, Y0, Y3, Y1
+	VMOVMSKPS    Y1, R10
+	SHLL         $0x08, R10
+	ORL          R10, R9
+	MOVQ         (SP), R10
+	MOVL         R10, 64(AX)
+	MOVW         R8, 68(AX)
+	MOVW         R9, 70(AX)
+	LEAQ         72(AX), R10
+	TESTL        R9, R9
+	CMOVQNE      R10, AX
+
+tooFar229:
+	ADDQ   BX, SI
+	ADDQ   $0x0c, DI
+	INCQ   R8
+	MOVQ   probes_len+80(FP), R9
+	CMPQ   R8, R9
+	JLT    probe228
+	IMUL3Q $0x10, BX, SI
+	ADDQ   SI, CX
+	INCQ   (SP)
+	CMPQ   CX, 8(SP)
+	JCS    panel227
+	MOVQ   hits_base+0(FP), CX
+	SUBQ   CX, AX
+	IMUL3Q $0x38e38e39, AX, AX
+	SHRQ   $0x24, AX
+	MOVQ   AX, ret+104(FP)
+	VZEROUPPER
+	RET
+
+// func roundBoxLMaxAVX2(codes []byte, lost []float64, low []float64, high []float64, points []float64, ids []int32, perStep float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·roundBoxLMaxAVX2(SB), NOSPLIT, $0-152
+	MOVQ         lost_base+24(FP), AX
+	MOVQ         low_base+48(FP), CX
+	MOVQ         high_base+72(FP), DX
+	MOVQ         points_base+96(FP), BX
+	MOVQ         ids_base+120(FP), SI
+	MOVQ         low_len+56(FP), DI
+	SHLQ         $0x03, DI
+	MOVQ         codes_base+0(FP), R8
+	VMOVDQU      shifter<>+0(SB), Y0
+	VMOVDQU      lowBytes<>+0(SB), Y1
+	MOVSD        perStep+144(FP), X2
+	VBROADCASTSD X2, Y2
+	MOVQ         ids_len+128(FP), R9
+
+loop232:
+	CMPQ    R9, $0x01
+	JLT     skip233
+	MOVLQSX (SI), R10
+	IMULQ   DI, R10
+	ADDQ    BX, R10
+	VPXOR   Y3, Y3, Y3
+	XORL    R11, R11
+
+vector234:
+	VMOVUPD      (CX)(R11*1), Y5
+	VMAXPD       (R10)(R11*1), Y5, Y4
+	VMINPD       (DX)(R11*1), Y4, Y4
+	VSUBPD       Y5, Y4, Y4
+	VMULPD       Y2, Y4, Y4
+	VADDPD       Y0, Y4, Y5
+	VSUBPD       Y0, Y5, Y6
+	VSUBPD       Y6, Y4, Y4
+	VPSHUFB      Y1, Y5, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPUNPCKLWD   X6, X5, X6
+	VMOVD        X6, (R8)
+	ADDQ         $0x04, R8
+	VANDPD       noSign<>+0(SB), Y4, Y4
+	VMAXPD       Y4, Y3, Y3
+	ADDQ         $0x20, R11
+	CMPQ         R11, DI
+	JLT          vector234
+	TESTQ        $0x00000020, DI
+	JZ           skip235
+	MOVL         $0x00000000, (R8)
+	ADDQ         $0x04, R8
+
+skip235:
+	VPERMILPD    $0x05, Y3, Y4
+	VMAXPD       Y4, Y3, Y3
+	VEXTRACTF128 $0x01, Y3, X4
+	VMAXPD       X4, X3, X3
+	VMOVSD       X3, (AX)
+	ADDQ         $0x08, AX
+	ADDQ         $0x04, SI
+	SUBQ         $0x01, R9
+	JMP          loop232
+
+skip233:
+	VZEROUPPER
+	RET
+
+// func filterLMaxAVX2(hits []byte, panels []byte, codes []byte, probes []byte, stride int) int
+// Requires: AVX, AVX2, CMOV
+TEXT ·filterLMaxAVX2(SB), $16-112
+	MOVQ hits_base+0(FP), AX
+	MOVQ panels_base+24(FP), CX
+	MOVQ probes_base+72(FP), DX
+	MOVQ panels_len+32(FP), BX
+	ADDQ CX, BX
+	MOVQ BX, 8(SP)
+	MOVQ $0x00000000, (SP)
+	MOVQ stride+96(FP), BX
+	ADDQ $0x07, BX
+	ANDQ $-8, BX
+
+panel236:
+	MOVQ codes_base+48(FP), SI
+	MOVQ DX, DI
+	XORL R8, R8
+
+probe237:
+	VCVTTSS2SIQ  8(DI), R9
+	MOVQ         $0x000000ff, R10
+	CMPQ         R9, R10
+	CMOVQLT      R9, R10
+	VMOVQ        R10, X0
+	VPBROADCASTB X0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	MOVQ         CX, R9
+	XORL         R10, R10
+
+stretch239:
+	LEAQ    64(R10), R11
+	CMPQ    BX, R11
+	CMOVQLT BX, R11
+
+step240:
 	VPBROADCASTQ (SI)(R10*1), Y5
 	VMOVDQU      (R9), Y6
 	VPMINUB      Y6, Y5, Y7
@@ -5768,7 +5918,7 @@ step231:
 	SUBQ         $-128, R9
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          step231
+	JLT          step240
 	VPXOR        Y5, Y5, Y5
 	VPMAXUB      Y1, Y0, Y6
 	VPCMPEQQ     Y6, Y0, Y6
@@ -5784,9 +5934,9 @@ step231:
 	VPOR         Y6, Y5, Y5
 	VMOVMSKPD    Y5, R11
 	TESTL        R11, R11
-	JZ           tooFar229
+	JZ           tooFar238
 	CMPQ         R10, BX
-	JLT          stretch230
+	JLT          stretch239
 	VPSLLQ       $0x20, Y1, Y0
 	VPMAXUB      Y0, Y1, Y1
 	VPSLLQ       $0x10, Y1, Y0
@@ -5838,18 +5988,18 @@ step231:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-tooFar229:
+tooFar238:
 	ADDQ   BX, SI
 	ADDQ   $0x0c, DI
 	INCQ   R8
 	MOVQ   probes_len+80(FP), R9
 	CMPQ   R8, R9
-	JLT    probe228
+	JLT    probe237
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel227
+	JCS    panel236
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX

@@ -29,7 +29,7 @@ func avx2() *Set {
 	set.Round = roundAVX2
 	set.RoundBox[L1], set.RoundBox[LMax] = roundBoxL1AVX2, roundBoxLMaxAVX2
 	set.Filter[L2], set.Filter[L1], set.Filter[LMax] = filterDotAVX2, filterL1AVX2, filterLMaxAVX2
-	set.Dots = dotsAVX2
+	set.Compare[L2], set.Compare[L1] = dotsAVX2, differencesAVX2
 	set.Mark, set.List, set.Cutoff, set.Rank = markAVX2, listAVX2, cutoffAVX2, rankAVX2
 	set.Multiply = multiplyAVX2
 	set.Rough = roughAVX2
@@ -75,6 +75,7 @@ func roundBoxL1AVX2(codes []byte, lost, low, high, points []float64, ids []int32
 func roundBoxLMaxAVX2(codes []byte, lost, low, high, points []float64, ids []int32, perStep float64)
 
 func dotsAVX2(out []int32, query, codes []byte, ids []int32)
+func differencesAVX2(out []int32, query, codes []byte, ids []int32)
 func markAVX2(hits []Hit, every int, limit float32) int
 func listAVX2(lists *Lists, hits []Hit, every int)
 func cutoffAVX2(hits []Hit, every, k int) float32

@@ -23,7 +23,8 @@ func neon(name string, sdot bool) *Set {
 	set.Filter[L2] = func(hits []Hit, panels, codes []byte, probes []Probe, stride int) int {
 		return filterDotNEON(hits, panels, codes, probes, stride, sdot)
 	}
-	set.Dots = func(out []int32, query, codes []byte, ids []int32) { dotsNEON(out, query, codes, ids, sdot) }
+	set.Compare[L1] = differencesNEON
+	set.Compare[L2] = func(out []int32, query, codes []byte, ids []int32) { dotsNEON(out, query, codes, ids, sdot) }
 	set.Mark = markNEON
 	set.Multiply = multiplyNEON
 	return set
@@ -47,6 +48,7 @@ func roundBoxL1NEON(codes []byte, lost, low, high, points []float64, ids []int32
 func roundBoxLMaxNEON(codes []byte, lost, low, high, points []float64, ids []int32, perStep float64)
 
 func dotsNEON(out []int32, query, codes []byte, ids []int32, sdot bool)
+func differencesNEON(out []int32, query, codes []byte, ids []int32)
 func markNEON(hits []Hit, every int, limit float32) int
 
 func filterDotNEON(hits []Hit, panels, codes []byte, probes []Probe, stride int, sdot bool) int

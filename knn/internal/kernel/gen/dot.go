@@ -243,33 +243,3 @@ func (vnniDot) keepHits(f dotFilter, sums [][]VecVirtual, panel func(int) Mem) {
 		})
 	}
 }
-
-// dots moves each query code's sign to the row's, so that VPMADDUBSW stays under 2 x 127 x 127.
-func dots() {
-	TEXT("dotsAVX2", NOSPLIT, "func(out []int32, query, codes []byte, ids []int32)")
-	out, query, codes, ids, size, count := base("out"), base("query"), base("codes"), base("ids"), length("query"), length("ids")
-	ones := vector("ones", U32(0x00010001))
-	countDown(count, 1, func() {
-		row, later, sum := element(codes, at(ids, 0), size), element(codes, laterID(ids, count, 3), size), zeroVector()
-		eachVector(size, func(offset Register) {
-			q, x := YMM(), YMM()
-			PREFETCHT0(indexed(later, offset))
-			VMOVDQU(indexed(query, offset), q)
-			VMOVDQU(indexed(row, offset), x)
-			VPSIGNB(q, x, x)
-			VPABSB(q, q)
-			VPMADDUBSW(x, q, x)
-			VPMADDWD(ones, x, x)
-			VPADDD(x, sum, sum)
-		})
-		high := XMM()
-		VEXTRACTI128(Imm(1), sum, high)
-		VPADDD(sum.AsX(), high, high)
-		VPHADDD(high, high, high)
-		VPHADDD(high, high, high)
-		VMOVD(high, at(out, 0))
-		ADDQ(Imm(4), out)
-		ADDQ(Imm(4), ids)
-	})
-	finish()
-}

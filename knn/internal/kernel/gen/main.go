@@ -43,6 +43,7 @@ func main() {
 	cutoff()
 	rank()
 	dots()
+	differences()
 	filterDot("filterDotAVX2", avx2Dot{})
 	filterDot("filterDotVNNI", vnniDot{})
 	for _, n := range []norm{l1, lMax} {

@@ -1,0 +1,129 @@
+package knn
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/knnpipe/knnpipe/knn/internal/kernel"
+)
+
+// The difference of two sums is at most the sum of the differences, and equal to it where those
+// have one sign. So sums of columns that move together are a projection for L1.
+
+const (
+	// pairingRows of the sample are enough to tell which columns move together.
+	pairingRows = 256
+	// mostPairedCols bounds the time for that, which grows as the square of the width.
+	mostPairedCols = 4096
+	// mostSummed is the most columns in one sum.
+	mostSummed = 32
+)
+
+// columnSums is a sample under ever fewer sums of its columns.
+type columnSums struct {
+	kernels      *kernel.Set
+	rows, stride int
+	sample       []float64 // centred
+	center       []float64 // the medians
+	groups       [][]int32 // the columns of each sum
+}
+
+func newColumnSums(v *view, sampleRows int) (*columnSums, error) {
+	sample, err := v.sample(sampleRows)
+	if err != nil {
+		return nil, err
+	}
+	f := &columnSums{kernels: v.kernels, rows: len(sample) / v.stride(), stride: v.stride(), sample: sample, center: make([]float64, v.stride())}
+	values := make([]float64, min(f.rows, 31))
+	for col := range v.Cols() {
+		for i := range values {
+			values[i] = sample[i*f.rows/len(values)*f.stride+col]
+		}
+		slices.Sort(values)
+		f.center[col], f.groups = values[len(values)/2], append(f.groups, []int32{int32(col)})
+	}
+	for point := range slices.Chunk(sample, f.stride) {
+		floats.Sub(point, f.center)
+	}
+	return f, nil
+}
+
+// pair halves the number of sums: each in turn joins the most alike of those that are left.
+func (f *columnSums) pair() {
+	rows, width := min(f.rows, pairingRows), len(f.groups)
+	size, sums := kernel.Stride(rows), make([]float64, width)
+	columns, left := make([]float64, width*size), slices.Clone(f.groups)
+	for i := range rows {
+		addUp(sums, f.sample[i*f.rows/rows*f.stride:], f.groups)
+		for g, sum := range sums {
+			columns[g*size+i] = sum * shrink
+		}
+	}
+	for column := range slices.Chunk(columns, size) {
+		floats.AddConst(-floats.Sum(column)/float64(rows), column[:rows])
+	}
+	f.groups = nil
+	for n := width; n >= 2; n -= 2 {
+		f.kernels.Distances[kernel.L2](sums[:n-1], columns[(n-1)*size:n*size], columns)
+		nearest := floats.MinIdx(sums[:n-1])
+		f.groups = append(f.groups, slices.Concat(left[n-1], left[nearest]))
+		left[nearest] = left[n-2]
+		copy(columns[nearest*size:][:size], columns[(n-2)*size:])
+	}
+	f.groups = append(f.groups, left[:width%2]...)
+}
+
+func addUp(sums, point []float64, groups [][]int32) {
+	for g, cols := range groups {
+		sum := 0.0
+		for ; len(cols) >= 4; cols = cols[4:] {
+			sum += (point[cols[0]] + point[cols[1]]) + (point[cols[2]] + point[cols[3]])
+		}
+		for _, col := range cols {
+			sum += point[col]
+		}
+		sums[g] = sum
+	}
+}
+
+// radii returns the distance from each trial row of the sample to its nearest.
+func (f *columnSums) radii() (radii []float64) {
+	distances := make([]float64, f.rows)
+	for trial := 0; trial < f.rows; trial += trialSpacing(f.rows) {
+		f.kernels.Distances[kernel.L1](distances, f.sample[trial*f.stride:][:f.stride], f.sample)
+		own := floats.Norm(f.sample[trial*f.stride:][:f.stride], 1)
+		distances[trial] = math.Inf(1)
+		radii = append(radii, floats.Min(distances)+2*projectionSlack*own)
+	}
+	return radii
+}
+
+// passing returns how many rows of the sample the sums let through on average, within those radii.
+func (f *columnSums) passing(radii []float64) float64 {
+	size, passed := kernel.Stride(len(f.groups)), 0
+	sums, bounds := make([]float64, f.rows*size), make([]float64, f.rows)
+	for row := range f.rows {
+		addUp(sums[row*size:], f.sample[row*f.stride:], f.groups)
+	}
+	for i, radius := range radii {
+		f.kernels.Distances[kernel.L1](bounds, sums[i*trialSpacing(f.rows)*size:][:size], sums)
+		passed += floats.Count(func(bound float64) bool { return bound <= radius }, bounds) - 1
+	}
+	return float64(passed) / float64(len(radii))
+}
+
+func (f *columnSums) projection(groups [][]int32) *projection {
+	cols, stride := len(groups), f.stride
+	project := func(projected, points, lengths []float64) {
+		for i := range lengths {
+			addUp(projected[i*cols:], points[i*stride:], groups)
+		}
+	}
+	return &projection{
+		name: fmt.Sprint(cols, " sums of columns"), cols: cols, center: f.center, grid: fitSketchGrid(f.kernels, f.sample, stride),
+		newMapper: func() func(projected, points, lengths []float64) { return project },
+	}
+}
