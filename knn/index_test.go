@@ -124,8 +124,9 @@ func TestAnswersHaveTheSameBitsEverywhere(t *testing.T) {
 func TestIdenticalRowsStayCollapsed(t *testing.T) {
 	reference := generate(clusters(10, 0), 20_000, 3)
 	r := mustSearch(t, reference, reference.Slice(0, 50), Euclidean, 5)
-	for q, hits := range Merge(5, r).hits {
-		if len(hits) != 1 || len(voters(r, q)) < 1000 {
+	merged := Merge(5, r)
+	for q := range merged.Len() {
+		if hits := merged.hits(q); len(hits) != 1 || len(voters(r, q)) < 1000 {
 			t.Fatalf("query %d has %d hits for %d rows", q, len(hits), len(voters(r, q)))
 		}
 	}
@@ -144,8 +145,8 @@ func TestDistinctRowsThatAllTieTakeLittleMemory(t *testing.T) {
 	if err != nil || done.Load() != 300 {
 		t.Fatalf("progress %d: %v", done.Load(), err)
 	}
-	for q, hits := range r.hits {
-		n := r.of(q)
+	for q := range r.Len() {
+		n, hits := r.of(q), r.hits(q)
 		if len(hits) != 2 || n.size(hits[1]) != rows-1 {
 			t.Fatalf("query %d has %d hits", q, len(hits))
 		}

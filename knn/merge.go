@@ -1,14 +1,15 @@
 package knn
 
+import "sync"
+
 // Merge joins the results of the same queries against different slices of the reference rows
 // (see Options.FirstRow) into the result of one search for k. Each part must have been searched
 // for at least k. The result keeps no Matrix or Index alive.
 func Merge(k int, parts ...*Result) *Result {
-	merged := &Result{k: k, self: noRow}
 	if len(parts) == 0 {
-		return merged
+		return newResult(k, 0)
 	}
-	merged.hits = make([][]hit, parts[0].Len())
+	merged := newResult(k, parts[0].Len())
 	for _, part := range parts {
 		if part.Len() != merged.Len() || part.k < k {
 			panic("knn: Merge needs results for the same queries and at least k neighbours")
@@ -16,21 +17,21 @@ func Merge(k int, parts ...*Result) *Result {
 		merged.self = max(merged.self, part.self)
 	}
 	var (
-		arena       hitArena
+		store       = recorder{result: merged, mu: new(sync.Mutex)}
 		all, theirs []hit
 		ids         = map[*group]int64{}
 	)
-	for query := range merged.hits {
+	for query := range merged.Len() {
 		all = all[:0]
 		for _, part := range parts {
-			theirs = append(theirs[:0], part.hits[query]...)
+			theirs = append(theirs[:0], part.hits(query)...)
 			merged.adoptGroups(theirs, part.groups, ids)
 			all = mergeHits(all, theirs)
 		}
 		n := merged.of(query)
 		n.hits = all
 		all = all[:n.through(0, tiedWith(n.kth(0, k)))]
-		merged.hits[query] = arena.clone(all, merged.Len()-query-1)
+		store.record(query, all, merged.Len()-query-1)
 	}
 	return merged
 }

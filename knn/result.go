@@ -4,16 +4,22 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync"
 )
 
 // Result holds, for each query, its k nearest rows and all rows tied with the k-th, which is
 // enough to answer any smaller k exactly. It is safe for concurrent use.
 type Result struct {
 	k      int
-	hits   [][]hit // for each query, nearest first
+	lists  []list // for each query
+	blocks [][]hit
 	groups []*group
 	self   int64 // query i leaves out row self+i; noRow if it leaves out none
 }
+
+// list is where in a Result's blocks a query's hits are, nearest first. It holds no pointer for the
+// collector to follow.
+type list struct{ block, from, count uint32 }
 
 const noRow = -1
 
@@ -30,8 +36,17 @@ type neighborhood struct {
 	self   int64 // the row left out, or noRow
 }
 
+func newResult(k, queries int) *Result {
+	return &Result{k: k, lists: make([]list, queries), blocks: [][]hit{nil}, self: noRow}
+}
+
+func (r *Result) hits(query int) []hit {
+	l := r.lists[query]
+	return r.blocks[l.block][l.from:][:l.count:l.count]
+}
+
 func (r *Result) of(query int) neighborhood {
-	n := neighborhood{hits: r.hits[query], groups: r.groups, self: noRow}
+	n := neighborhood{hits: r.hits(query), groups: r.groups, self: noRow}
 	if r.self != noRow {
 		n.self = r.self + int64(query)
 	}
@@ -88,7 +103,7 @@ func (n *neighborhood) through(from int, limit float64) int {
 }
 
 // Len returns the number of queries.
-func (r *Result) Len() int { return len(r.hits) }
+func (r *Result) Len() int { return len(r.lists) }
 
 // Nearest returns the distance from a query to its nearest row, or +Inf if there is none.
 func (r *Result) Nearest(query int) float64 {
@@ -174,19 +189,25 @@ func (r *Result) Without(firstRow int) *Result {
 	if r.self != noRow {
 		panic("knn: the result already leaves a row out")
 	}
-	return &Result{k: r.k - 1, hits: r.hits, groups: r.groups, self: int64(firstRow)}
+	return &Result{k: r.k - 1, lists: r.lists, blocks: r.blocks, groups: r.groups, self: int64(firstRow)}
 }
 
-// hitArena hands out hit lists from large blocks, to spare the collector one object for each query.
-type hitArena struct{ free []hit }
+// recorder is one goroutine's way to store hits in a Result that is being made.
+type recorder struct {
+	result *Result
+	mu     *sync.Mutex // guards its blocks
+	number uint32
+	block  []hit
+}
 
-// clone copies hits; more is how many lists like it are still to come.
-func (a *hitArena) clone(hits []hit, more int) []hit {
-	if len(hits) > len(a.free) {
-		a.free = make([]hit, len(hits)+min(len(hits)*more, 1<<14))
+// record copies a query's hits; more is how many lists like it are still to come.
+func (r *recorder) record(query int, hits []hit, more int) {
+	if len(hits) > cap(r.block)-len(r.block) {
+		r.block = make([]hit, 0, len(hits)+min(len(hits)*more, 1<<14))
+		r.mu.Lock()
+		r.number, r.result.blocks = uint32(len(r.result.blocks)), append(r.result.blocks, r.block[:cap(r.block)])
+		r.mu.Unlock()
 	}
-	kept := a.free[:len(hits):len(hits)]
-	a.free = a.free[len(hits):]
-	copy(kept, hits)
-	return kept
+	r.result.lists[query] = list{r.number, uint32(len(r.block)), uint32(len(hits))}
+	r.block = append(r.block, hits...)
 }

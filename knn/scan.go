@@ -24,7 +24,7 @@ func (s *search) scan(from, to int) error {
 	if err != nil {
 		return err
 	}
-	copy(s.result.hits[from:], Merge(s.k, parts...).hits)
+	s.recordAll(s.result, from, to-from, Merge(s.k, parts...).hits)
 	s.finished(to - from)
 	return nil
 }
@@ -43,11 +43,16 @@ func (v *verifier) scan(from, to int) (*Result, error) {
 			return nil, errBadValue
 		}
 	}
-	r := &Result{k: v.k, self: noRow}
-	for _, q := range v.queries {
-		r.hits = append(r.hits, slices.Clone(q.best))
-	}
+	r := newResult(v.k, len(v.queries))
+	v.recordAll(r, 0, r.Len(), func(i int) []hit { return v.queries[i].best })
 	return r, nil
+}
+
+func (s *search) recordAll(r *Result, first, count int, hits func(i int) []hit) {
+	store := recorder{result: r, mu: &s.mu}
+	for i := range count {
+		store.record(first+i, hits(i), count-i-1)
+	}
 }
 
 // measureRows takes at most a chunk of rows, and reports whether their values are within MaxValue.

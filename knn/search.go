@@ -27,7 +27,7 @@ func (ix *Index) search(ctx context.Context, queries Matrix, k int, refit func(i
 	s := &search{
 		crew: crew{ctx, ix.opts.Threads}, ix: ix, k: max(1, min(k, ix.reference.rows)), refit: refit,
 		queries: view{queries, ix.reference.kernels, ix.reference.distance},
-		result:  &Result{k: k, hits: make([][]hit, queries.rows), self: noRow},
+		result:  newResult(k, queries.rows),
 	}
 	var err error
 	if s.tree, err = ix.treeFor(s.crew, queries.rows); err != nil {

@@ -21,7 +21,7 @@ type walker struct {
 	held         int // hits, over the block's queries
 	guessing     bool
 	spare        []candidate
-	arena        hitArena
+	store        recorder
 	err          error
 }
 
@@ -40,7 +40,7 @@ var errCrowded = errors.New("too many tied rows for one block")
 
 func newWalker(s *search, b *batch, queries int) *walker {
 	w := &walker{verifier: newVerifier(s, queries), sieve: newSieve(s.tree, queries), batch: b, gaps: make([]float64, queries)}
-	w.guessing = s.tree.worthGuessing(s.k)
+	w.store, w.guessing = recorder{result: s.result, mu: &s.mu}, s.tree.worthGuessing(s.k)
 	if w.places = w.block; s.tree.projection != nil {
 		w.places = make([]float64, queries*s.tree.stride)
 	}
@@ -74,7 +74,7 @@ func (w *walker) run(from, to int) error {
 	}
 	for i := 0; i < len(rows) && w.err == nil; i++ {
 		q := &w.queries[i]
-		w.result.hits[b.first+int(q.row)] = w.arena.clone(w.fold(q.best), len(b.order)-from-i-1)
+		w.store.record(b.first+int(q.row), w.fold(q.best), len(b.order)-from-i-1)
 		if cap(q.best) > w.mostPending() {
 			q.best = nil
 		}
