@@ -67,14 +67,18 @@ func (p *process) dispatch(ctx context.Context, args []string) (err error) {
 			err = fault.Recovered(cause)
 		}
 	}()
-	app := p.app()
+	var first string
+	if len(args) > 0 {
+		first = args[0]
+	}
+	app := p.app(first)
 	if args, err = normalize(app, args); err != nil {
 		return err
 	}
 	return app.RunContext(ctx, append([]string{app.Name}, args...))
 }
 
-func (p *process) app() *cli.App {
+func (p *process) app(command string) *cli.App {
 	app := &cli.App{
 		Name:    "knnpipe",
 		Usage:   "clean, scale and split a table, and score it by exact k-nearest neighbours",
@@ -82,7 +86,7 @@ func (p *process) app() *cli.App {
 		Description: "Flags go before or after the input, or in KNNPIPE_* variables (KNNPIPE_MAX_MEMORY=2GiB).\n" +
 			"With no input, a command reads standard input, so commands chain through pipes.\n" +
 			"Run knnpipe COMMAND --help for its flags and an example.",
-		Commands:       p.commands(),
+		Commands:       p.commands(command),
 		ExitErrHandler: func(*cli.Context, error) {}, // Main decides the exit code
 		OnUsageError:   usageError,
 	}

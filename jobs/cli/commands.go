@@ -27,18 +27,26 @@ var actions = []struct {
 	{jobs.Plot, "draw a scatter by class, or rows as images, as PNG or SVG", "data/glass.csv --x RI --y Si --label Type -o glass.png"},
 }
 
-func (p *process) commands() []*cli.Command {
+// commands returns the one that is named, or else all of them: making their flags takes a millisecond.
+func (p *process) commands(named string) []*cli.Command {
 	var commands []*cli.Command
 	for _, a := range actions {
-		job := &jobs.Job{Action: a.action}
-		commands = append(commands, p.jobCommand(string(a.action), a.help, a.example, job, nil))
+		if named == "" || named == string(a.action) {
+			commands = append(commands, p.jobCommand(string(a.action), a.help, a.example, &jobs.Job{Action: a.action}, nil))
+		}
 	}
-	commands = append(commands, p.runCommand())
+	if named == "" || named == "run" {
+		commands = append(commands, p.runCommand())
+	}
 	for _, entry := range stages.All {
-		stage := entry.New()
-		command := p.jobCommand(stage.Name(), entry.Help, entry.Example, &jobs.Job{Stages: []pipeline.Stage{stage}}, option.Of("", stage))
-		command.Category = "Stages"
-		commands = append(commands, command)
+		if stage := entry.New(); named == "" || named == stage.Name() {
+			command := p.jobCommand(stage.Name(), entry.Help, entry.Example, &jobs.Job{Stages: []pipeline.Stage{stage}}, option.Of("", stage))
+			command.Category = "Stages"
+			commands = append(commands, command)
+		}
+	}
+	if commands == nil {
+		return p.commands("")
 	}
 	return commands
 }

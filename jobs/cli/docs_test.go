@@ -46,7 +46,7 @@ func TestDocsExamples(t *testing.T) {
 
 func TestHelpExamples(t *testing.T) {
 	folder := examplesCopy(t)
-	for _, command := range new(process).app().Commands {
+	for _, command := range new(process).app("").Commands {
 		_, example, found := strings.Cut(shell(t, folder, "knnpipe "+command.Name+" --help"), "Example:\n")
 		if !found {
 			t.Fatalf("the help of %s has no example", command.Name)
@@ -57,7 +57,7 @@ func TestHelpExamples(t *testing.T) {
 
 func TestFlagReference(t *testing.T) {
 	const page = "../../docs/flags.md"
-	want := flagReference(new(process).app().Commands)
+	want := flagReference(new(process).app("").Commands)
 	if *update {
 		if err := os.WriteFile(page, []byte(want), 0o600); err != nil {
 			t.Fatal(err)

@@ -7,6 +7,7 @@ import (
 	"runtime/metrics"
 
 	"github.com/knnpipe/knnpipe/jobs"
+	"github.com/knnpipe/knnpipe/pipeline/arrays"
 )
 
 func tuneRuntime(running jobs.Running) {
@@ -14,6 +15,9 @@ func tuneRuntime(running jobs.Running) {
 		runtime.GOMAXPROCS(running.Threads)
 	}
 	if os.Getenv("GOGC") == "" {
+		if limit := running.MemoryLimit(); limit == 0 || limit >= 8*hugeHeapBytes {
+			growHeapOnHugePages()
+		}
 		paceCollector(0)
 	}
 	// The program's own pages count against a container's limit, but not against Go's.
@@ -21,6 +25,26 @@ func tuneRuntime(running jobs.Running) {
 	if limit := running.MemoryLimit(); limit > programBytes && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(limit - programBytes - limit/16)
 	}
+}
+
+// hugeHeapBytes is about what the heap takes in turn between collections, apart from large data.
+const hugeHeapBytes = 96 << 20
+
+// heapFence stands after that part of the heap. Without it, a large buffer could start there, and
+// Go would clear all of it on one thread.
+var heapFence []byte
+
+// growHeapOnHugePages saves a short job a sixth of its time, which would go to page faults. Go has
+// no setting for it, but memory keeps its advice when it is freed. Pages cost nothing until they are used.
+func growHeapOnHugePages() {
+	if runtime.GOOS != "linux" {
+		return
+	}
+	debug.SetGCPercent(-1)
+	huge := arrays.Allocate(hugeHeapBytes)
+	heapFence = make([]byte, 4<<20)
+	runtime.KeepAlive(huge)
+	runtime.GC()
 }
 
 // paceCollector lets the heap grow by a fixed amount and a small share between collections, where
