@@ -139,8 +139,9 @@ func TestOrdering(t *testing.T) {
 			hits[i], candidates[i] = hit{distance, int64(i)}, newCandidate(distance, int32(i))
 		}
 		want := slices.SortedStableFunc(slices.Values(hits), func(a, b hit) int { return cmp.Compare(a.distance, b.distance) })
-		if sorter.sort(hits); !slices.Equal(hits, want) {
-			t.Fatalf("got %v, want %v", hits, want)
+		got := make([]hit, count)
+		if sorter.sort(got, hits); !slices.Equal(got, want) {
+			t.Fatalf("got %v, want %v", got, want)
 		}
 		lowest, sorted := 1+r.IntN(count), slices.Sorted(slices.Values(candidates))
 		if got := sorter.atRank(candidates, lowest); got < sorted[lowest-1] || !slices.Contains(sorted, got) {

@@ -32,11 +32,11 @@ func (w *walker) guess(q *query) bool {
 		return true
 	}
 	w.ids = append(w.ids[:0], w.tree.ids[w.sorter.atRank(q.pending, rank).id()])
-	if !w.load(w.points, q.source, w.rowsOf(w.ids)) {
+	distances, ok := w.measureRows(q, w.rowsOf(w.ids), math.Inf(1))
+	if !ok {
 		return false // verifying it gives the error
 	}
-	w.measure(w.distances[:1], q.point, w.points, math.Inf(1))
-	if limit := tiedWith(w.distances[0]); limit < q.limit {
+	if limit := tiedWith(distances[0]); limit < q.limit {
 		q.limit, q.guessed = limit, true
 		w.narrow(q)
 	}

@@ -126,7 +126,6 @@ func partition(c, spare []candidate, pivot candidate) (higher int) {
 // hitSorter orders hits by distance, and owns the scratch for that.
 type hitSorter struct {
 	kernels     *kernel.Set
-	spare       []hit
 	starts      []int32
 	keys, ranks [kernel.RankKeys]int32
 }
@@ -134,9 +133,10 @@ type hitSorter struct {
 // bucketHits is how many hits a bucket gets on average, so that most can be ranked at once.
 const bucketHits = 8
 
-func (s *hitSorter) sort(hits []hit) {
+// sort writes hits to dst in order, and may reorder hits too. Both have the same length.
+func (s *hitSorter) sort(dst, hits []hit) {
 	if len(hits) <= kernel.RankKeys {
-		s.sortFew(hits)
+		s.sortFew(dst, hits)
 		return
 	}
 	least, most := hits[0].distance, hits[0].distance
@@ -144,6 +144,7 @@ func (s *hitSorter) sort(hits []hit) {
 		least, most = -larger(-least, -h.distance), larger(most, h.distance)
 	}
 	if least == most {
+		copy(dst, hits)
 		return
 	}
 	// Positive floats order as their bits do, and spreading those keeps the recursion shallow.
@@ -159,15 +160,15 @@ func (s *hitSorter) sort(hits []hit) {
 	for i := range buckets {
 		starts[i+1] += starts[i]
 	}
-	s.spare = append(s.spare[:0], hits...)
-	for _, h := range s.spare {
+	for _, h := range hits {
 		next := &starts[bucket(h)]
-		hits[*next] = h
+		dst[*next] = h
 		*next++
 	}
+	copy(hits, dst)
 	from := int32(0)
 	for _, to := range starts[:buckets] {
-		s.sort(hits[from:to])
+		s.sort(dst[from:to], hits[from:to])
 		from = to
 	}
 	s.starts = s.starts[:base]
@@ -175,21 +176,33 @@ func (s *hitSorter) sort(hits []hit) {
 
 // sortFew ranks hits by the leading bits of their distances and then by position, which leaves
 // next to nothing for an insertion sort to move.
-func (s *hitSorter) sortFew(hits []hit) {
+func (s *hitSorter) sortFew(dst, hits []hit) {
 	if len(hits) < 2 {
+		if len(hits) == 1 {
+			dst[0] = hits[0]
+		}
 		return
 	}
-	for i, h := range hits {
-		s.keys[i] = rankKey(math.Float64bits(h.distance), i)
-	}
-	s.spare = append(s.spare[:0], hits...)
-	s.kernels.Rank(&s.ranks, &s.keys, len(hits))
-	for i, h := range s.spare {
-		hits[s.ranks[i]] = h
-	}
+	keys, ranks := s.keys[:len(hits)], s.ranks[:len(hits)]
 	for i := range hits {
-		for j := i; j > 0 && hits[j].distance < hits[j-1].distance; j-- {
-			hits[j], hits[j-1] = hits[j-1], hits[j]
+		keys[i] = rankKey(math.Float64bits(hits[i].distance), i)
+	}
+	s.kernels.Rank(&s.ranks, &s.keys, len(hits))
+	for i, rank := range ranks {
+		dst[rank] = hits[i]
+	}
+	for i := 1; i < len(dst); i++ {
+		if dst[i].distance < dst[i-1].distance {
+			sinkLast(dst[:i+1])
 		}
+	}
+}
+
+// sinkLast moves the last hit to its place among the others, which are in order.
+//
+//go:noinline
+func sinkLast(hits []hit) {
+	for j := len(hits) - 1; j > 0 && hits[j].distance < hits[j-1].distance; j-- {
+		hits[j], hits[j-1] = hits[j-1], hits[j]
 	}
 }

@@ -134,7 +134,7 @@ func (r *Result) Neighbors(query int, rows []int64, distances []float64) int {
 // listWithTies is Neighbors for hits among which there may be groups and ties.
 func (n *neighborhood) listWithTies(rows []int64, distances []float64) int {
 	want, filled := len(rows), 0
-	var scratch [64]hit
+	var scratch [24]hit
 	tied := scratch[:0]
 	for at := 0; at < len(n.hits) && filled < want; {
 		h := n.hits[at]
@@ -161,26 +161,41 @@ func (n *neighborhood) listWithTies(rows []int64, distances []float64) int {
 // lowestRows returns in dst the count lowest row numbers among hits, ascending, one to a hit.
 func (n *neighborhood) lowestRows(dst, hits []hit, count int) []hit {
 	ceiling := int64(math.MaxInt64)
-	cut := func() {
-		slices.SortFunc(dst, func(a, b hit) int { return cmp.Compare(a.id, b.id) })
-		if len(dst) >= count {
+	for _, h := range hits {
+		if h.id < 0 {
+			full := len(dst) + count
+			for row := range n.groups[^h.id].all {
+				if row >= ceiling || len(dst) == full {
+					break
+				}
+				if row != n.self {
+					dst = append(dst, hit{h.distance, row})
+				}
+			}
+		} else if h.id < ceiling && h.id != n.self {
+			dst = append(dst, h)
+		}
+		if len(dst) > 2*count+16 {
+			sortByID(dst)
 			dst, ceiling = dst[:count], dst[count-1].id
 		}
 	}
-	for _, h := range hits {
-		full := len(dst) + count
-		n.eachRow(h, func(row int64) bool {
-			if row < ceiling && row != n.self {
-				dst = append(dst, hit{h.distance, row})
-			}
-			return row < ceiling && len(dst) < full
-		})
-		if len(dst) > 2*count+16 {
-			cut()
-		}
+	sortByID(dst)
+	return dst[:min(count, len(dst))]
+}
+
+// sortByID spares the usual few ties the library's calls of a function.
+func sortByID(hits []hit) {
+	if len(hits) > 16 {
+		slices.SortFunc(hits, func(a, b hit) int { return cmp.Compare(a.id, b.id) })
+		return
 	}
-	cut()
-	return dst
+	for i, h := range hits {
+		for ; i > 0 && h.id < hits[i-1].id; i-- {
+			hits[i] = hits[i-1]
+		}
+		hits[i] = h
+	}
 }
 
 // Without leaves reference row firstRow+i out of query i's neighbours, which turns a search for

@@ -31,9 +31,9 @@ func (s *search) scan(from, to int) error {
 
 // scan measures the block's queries against reference rows [from, to).
 func (v *verifier) scan(from, to int) (*Result, error) {
-	step := v.measureRows
+	step := v.take
 	if rough := newRoughScan(v); rough != nil {
-		step = rough.measureRows
+		step = rough.take
 	}
 	for ; from < to; from += v.chunk {
 		if err := v.ctx.Err(); err != nil {
@@ -55,15 +55,16 @@ func (s *search) recordAll(r *Result, first, count int, hits func(i int) []hit) 
 	}
 }
 
-// measureRows takes at most a chunk of rows, and reports whether their values are within MaxValue.
-func (v *verifier) measureRows(from, to int) bool {
+// take measures at most a chunk of rows, and reports whether their values are within MaxValue.
+func (v *verifier) take(from, to int) bool {
 	rows := v.span(from, to)
 	for i := range v.queries {
 		q := &v.queries[i]
 		if (i == 0 || v.rescaler != nil) && !v.load(v.points, q.source, rows) {
 			return false
 		}
-		v.collect(q, rows, v.points)
+		v.measure(v.distances[:len(rows)], q.point, v.points, q.limit)
+		v.collect(q, rows, v.distances)
 		v.admit(q)
 	}
 	return true
@@ -96,7 +97,7 @@ func newRoughScan(v *verifier) *roughScan {
 	return r
 }
 
-func (r *roughScan) measureRows(from, to int) bool {
+func (r *roughScan) take(from, to int) bool {
 	src, squares := &r.ix.reference.src, r.squares[:to-from]
 	for i := range r.queries {
 		q := &r.queries[i]
@@ -110,10 +111,11 @@ func (r *roughScan) measureRows(from, to int) bool {
 		if r.rows = rows; len(rows) == 0 {
 			continue
 		}
-		if !r.load(r.points, src, rows) {
+		distances, ok := r.measureRows(q, rows, q.limit)
+		if !ok {
 			return false
 		}
-		r.collect(q, rows, r.points)
+		r.collect(q, rows, distances)
 		r.admit(q)
 	}
 	return true

@@ -54,14 +54,19 @@ func (w *walker) lowest(candidates []candidate, count int) []candidate {
 // verify measures rows by their slot ids, and narrows the query's radius.
 func (w *walker) verify(q *query, ids []int32) {
 	rows := w.rowsOf(ids)
-	err := w.chunks(q.source, rows, func(at int, points []float64) { w.collect(q, ids[at:at+len(points)/w.stride], points) })
+	for at := 0; at < len(ids); at += w.chunk {
+		end := min(at+w.chunk, len(ids))
+		distances, ok := w.measureRows(q, rows[at:end], q.limit)
+		if !ok {
+			w.err = errBadValue
+			return
+		}
+		w.collect(q, ids[at:end], distances)
+	}
 	w.held -= len(q.best)
 	w.admit(q)
-	if w.held += len(q.best); err == nil && w.held > mostHeld && len(w.queries) > kernel.Tile {
-		err = errCrowded
-	}
-	if w.err == nil {
-		w.err = err
+	if w.held += len(q.best); w.err == nil && w.held > mostHeld && len(w.queries) > kernel.Tile {
+		w.err = errCrowded
 	}
 	w.narrow(q)
 }

@@ -26,12 +26,14 @@ type query struct {
 type verifier struct {
 	*search
 	*space
-	queries   []query
-	block     []float64 // their points, under the index's scaling
-	distances []float64
-	found     []hit
-	sorter    hitSorter
-	rescaler  *rescaler // nil unless each query has a scaling of its own
+	queries       []query
+	block         []float64 // their points, under the index's scaling
+	distances     []float64
+	found, sorted []hit
+	sorter        hitSorter
+	rescaler      *rescaler // nil unless each query has a scaling of its own
+	// measureStored is nil unless rows can be measured where they are, with no check or other work.
+	measureStored func(out, query []float64, src *kernel.Source, rows []int32)
 }
 
 func newVerifier(s *search, queries int) *verifier {
@@ -40,6 +42,9 @@ func newVerifier(s *search, queries int) *verifier {
 	v.sorter.kernels = v.kernels
 	if s.refit != nil {
 		v.rescaler = newRescaler(v)
+	} else if kind := v.distance.kind; kind != cosine && kind != minkowski {
+		norm, _ := v.distance.norm(v.stride)
+		v.measureStored = v.kernels.Measure[norm]
 	}
 	return v
 }
@@ -65,15 +70,29 @@ func (v *verifier) start(batch *view, first int, rows []int32) error {
 	return nil
 }
 
-// collect measures the points of the given slot ids, and adds those within the limit to v.found.
-func (v *verifier) collect(q *query, ids []int32, points []float64) {
-	distances := v.distances[:len(ids)]
-	v.measure(distances, q.point, points, q.limit)
+// measureRows returns the distances from a query to at most a chunk of rows, and whether their
+// values are within MaxValue. It may give +Inf for one that is beyond limit.
+func (v *verifier) measureRows(q *query, rows []int32, limit float64) ([]float64, bool) {
+	distances := v.distances[:len(rows)]
+	if v.measureStored != nil {
+		v.measureStored(distances, q.point, q.source, rows)
+		return distances, true
+	}
+	if !v.load(v.points, q.source, rows) {
+		return nil, false
+	}
+	v.measure(distances, q.point, v.points, limit)
+	return distances, true
+}
+
+// collect adds to v.found those of the slot ids whose distance is within the limit.
+func (v *verifier) collect(q *query, ids []int32, distances []float64) {
+	distances, limit := distances[:len(ids)], q.limit
 	count, firstRow := len(v.found), int64(v.ix.opts.FirstRow)
 	found := slices.Grow(v.found, len(ids))[:count+len(ids)]
 	for i, id := range ids {
 		found[count] = hit{distances[i], int64(id) + firstRow&^int64(id>>31)}
-		count += oneIf(distances[i] <= q.limit)
+		count += oneIf(distances[i] <= limit)
 	}
 	v.found = found[:count]
 }
@@ -83,8 +102,13 @@ func (v *verifier) admit(q *query) {
 	if len(v.found) == 0 {
 		return
 	}
-	v.sorter.sort(v.found)
-	n := neighborhood{hits: mergeHits(q.best, v.found), groups: v.result.groups, self: noRow}
+	if len(q.best) == 0 {
+		v.sorter.sort(resized(&q.best, len(v.found)), v.found)
+	} else {
+		v.sorter.sort(resized(&v.sorted, len(v.found)), v.found)
+		q.best = mergeHits(q.best, v.sorted)
+	}
+	n := neighborhood{hits: q.best, groups: v.result.groups, self: noRow}
 	v.found = v.found[:0]
 	last, rows := v.k-1, len(n.hits)
 	if len(n.groups) > 0 {

@@ -37,6 +37,10 @@ type Set struct {
 	Gather    func(points []float64, src *Source, rows []int32) bool
 	Distances [norms]func(out, query, points []float64)
 
+	// Measure is Gather and then Distances, with the root taken for L2, for at least one row that
+	// Gather accepts. It may scribble on out up to a multiple of 4. It is nil in a set where it would be no faster.
+	Measure [norms]func(out, query []float64, src *Source, rows []int32)
+
 	// These only feed bounds and orders, but have the same bits too.
 	Gaps     [norms]func(out, low, high, points []float64, ids []int32)
 	Extend   func(low, high, sum, points []float64)

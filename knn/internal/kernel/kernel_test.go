@@ -91,6 +91,7 @@ func TestGather(t *testing.T) {
 				t.Fatal("finite values were refused")
 			}
 			same(t, "points", got, want)
+			t.checkMeasure(&src, ids, want)
 			for _, bad := range []float64{math.NaN(), math.Inf(1), math.Inf(-1), -3 * MaxValue} {
 				at := int(ids[0])*t.cols + t.IntN(t.cols)
 				wide[at], narrow[at] = bad, float32(bad)
@@ -101,6 +102,21 @@ func TestGather(t *testing.T) {
 			}
 		}
 	})
+}
+
+func (t trial) checkMeasure(src *Source, rows []int32, points []float64) {
+	for n, measure := range t.set.Measure {
+		if measure == nil {
+			continue
+		}
+		query, got, want := t.points(1), dirty(t, Stride(len(rows)), 7.0), make([]float64, len(rows))
+		measure(got, query, src, rows)
+		plain().Distances[n](want, query, points)
+		for i := 0; i < len(want) && Norm(n) == L2; i++ {
+			want[i] = math.Sqrt(want[i])
+		}
+		same(t, "measured rows", got[:len(rows)], want)
+	}
 }
 
 func TestDistancesAndGaps(t *testing.T) {

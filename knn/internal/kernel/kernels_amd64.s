@@ -2,143 +2,351 @@
 
 #include "textflag.h"
 
-// func gatherFloat32AVX2(points []float64, values *float32, cols int, rows []int32, shift []float64, spread []float64) bool
+// func gatherAVX2(points []float64, src *byte, rows []int32) bool
 // Requires: AVX, AVX2, CMOV, MMX+
-TEXT ·gatherFloat32AVX2(SB), NOSPLIT, $0-113
-	MOVQ         points_base+0(FP), AX
-	MOVQ         values+24(FP), CX
-	MOVQ         rows_base+40(FP), DX
+TEXT ·gatherAVX2(SB), NOSPLIT, $0-57
 	VMOVDQU      maxValue<>+0(SB), Y0
 	VPXOR        Y1, Y1, Y1
 	VMOVDQU      noSign<>+0(SB), Y2
-	MOVQ         cols+32(FP), BX
-	IMUL3Q       $0x04, BX, SI
-	MOVQ         SI, DI
-	ANDQ         $0x0f, DI
-	VMOVQ        DI, X3
+	MOVQ         src+24(FP), AX
+	CMPQ         (AX), $0x00
+	JEQ          kind2
+	CMPQ         48(AX), $0x00
+	JEQ          kind2
+	MOVQ         48(AX), CX
+	MOVQ         72(AX), DX
+	MOVQ         (AX), BX
+	MOVQ         rows_base+32(FP), SI
+	MOVQ         96(AX), AX
+	IMUL3Q       $0x04, AX, DI
+	ANDQ         $-4, AX
+	MOVQ         DI, R8
+	ANDQ         $0x0f, R8
+	VMOVQ        R8, X3
 	VPBROADCASTD X3, Y3
 	VPCMPGTD     offsets<>+0(SB), Y3, Y3
-	ANDQ         $-4, BX
-	MOVQ         rows_len+48(FP), DI
-	MOVQ         DX, R8
+	MOVQ         rows_len+40(FP), R8
+	MOVQ         SI, R9
 
-loop1:
-	CMPQ       DI, $0x01
-	JLT        skip2
-	MOVLQSX    (R8), R9
-	IMULQ      SI, R9
-	ADDQ       CX, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 -1(R9)(SI*1)
-	ADDQ       $0x04, R8
-	SUBQ       $0x01, DI
-	JMP        loop1
+loop3:
+	CMPQ       R8, $0x01
+	JLT        skip4
+	MOVLQSX    (R9), R10
+	IMULQ      DI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 -1(R10)(DI*1)
+	ADDQ       $0x04, R9
+	SUBQ       $0x01, R8
+	JMP        loop3
 
-skip2:
-	MOVQ  shift_base+64(FP), DI
-	MOVQ  spread_base+88(FP), R8
-	MOVQ  rows_len+48(FP), R9
-	TESTQ DI, DI
-	JZ    skip3
+skip4:
+	MOVQ points_base+0(FP), R8
+	MOVQ rows_len+40(FP), R9
 
-loop4:
+loop5:
 	CMPQ    R9, $0x01
-	JLT     skip5
-	MOVQ    $0x00000003, R10
-	CMPQ    R9, R10
-	CMOVQLT R9, R10
-	MOVLQSX -4(DX)(R10*4), R10
-	IMULQ   SI, R10
-	ADDQ    CX, R10
-	MOVLQSX (DX), R11
-	IMULQ   SI, R11
-	ADDQ    CX, R11
+	JLT     skip6
+	MOVLQSX (SI), R10
+	IMULQ   DI, R10
+	ADDQ    BX, R10
+	MOVQ    $0x00000003, R11
+	CMPQ    R9, R11
+	CMOVQLT R9, R11
+	MOVLQSX -4(SI)(R11*4), R11
+	IMULQ   DI, R11
+	ADDQ    BX, R11
 	XORL    R12, R12
-	TESTQ   BX, BX
-	JZ      skip6
+	TESTQ   AX, AX
+	JZ      skip7
 
-vector7:
-	PREFETCHT0 (R10)(R12*4)
-	VCVTPS2PD  (R11)(R12*4), Y4
-	VSUBPD     (DI)(R12*8), Y4, Y4
-	VDIVPD     (R8)(R12*8), Y4, Y4
-	VMOVUPD    Y4, (AX)(R12*8)
+vector8:
+	PREFETCHT0 (R11)(R12*4)
+	VCVTPS2PD  (R10)(R12*4), Y4
+	VSUBPD     (CX)(R12*8), Y4, Y4
+	VDIVPD     (DX)(R12*8), Y4, Y4
+	VMOVUPD    Y4, (R8)(R12*8)
 	VANDPD     Y2, Y4, Y4
 	VPCMPGTQ   Y0, Y4, Y4
 	VPOR       Y4, Y1, Y1
 	ADDQ       $0x04, R12
-	CMPQ       R12, BX
-	JLT        vector7
+	CMPQ       R12, AX
+	JLT        vector8
+
+skip7:
+	TESTQ      $0x0000000f, DI
+	JZ         skip9
+	PREFETCHT0 (R11)(R12*4)
+	VMASKMOVPS (R10)(R12*4), X3, X4
+	VCVTPS2PD  X4, Y4
+	VSUBPD     (CX)(R12*8), Y4, Y4
+	VDIVPD     (DX)(R12*8), Y4, Y4
+	VMOVUPD    Y4, (R8)(R12*8)
+	VANDPD     Y2, Y4, Y4
+	VPCMPGTQ   Y0, Y4, Y4
+	VPOR       Y4, Y1, Y1
+	ADDQ       $0x04, R12
+
+skip9:
+	LEAQ (R8)(R12*8), R8
+	ADDQ $0x04, SI
+	SUBQ $0x01, R9
+	JMP  loop5
 
 skip6:
-	TESTQ      $0x0000000f, SI
-	JZ         skip8
-	VMASKMOVPS (R11)(R12*4), X3, X4
+	JMP done1
+
+kind2:
+	CMPQ         (AX), $0x00
+	JEQ          kind10
+	MOVQ         (AX), CX
+	MOVQ         rows_base+32(FP), DX
+	MOVQ         96(AX), AX
+	IMUL3Q       $0x04, AX, BX
+	ANDQ         $-4, AX
+	MOVQ         BX, SI
+	ANDQ         $0x0f, SI
+	VMOVQ        SI, X3
+	VPBROADCASTD X3, Y3
+	VPCMPGTD     offsets<>+0(SB), Y3, Y3
+	MOVQ         rows_len+40(FP), SI
+	MOVQ         DX, DI
+
+loop11:
+	CMPQ       SI, $0x01
+	JLT        skip12
+	MOVLQSX    (DI), R8
+	IMULQ      BX, R8
+	ADDQ       CX, R8
+	PREFETCHT0 (R8)
+	PREFETCHT0 -1(R8)(BX*1)
+	ADDQ       $0x04, DI
+	SUBQ       $0x01, SI
+	JMP        loop11
+
+skip12:
+	MOVQ points_base+0(FP), SI
+	MOVQ rows_len+40(FP), DI
+
+loop13:
+	CMPQ    DI, $0x01
+	JLT     skip14
+	MOVLQSX (DX), R8
+	IMULQ   BX, R8
+	ADDQ    CX, R8
+	MOVQ    $0x00000003, R9
+	CMPQ    DI, R9
+	CMOVQLT DI, R9
+	MOVLQSX -4(DX)(R9*4), R9
+	IMULQ   BX, R9
+	ADDQ    CX, R9
+	XORL    R10, R10
+	TESTQ   AX, AX
+	JZ      skip15
+
+vector16:
+	PREFETCHT0 (R9)(R10*4)
+	VCVTPS2PD  (R8)(R10*4), Y4
+	VMOVUPD    Y4, (SI)(R10*8)
+	VANDPD     Y2, Y4, Y4
+	VPCMPGTQ   Y0, Y4, Y4
+	VPOR       Y4, Y1, Y1
+	ADDQ       $0x04, R10
+	CMPQ       R10, AX
+	JLT        vector16
+
+skip15:
+	TESTQ      $0x0000000f, BX
+	JZ         skip17
+	PREFETCHT0 (R9)(R10*4)
+	VMASKMOVPS (R8)(R10*4), X3, X4
 	VCVTPS2PD  X4, Y4
-	VSUBPD     (DI)(R12*8), Y4, Y4
-	VDIVPD     (R8)(R12*8), Y4, Y4
-	VMOVUPD    Y4, (AX)(R12*8)
+	VMOVUPD    Y4, (SI)(R10*8)
+	VANDPD     Y2, Y4, Y4
+	VPCMPGTQ   Y0, Y4, Y4
+	VPOR       Y4, Y1, Y1
+	ADDQ       $0x04, R10
+
+skip17:
+	LEAQ (SI)(R10*8), SI
+	ADDQ $0x04, DX
+	SUBQ $0x01, DI
+	JMP  loop13
+
+skip14:
+	JMP done1
+
+kind10:
+	CMPQ         24(AX), $0x00
+	JEQ          kind18
+	CMPQ         48(AX), $0x00
+	JEQ          kind18
+	MOVQ         48(AX), CX
+	MOVQ         72(AX), DX
+	MOVQ         24(AX), BX
+	MOVQ         rows_base+32(FP), SI
+	MOVQ         96(AX), AX
+	IMUL3Q       $0x08, AX, DI
+	ANDQ         $-4, AX
+	MOVQ         DI, R8
+	ANDQ         $0x1f, R8
+	VMOVQ        R8, X3
+	VPBROADCASTD X3, Y3
+	VPCMPGTD     offsets<>+0(SB), Y3, Y3
+	MOVQ         rows_len+40(FP), R8
+	MOVQ         SI, R9
+
+loop19:
+	CMPQ       R8, $0x01
+	JLT        skip20
+	MOVLQSX    (R9), R10
+	IMULQ      DI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 -1(R10)(DI*1)
+	ADDQ       $0x04, R9
+	SUBQ       $0x01, R8
+	JMP        loop19
+
+skip20:
+	MOVQ points_base+0(FP), R8
+	MOVQ rows_len+40(FP), R9
+
+loop21:
+	CMPQ    R9, $0x01
+	JLT     skip22
+	MOVLQSX (SI), R10
+	IMULQ   DI, R10
+	ADDQ    BX, R10
+	MOVQ    $0x00000003, R11
+	CMPQ    R9, R11
+	CMOVQLT R9, R11
+	MOVLQSX -4(SI)(R11*4), R11
+	IMULQ   DI, R11
+	ADDQ    BX, R11
+	XORL    R12, R12
+	TESTQ   AX, AX
+	JZ      skip23
+
+vector24:
+	PREFETCHT0 (R11)(R12*8)
+	VMOVUPD    (R10)(R12*8), Y4
+	VSUBPD     (CX)(R12*8), Y4, Y4
+	VDIVPD     (DX)(R12*8), Y4, Y4
+	VMOVUPD    Y4, (R8)(R12*8)
+	VANDPD     Y2, Y4, Y4
+	VPCMPGTQ   Y0, Y4, Y4
+	VPOR       Y4, Y1, Y1
+	ADDQ       $0x04, R12
+	CMPQ       R12, AX
+	JLT        vector24
+
+skip23:
+	TESTQ      $0x0000001f, DI
+	JZ         skip25
+	PREFETCHT0 (R11)(R12*8)
+	VMASKMOVPD (R10)(R12*8), Y3, Y4
+	VSUBPD     (CX)(R12*8), Y4, Y4
+	VDIVPD     (DX)(R12*8), Y4, Y4
+	VMOVUPD    Y4, (R8)(R12*8)
 	VANDPD     Y2, Y4, Y4
 	VPCMPGTQ   Y0, Y4, Y4
 	VPOR       Y4, Y1, Y1
 	ADDQ       $0x04, R12
 
-skip8:
-	LEAQ (AX)(R12*8), AX
-	ADDQ $0x04, DX
+skip25:
+	LEAQ (R8)(R12*8), R8
+	ADDQ $0x04, SI
 	SUBQ $0x01, R9
-	JMP  loop4
+	JMP  loop21
 
-skip5:
-skip3:
-loop9:
-	CMPQ    R9, $0x01
-	JLT     skip10
-	MOVQ    $0x00000003, DI
-	CMPQ    R9, DI
-	CMOVQLT R9, DI
-	MOVLQSX -4(DX)(DI*4), DI
-	IMULQ   SI, DI
-	ADDQ    CX, DI
+skip22:
+	JMP done1
+
+kind18:
+	CMPQ         24(AX), $0x00
+	JEQ          kind26
+	MOVQ         24(AX), CX
+	MOVQ         rows_base+32(FP), DX
+	MOVQ         96(AX), AX
+	IMUL3Q       $0x08, AX, BX
+	ANDQ         $-4, AX
+	MOVQ         BX, SI
+	ANDQ         $0x1f, SI
+	VMOVQ        SI, X3
+	VPBROADCASTD X3, Y3
+	VPCMPGTD     offsets<>+0(SB), Y3, Y3
+	MOVQ         rows_len+40(FP), SI
+	MOVQ         DX, DI
+
+loop27:
+	CMPQ       SI, $0x01
+	JLT        skip28
+	MOVLQSX    (DI), R8
+	IMULQ      BX, R8
+	ADDQ       CX, R8
+	PREFETCHT0 (R8)
+	PREFETCHT0 -1(R8)(BX*1)
+	ADDQ       $0x04, DI
+	SUBQ       $0x01, SI
+	JMP        loop27
+
+skip28:
+	MOVQ points_base+0(FP), SI
+	MOVQ rows_len+40(FP), DI
+
+loop29:
+	CMPQ    DI, $0x01
+	JLT     skip30
 	MOVLQSX (DX), R8
-	IMULQ   SI, R8
+	IMULQ   BX, R8
 	ADDQ    CX, R8
+	MOVQ    $0x00000003, R9
+	CMPQ    DI, R9
+	CMOVQLT DI, R9
+	MOVLQSX -4(DX)(R9*4), R9
+	IMULQ   BX, R9
+	ADDQ    CX, R9
 	XORL    R10, R10
-	TESTQ   BX, BX
-	JZ      skip11
+	TESTQ   AX, AX
+	JZ      skip31
 
-vector12:
-	PREFETCHT0 (DI)(R10*4)
-	VCVTPS2PD  (R8)(R10*4), Y4
-	VMOVUPD    Y4, (AX)(R10*8)
+vector32:
+	PREFETCHT0 (R9)(R10*8)
+	VMOVUPD    (R8)(R10*8), Y4
+	VMOVUPD    Y4, (SI)(R10*8)
 	VANDPD     Y2, Y4, Y4
 	VPCMPGTQ   Y0, Y4, Y4
 	VPOR       Y4, Y1, Y1
 	ADDQ       $0x04, R10
-	CMPQ       R10, BX
-	JLT        vector12
+	CMPQ       R10, AX
+	JLT        vector32
 
-skip11:
-	TESTQ      $0x0000000f, SI
-	JZ         skip13
-	VMASKMOVPS (R8)(R10*4), X3, X4
-	VCVTPS2PD  X4, Y4
-	VMOVUPD    Y4, (AX)(R10*8)
+skip31:
+	TESTQ      $0x0000001f, BX
+	JZ         skip33
+	PREFETCHT0 (R9)(R10*8)
+	VMASKMOVPD (R8)(R10*8), Y3, Y4
+	VMOVUPD    Y4, (SI)(R10*8)
 	VANDPD     Y2, Y4, Y4
 	VPCMPGTQ   Y0, Y4, Y4
 	VPOR       Y4, Y1, Y1
 	ADDQ       $0x04, R10
 
-skip13:
-	LEAQ (AX)(R10*8), AX
+skip33:
+	LEAQ (SI)(R10*8), SI
 	ADDQ $0x04, DX
-	SUBQ $0x01, R9
-	JMP  loop9
+	SUBQ $0x01, DI
+	JMP  loop29
 
-skip10:
+skip30:
+	JMP done1
+
+kind26:
+done1:
 	VPTEST Y1, Y1
 	SETEQ  AL
-	MOVB   AL, ret+112(FP)
+	MOVB   AL, ret+56(FP)
 	VZEROUPPER
 	RET
 
@@ -164,144 +372,6 @@ DATA offsets<>+24(SB)/4, $0x00000018
 DATA offsets<>+28(SB)/4, $0x0000001c
 GLOBL offsets<>(SB), RODATA|NOPTR, $32
 
-// func gatherFloat64AVX2(points []float64, values *float64, cols int, rows []int32, shift []float64, spread []float64) bool
-// Requires: AVX, AVX2, CMOV, MMX+
-TEXT ·gatherFloat64AVX2(SB), NOSPLIT, $0-113
-	MOVQ         points_base+0(FP), AX
-	MOVQ         values+24(FP), CX
-	MOVQ         rows_base+40(FP), DX
-	VMOVDQU      maxValue<>+0(SB), Y0
-	VPXOR        Y1, Y1, Y1
-	VMOVDQU      noSign<>+0(SB), Y2
-	MOVQ         cols+32(FP), BX
-	IMUL3Q       $0x08, BX, SI
-	MOVQ         SI, DI
-	ANDQ         $0x1f, DI
-	VMOVQ        DI, X3
-	VPBROADCASTD X3, Y3
-	VPCMPGTD     offsets<>+0(SB), Y3, Y3
-	ANDQ         $-4, BX
-	MOVQ         rows_len+48(FP), DI
-	MOVQ         DX, R8
-
-loop14:
-	CMPQ       DI, $0x01
-	JLT        skip15
-	MOVLQSX    (R8), R9
-	IMULQ      SI, R9
-	ADDQ       CX, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 -1(R9)(SI*1)
-	ADDQ       $0x04, R8
-	SUBQ       $0x01, DI
-	JMP        loop14
-
-skip15:
-	MOVQ  shift_base+64(FP), DI
-	MOVQ  spread_base+88(FP), R8
-	MOVQ  rows_len+48(FP), R9
-	TESTQ DI, DI
-	JZ    skip16
-
-loop17:
-	CMPQ    R9, $0x01
-	JLT     skip18
-	MOVQ    $0x00000003, R10
-	CMPQ    R9, R10
-	CMOVQLT R9, R10
-	MOVLQSX -4(DX)(R10*4), R10
-	IMULQ   SI, R10
-	ADDQ    CX, R10
-	MOVLQSX (DX), R11
-	IMULQ   SI, R11
-	ADDQ    CX, R11
-	XORL    R12, R12
-	TESTQ   BX, BX
-	JZ      skip19
-
-vector20:
-	PREFETCHT0 (R10)(R12*8)
-	VMOVUPD    (R11)(R12*8), Y4
-	VSUBPD     (DI)(R12*8), Y4, Y4
-	VDIVPD     (R8)(R12*8), Y4, Y4
-	VMOVUPD    Y4, (AX)(R12*8)
-	VANDPD     Y2, Y4, Y4
-	VPCMPGTQ   Y0, Y4, Y4
-	VPOR       Y4, Y1, Y1
-	ADDQ       $0x04, R12
-	CMPQ       R12, BX
-	JLT        vector20
-
-skip19:
-	TESTQ      $0x0000001f, SI
-	JZ         skip21
-	VMASKMOVPD (R11)(R12*8), Y3, Y4
-	VSUBPD     (DI)(R12*8), Y4, Y4
-	VDIVPD     (R8)(R12*8), Y4, Y4
-	VMOVUPD    Y4, (AX)(R12*8)
-	VANDPD     Y2, Y4, Y4
-	VPCMPGTQ   Y0, Y4, Y4
-	VPOR       Y4, Y1, Y1
-	ADDQ       $0x04, R12
-
-skip21:
-	LEAQ (AX)(R12*8), AX
-	ADDQ $0x04, DX
-	SUBQ $0x01, R9
-	JMP  loop17
-
-skip18:
-skip16:
-loop22:
-	CMPQ    R9, $0x01
-	JLT     skip23
-	MOVQ    $0x00000003, DI
-	CMPQ    R9, DI
-	CMOVQLT R9, DI
-	MOVLQSX -4(DX)(DI*4), DI
-	IMULQ   SI, DI
-	ADDQ    CX, DI
-	MOVLQSX (DX), R8
-	IMULQ   SI, R8
-	ADDQ    CX, R8
-	XORL    R10, R10
-	TESTQ   BX, BX
-	JZ      skip24
-
-vector25:
-	PREFETCHT0 (DI)(R10*8)
-	VMOVUPD    (R8)(R10*8), Y4
-	VMOVUPD    Y4, (AX)(R10*8)
-	VANDPD     Y2, Y4, Y4
-	VPCMPGTQ   Y0, Y4, Y4
-	VPOR       Y4, Y1, Y1
-	ADDQ       $0x04, R10
-	CMPQ       R10, BX
-	JLT        vector25
-
-skip24:
-	TESTQ      $0x0000001f, SI
-	JZ         skip26
-	VMASKMOVPD (R8)(R10*8), Y3, Y4
-	VMOVUPD    Y4, (AX)(R10*8)
-	VANDPD     Y2, Y4, Y4
-	VPCMPGTQ   Y0, Y4, Y4
-	VPOR       Y4, Y1, Y1
-	ADDQ       $0x04, R10
-
-skip26:
-	LEAQ (AX)(R10*8), AX
-	ADDQ $0x04, DX
-	SUBQ $0x01, R9
-	JMP  loop22
-
-skip23:
-	VPTEST Y1, Y1
-	SETEQ  AL
-	MOVB   AL, ret+112(FP)
-	VZEROUPPER
-	RET
-
 // func distancesL2AVX2(out []float64, query []float64, points []float64)
 // Requires: AVX, AVX2
 TEXT ·distancesL2AVX2(SB), NOSPLIT, $0-72
@@ -312,9 +382,9 @@ TEXT ·distancesL2AVX2(SB), NOSPLIT, $0-72
 	MOVQ out_len+8(FP), BX
 	MOVQ out_base+0(FP), SI
 
-loop27:
+loop34:
 	CMPQ  BX, $0x04
-	JLT   skip28
+	JLT   skip35
 	MOVQ  CX, DI
 	ADDQ  DX, CX
 	VPXOR Y0, Y0, Y0
@@ -329,64 +399,54 @@ loop27:
 	VPXOR Y3, Y3, Y3
 	XORL  R11, R11
 
-vector29:
-	VMOVUPD      (AX)(R11*1), Y4
-	VSUBPD       (DI)(R11*1), Y4, Y5
-	VMULPD       Y5, Y5, Y5
-	VADDPD       Y5, Y0, Y0
-	VSUBPD       (R8)(R11*1), Y4, Y5
-	VMULPD       Y5, Y5, Y5
-	VADDPD       Y5, Y1, Y1
-	VSUBPD       (R9)(R11*1), Y4, Y5
-	VMULPD       Y5, Y5, Y5
-	VADDPD       Y5, Y2, Y2
-	VSUBPD       (R10)(R11*1), Y4, Y4
-	VMULPD       Y4, Y4, Y4
-	VADDPD       Y4, Y3, Y3
-	ADDQ         $0x20, R11
-	CMPQ         R11, DX
-	JLT          vector29
-	VPERMILPD    $0x05, Y0, Y4
-	VADDPD       Y4, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X4
-	VADDPD       X4, X0, X0
-	VMOVSD       X0, (SI)
-	VPERMILPD    $0x05, Y1, Y0
-	VADDPD       Y0, Y1, Y1
-	VEXTRACTF128 $0x01, Y1, X0
-	VADDPD       X0, X1, X1
-	VMOVSD       X1, 8(SI)
-	VPERMILPD    $0x05, Y2, Y0
-	VADDPD       Y0, Y2, Y2
-	VEXTRACTF128 $0x01, Y2, X0
-	VADDPD       X0, X2, X2
-	VMOVSD       X2, 16(SI)
-	VPERMILPD    $0x05, Y3, Y0
-	VADDPD       Y0, Y3, Y3
-	VEXTRACTF128 $0x01, Y3, X0
-	VADDPD       X0, X3, X3
-	VMOVSD       X3, 24(SI)
-	ADDQ         $0x20, SI
-	SUBQ         $0x04, BX
-	JMP          loop27
+vector36:
+	VMOVUPD    (AX)(R11*1), Y4
+	VSUBPD     (DI)(R11*1), Y4, Y5
+	VMULPD     Y5, Y5, Y5
+	VADDPD     Y5, Y0, Y0
+	VSUBPD     (R8)(R11*1), Y4, Y5
+	VMULPD     Y5, Y5, Y5
+	VADDPD     Y5, Y1, Y1
+	VSUBPD     (R9)(R11*1), Y4, Y5
+	VMULPD     Y5, Y5, Y5
+	VADDPD     Y5, Y2, Y2
+	VSUBPD     (R10)(R11*1), Y4, Y4
+	VMULPD     Y4, Y4, Y4
+	VADDPD     Y4, Y3, Y3
+	ADDQ       $0x20, R11
+	CMPQ       R11, DX
+	JLT        vector36
+	VUNPCKHPD  Y1, Y0, Y4
+	VUNPCKLPD  Y1, Y0, Y0
+	VADDPD     Y4, Y0, Y0
+	VUNPCKHPD  Y3, Y2, Y4
+	VUNPCKLPD  Y3, Y2, Y2
+	VADDPD     Y4, Y2, Y2
+	VPERM2F128 $0x21, Y2, Y0, Y4
+	VBLENDPD   $0x0c, Y2, Y0, Y0
+	VADDPD     Y4, Y0, Y0
+	VMOVUPD    Y0, (SI)
+	ADDQ       $0x20, SI
+	SUBQ       $0x04, BX
+	JMP        loop34
 
-skip28:
-loop30:
+skip35:
+loop37:
 	CMPQ  BX, $0x01
-	JLT   skip31
+	JLT   skip38
 	MOVQ  CX, DI
 	ADDQ  DX, CX
 	VPXOR Y0, Y0, Y0
 	XORL  R8, R8
 
-vector32:
+vector39:
 	VMOVUPD      (AX)(R8*1), Y1
 	VSUBPD       (DI)(R8*1), Y1, Y1
 	VMULPD       Y1, Y1, Y1
 	VADDPD       Y1, Y0, Y0
 	ADDQ         $0x20, R8
 	CMPQ         R8, DX
-	JLT          vector32
+	JLT          vector39
 	VPERMILPD    $0x05, Y0, Y1
 	VADDPD       Y1, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -394,10 +454,580 @@ vector32:
 	VMOVSD       X0, (SI)
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, BX
-	JMP          loop30
+	JMP          loop37
 
-skip31:
+skip38:
 	VZEROUPPER
+	RET
+
+// func measureL2AVX2(out []float64, query []float64, src *byte, rows []int32)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·measureL2AVX2(SB), NOSPLIT, $0-80
+	MOVQ         src+48(FP), AX
+	CMPQ         (AX), $0x00
+	JEQ          kind40
+	CMPQ         48(AX), $0x00
+	JEQ          kind40
+	MOVQ         48(AX), CX
+	MOVQ         72(AX), DX
+	MOVQ         (AX), BX
+	MOVQ         rows_base+56(FP), SI
+	MOVQ         96(AX), AX
+	IMUL3Q       $0x04, AX, DI
+	ANDQ         $-4, AX
+	MOVQ         DI, R8
+	ANDQ         $0x0f, R8
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     offsets<>+0(SB), Y0, Y0
+	MOVQ         rows_len+64(FP), R8
+	MOVQ         SI, R9
+
+loop41:
+	CMPQ       R8, $0x01
+	JLT        skip42
+	MOVLQSX    (R9), R10
+	IMULQ      DI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 -1(R10)(DI*1)
+	ADDQ       $0x04, R9
+	SUBQ       $0x01, R8
+	JMP        loop41
+
+skip42:
+	MOVQ out_base+0(FP), R8
+	MOVQ query_base+24(FP), R9
+	MOVQ rows_len+64(FP), R10
+
+rows43:
+	MOVQ    $0x00000001, R11
+	CMPQ    R10, R11
+	CMOVQLT R10, R11
+	MOVLQSX -4(SI)(R11*4), R11
+	IMULQ   DI, R11
+	ADDQ    BX, R11
+	VPXOR   Y1, Y1, Y1
+	MOVQ    $0x00000002, R12
+	CMPQ    R10, R12
+	CMOVQLT R10, R12
+	MOVLQSX -4(SI)(R12*4), R12
+	IMULQ   DI, R12
+	ADDQ    BX, R12
+	VPXOR   Y2, Y2, Y2
+	MOVQ    $0x00000003, R13
+	CMPQ    R10, R13
+	CMOVQLT R10, R13
+	MOVLQSX -4(SI)(R13*4), R13
+	IMULQ   DI, R13
+	ADDQ    BX, R13
+	VPXOR   Y3, Y3, Y3
+	MOVQ    $0x00000004, R14
+	CMPQ    R10, R14
+	CMOVQLT R10, R14
+	MOVLQSX -4(SI)(R14*4), R14
+	IMULQ   DI, R14
+	ADDQ    BX, R14
+	VPXOR   Y4, Y4, Y4
+	XORL    R15, R15
+	TESTQ   AX, AX
+	JZ      skip44
+
+vector45:
+	VMOVUPD   (R9)(R15*8), Y5
+	VCVTPS2PD (R11)(R15*4), Y6
+	VSUBPD    (CX)(R15*8), Y6, Y6
+	VDIVPD    (DX)(R15*8), Y6, Y6
+	VSUBPD    Y6, Y5, Y6
+	VMULPD    Y6, Y6, Y6
+	VADDPD    Y6, Y1, Y1
+	VCVTPS2PD (R12)(R15*4), Y6
+	VSUBPD    (CX)(R15*8), Y6, Y6
+	VDIVPD    (DX)(R15*8), Y6, Y6
+	VSUBPD    Y6, Y5, Y6
+	VMULPD    Y6, Y6, Y6
+	VADDPD    Y6, Y2, Y2
+	VCVTPS2PD (R13)(R15*4), Y6
+	VSUBPD    (CX)(R15*8), Y6, Y6
+	VDIVPD    (DX)(R15*8), Y6, Y6
+	VSUBPD    Y6, Y5, Y6
+	VMULPD    Y6, Y6, Y6
+	VADDPD    Y6, Y3, Y3
+	VCVTPS2PD (R14)(R15*4), Y6
+	VSUBPD    (CX)(R15*8), Y6, Y6
+	VDIVPD    (DX)(R15*8), Y6, Y6
+	VSUBPD    Y6, Y5, Y6
+	VMULPD    Y6, Y6, Y6
+	VADDPD    Y6, Y4, Y4
+	ADDQ      $0x04, R15
+	CMPQ      R15, AX
+	JLT       vector45
+
+skip44:
+	TESTQ      $0x0000000f, DI
+	JZ         skip46
+	VMOVUPD    (R9)(R15*8), Y5
+	VMASKMOVPS (R11)(R15*4), X0, X6
+	VCVTPS2PD  X6, Y6
+	VSUBPD     (CX)(R15*8), Y6, Y6
+	VDIVPD     (DX)(R15*8), Y6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VMULPD     Y6, Y6, Y6
+	VADDPD     Y6, Y1, Y1
+	VMASKMOVPS (R12)(R15*4), X0, X6
+	VCVTPS2PD  X6, Y6
+	VSUBPD     (CX)(R15*8), Y6, Y6
+	VDIVPD     (DX)(R15*8), Y6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VMULPD     Y6, Y6, Y6
+	VADDPD     Y6, Y2, Y2
+	VMASKMOVPS (R13)(R15*4), X0, X6
+	VCVTPS2PD  X6, Y6
+	VSUBPD     (CX)(R15*8), Y6, Y6
+	VDIVPD     (DX)(R15*8), Y6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VMULPD     Y6, Y6, Y6
+	VADDPD     Y6, Y3, Y3
+	VMASKMOVPS (R14)(R15*4), X0, X6
+	VCVTPS2PD  X6, Y6
+	VSUBPD     (CX)(R15*8), Y6, Y6
+	VDIVPD     (DX)(R15*8), Y6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VMULPD     Y6, Y6, Y6
+	VADDPD     Y6, Y4, Y4
+	ADDQ       $0x04, R15
+
+skip46:
+	VUNPCKHPD  Y2, Y1, Y5
+	VUNPCKLPD  Y2, Y1, Y1
+	VADDPD     Y5, Y1, Y1
+	VUNPCKHPD  Y4, Y3, Y5
+	VUNPCKLPD  Y4, Y3, Y3
+	VADDPD     Y5, Y3, Y3
+	VPERM2F128 $0x21, Y3, Y1, Y5
+	VBLENDPD   $0x0c, Y3, Y1, Y1
+	VADDPD     Y5, Y1, Y1
+	VSQRTPD    Y1, Y1
+	VMOVUPD    Y1, (R8)
+	ADDQ       $0x20, R8
+	ADDQ       $0x10, SI
+	SUBQ       $0x04, R10
+	JGT        rows43
+	VZEROUPPER
+	RET
+
+kind40:
+	CMPQ         (AX), $0x00
+	JEQ          kind47
+	MOVQ         (AX), CX
+	MOVQ         rows_base+56(FP), DX
+	MOVQ         96(AX), AX
+	IMUL3Q       $0x04, AX, BX
+	ANDQ         $-4, AX
+	MOVQ         BX, SI
+	ANDQ         $0x0f, SI
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     offsets<>+0(SB), Y0, Y0
+	MOVQ         rows_len+64(FP), SI
+	MOVQ         DX, DI
+
+loop48:
+	CMPQ       SI, $0x01
+	JLT        skip49
+	MOVLQSX    (DI), R8
+	IMULQ      BX, R8
+	ADDQ       CX, R8
+	PREFETCHT0 (R8)
+	PREFETCHT0 -1(R8)(BX*1)
+	ADDQ       $0x04, DI
+	SUBQ       $0x01, SI
+	JMP        loop48
+
+skip49:
+	MOVQ out_base+0(FP), SI
+	MOVQ query_base+24(FP), DI
+	MOVQ rows_len+64(FP), R8
+
+rows50:
+	MOVQ    $0x00000001, R9
+	CMPQ    R8, R9
+	CMOVQLT R8, R9
+	MOVLQSX -4(DX)(R9*4), R9
+	IMULQ   BX, R9
+	ADDQ    CX, R9
+	VPXOR   Y1, Y1, Y1
+	MOVQ    $0x00000002, R10
+	CMPQ    R8, R10
+	CMOVQLT R8, R10
+	MOVLQSX -4(DX)(R10*4), R10
+	IMULQ   BX, R10
+	ADDQ    CX, R10
+	VPXOR   Y2, Y2, Y2
+	MOVQ    $0x00000003, R11
+	CMPQ    R8, R11
+	CMOVQLT R8, R11
+	MOVLQSX -4(DX)(R11*4), R11
+	IMULQ   BX, R11
+	ADDQ    CX, R11
+	VPXOR   Y3, Y3, Y3
+	MOVQ    $0x00000004, R12
+	CMPQ    R8, R12
+	CMOVQLT R8, R12
+	MOVLQSX -4(DX)(R12*4), R12
+	IMULQ   BX, R12
+	ADDQ    CX, R12
+	VPXOR   Y4, Y4, Y4
+	XORL    R13, R13
+	TESTQ   AX, AX
+	JZ      skip51
+
+vector52:
+	VMOVUPD   (DI)(R13*8), Y5
+	VCVTPS2PD (R9)(R13*4), Y6
+	VSUBPD    Y6, Y5, Y6
+	VMULPD    Y6, Y6, Y6
+	VADDPD    Y6, Y1, Y1
+	VCVTPS2PD (R10)(R13*4), Y6
+	VSUBPD    Y6, Y5, Y6
+	VMULPD    Y6, Y6, Y6
+	VADDPD    Y6, Y2, Y2
+	VCVTPS2PD (R11)(R13*4), Y6
+	VSUBPD    Y6, Y5, Y6
+	VMULPD    Y6, Y6, Y6
+	VADDPD    Y6, Y3, Y3
+	VCVTPS2PD (R12)(R13*4), Y6
+	VSUBPD    Y6, Y5, Y6
+	VMULPD    Y6, Y6, Y6
+	VADDPD    Y6, Y4, Y4
+	ADDQ      $0x04, R13
+	CMPQ      R13, AX
+	JLT       vector52
+
+skip51:
+	TESTQ      $0x0000000f, BX
+	JZ         skip53
+	VMOVUPD    (DI)(R13*8), Y5
+	VMASKMOVPS (R9)(R13*4), X0, X6
+	VCVTPS2PD  X6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VMULPD     Y6, Y6, Y6
+	VADDPD     Y6, Y1, Y1
+	VMASKMOVPS (R10)(R13*4), X0, X6
+	VCVTPS2PD  X6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VMULPD     Y6, Y6, Y6
+	VADDPD     Y6, Y2, Y2
+	VMASKMOVPS (R11)(R13*4), X0, X6
+	VCVTPS2PD  X6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VMULPD     Y6, Y6, Y6
+	VADDPD     Y6, Y3, Y3
+	VMASKMOVPS (R12)(R13*4), X0, X6
+	VCVTPS2PD  X6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VMULPD     Y6, Y6, Y6
+	VADDPD     Y6, Y4, Y4
+	ADDQ       $0x04, R13
+
+skip53:
+	VUNPCKHPD  Y2, Y1, Y5
+	VUNPCKLPD  Y2, Y1, Y1
+	VADDPD     Y5, Y1, Y1
+	VUNPCKHPD  Y4, Y3, Y5
+	VUNPCKLPD  Y4, Y3, Y3
+	VADDPD     Y5, Y3, Y3
+	VPERM2F128 $0x21, Y3, Y1, Y5
+	VBLENDPD   $0x0c, Y3, Y1, Y1
+	VADDPD     Y5, Y1, Y1
+	VSQRTPD    Y1, Y1
+	VMOVUPD    Y1, (SI)
+	ADDQ       $0x20, SI
+	ADDQ       $0x10, DX
+	SUBQ       $0x04, R8
+	JGT        rows50
+	VZEROUPPER
+	RET
+
+kind47:
+	CMPQ         24(AX), $0x00
+	JEQ          kind54
+	CMPQ         48(AX), $0x00
+	JEQ          kind54
+	MOVQ         48(AX), CX
+	MOVQ         72(AX), DX
+	MOVQ         24(AX), BX
+	MOVQ         rows_base+56(FP), SI
+	MOVQ         96(AX), AX
+	IMUL3Q       $0x08, AX, DI
+	ANDQ         $-4, AX
+	MOVQ         DI, R8
+	ANDQ         $0x1f, R8
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     offsets<>+0(SB), Y0, Y0
+	MOVQ         rows_len+64(FP), R8
+	MOVQ         SI, R9
+
+loop55:
+	CMPQ       R8, $0x01
+	JLT        skip56
+	MOVLQSX    (R9), R10
+	IMULQ      DI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 -1(R10)(DI*1)
+	ADDQ       $0x04, R9
+	SUBQ       $0x01, R8
+	JMP        loop55
+
+skip56:
+	MOVQ out_base+0(FP), R8
+	MOVQ query_base+24(FP), R9
+	MOVQ rows_len+64(FP), R10
+
+rows57:
+	MOVQ    $0x00000001, R11
+	CMPQ    R10, R11
+	CMOVQLT R10, R11
+	MOVLQSX -4(SI)(R11*4), R11
+	IMULQ   DI, R11
+	ADDQ    BX, R11
+	VPXOR   Y1, Y1, Y1
+	MOVQ    $0x00000002, R12
+	CMPQ    R10, R12
+	CMOVQLT R10, R12
+	MOVLQSX -4(SI)(R12*4), R12
+	IMULQ   DI, R12
+	ADDQ    BX, R12
+	VPXOR   Y2, Y2, Y2
+	MOVQ    $0x00000003, R13
+	CMPQ    R10, R13
+	CMOVQLT R10, R13
+	MOVLQSX -4(SI)(R13*4), R13
+	IMULQ   DI, R13
+	ADDQ    BX, R13
+	VPXOR   Y3, Y3, Y3
+	MOVQ    $0x00000004, R14
+	CMPQ    R10, R14
+	CMOVQLT R10, R14
+	MOVLQSX -4(SI)(R14*4), R14
+	IMULQ   DI, R14
+	ADDQ    BX, R14
+	VPXOR   Y4, Y4, Y4
+	XORL    R15, R15
+	TESTQ   AX, AX
+	JZ      skip58
+
+vector59:
+	VMOVUPD (R9)(R15*8), Y5
+	VMOVUPD (R11)(R15*8), Y6
+	VSUBPD  (CX)(R15*8), Y6, Y6
+	VDIVPD  (DX)(R15*8), Y6, Y6
+	VSUBPD  Y6, Y5, Y6
+	VMULPD  Y6, Y6, Y6
+	VADDPD  Y6, Y1, Y1
+	VMOVUPD (R12)(R15*8), Y6
+	VSUBPD  (CX)(R15*8), Y6, Y6
+	VDIVPD  (DX)(R15*8), Y6, Y6
+	VSUBPD  Y6, Y5, Y6
+	VMULPD  Y6, Y6, Y6
+	VADDPD  Y6, Y2, Y2
+	VMOVUPD (R13)(R15*8), Y6
+	VSUBPD  (CX)(R15*8), Y6, Y6
+	VDIVPD  (DX)(R15*8), Y6, Y6
+	VSUBPD  Y6, Y5, Y6
+	VMULPD  Y6, Y6, Y6
+	VADDPD  Y6, Y3, Y3
+	VMOVUPD (R14)(R15*8), Y6
+	VSUBPD  (CX)(R15*8), Y6, Y6
+	VDIVPD  (DX)(R15*8), Y6, Y6
+	VSUBPD  Y6, Y5, Y6
+	VMULPD  Y6, Y6, Y6
+	VADDPD  Y6, Y4, Y4
+	ADDQ    $0x04, R15
+	CMPQ    R15, AX
+	JLT     vector59
+
+skip58:
+	TESTQ      $0x0000001f, DI
+	JZ         skip60
+	VMOVUPD    (R9)(R15*8), Y5
+	VMASKMOVPD (R11)(R15*8), Y0, Y6
+	VSUBPD     (CX)(R15*8), Y6, Y6
+	VDIVPD     (DX)(R15*8), Y6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VMULPD     Y6, Y6, Y6
+	VADDPD     Y6, Y1, Y1
+	VMASKMOVPD (R12)(R15*8), Y0, Y6
+	VSUBPD     (CX)(R15*8), Y6, Y6
+	VDIVPD     (DX)(R15*8), Y6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VMULPD     Y6, Y6, Y6
+	VADDPD     Y6, Y2, Y2
+	VMASKMOVPD (R13)(R15*8), Y0, Y6
+	VSUBPD     (CX)(R15*8), Y6, Y6
+	VDIVPD     (DX)(R15*8), Y6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VMULPD     Y6, Y6, Y6
+	VADDPD     Y6, Y3, Y3
+	VMASKMOVPD (R14)(R15*8), Y0, Y6
+	VSUBPD     (CX)(R15*8), Y6, Y6
+	VDIVPD     (DX)(R15*8), Y6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VMULPD     Y6, Y6, Y6
+	VADDPD     Y6, Y4, Y4
+	ADDQ       $0x04, R15
+
+skip60:
+	VUNPCKHPD  Y2, Y1, Y5
+	VUNPCKLPD  Y2, Y1, Y1
+	VADDPD     Y5, Y1, Y1
+	VUNPCKHPD  Y4, Y3, Y5
+	VUNPCKLPD  Y4, Y3, Y3
+	VADDPD     Y5, Y3, Y3
+	VPERM2F128 $0x21, Y3, Y1, Y5
+	VBLENDPD   $0x0c, Y3, Y1, Y1
+	VADDPD     Y5, Y1, Y1
+	VSQRTPD    Y1, Y1
+	VMOVUPD    Y1, (R8)
+	ADDQ       $0x20, R8
+	ADDQ       $0x10, SI
+	SUBQ       $0x04, R10
+	JGT        rows57
+	VZEROUPPER
+	RET
+
+kind54:
+	CMPQ         24(AX), $0x00
+	JEQ          kind61
+	MOVQ         24(AX), CX
+	MOVQ         rows_base+56(FP), DX
+	MOVQ         96(AX), AX
+	IMUL3Q       $0x08, AX, BX
+	ANDQ         $-4, AX
+	MOVQ         BX, SI
+	ANDQ         $0x1f, SI
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     offsets<>+0(SB), Y0, Y0
+	MOVQ         rows_len+64(FP), SI
+	MOVQ         DX, DI
+
+loop62:
+	CMPQ       SI, $0x01
+	JLT        skip63
+	MOVLQSX    (DI), R8
+	IMULQ      BX, R8
+	ADDQ       CX, R8
+	PREFETCHT0 (R8)
+	PREFETCHT0 -1(R8)(BX*1)
+	ADDQ       $0x04, DI
+	SUBQ       $0x01, SI
+	JMP        loop62
+
+skip63:
+	MOVQ out_base+0(FP), SI
+	MOVQ query_base+24(FP), DI
+	MOVQ rows_len+64(FP), R8
+
+rows64:
+	MOVQ    $0x00000001, R9
+	CMPQ    R8, R9
+	CMOVQLT R8, R9
+	MOVLQSX -4(DX)(R9*4), R9
+	IMULQ   BX, R9
+	ADDQ    CX, R9
+	VPXOR   Y1, Y1, Y1
+	MOVQ    $0x00000002, R10
+	CMPQ    R8, R10
+	CMOVQLT R8, R10
+	MOVLQSX -4(DX)(R10*4), R10
+	IMULQ   BX, R10
+	ADDQ    CX, R10
+	VPXOR   Y2, Y2, Y2
+	MOVQ    $0x00000003, R11
+	CMPQ    R8, R11
+	CMOVQLT R8, R11
+	MOVLQSX -4(DX)(R11*4), R11
+	IMULQ   BX, R11
+	ADDQ    CX, R11
+	VPXOR   Y3, Y3, Y3
+	MOVQ    $0x00000004, R12
+	CMPQ    R8, R12
+	CMOVQLT R8, R12
+	MOVLQSX -4(DX)(R12*4), R12
+	IMULQ   BX, R12
+	ADDQ    CX, R12
+	VPXOR   Y4, Y4, Y4
+	XORL    R13, R13
+	TESTQ   AX, AX
+	JZ      skip65
+
+vector66:
+	VMOVUPD (DI)(R13*8), Y5
+	VMOVUPD (R9)(R13*8), Y6
+	VSUBPD  Y6, Y5, Y6
+	VMULPD  Y6, Y6, Y6
+	VADDPD  Y6, Y1, Y1
+	VMOVUPD (R10)(R13*8), Y6
+	VSUBPD  Y6, Y5, Y6
+	VMULPD  Y6, Y6, Y6
+	VADDPD  Y6, Y2, Y2
+	VMOVUPD (R11)(R13*8), Y6
+	VSUBPD  Y6, Y5, Y6
+	VMULPD  Y6, Y6, Y6
+	VADDPD  Y6, Y3, Y3
+	VMOVUPD (R12)(R13*8), Y6
+	VSUBPD  Y6, Y5, Y6
+	VMULPD  Y6, Y6, Y6
+	VADDPD  Y6, Y4, Y4
+	ADDQ    $0x04, R13
+	CMPQ    R13, AX
+	JLT     vector66
+
+skip65:
+	TESTQ      $0x0000001f, BX
+	JZ         skip67
+	VMOVUPD    (DI)(R13*8), Y5
+	VMASKMOVPD (R9)(R13*8), Y0, Y6
+	VSUBPD     Y6, Y5, Y6
+	VMULPD     Y6, Y6, Y6
+	VADDPD     Y6, Y1, Y1
+	VMASKMOVPD (R10)(R13*8), Y0, Y6
+	VSUBPD     Y6, Y5, Y6
+	VMULPD     Y6, Y6, Y6
+	VADDPD     Y6, Y2, Y2
+	VMASKMOVPD (R11)(R13*8), Y0, Y6
+	VSUBPD     Y6, Y5, Y6
+	VMULPD     Y6, Y6, Y6
+	VADDPD     Y6, Y3, Y3
+	VMASKMOVPD (R12)(R13*8), Y0, Y6
+	VSUBPD     Y6, Y5, Y6
+	VMULPD     Y6, Y6, Y6
+	VADDPD     Y6, Y4, Y4
+	ADDQ       $0x04, R13
+
+skip67:
+	VUNPCKHPD  Y2, Y1, Y5
+	VUNPCKLPD  Y2, Y1, Y1
+	VADDPD     Y5, Y1, Y1
+	VUNPCKHPD  Y4, Y3, Y5
+	VUNPCKLPD  Y4, Y3, Y3
+	VADDPD     Y5, Y3, Y3
+	VPERM2F128 $0x21, Y3, Y1, Y5
+	VBLENDPD   $0x0c, Y3, Y1, Y1
+	VADDPD     Y5, Y1, Y1
+	VSQRTPD    Y1, Y1
+	VMOVUPD    Y1, (SI)
+	ADDQ       $0x20, SI
+	ADDQ       $0x10, DX
+	SUBQ       $0x04, R8
+	JGT        rows64
+	VZEROUPPER
+	RET
+
+kind61:
 	RET
 
 // func gapsL2AVX2(out []float64, low []float64, high []float64, points []float64, ids []int32)
@@ -412,9 +1042,9 @@ TEXT ·gapsL2AVX2(SB), NOSPLIT, $0-120
 	MOVQ ids_len+104(FP), DI
 	MOVQ out_base+0(FP), R8
 
-loop33:
+loop68:
 	CMPQ    DI, $0x04
-	JLT     skip34
+	JLT     skip69
 	MOVLQSX (BX), R9
 	IMULQ   SI, R9
 	ADDQ    DX, R9
@@ -437,64 +1067,54 @@ loop33:
 	VPXOR   Y3, Y3, Y3
 	XORL    R13, R13
 
-vector35:
-	VMOVUPD      (AX)(R13*1), Y4
-	VMOVUPD      (CX)(R13*1), Y5
-	VMOVUPD      (R9)(R13*1), Y6
-	VMAXPD       Y4, Y6, Y7
-	VMINPD       Y5, Y7, Y7
-	VSUBPD       Y7, Y6, Y6
-	VMULPD       Y6, Y6, Y6
-	VADDPD       Y6, Y0, Y0
-	VMOVUPD      (R10)(R13*1), Y6
-	VMAXPD       Y4, Y6, Y7
-	VMINPD       Y5, Y7, Y7
-	VSUBPD       Y7, Y6, Y6
-	VMULPD       Y6, Y6, Y6
-	VADDPD       Y6, Y1, Y1
-	VMOVUPD      (R11)(R13*1), Y6
-	VMAXPD       Y4, Y6, Y7
-	VMINPD       Y5, Y7, Y7
-	VSUBPD       Y7, Y6, Y6
-	VMULPD       Y6, Y6, Y6
-	VADDPD       Y6, Y2, Y2
-	VMOVUPD      (R12)(R13*1), Y6
-	VMAXPD       Y4, Y6, Y4
-	VMINPD       Y5, Y4, Y4
-	VSUBPD       Y4, Y6, Y6
-	VMULPD       Y6, Y6, Y6
-	VADDPD       Y6, Y3, Y3
-	ADDQ         $0x20, R13
-	CMPQ         R13, SI
-	JLT          vector35
-	VPERMILPD    $0x05, Y0, Y4
-	VADDPD       Y4, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X4
-	VADDPD       X4, X0, X0
-	VMOVSD       X0, (R8)
-	VPERMILPD    $0x05, Y1, Y0
-	VADDPD       Y0, Y1, Y1
-	VEXTRACTF128 $0x01, Y1, X0
-	VADDPD       X0, X1, X1
-	VMOVSD       X1, 8(R8)
-	VPERMILPD    $0x05, Y2, Y0
-	VADDPD       Y0, Y2, Y2
-	VEXTRACTF128 $0x01, Y2, X0
-	VADDPD       X0, X2, X2
-	VMOVSD       X2, 16(R8)
-	VPERMILPD    $0x05, Y3, Y0
-	VADDPD       Y0, Y3, Y3
-	VEXTRACTF128 $0x01, Y3, X0
-	VADDPD       X0, X3, X3
-	VMOVSD       X3, 24(R8)
-	ADDQ         $0x20, R8
-	SUBQ         $0x04, DI
-	JMP          loop33
+vector70:
+	VMOVUPD    (AX)(R13*1), Y4
+	VMOVUPD    (CX)(R13*1), Y5
+	VMOVUPD    (R9)(R13*1), Y6
+	VMAXPD     Y4, Y6, Y7
+	VMINPD     Y5, Y7, Y7
+	VSUBPD     Y7, Y6, Y6
+	VMULPD     Y6, Y6, Y6
+	VADDPD     Y6, Y0, Y0
+	VMOVUPD    (R10)(R13*1), Y6
+	VMAXPD     Y4, Y6, Y7
+	VMINPD     Y5, Y7, Y7
+	VSUBPD     Y7, Y6, Y6
+	VMULPD     Y6, Y6, Y6
+	VADDPD     Y6, Y1, Y1
+	VMOVUPD    (R11)(R13*1), Y6
+	VMAXPD     Y4, Y6, Y7
+	VMINPD     Y5, Y7, Y7
+	VSUBPD     Y7, Y6, Y6
+	VMULPD     Y6, Y6, Y6
+	VADDPD     Y6, Y2, Y2
+	VMOVUPD    (R12)(R13*1), Y6
+	VMAXPD     Y4, Y6, Y4
+	VMINPD     Y5, Y4, Y4
+	VSUBPD     Y4, Y6, Y6
+	VMULPD     Y6, Y6, Y6
+	VADDPD     Y6, Y3, Y3
+	ADDQ       $0x20, R13
+	CMPQ       R13, SI
+	JLT        vector70
+	VUNPCKHPD  Y1, Y0, Y4
+	VUNPCKLPD  Y1, Y0, Y0
+	VADDPD     Y4, Y0, Y0
+	VUNPCKHPD  Y3, Y2, Y4
+	VUNPCKLPD  Y3, Y2, Y2
+	VADDPD     Y4, Y2, Y2
+	VPERM2F128 $0x21, Y2, Y0, Y4
+	VBLENDPD   $0x0c, Y2, Y0, Y0
+	VADDPD     Y4, Y0, Y0
+	VMOVUPD    Y0, (R8)
+	ADDQ       $0x20, R8
+	SUBQ       $0x04, DI
+	JMP        loop68
 
-skip34:
-loop36:
+skip69:
+loop71:
 	CMPQ    DI, $0x01
-	JLT     skip37
+	JLT     skip72
 	MOVLQSX (BX), R9
 	IMULQ   SI, R9
 	ADDQ    DX, R9
@@ -502,7 +1122,7 @@ loop36:
 	VPXOR   Y0, Y0, Y0
 	XORL    R10, R10
 
-vector38:
+vector73:
 	VMOVUPD      (AX)(R10*1), Y1
 	VMOVUPD      (CX)(R10*1), Y2
 	VMOVUPD      (R9)(R10*1), Y3
@@ -513,7 +1133,7 @@ vector38:
 	VADDPD       Y3, Y0, Y0
 	ADDQ         $0x20, R10
 	CMPQ         R10, SI
-	JLT          vector38
+	JLT          vector73
 	VPERMILPD    $0x05, Y0, Y1
 	VADDPD       Y1, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -521,9 +1141,9 @@ vector38:
 	VMOVSD       X0, (R8)
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JMP          loop36
+	JMP          loop71
 
-skip37:
+skip72:
 	VZEROUPPER
 	RET
 
@@ -537,9 +1157,9 @@ TEXT ·distancesL1AVX2(SB), NOSPLIT, $0-72
 	MOVQ out_len+8(FP), BX
 	MOVQ out_base+0(FP), SI
 
-loop39:
+loop74:
 	CMPQ  BX, $0x04
-	JLT   skip40
+	JLT   skip75
 	MOVQ  CX, DI
 	ADDQ  DX, CX
 	VPXOR Y0, Y0, Y0
@@ -554,64 +1174,54 @@ loop39:
 	VPXOR Y3, Y3, Y3
 	XORL  R11, R11
 
-vector41:
-	VMOVUPD      (AX)(R11*1), Y4
-	VSUBPD       (DI)(R11*1), Y4, Y5
-	VANDPD       noSign<>+0(SB), Y5, Y5
-	VADDPD       Y5, Y0, Y0
-	VSUBPD       (R8)(R11*1), Y4, Y5
-	VANDPD       noSign<>+0(SB), Y5, Y5
-	VADDPD       Y5, Y1, Y1
-	VSUBPD       (R9)(R11*1), Y4, Y5
-	VANDPD       noSign<>+0(SB), Y5, Y5
-	VADDPD       Y5, Y2, Y2
-	VSUBPD       (R10)(R11*1), Y4, Y4
-	VANDPD       noSign<>+0(SB), Y4, Y4
-	VADDPD       Y4, Y3, Y3
-	ADDQ         $0x20, R11
-	CMPQ         R11, DX
-	JLT          vector41
-	VPERMILPD    $0x05, Y0, Y4
-	VADDPD       Y4, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X4
-	VADDPD       X4, X0, X0
-	VMOVSD       X0, (SI)
-	VPERMILPD    $0x05, Y1, Y0
-	VADDPD       Y0, Y1, Y1
-	VEXTRACTF128 $0x01, Y1, X0
-	VADDPD       X0, X1, X1
-	VMOVSD       X1, 8(SI)
-	VPERMILPD    $0x05, Y2, Y0
-	VADDPD       Y0, Y2, Y2
-	VEXTRACTF128 $0x01, Y2, X0
-	VADDPD       X0, X2, X2
-	VMOVSD       X2, 16(SI)
-	VPERMILPD    $0x05, Y3, Y0
-	VADDPD       Y0, Y3, Y3
-	VEXTRACTF128 $0x01, Y3, X0
-	VADDPD       X0, X3, X3
-	VMOVSD       X3, 24(SI)
-	ADDQ         $0x20, SI
-	SUBQ         $0x04, BX
-	JMP          loop39
+vector76:
+	VMOVUPD    (AX)(R11*1), Y4
+	VSUBPD     (DI)(R11*1), Y4, Y5
+	VANDPD     noSign<>+0(SB), Y5, Y5
+	VADDPD     Y5, Y0, Y0
+	VSUBPD     (R8)(R11*1), Y4, Y5
+	VANDPD     noSign<>+0(SB), Y5, Y5
+	VADDPD     Y5, Y1, Y1
+	VSUBPD     (R9)(R11*1), Y4, Y5
+	VANDPD     noSign<>+0(SB), Y5, Y5
+	VADDPD     Y5, Y2, Y2
+	VSUBPD     (R10)(R11*1), Y4, Y4
+	VANDPD     noSign<>+0(SB), Y4, Y4
+	VADDPD     Y4, Y3, Y3
+	ADDQ       $0x20, R11
+	CMPQ       R11, DX
+	JLT        vector76
+	VUNPCKHPD  Y1, Y0, Y4
+	VUNPCKLPD  Y1, Y0, Y0
+	VADDPD     Y4, Y0, Y0
+	VUNPCKHPD  Y3, Y2, Y4
+	VUNPCKLPD  Y3, Y2, Y2
+	VADDPD     Y4, Y2, Y2
+	VPERM2F128 $0x21, Y2, Y0, Y4
+	VBLENDPD   $0x0c, Y2, Y0, Y0
+	VADDPD     Y4, Y0, Y0
+	VMOVUPD    Y0, (SI)
+	ADDQ       $0x20, SI
+	SUBQ       $0x04, BX
+	JMP        loop74
 
-skip40:
-loop42:
+skip75:
+loop77:
 	CMPQ  BX, $0x01
-	JLT   skip43
+	JLT   skip78
 	MOVQ  CX, DI
 	ADDQ  DX, CX
 	VPXOR Y0, Y0, Y0
 	XORL  R8, R8
 
-vector44:
+vector79:
 	VMOVUPD      (AX)(R8*1), Y1
 	VSUBPD       (DI)(R8*1), Y1, Y1
 	VANDPD       noSign<>+0(SB), Y1, Y1
 	VADDPD       Y1, Y0, Y0
 	ADDQ         $0x20, R8
 	CMPQ         R8, DX
-	JLT          vector44
+	JLT          vector79
 	VPERMILPD    $0x05, Y0, Y1
 	VADDPD       Y1, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -619,10 +1229,576 @@ vector44:
 	VMOVSD       X0, (SI)
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, BX
-	JMP          loop42
+	JMP          loop77
 
-skip43:
+skip78:
 	VZEROUPPER
+	RET
+
+// func measureL1AVX2(out []float64, query []float64, src *byte, rows []int32)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·measureL1AVX2(SB), NOSPLIT, $0-80
+	MOVQ         src+48(FP), AX
+	CMPQ         (AX), $0x00
+	JEQ          kind80
+	CMPQ         48(AX), $0x00
+	JEQ          kind80
+	MOVQ         48(AX), CX
+	MOVQ         72(AX), DX
+	MOVQ         (AX), BX
+	MOVQ         rows_base+56(FP), SI
+	MOVQ         96(AX), AX
+	IMUL3Q       $0x04, AX, DI
+	ANDQ         $-4, AX
+	MOVQ         DI, R8
+	ANDQ         $0x0f, R8
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     offsets<>+0(SB), Y0, Y0
+	MOVQ         rows_len+64(FP), R8
+	MOVQ         SI, R9
+
+loop81:
+	CMPQ       R8, $0x01
+	JLT        skip82
+	MOVLQSX    (R9), R10
+	IMULQ      DI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 -1(R10)(DI*1)
+	ADDQ       $0x04, R9
+	SUBQ       $0x01, R8
+	JMP        loop81
+
+skip82:
+	MOVQ out_base+0(FP), R8
+	MOVQ query_base+24(FP), R9
+	MOVQ rows_len+64(FP), R10
+
+rows83:
+	MOVQ    $0x00000001, R11
+	CMPQ    R10, R11
+	CMOVQLT R10, R11
+	MOVLQSX -4(SI)(R11*4), R11
+	IMULQ   DI, R11
+	ADDQ    BX, R11
+	VPXOR   Y1, Y1, Y1
+	MOVQ    $0x00000002, R12
+	CMPQ    R10, R12
+	CMOVQLT R10, R12
+	MOVLQSX -4(SI)(R12*4), R12
+	IMULQ   DI, R12
+	ADDQ    BX, R12
+	VPXOR   Y2, Y2, Y2
+	MOVQ    $0x00000003, R13
+	CMPQ    R10, R13
+	CMOVQLT R10, R13
+	MOVLQSX -4(SI)(R13*4), R13
+	IMULQ   DI, R13
+	ADDQ    BX, R13
+	VPXOR   Y3, Y3, Y3
+	MOVQ    $0x00000004, R14
+	CMPQ    R10, R14
+	CMOVQLT R10, R14
+	MOVLQSX -4(SI)(R14*4), R14
+	IMULQ   DI, R14
+	ADDQ    BX, R14
+	VPXOR   Y4, Y4, Y4
+	XORL    R15, R15
+	TESTQ   AX, AX
+	JZ      skip84
+
+vector85:
+	VMOVUPD   (R9)(R15*8), Y5
+	VCVTPS2PD (R11)(R15*4), Y6
+	VSUBPD    (CX)(R15*8), Y6, Y6
+	VDIVPD    (DX)(R15*8), Y6, Y6
+	VSUBPD    Y6, Y5, Y6
+	VANDPD    noSign<>+0(SB), Y6, Y6
+	VADDPD    Y6, Y1, Y1
+	VCVTPS2PD (R12)(R15*4), Y6
+	VSUBPD    (CX)(R15*8), Y6, Y6
+	VDIVPD    (DX)(R15*8), Y6, Y6
+	VSUBPD    Y6, Y5, Y6
+	VANDPD    noSign<>+0(SB), Y6, Y6
+	VADDPD    Y6, Y2, Y2
+	VCVTPS2PD (R13)(R15*4), Y6
+	VSUBPD    (CX)(R15*8), Y6, Y6
+	VDIVPD    (DX)(R15*8), Y6, Y6
+	VSUBPD    Y6, Y5, Y6
+	VANDPD    noSign<>+0(SB), Y6, Y6
+	VADDPD    Y6, Y3, Y3
+	VCVTPS2PD (R14)(R15*4), Y6
+	VSUBPD    (CX)(R15*8), Y6, Y6
+	VDIVPD    (DX)(R15*8), Y6, Y6
+	VSUBPD    Y6, Y5, Y6
+	VANDPD    noSign<>+0(SB), Y6, Y6
+	VADDPD    Y6, Y4, Y4
+	ADDQ      $0x04, R15
+	CMPQ      R15, AX
+	JLT       vector85
+
+skip84:
+	TESTQ      $0x0000000f, DI
+	JZ         skip86
+	VMOVUPD    (R9)(R15*8), Y5
+	VMASKMOVPS (R11)(R15*4), X0, X6
+	VCVTPS2PD  X6, Y6
+	VSUBPD     (CX)(R15*8), Y6, Y6
+	VDIVPD     (DX)(R15*8), Y6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VADDPD     Y6, Y1, Y1
+	VMASKMOVPS (R12)(R15*4), X0, X6
+	VCVTPS2PD  X6, Y6
+	VSUBPD     (CX)(R15*8), Y6, Y6
+	VDIVPD     (DX)(R15*8), Y6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VADDPD     Y6, Y2, Y2
+	VMASKMOVPS (R13)(R15*4), X0, X6
+	VCVTPS2PD  X6, Y6
+	VSUBPD     (CX)(R15*8), Y6, Y6
+	VDIVPD     (DX)(R15*8), Y6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VADDPD     Y6, Y3, Y3
+	VMASKMOVPS (R14)(R15*4), X0, X6
+	VCVTPS2PD  X6, Y6
+	VSUBPD     (CX)(R15*8), Y6, Y6
+	VDIVPD     (DX)(R15*8), Y6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VADDPD     Y6, Y4, Y4
+	ADDQ       $0x04, R15
+
+skip86:
+	VUNPCKHPD  Y2, Y1, Y5
+	VUNPCKLPD  Y2, Y1, Y1
+	VADDPD     Y5, Y1, Y1
+	VUNPCKHPD  Y4, Y3, Y5
+	VUNPCKLPD  Y4, Y3, Y3
+	VADDPD     Y5, Y3, Y3
+	VPERM2F128 $0x21, Y3, Y1, Y5
+	VBLENDPD   $0x0c, Y3, Y1, Y1
+	VADDPD     Y5, Y1, Y1
+	VMOVUPD    Y1, (R8)
+	ADDQ       $0x20, R8
+	ADDQ       $0x10, SI
+	SUBQ       $0x04, R10
+	JGT        rows83
+	VZEROUPPER
+	RET
+
+kind80:
+	CMPQ         (AX), $0x00
+	JEQ          kind87
+	MOVQ         (AX), CX
+	MOVQ         rows_base+56(FP), DX
+	MOVQ         96(AX), AX
+	IMUL3Q       $0x04, AX, BX
+	ANDQ         $-4, AX
+	MOVQ         BX, SI
+	ANDQ         $0x0f, SI
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     offsets<>+0(SB), Y0, Y0
+	MOVQ         rows_len+64(FP), SI
+	MOVQ         DX, DI
+
+loop88:
+	CMPQ       SI, $0x01
+	JLT        skip89
+	MOVLQSX    (DI), R8
+	IMULQ      BX, R8
+	ADDQ       CX, R8
+	PREFETCHT0 (R8)
+	PREFETCHT0 -1(R8)(BX*1)
+	ADDQ       $0x04, DI
+	SUBQ       $0x01, SI
+	JMP        loop88
+
+skip89:
+	MOVQ out_base+0(FP), SI
+	MOVQ query_base+24(FP), DI
+	MOVQ rows_len+64(FP), R8
+
+rows90:
+	MOVQ    $0x00000001, R9
+	CMPQ    R8, R9
+	CMOVQLT R8, R9
+	MOVLQSX -4(DX)(R9*4), R9
+	IMULQ   BX, R9
+	ADDQ    CX, R9
+	VPXOR   Y1, Y1, Y1
+	MOVQ    $0x00000002, R10
+	CMPQ    R8, R10
+	CMOVQLT R8, R10
+	MOVLQSX -4(DX)(R10*4), R10
+	IMULQ   BX, R10
+	ADDQ    CX, R10
+	VPXOR   Y2, Y2, Y2
+	MOVQ    $0x00000003, R11
+	CMPQ    R8, R11
+	CMOVQLT R8, R11
+	MOVLQSX -4(DX)(R11*4), R11
+	IMULQ   BX, R11
+	ADDQ    CX, R11
+	VPXOR   Y3, Y3, Y3
+	MOVQ    $0x00000004, R12
+	CMPQ    R8, R12
+	CMOVQLT R8, R12
+	MOVLQSX -4(DX)(R12*4), R12
+	IMULQ   BX, R12
+	ADDQ    CX, R12
+	VPXOR   Y4, Y4, Y4
+	XORL    R13, R13
+	TESTQ   AX, AX
+	JZ      skip91
+
+vector92:
+	VMOVUPD   (DI)(R13*8), Y5
+	VCVTPS2PD (R9)(R13*4), Y6
+	VSUBPD    Y6, Y5, Y6
+	VANDPD    noSign<>+0(SB), Y6, Y6
+	VADDPD    Y6, Y1, Y1
+	VCVTPS2PD (R10)(R13*4), Y6
+	VSUBPD    Y6, Y5, Y6
+	VANDPD    noSign<>+0(SB), Y6, Y6
+	VADDPD    Y6, Y2, Y2
+	VCVTPS2PD (R11)(R13*4), Y6
+	VSUBPD    Y6, Y5, Y6
+	VANDPD    noSign<>+0(SB), Y6, Y6
+	VADDPD    Y6, Y3, Y3
+	VCVTPS2PD (R12)(R13*4), Y6
+	VSUBPD    Y6, Y5, Y6
+	VANDPD    noSign<>+0(SB), Y6, Y6
+	VADDPD    Y6, Y4, Y4
+	ADDQ      $0x04, R13
+	CMPQ      R13, AX
+	JLT       vector92
+
+skip91:
+	TESTQ      $0x0000000f, BX
+	JZ         skip93
+	VMOVUPD    (DI)(R13*8), Y5
+	VMASKMOVPS (R9)(R13*4), X0, X6
+	VCVTPS2PD  X6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VADDPD     Y6, Y1, Y1
+	VMASKMOVPS (R10)(R13*4), X0, X6
+	VCVTPS2PD  X6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VADDPD     Y6, Y2, Y2
+	VMASKMOVPS (R11)(R13*4), X0, X6
+	VCVTPS2PD  X6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VADDPD     Y6, Y3, Y3
+	VMASKMOVPS (R12)(R13*4), X0, X6
+	VCVTPS2PD  X6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VADDPD     Y6, Y4, Y4
+	ADDQ       $0x04, R13
+
+skip93:
+	VUNPCKHPD  Y2, Y1, Y5
+	VUNPCKLPD  Y2, Y1, Y1
+	VADDPD     Y5, Y1, Y1
+	VUNPCKHPD  Y4, Y3, Y5
+	VUNPCKLPD  Y4, Y3, Y3
+	VADDPD     Y5, Y3, Y3
+	VPERM2F128 $0x21, Y3, Y1, Y5
+	VBLENDPD   $0x0c, Y3, Y1, Y1
+	VADDPD     Y5, Y1, Y1
+	VMOVUPD    Y1, (SI)
+	ADDQ       $0x20, SI
+	ADDQ       $0x10, DX
+	SUBQ       $0x04, R8
+	JGT        rows90
+	VZEROUPPER
+	RET
+
+kind87:
+	CMPQ         24(AX), $0x00
+	JEQ          kind94
+	CMPQ         48(AX), $0x00
+	JEQ          kind94
+	MOVQ         48(AX), CX
+	MOVQ         72(AX), DX
+	MOVQ         24(AX), BX
+	MOVQ         rows_base+56(FP), SI
+	MOVQ         96(AX), AX
+	IMUL3Q       $0x08, AX, DI
+	ANDQ         $-4, AX
+	MOVQ         DI, R8
+	ANDQ         $0x1f, R8
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     offsets<>+0(SB), Y0, Y0
+	MOVQ         rows_len+64(FP), R8
+	MOVQ         SI, R9
+
+loop95:
+	CMPQ       R8, $0x01
+	JLT        skip96
+	MOVLQSX    (R9), R10
+	IMULQ      DI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 -1(R10)(DI*1)
+	ADDQ       $0x04, R9
+	SUBQ       $0x01, R8
+	JMP        loop95
+
+skip96:
+	MOVQ out_base+0(FP), R8
+	MOVQ query_base+24(FP), R9
+	MOVQ rows_len+64(FP), R10
+
+rows97:
+	MOVQ    $0x00000001, R11
+	CMPQ    R10, R11
+	CMOVQLT R10, R11
+	MOVLQSX -4(SI)(R11*4), R11
+	IMULQ   DI, R11
+	ADDQ    BX, R11
+	VPXOR   Y1, Y1, Y1
+	MOVQ    $0x00000002, R12
+	CMPQ    R10, R12
+	CMOVQLT R10, R12
+	MOVLQSX -4(SI)(R12*4), R12
+	IMULQ   DI, R12
+	ADDQ    BX, R12
+	VPXOR   Y2, Y2, Y2
+	MOVQ    $0x00000003, R13
+	CMPQ    R10, R13
+	CMOVQLT R10, R13
+	MOVLQSX -4(SI)(R13*4), R13
+	IMULQ   DI, R13
+	ADDQ    BX, R13
+	VPXOR   Y3, Y3, Y3
+	MOVQ    $0x00000004, R14
+	CMPQ    R10, R14
+	CMOVQLT R10, R14
+	MOVLQSX -4(SI)(R14*4), R14
+	IMULQ   DI, R14
+	ADDQ    BX, R14
+	VPXOR   Y4, Y4, Y4
+	XORL    R15, R15
+	TESTQ   AX, AX
+	JZ      skip98
+
+vector99:
+	VMOVUPD (R9)(R15*8), Y5
+	VMOVUPD (R11)(R15*8), Y6
+	VSUBPD  (CX)(R15*8), Y6, Y6
+	VDIVPD  (DX)(R15*8), Y6, Y6
+	VSUBPD  Y6, Y5, Y6
+	VANDPD  noSign<>+0(SB), Y6, Y6
+	VADDPD  Y6, Y1, Y1
+	VMOVUPD (R12)(R15*8), Y6
+	VSUBPD  (CX)(R15*8), Y6, Y6
+	VDIVPD  (DX)(R15*8), Y6, Y6
+	VSUBPD  Y6, Y5, Y6
+	VANDPD  noSign<>+0(SB), Y6, Y6
+	VADDPD  Y6, Y2, Y2
+	VMOVUPD (R13)(R15*8), Y6
+	VSUBPD  (CX)(R15*8), Y6, Y6
+	VDIVPD  (DX)(R15*8), Y6, Y6
+	VSUBPD  Y6, Y5, Y6
+	VANDPD  noSign<>+0(SB), Y6, Y6
+	VADDPD  Y6, Y3, Y3
+	VMOVUPD (R14)(R15*8), Y6
+	VSUBPD  (CX)(R15*8), Y6, Y6
+	VDIVPD  (DX)(R15*8), Y6, Y6
+	VSUBPD  Y6, Y5, Y6
+	VANDPD  noSign<>+0(SB), Y6, Y6
+	VADDPD  Y6, Y4, Y4
+	ADDQ    $0x04, R15
+	CMPQ    R15, AX
+	JLT     vector99
+
+skip98:
+	TESTQ      $0x0000001f, DI
+	JZ         skip100
+	VMOVUPD    (R9)(R15*8), Y5
+	VMASKMOVPD (R11)(R15*8), Y0, Y6
+	VSUBPD     (CX)(R15*8), Y6, Y6
+	VDIVPD     (DX)(R15*8), Y6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VADDPD     Y6, Y1, Y1
+	VMASKMOVPD (R12)(R15*8), Y0, Y6
+	VSUBPD     (CX)(R15*8), Y6, Y6
+	VDIVPD     (DX)(R15*8), Y6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VADDPD     Y6, Y2, Y2
+	VMASKMOVPD (R13)(R15*8), Y0, Y6
+	VSUBPD     (CX)(R15*8), Y6, Y6
+	VDIVPD     (DX)(R15*8), Y6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VADDPD     Y6, Y3, Y3
+	VMASKMOVPD (R14)(R15*8), Y0, Y6
+	VSUBPD     (CX)(R15*8), Y6, Y6
+	VDIVPD     (DX)(R15*8), Y6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VADDPD     Y6, Y4, Y4
+	ADDQ       $0x04, R15
+
+skip100:
+	VUNPCKHPD  Y2, Y1, Y5
+	VUNPCKLPD  Y2, Y1, Y1
+	VADDPD     Y5, Y1, Y1
+	VUNPCKHPD  Y4, Y3, Y5
+	VUNPCKLPD  Y4, Y3, Y3
+	VADDPD     Y5, Y3, Y3
+	VPERM2F128 $0x21, Y3, Y1, Y5
+	VBLENDPD   $0x0c, Y3, Y1, Y1
+	VADDPD     Y5, Y1, Y1
+	VMOVUPD    Y1, (R8)
+	ADDQ       $0x20, R8
+	ADDQ       $0x10, SI
+	SUBQ       $0x04, R10
+	JGT        rows97
+	VZEROUPPER
+	RET
+
+kind94:
+	CMPQ         24(AX), $0x00
+	JEQ          kind101
+	MOVQ         24(AX), CX
+	MOVQ         rows_base+56(FP), DX
+	MOVQ         96(AX), AX
+	IMUL3Q       $0x08, AX, BX
+	ANDQ         $-4, AX
+	MOVQ         BX, SI
+	ANDQ         $0x1f, SI
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     offsets<>+0(SB), Y0, Y0
+	MOVQ         rows_len+64(FP), SI
+	MOVQ         DX, DI
+
+loop102:
+	CMPQ       SI, $0x01
+	JLT        skip103
+	MOVLQSX    (DI), R8
+	IMULQ      BX, R8
+	ADDQ       CX, R8
+	PREFETCHT0 (R8)
+	PREFETCHT0 -1(R8)(BX*1)
+	ADDQ       $0x04, DI
+	SUBQ       $0x01, SI
+	JMP        loop102
+
+skip103:
+	MOVQ out_base+0(FP), SI
+	MOVQ query_base+24(FP), DI
+	MOVQ rows_len+64(FP), R8
+
+rows104:
+	MOVQ    $0x00000001, R9
+	CMPQ    R8, R9
+	CMOVQLT R8, R9
+	MOVLQSX -4(DX)(R9*4), R9
+	IMULQ   BX, R9
+	ADDQ    CX, R9
+	VPXOR   Y1, Y1, Y1
+	MOVQ    $0x00000002, R10
+	CMPQ    R8, R10
+	CMOVQLT R8, R10
+	MOVLQSX -4(DX)(R10*4), R10
+	IMULQ   BX, R10
+	ADDQ    CX, R10
+	VPXOR   Y2, Y2, Y2
+	MOVQ    $0x00000003, R11
+	CMPQ    R8, R11
+	CMOVQLT R8, R11
+	MOVLQSX -4(DX)(R11*4), R11
+	IMULQ   BX, R11
+	ADDQ    CX, R11
+	VPXOR   Y3, Y3, Y3
+	MOVQ    $0x00000004, R12
+	CMPQ    R8, R12
+	CMOVQLT R8, R12
+	MOVLQSX -4(DX)(R12*4), R12
+	IMULQ   BX, R12
+	ADDQ    CX, R12
+	VPXOR   Y4, Y4, Y4
+	XORL    R13, R13
+	TESTQ   AX, AX
+	JZ      skip105
+
+vector106:
+	VMOVUPD (DI)(R13*8), Y5
+	VMOVUPD (R9)(R13*8), Y6
+	VSUBPD  Y6, Y5, Y6
+	VANDPD  noSign<>+0(SB), Y6, Y6
+	VADDPD  Y6, Y1, Y1
+	VMOVUPD (R10)(R13*8), Y6
+	VSUBPD  Y6, Y5, Y6
+	VANDPD  noSign<>+0(SB), Y6, Y6
+	VADDPD  Y6, Y2, Y2
+	VMOVUPD (R11)(R13*8), Y6
+	VSUBPD  Y6, Y5, Y6
+	VANDPD  noSign<>+0(SB), Y6, Y6
+	VADDPD  Y6, Y3, Y3
+	VMOVUPD (R12)(R13*8), Y6
+	VSUBPD  Y6, Y5, Y6
+	VANDPD  noSign<>+0(SB), Y6, Y6
+	VADDPD  Y6, Y4, Y4
+	ADDQ    $0x04, R13
+	CMPQ    R13, AX
+	JLT     vector106
+
+skip105:
+	TESTQ      $0x0000001f, BX
+	JZ         skip107
+	VMOVUPD    (DI)(R13*8), Y5
+	VMASKMOVPD (R9)(R13*8), Y0, Y6
+	VSUBPD     Y6, Y5, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VADDPD     Y6, Y1, Y1
+	VMASKMOVPD (R10)(R13*8), Y0, Y6
+	VSUBPD     Y6, Y5, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VADDPD     Y6, Y2, Y2
+	VMASKMOVPD (R11)(R13*8), Y0, Y6
+	VSUBPD     Y6, Y5, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VADDPD     Y6, Y3, Y3
+	VMASKMOVPD (R12)(R13*8), Y0, Y6
+	VSUBPD     Y6, Y5, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VADDPD     Y6, Y4, Y4
+	ADDQ       $0x04, R13
+
+skip107:
+	VUNPCKHPD  Y2, Y1, Y5
+	VUNPCKLPD  Y2, Y1, Y1
+	VADDPD     Y5, Y1, Y1
+	VUNPCKHPD  Y4, Y3, Y5
+	VUNPCKLPD  Y4, Y3, Y3
+	VADDPD     Y5, Y3, Y3
+	VPERM2F128 $0x21, Y3, Y1, Y5
+	VBLENDPD   $0x0c, Y3, Y1, Y1
+	VADDPD     Y5, Y1, Y1
+	VMOVUPD    Y1, (SI)
+	ADDQ       $0x20, SI
+	ADDQ       $0x10, DX
+	SUBQ       $0x04, R8
+	JGT        rows104
+	VZEROUPPER
+	RET
+
+kind101:
 	RET
 
 // func gapsL1AVX2(out []float64, low []float64, high []float64, points []float64, ids []int32)
@@ -637,9 +1813,9 @@ TEXT ·gapsL1AVX2(SB), NOSPLIT, $0-120
 	MOVQ ids_len+104(FP), DI
 	MOVQ out_base+0(FP), R8
 
-loop45:
+loop108:
 	CMPQ    DI, $0x04
-	JLT     skip46
+	JLT     skip109
 	MOVLQSX (BX), R9
 	IMULQ   SI, R9
 	ADDQ    DX, R9
@@ -662,64 +1838,54 @@ loop45:
 	VPXOR   Y3, Y3, Y3
 	XORL    R13, R13
 
-vector47:
-	VMOVUPD      (AX)(R13*1), Y4
-	VMOVUPD      (CX)(R13*1), Y5
-	VMOVUPD      (R9)(R13*1), Y6
-	VMAXPD       Y4, Y6, Y7
-	VMINPD       Y5, Y7, Y7
-	VSUBPD       Y7, Y6, Y6
-	VANDPD       noSign<>+0(SB), Y6, Y6
-	VADDPD       Y6, Y0, Y0
-	VMOVUPD      (R10)(R13*1), Y6
-	VMAXPD       Y4, Y6, Y7
-	VMINPD       Y5, Y7, Y7
-	VSUBPD       Y7, Y6, Y6
-	VANDPD       noSign<>+0(SB), Y6, Y6
-	VADDPD       Y6, Y1, Y1
-	VMOVUPD      (R11)(R13*1), Y6
-	VMAXPD       Y4, Y6, Y7
-	VMINPD       Y5, Y7, Y7
-	VSUBPD       Y7, Y6, Y6
-	VANDPD       noSign<>+0(SB), Y6, Y6
-	VADDPD       Y6, Y2, Y2
-	VMOVUPD      (R12)(R13*1), Y6
-	VMAXPD       Y4, Y6, Y4
-	VMINPD       Y5, Y4, Y4
-	VSUBPD       Y4, Y6, Y6
-	VANDPD       noSign<>+0(SB), Y6, Y6
-	VADDPD       Y6, Y3, Y3
-	ADDQ         $0x20, R13
-	CMPQ         R13, SI
-	JLT          vector47
-	VPERMILPD    $0x05, Y0, Y4
-	VADDPD       Y4, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X4
-	VADDPD       X4, X0, X0
-	VMOVSD       X0, (R8)
-	VPERMILPD    $0x05, Y1, Y0
-	VADDPD       Y0, Y1, Y1
-	VEXTRACTF128 $0x01, Y1, X0
-	VADDPD       X0, X1, X1
-	VMOVSD       X1, 8(R8)
-	VPERMILPD    $0x05, Y2, Y0
-	VADDPD       Y0, Y2, Y2
-	VEXTRACTF128 $0x01, Y2, X0
-	VADDPD       X0, X2, X2
-	VMOVSD       X2, 16(R8)
-	VPERMILPD    $0x05, Y3, Y0
-	VADDPD       Y0, Y3, Y3
-	VEXTRACTF128 $0x01, Y3, X0
-	VADDPD       X0, X3, X3
-	VMOVSD       X3, 24(R8)
-	ADDQ         $0x20, R8
-	SUBQ         $0x04, DI
-	JMP          loop45
+vector110:
+	VMOVUPD    (AX)(R13*1), Y4
+	VMOVUPD    (CX)(R13*1), Y5
+	VMOVUPD    (R9)(R13*1), Y6
+	VMAXPD     Y4, Y6, Y7
+	VMINPD     Y5, Y7, Y7
+	VSUBPD     Y7, Y6, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VADDPD     Y6, Y0, Y0
+	VMOVUPD    (R10)(R13*1), Y6
+	VMAXPD     Y4, Y6, Y7
+	VMINPD     Y5, Y7, Y7
+	VSUBPD     Y7, Y6, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VADDPD     Y6, Y1, Y1
+	VMOVUPD    (R11)(R13*1), Y6
+	VMAXPD     Y4, Y6, Y7
+	VMINPD     Y5, Y7, Y7
+	VSUBPD     Y7, Y6, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VADDPD     Y6, Y2, Y2
+	VMOVUPD    (R12)(R13*1), Y6
+	VMAXPD     Y4, Y6, Y4
+	VMINPD     Y5, Y4, Y4
+	VSUBPD     Y4, Y6, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VADDPD     Y6, Y3, Y3
+	ADDQ       $0x20, R13
+	CMPQ       R13, SI
+	JLT        vector110
+	VUNPCKHPD  Y1, Y0, Y4
+	VUNPCKLPD  Y1, Y0, Y0
+	VADDPD     Y4, Y0, Y0
+	VUNPCKHPD  Y3, Y2, Y4
+	VUNPCKLPD  Y3, Y2, Y2
+	VADDPD     Y4, Y2, Y2
+	VPERM2F128 $0x21, Y2, Y0, Y4
+	VBLENDPD   $0x0c, Y2, Y0, Y0
+	VADDPD     Y4, Y0, Y0
+	VMOVUPD    Y0, (R8)
+	ADDQ       $0x20, R8
+	SUBQ       $0x04, DI
+	JMP        loop108
 
-skip46:
-loop48:
+skip109:
+loop111:
 	CMPQ    DI, $0x01
-	JLT     skip49
+	JLT     skip112
 	MOVLQSX (BX), R9
 	IMULQ   SI, R9
 	ADDQ    DX, R9
@@ -727,7 +1893,7 @@ loop48:
 	VPXOR   Y0, Y0, Y0
 	XORL    R10, R10
 
-vector50:
+vector113:
 	VMOVUPD      (AX)(R10*1), Y1
 	VMOVUPD      (CX)(R10*1), Y2
 	VMOVUPD      (R9)(R10*1), Y3
@@ -738,7 +1904,7 @@ vector50:
 	VADDPD       Y3, Y0, Y0
 	ADDQ         $0x20, R10
 	CMPQ         R10, SI
-	JLT          vector50
+	JLT          vector113
 	VPERMILPD    $0x05, Y0, Y1
 	VADDPD       Y1, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -746,9 +1912,9 @@ vector50:
 	VMOVSD       X0, (R8)
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JMP          loop48
+	JMP          loop111
 
-skip49:
+skip112:
 	VZEROUPPER
 	RET
 
@@ -762,9 +1928,9 @@ TEXT ·distancesLMaxAVX2(SB), NOSPLIT, $0-72
 	MOVQ out_len+8(FP), BX
 	MOVQ out_base+0(FP), SI
 
-loop51:
+loop114:
 	CMPQ  BX, $0x04
-	JLT   skip52
+	JLT   skip115
 	MOVQ  CX, DI
 	ADDQ  DX, CX
 	VPXOR Y0, Y0, Y0
@@ -779,64 +1945,54 @@ loop51:
 	VPXOR Y3, Y3, Y3
 	XORL  R11, R11
 
-vector53:
-	VMOVUPD      (AX)(R11*1), Y4
-	VSUBPD       (DI)(R11*1), Y4, Y5
-	VANDPD       noSign<>+0(SB), Y5, Y5
-	VMAXPD       Y5, Y0, Y0
-	VSUBPD       (R8)(R11*1), Y4, Y5
-	VANDPD       noSign<>+0(SB), Y5, Y5
-	VMAXPD       Y5, Y1, Y1
-	VSUBPD       (R9)(R11*1), Y4, Y5
-	VANDPD       noSign<>+0(SB), Y5, Y5
-	VMAXPD       Y5, Y2, Y2
-	VSUBPD       (R10)(R11*1), Y4, Y4
-	VANDPD       noSign<>+0(SB), Y4, Y4
-	VMAXPD       Y4, Y3, Y3
-	ADDQ         $0x20, R11
-	CMPQ         R11, DX
-	JLT          vector53
-	VPERMILPD    $0x05, Y0, Y4
-	VMAXPD       Y4, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X4
-	VMAXPD       X4, X0, X0
-	VMOVSD       X0, (SI)
-	VPERMILPD    $0x05, Y1, Y0
-	VMAXPD       Y0, Y1, Y1
-	VEXTRACTF128 $0x01, Y1, X0
-	VMAXPD       X0, X1, X1
-	VMOVSD       X1, 8(SI)
-	VPERMILPD    $0x05, Y2, Y0
-	VMAXPD       Y0, Y2, Y2
-	VEXTRACTF128 $0x01, Y2, X0
-	VMAXPD       X0, X2, X2
-	VMOVSD       X2, 16(SI)
-	VPERMILPD    $0x05, Y3, Y0
-	VMAXPD       Y0, Y3, Y3
-	VEXTRACTF128 $0x01, Y3, X0
-	VMAXPD       X0, X3, X3
-	VMOVSD       X3, 24(SI)
-	ADDQ         $0x20, SI
-	SUBQ         $0x04, BX
-	JMP          loop51
+vector116:
+	VMOVUPD    (AX)(R11*1), Y4
+	VSUBPD     (DI)(R11*1), Y4, Y5
+	VANDPD     noSign<>+0(SB), Y5, Y5
+	VMAXPD     Y5, Y0, Y0
+	VSUBPD     (R8)(R11*1), Y4, Y5
+	VANDPD     noSign<>+0(SB), Y5, Y5
+	VMAXPD     Y5, Y1, Y1
+	VSUBPD     (R9)(R11*1), Y4, Y5
+	VANDPD     noSign<>+0(SB), Y5, Y5
+	VMAXPD     Y5, Y2, Y2
+	VSUBPD     (R10)(R11*1), Y4, Y4
+	VANDPD     noSign<>+0(SB), Y4, Y4
+	VMAXPD     Y4, Y3, Y3
+	ADDQ       $0x20, R11
+	CMPQ       R11, DX
+	JLT        vector116
+	VUNPCKHPD  Y1, Y0, Y4
+	VUNPCKLPD  Y1, Y0, Y0
+	VMAXPD     Y4, Y0, Y0
+	VUNPCKHPD  Y3, Y2, Y4
+	VUNPCKLPD  Y3, Y2, Y2
+	VMAXPD     Y4, Y2, Y2
+	VPERM2F128 $0x21, Y2, Y0, Y4
+	VBLENDPD   $0x0c, Y2, Y0, Y0
+	VMAXPD     Y4, Y0, Y0
+	VMOVUPD    Y0, (SI)
+	ADDQ       $0x20, SI
+	SUBQ       $0x04, BX
+	JMP        loop114
 
-skip52:
-loop54:
+skip115:
+loop117:
 	CMPQ  BX, $0x01
-	JLT   skip55
+	JLT   skip118
 	MOVQ  CX, DI
 	ADDQ  DX, CX
 	VPXOR Y0, Y0, Y0
 	XORL  R8, R8
 
-vector56:
+vector119:
 	VMOVUPD      (AX)(R8*1), Y1
 	VSUBPD       (DI)(R8*1), Y1, Y1
 	VANDPD       noSign<>+0(SB), Y1, Y1
 	VMAXPD       Y1, Y0, Y0
 	ADDQ         $0x20, R8
 	CMPQ         R8, DX
-	JLT          vector56
+	JLT          vector119
 	VPERMILPD    $0x05, Y0, Y1
 	VMAXPD       Y1, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -844,10 +2000,576 @@ vector56:
 	VMOVSD       X0, (SI)
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, BX
-	JMP          loop54
+	JMP          loop117
 
-skip55:
+skip118:
 	VZEROUPPER
+	RET
+
+// func measureLMaxAVX2(out []float64, query []float64, src *byte, rows []int32)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·measureLMaxAVX2(SB), NOSPLIT, $0-80
+	MOVQ         src+48(FP), AX
+	CMPQ         (AX), $0x00
+	JEQ          kind120
+	CMPQ         48(AX), $0x00
+	JEQ          kind120
+	MOVQ         48(AX), CX
+	MOVQ         72(AX), DX
+	MOVQ         (AX), BX
+	MOVQ         rows_base+56(FP), SI
+	MOVQ         96(AX), AX
+	IMUL3Q       $0x04, AX, DI
+	ANDQ         $-4, AX
+	MOVQ         DI, R8
+	ANDQ         $0x0f, R8
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     offsets<>+0(SB), Y0, Y0
+	MOVQ         rows_len+64(FP), R8
+	MOVQ         SI, R9
+
+loop121:
+	CMPQ       R8, $0x01
+	JLT        skip122
+	MOVLQSX    (R9), R10
+	IMULQ      DI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 -1(R10)(DI*1)
+	ADDQ       $0x04, R9
+	SUBQ       $0x01, R8
+	JMP        loop121
+
+skip122:
+	MOVQ out_base+0(FP), R8
+	MOVQ query_base+24(FP), R9
+	MOVQ rows_len+64(FP), R10
+
+rows123:
+	MOVQ    $0x00000001, R11
+	CMPQ    R10, R11
+	CMOVQLT R10, R11
+	MOVLQSX -4(SI)(R11*4), R11
+	IMULQ   DI, R11
+	ADDQ    BX, R11
+	VPXOR   Y1, Y1, Y1
+	MOVQ    $0x00000002, R12
+	CMPQ    R10, R12
+	CMOVQLT R10, R12
+	MOVLQSX -4(SI)(R12*4), R12
+	IMULQ   DI, R12
+	ADDQ    BX, R12
+	VPXOR   Y2, Y2, Y2
+	MOVQ    $0x00000003, R13
+	CMPQ    R10, R13
+	CMOVQLT R10, R13
+	MOVLQSX -4(SI)(R13*4), R13
+	IMULQ   DI, R13
+	ADDQ    BX, R13
+	VPXOR   Y3, Y3, Y3
+	MOVQ    $0x00000004, R14
+	CMPQ    R10, R14
+	CMOVQLT R10, R14
+	MOVLQSX -4(SI)(R14*4), R14
+	IMULQ   DI, R14
+	ADDQ    BX, R14
+	VPXOR   Y4, Y4, Y4
+	XORL    R15, R15
+	TESTQ   AX, AX
+	JZ      skip124
+
+vector125:
+	VMOVUPD   (R9)(R15*8), Y5
+	VCVTPS2PD (R11)(R15*4), Y6
+	VSUBPD    (CX)(R15*8), Y6, Y6
+	VDIVPD    (DX)(R15*8), Y6, Y6
+	VSUBPD    Y6, Y5, Y6
+	VANDPD    noSign<>+0(SB), Y6, Y6
+	VMAXPD    Y6, Y1, Y1
+	VCVTPS2PD (R12)(R15*4), Y6
+	VSUBPD    (CX)(R15*8), Y6, Y6
+	VDIVPD    (DX)(R15*8), Y6, Y6
+	VSUBPD    Y6, Y5, Y6
+	VANDPD    noSign<>+0(SB), Y6, Y6
+	VMAXPD    Y6, Y2, Y2
+	VCVTPS2PD (R13)(R15*4), Y6
+	VSUBPD    (CX)(R15*8), Y6, Y6
+	VDIVPD    (DX)(R15*8), Y6, Y6
+	VSUBPD    Y6, Y5, Y6
+	VANDPD    noSign<>+0(SB), Y6, Y6
+	VMAXPD    Y6, Y3, Y3
+	VCVTPS2PD (R14)(R15*4), Y6
+	VSUBPD    (CX)(R15*8), Y6, Y6
+	VDIVPD    (DX)(R15*8), Y6, Y6
+	VSUBPD    Y6, Y5, Y6
+	VANDPD    noSign<>+0(SB), Y6, Y6
+	VMAXPD    Y6, Y4, Y4
+	ADDQ      $0x04, R15
+	CMPQ      R15, AX
+	JLT       vector125
+
+skip124:
+	TESTQ      $0x0000000f, DI
+	JZ         skip126
+	VMOVUPD    (R9)(R15*8), Y5
+	VMASKMOVPS (R11)(R15*4), X0, X6
+	VCVTPS2PD  X6, Y6
+	VSUBPD     (CX)(R15*8), Y6, Y6
+	VDIVPD     (DX)(R15*8), Y6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VMAXPD     Y6, Y1, Y1
+	VMASKMOVPS (R12)(R15*4), X0, X6
+	VCVTPS2PD  X6, Y6
+	VSUBPD     (CX)(R15*8), Y6, Y6
+	VDIVPD     (DX)(R15*8), Y6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VMAXPD     Y6, Y2, Y2
+	VMASKMOVPS (R13)(R15*4), X0, X6
+	VCVTPS2PD  X6, Y6
+	VSUBPD     (CX)(R15*8), Y6, Y6
+	VDIVPD     (DX)(R15*8), Y6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VMAXPD     Y6, Y3, Y3
+	VMASKMOVPS (R14)(R15*4), X0, X6
+	VCVTPS2PD  X6, Y6
+	VSUBPD     (CX)(R15*8), Y6, Y6
+	VDIVPD     (DX)(R15*8), Y6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VMAXPD     Y6, Y4, Y4
+	ADDQ       $0x04, R15
+
+skip126:
+	VUNPCKHPD  Y2, Y1, Y5
+	VUNPCKLPD  Y2, Y1, Y1
+	VMAXPD     Y5, Y1, Y1
+	VUNPCKHPD  Y4, Y3, Y5
+	VUNPCKLPD  Y4, Y3, Y3
+	VMAXPD     Y5, Y3, Y3
+	VPERM2F128 $0x21, Y3, Y1, Y5
+	VBLENDPD   $0x0c, Y3, Y1, Y1
+	VMAXPD     Y5, Y1, Y1
+	VMOVUPD    Y1, (R8)
+	ADDQ       $0x20, R8
+	ADDQ       $0x10, SI
+	SUBQ       $0x04, R10
+	JGT        rows123
+	VZEROUPPER
+	RET
+
+kind120:
+	CMPQ         (AX), $0x00
+	JEQ          kind127
+	MOVQ         (AX), CX
+	MOVQ         rows_base+56(FP), DX
+	MOVQ         96(AX), AX
+	IMUL3Q       $0x04, AX, BX
+	ANDQ         $-4, AX
+	MOVQ         BX, SI
+	ANDQ         $0x0f, SI
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     offsets<>+0(SB), Y0, Y0
+	MOVQ         rows_len+64(FP), SI
+	MOVQ         DX, DI
+
+loop128:
+	CMPQ       SI, $0x01
+	JLT        skip129
+	MOVLQSX    (DI), R8
+	IMULQ      BX, R8
+	ADDQ       CX, R8
+	PREFETCHT0 (R8)
+	PREFETCHT0 -1(R8)(BX*1)
+	ADDQ       $0x04, DI
+	SUBQ       $0x01, SI
+	JMP        loop128
+
+skip129:
+	MOVQ out_base+0(FP), SI
+	MOVQ query_base+24(FP), DI
+	MOVQ rows_len+64(FP), R8
+
+rows130:
+	MOVQ    $0x00000001, R9
+	CMPQ    R8, R9
+	CMOVQLT R8, R9
+	MOVLQSX -4(DX)(R9*4), R9
+	IMULQ   BX, R9
+	ADDQ    CX, R9
+	VPXOR   Y1, Y1, Y1
+	MOVQ    $0x00000002, R10
+	CMPQ    R8, R10
+	CMOVQLT R8, R10
+	MOVLQSX -4(DX)(R10*4), R10
+	IMULQ   BX, R10
+	ADDQ    CX, R10
+	VPXOR   Y2, Y2, Y2
+	MOVQ    $0x00000003, R11
+	CMPQ    R8, R11
+	CMOVQLT R8, R11
+	MOVLQSX -4(DX)(R11*4), R11
+	IMULQ   BX, R11
+	ADDQ    CX, R11
+	VPXOR   Y3, Y3, Y3
+	MOVQ    $0x00000004, R12
+	CMPQ    R8, R12
+	CMOVQLT R8, R12
+	MOVLQSX -4(DX)(R12*4), R12
+	IMULQ   BX, R12
+	ADDQ    CX, R12
+	VPXOR   Y4, Y4, Y4
+	XORL    R13, R13
+	TESTQ   AX, AX
+	JZ      skip131
+
+vector132:
+	VMOVUPD   (DI)(R13*8), Y5
+	VCVTPS2PD (R9)(R13*4), Y6
+	VSUBPD    Y6, Y5, Y6
+	VANDPD    noSign<>+0(SB), Y6, Y6
+	VMAXPD    Y6, Y1, Y1
+	VCVTPS2PD (R10)(R13*4), Y6
+	VSUBPD    Y6, Y5, Y6
+	VANDPD    noSign<>+0(SB), Y6, Y6
+	VMAXPD    Y6, Y2, Y2
+	VCVTPS2PD (R11)(R13*4), Y6
+	VSUBPD    Y6, Y5, Y6
+	VANDPD    noSign<>+0(SB), Y6, Y6
+	VMAXPD    Y6, Y3, Y3
+	VCVTPS2PD (R12)(R13*4), Y6
+	VSUBPD    Y6, Y5, Y6
+	VANDPD    noSign<>+0(SB), Y6, Y6
+	VMAXPD    Y6, Y4, Y4
+	ADDQ      $0x04, R13
+	CMPQ      R13, AX
+	JLT       vector132
+
+skip131:
+	TESTQ      $0x0000000f, BX
+	JZ         skip133
+	VMOVUPD    (DI)(R13*8), Y5
+	VMASKMOVPS (R9)(R13*4), X0, X6
+	VCVTPS2PD  X6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VMAXPD     Y6, Y1, Y1
+	VMASKMOVPS (R10)(R13*4), X0, X6
+	VCVTPS2PD  X6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VMAXPD     Y6, Y2, Y2
+	VMASKMOVPS (R11)(R13*4), X0, X6
+	VCVTPS2PD  X6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VMAXPD     Y6, Y3, Y3
+	VMASKMOVPS (R12)(R13*4), X0, X6
+	VCVTPS2PD  X6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VMAXPD     Y6, Y4, Y4
+	ADDQ       $0x04, R13
+
+skip133:
+	VUNPCKHPD  Y2, Y1, Y5
+	VUNPCKLPD  Y2, Y1, Y1
+	VMAXPD     Y5, Y1, Y1
+	VUNPCKHPD  Y4, Y3, Y5
+	VUNPCKLPD  Y4, Y3, Y3
+	VMAXPD     Y5, Y3, Y3
+	VPERM2F128 $0x21, Y3, Y1, Y5
+	VBLENDPD   $0x0c, Y3, Y1, Y1
+	VMAXPD     Y5, Y1, Y1
+	VMOVUPD    Y1, (SI)
+	ADDQ       $0x20, SI
+	ADDQ       $0x10, DX
+	SUBQ       $0x04, R8
+	JGT        rows130
+	VZEROUPPER
+	RET
+
+kind127:
+	CMPQ         24(AX), $0x00
+	JEQ          kind134
+	CMPQ         48(AX), $0x00
+	JEQ          kind134
+	MOVQ         48(AX), CX
+	MOVQ         72(AX), DX
+	MOVQ         24(AX), BX
+	MOVQ         rows_base+56(FP), SI
+	MOVQ         96(AX), AX
+	IMUL3Q       $0x08, AX, DI
+	ANDQ         $-4, AX
+	MOVQ         DI, R8
+	ANDQ         $0x1f, R8
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     offsets<>+0(SB), Y0, Y0
+	MOVQ         rows_len+64(FP), R8
+	MOVQ         SI, R9
+
+loop135:
+	CMPQ       R8, $0x01
+	JLT        skip136
+	MOVLQSX    (R9), R10
+	IMULQ      DI, R10
+	ADDQ       BX, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 -1(R10)(DI*1)
+	ADDQ       $0x04, R9
+	SUBQ       $0x01, R8
+	JMP        loop135
+
+skip136:
+	MOVQ out_base+0(FP), R8
+	MOVQ query_base+24(FP), R9
+	MOVQ rows_len+64(FP), R10
+
+rows137:
+	MOVQ    $0x00000001, R11
+	CMPQ    R10, R11
+	CMOVQLT R10, R11
+	MOVLQSX -4(SI)(R11*4), R11
+	IMULQ   DI, R11
+	ADDQ    BX, R11
+	VPXOR   Y1, Y1, Y1
+	MOVQ    $0x00000002, R12
+	CMPQ    R10, R12
+	CMOVQLT R10, R12
+	MOVLQSX -4(SI)(R12*4), R12
+	IMULQ   DI, R12
+	ADDQ    BX, R12
+	VPXOR   Y2, Y2, Y2
+	MOVQ    $0x00000003, R13
+	CMPQ    R10, R13
+	CMOVQLT R10, R13
+	MOVLQSX -4(SI)(R13*4), R13
+	IMULQ   DI, R13
+	ADDQ    BX, R13
+	VPXOR   Y3, Y3, Y3
+	MOVQ    $0x00000004, R14
+	CMPQ    R10, R14
+	CMOVQLT R10, R14
+	MOVLQSX -4(SI)(R14*4), R14
+	IMULQ   DI, R14
+	ADDQ    BX, R14
+	VPXOR   Y4, Y4, Y4
+	XORL    R15, R15
+	TESTQ   AX, AX
+	JZ      skip138
+
+vector139:
+	VMOVUPD (R9)(R15*8), Y5
+	VMOVUPD (R11)(R15*8), Y6
+	VSUBPD  (CX)(R15*8), Y6, Y6
+	VDIVPD  (DX)(R15*8), Y6, Y6
+	VSUBPD  Y6, Y5, Y6
+	VANDPD  noSign<>+0(SB), Y6, Y6
+	VMAXPD  Y6, Y1, Y1
+	VMOVUPD (R12)(R15*8), Y6
+	VSUBPD  (CX)(R15*8), Y6, Y6
+	VDIVPD  (DX)(R15*8), Y6, Y6
+	VSUBPD  Y6, Y5, Y6
+	VANDPD  noSign<>+0(SB), Y6, Y6
+	VMAXPD  Y6, Y2, Y2
+	VMOVUPD (R13)(R15*8), Y6
+	VSUBPD  (CX)(R15*8), Y6, Y6
+	VDIVPD  (DX)(R15*8), Y6, Y6
+	VSUBPD  Y6, Y5, Y6
+	VANDPD  noSign<>+0(SB), Y6, Y6
+	VMAXPD  Y6, Y3, Y3
+	VMOVUPD (R14)(R15*8), Y6
+	VSUBPD  (CX)(R15*8), Y6, Y6
+	VDIVPD  (DX)(R15*8), Y6, Y6
+	VSUBPD  Y6, Y5, Y6
+	VANDPD  noSign<>+0(SB), Y6, Y6
+	VMAXPD  Y6, Y4, Y4
+	ADDQ    $0x04, R15
+	CMPQ    R15, AX
+	JLT     vector139
+
+skip138:
+	TESTQ      $0x0000001f, DI
+	JZ         skip140
+	VMOVUPD    (R9)(R15*8), Y5
+	VMASKMOVPD (R11)(R15*8), Y0, Y6
+	VSUBPD     (CX)(R15*8), Y6, Y6
+	VDIVPD     (DX)(R15*8), Y6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VMAXPD     Y6, Y1, Y1
+	VMASKMOVPD (R12)(R15*8), Y0, Y6
+	VSUBPD     (CX)(R15*8), Y6, Y6
+	VDIVPD     (DX)(R15*8), Y6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VMAXPD     Y6, Y2, Y2
+	VMASKMOVPD (R13)(R15*8), Y0, Y6
+	VSUBPD     (CX)(R15*8), Y6, Y6
+	VDIVPD     (DX)(R15*8), Y6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VMAXPD     Y6, Y3, Y3
+	VMASKMOVPD (R14)(R15*8), Y0, Y6
+	VSUBPD     (CX)(R15*8), Y6, Y6
+	VDIVPD     (DX)(R15*8), Y6, Y6
+	VSUBPD     Y6, Y5, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VMAXPD     Y6, Y4, Y4
+	ADDQ       $0x04, R15
+
+skip140:
+	VUNPCKHPD  Y2, Y1, Y5
+	VUNPCKLPD  Y2, Y1, Y1
+	VMAXPD     Y5, Y1, Y1
+	VUNPCKHPD  Y4, Y3, Y5
+	VUNPCKLPD  Y4, Y3, Y3
+	VMAXPD     Y5, Y3, Y3
+	VPERM2F128 $0x21, Y3, Y1, Y5
+	VBLENDPD   $0x0c, Y3, Y1, Y1
+	VMAXPD     Y5, Y1, Y1
+	VMOVUPD    Y1, (R8)
+	ADDQ       $0x20, R8
+	ADDQ       $0x10, SI
+	SUBQ       $0x04, R10
+	JGT        rows137
+	VZEROUPPER
+	RET
+
+kind134:
+	CMPQ         24(AX), $0x00
+	JEQ          kind141
+	MOVQ         24(AX), CX
+	MOVQ         rows_base+56(FP), DX
+	MOVQ         96(AX), AX
+	IMUL3Q       $0x08, AX, BX
+	ANDQ         $-4, AX
+	MOVQ         BX, SI
+	ANDQ         $0x1f, SI
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     offsets<>+0(SB), Y0, Y0
+	MOVQ         rows_len+64(FP), SI
+	MOVQ         DX, DI
+
+loop142:
+	CMPQ       SI, $0x01
+	JLT        skip143
+	MOVLQSX    (DI), R8
+	IMULQ      BX, R8
+	ADDQ       CX, R8
+	PREFETCHT0 (R8)
+	PREFETCHT0 -1(R8)(BX*1)
+	ADDQ       $0x04, DI
+	SUBQ       $0x01, SI
+	JMP        loop142
+
+skip143:
+	MOVQ out_base+0(FP), SI
+	MOVQ query_base+24(FP), DI
+	MOVQ rows_len+64(FP), R8
+
+rows144:
+	MOVQ    $0x00000001, R9
+	CMPQ    R8, R9
+	CMOVQLT R8, R9
+	MOVLQSX -4(DX)(R9*4), R9
+	IMULQ   BX, R9
+	ADDQ    CX, R9
+	VPXOR   Y1, Y1, Y1
+	MOVQ    $0x00000002, R10
+	CMPQ    R8, R10
+	CMOVQLT R8, R10
+	MOVLQSX -4(DX)(R10*4), R10
+	IMULQ   BX, R10
+	ADDQ    CX, R10
+	VPXOR   Y2, Y2, Y2
+	MOVQ    $0x00000003, R11
+	CMPQ    R8, R11
+	CMOVQLT R8, R11
+	MOVLQSX -4(DX)(R11*4), R11
+	IMULQ   BX, R11
+	ADDQ    CX, R11
+	VPXOR   Y3, Y3, Y3
+	MOVQ    $0x00000004, R12
+	CMPQ    R8, R12
+	CMOVQLT R8, R12
+	MOVLQSX -4(DX)(R12*4), R12
+	IMULQ   BX, R12
+	ADDQ    CX, R12
+	VPXOR   Y4, Y4, Y4
+	XORL    R13, R13
+	TESTQ   AX, AX
+	JZ      skip145
+
+vector146:
+	VMOVUPD (DI)(R13*8), Y5
+	VMOVUPD (R9)(R13*8), Y6
+	VSUBPD  Y6, Y5, Y6
+	VANDPD  noSign<>+0(SB), Y6, Y6
+	VMAXPD  Y6, Y1, Y1
+	VMOVUPD (R10)(R13*8), Y6
+	VSUBPD  Y6, Y5, Y6
+	VANDPD  noSign<>+0(SB), Y6, Y6
+	VMAXPD  Y6, Y2, Y2
+	VMOVUPD (R11)(R13*8), Y6
+	VSUBPD  Y6, Y5, Y6
+	VANDPD  noSign<>+0(SB), Y6, Y6
+	VMAXPD  Y6, Y3, Y3
+	VMOVUPD (R12)(R13*8), Y6
+	VSUBPD  Y6, Y5, Y6
+	VANDPD  noSign<>+0(SB), Y6, Y6
+	VMAXPD  Y6, Y4, Y4
+	ADDQ    $0x04, R13
+	CMPQ    R13, AX
+	JLT     vector146
+
+skip145:
+	TESTQ      $0x0000001f, BX
+	JZ         skip147
+	VMOVUPD    (DI)(R13*8), Y5
+	VMASKMOVPD (R9)(R13*8), Y0, Y6
+	VSUBPD     Y6, Y5, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VMAXPD     Y6, Y1, Y1
+	VMASKMOVPD (R10)(R13*8), Y0, Y6
+	VSUBPD     Y6, Y5, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VMAXPD     Y6, Y2, Y2
+	VMASKMOVPD (R11)(R13*8), Y0, Y6
+	VSUBPD     Y6, Y5, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VMAXPD     Y6, Y3, Y3
+	VMASKMOVPD (R12)(R13*8), Y0, Y6
+	VSUBPD     Y6, Y5, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VMAXPD     Y6, Y4, Y4
+	ADDQ       $0x04, R13
+
+skip147:
+	VUNPCKHPD  Y2, Y1, Y5
+	VUNPCKLPD  Y2, Y1, Y1
+	VMAXPD     Y5, Y1, Y1
+	VUNPCKHPD  Y4, Y3, Y5
+	VUNPCKLPD  Y4, Y3, Y3
+	VMAXPD     Y5, Y3, Y3
+	VPERM2F128 $0x21, Y3, Y1, Y5
+	VBLENDPD   $0x0c, Y3, Y1, Y1
+	VMAXPD     Y5, Y1, Y1
+	VMOVUPD    Y1, (SI)
+	ADDQ       $0x20, SI
+	ADDQ       $0x10, DX
+	SUBQ       $0x04, R8
+	JGT        rows144
+	VZEROUPPER
+	RET
+
+kind141:
 	RET
 
 // func gapsLMaxAVX2(out []float64, low []float64, high []float64, points []float64, ids []int32)
@@ -862,9 +2584,9 @@ TEXT ·gapsLMaxAVX2(SB), NOSPLIT, $0-120
 	MOVQ ids_len+104(FP), DI
 	MOVQ out_base+0(FP), R8
 
-loop57:
+loop148:
 	CMPQ    DI, $0x04
-	JLT     skip58
+	JLT     skip149
 	MOVLQSX (BX), R9
 	IMULQ   SI, R9
 	ADDQ    DX, R9
@@ -887,64 +2609,54 @@ loop57:
 	VPXOR   Y3, Y3, Y3
 	XORL    R13, R13
 
-vector59:
-	VMOVUPD      (AX)(R13*1), Y4
-	VMOVUPD      (CX)(R13*1), Y5
-	VMOVUPD      (R9)(R13*1), Y6
-	VMAXPD       Y4, Y6, Y7
-	VMINPD       Y5, Y7, Y7
-	VSUBPD       Y7, Y6, Y6
-	VANDPD       noSign<>+0(SB), Y6, Y6
-	VMAXPD       Y6, Y0, Y0
-	VMOVUPD      (R10)(R13*1), Y6
-	VMAXPD       Y4, Y6, Y7
-	VMINPD       Y5, Y7, Y7
-	VSUBPD       Y7, Y6, Y6
-	VANDPD       noSign<>+0(SB), Y6, Y6
-	VMAXPD       Y6, Y1, Y1
-	VMOVUPD      (R11)(R13*1), Y6
-	VMAXPD       Y4, Y6, Y7
-	VMINPD       Y5, Y7, Y7
-	VSUBPD       Y7, Y6, Y6
-	VANDPD       noSign<>+0(SB), Y6, Y6
-	VMAXPD       Y6, Y2, Y2
-	VMOVUPD      (R12)(R13*1), Y6
-	VMAXPD       Y4, Y6, Y4
-	VMINPD       Y5, Y4, Y4
-	VSUBPD       Y4, Y6, Y6
-	VANDPD       noSign<>+0(SB), Y6, Y6
-	VMAXPD       Y6, Y3, Y3
-	ADDQ         $0x20, R13
-	CMPQ         R13, SI
-	JLT          vector59
-	VPERMILPD    $0x05, Y0, Y4
-	VMAXPD       Y4, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X4
-	VMAXPD       X4, X0, X0
-	VMOVSD       X0, (R8)
-	VPERMILPD    $0x05, Y1, Y0
-	VMAXPD       Y0, Y1, Y1
-	VEXTRACTF128 $0x01, Y1, X0
-	VMAXPD       X0, X1, X1
-	VMOVSD       X1, 8(R8)
-	VPERMILPD    $0x05, Y2, Y0
-	VMAXPD       Y0, Y2, Y2
-	VEXTRACTF128 $0x01, Y2, X0
-	VMAXPD       X0, X2, X2
-	VMOVSD       X2, 16(R8)
-	VPERMILPD    $0x05, Y3, Y0
-	VMAXPD       Y0, Y3, Y3
-	VEXTRACTF128 $0x01, Y3, X0
-	VMAXPD       X0, X3, X3
-	VMOVSD       X3, 24(R8)
-	ADDQ         $0x20, R8
-	SUBQ         $0x04, DI
-	JMP          loop57
+vector150:
+	VMOVUPD    (AX)(R13*1), Y4
+	VMOVUPD    (CX)(R13*1), Y5
+	VMOVUPD    (R9)(R13*1), Y6
+	VMAXPD     Y4, Y6, Y7
+	VMINPD     Y5, Y7, Y7
+	VSUBPD     Y7, Y6, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VMAXPD     Y6, Y0, Y0
+	VMOVUPD    (R10)(R13*1), Y6
+	VMAXPD     Y4, Y6, Y7
+	VMINPD     Y5, Y7, Y7
+	VSUBPD     Y7, Y6, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VMAXPD     Y6, Y1, Y1
+	VMOVUPD    (R11)(R13*1), Y6
+	VMAXPD     Y4, Y6, Y7
+	VMINPD     Y5, Y7, Y7
+	VSUBPD     Y7, Y6, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VMAXPD     Y6, Y2, Y2
+	VMOVUPD    (R12)(R13*1), Y6
+	VMAXPD     Y4, Y6, Y4
+	VMINPD     Y5, Y4, Y4
+	VSUBPD     Y4, Y6, Y6
+	VANDPD     noSign<>+0(SB), Y6, Y6
+	VMAXPD     Y6, Y3, Y3
+	ADDQ       $0x20, R13
+	CMPQ       R13, SI
+	JLT        vector150
+	VUNPCKHPD  Y1, Y0, Y4
+	VUNPCKLPD  Y1, Y0, Y0
+	VMAXPD     Y4, Y0, Y0
+	VUNPCKHPD  Y3, Y2, Y4
+	VUNPCKLPD  Y3, Y2, Y2
+	VMAXPD     Y4, Y2, Y2
+	VPERM2F128 $0x21, Y2, Y0, Y4
+	VBLENDPD   $0x0c, Y2, Y0, Y0
+	VMAXPD     Y4, Y0, Y0
+	VMOVUPD    Y0, (R8)
+	ADDQ       $0x20, R8
+	SUBQ       $0x04, DI
+	JMP        loop148
 
-skip58:
-loop60:
+skip149:
+loop151:
 	CMPQ    DI, $0x01
-	JLT     skip61
+	JLT     skip152
 	MOVLQSX (BX), R9
 	IMULQ   SI, R9
 	ADDQ    DX, R9
@@ -952,7 +2664,7 @@ loop60:
 	VPXOR   Y0, Y0, Y0
 	XORL    R10, R10
 
-vector62:
+vector153:
 	VMOVUPD      (AX)(R10*1), Y1
 	VMOVUPD      (CX)(R10*1), Y2
 	VMOVUPD      (R9)(R10*1), Y3
@@ -963,7 +2675,7 @@ vector62:
 	VMAXPD       Y3, Y0, Y0
 	ADDQ         $0x20, R10
 	CMPQ         R10, SI
-	JLT          vector62
+	JLT          vector153
 	VPERMILPD    $0x05, Y0, Y1
 	VMAXPD       Y1, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -971,9 +2683,9 @@ vector62:
 	VMOVSD       X0, (R8)
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JMP          loop60
+	JMP          loop151
 
-skip61:
+skip152:
 	VZEROUPPER
 	RET
 
@@ -989,9 +2701,9 @@ TEXT ·roughAVX2(SB), NOSPLIT, $0-80
 	SHLQ $0x02, BX
 	SHLQ $0x02, DI
 
-loop63:
+loop154:
 	CMPQ  CX, $0x04
-	JLT   skip64
+	JLT   skip155
 	LEAQ  (SI)(DI*1), R8
 	LEAQ  (R8)(DI*1), R9
 	LEAQ  (R9)(DI*1), R10
@@ -1001,7 +2713,7 @@ loop63:
 	VPXOR Y3, Y3, Y3
 	XORL  R11, R11
 
-vector65:
+vector156:
 	VMOVUPS      (DX)(R11*1), Y4
 	PREFETCHT0   8192(SI)(R11*4)
 	VSUBPS       (SI)(R11*1), Y4, Y5
@@ -1014,7 +2726,7 @@ vector65:
 	VFMADD231PS  Y5, Y5, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, BX
-	JLT          vector65
+	JLT          vector156
 	VHADDPS      Y1, Y0, Y0
 	VHADDPS      Y3, Y2, Y2
 	VHADDPS      Y2, Y0, Y0
@@ -1024,26 +2736,26 @@ vector65:
 	ADDQ         $0x10, AX
 	LEAQ         (R10)(DI*1), SI
 	SUBQ         $0x04, CX
-	JMP          loop63
+	JMP          loop154
 
-skip64:
-loop66:
+skip155:
+loop157:
 	CMPQ  CX, $0x01
-	JLT   skip67
+	JLT   skip158
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 	XORL  R8, R8
 
-vector68:
+vector159:
 	VMOVUPS      (DX)(R8*1), Y4
 	PREFETCHT0   8192(SI)(R8*1)
 	VSUBPS       (SI)(R8*1), Y4, Y4
 	VFMADD231PS  Y4, Y4, Y0
 	ADDQ         $0x20, R8
 	CMPQ         R8, BX
-	JLT          vector68
+	JLT          vector159
 	VHADDPS      Y1, Y0, Y0
 	VHADDPS      Y3, Y2, Y2
 	VHADDPS      Y2, Y0, Y0
@@ -1053,9 +2765,9 @@ vector68:
 	ADDQ         $0x04, AX
 	LEAQ         (SI)(DI*1), SI
 	SUBQ         $0x01, CX
-	JMP          loop66
+	JMP          loop157
 
-skip67:
+skip158:
 	VZEROUPPER
 	RET
 
@@ -1072,29 +2784,29 @@ TEXT ·extendAVX2(SB), NOSPLIT, $0-96
 	MOVQ sum_base+48(FP), DI
 	XORL R8, R8
 
-vector69:
+vector160:
 	VMOVUPD (BX)(R8*1), Y0
 	VMOVUPD (SI)(R8*1), Y1
 	VMOVUPD (DI)(R8*1), Y2
 	MOVQ    R8, R9
 
-point70:
+point161:
 	CMPQ    R9, DX
-	JGE     skip71
+	JGE     skip162
 	VMOVUPD (CX)(R9*1), Y3
 	VMINPD  Y3, Y0, Y0
 	VMAXPD  Y3, Y1, Y1
 	VADDPD  Y3, Y2, Y2
 	ADDQ    AX, R9
-	JMP     point70
+	JMP     point161
 
-skip71:
+skip162:
 	VMOVUPD Y0, (BX)(R8*1)
 	VMOVUPD Y1, (SI)(R8*1)
 	VMOVUPD Y2, (DI)(R8*1)
 	ADDQ    $0x20, R8
 	CMPQ    R8, AX
-	JLT     vector69
+	JLT     vector160
 	VZEROUPPER
 	RET
 
@@ -1123,7 +2835,7 @@ TEXT ·multiplyAVX2(SB), NOSPLIT, $0-72
 	VPXOR Y11, Y11, Y11
 	XORL  R10, R10
 
-column72:
+column163:
 	VMOVDQU      (AX), Y12
 	VMOVDQU      32(AX), Y13
 	VBROADCASTSD (DX)(R10*1), Y14
@@ -1147,7 +2859,7 @@ column72:
 	ADDQ         $0x40, AX
 	ADDQ         $0x08, R10
 	CMPQ         R10, CX
-	JLT          column72
+	JLT          column163
 	MOVQ         out_base+0(FP), AX
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
@@ -1176,9 +2888,9 @@ TEXT ·roundAVX2(SB), NOSPLIT, $0-128
 	MOVQ out_base+24(FP), DI
 	MOVQ ids_len+104(FP), R8
 
-loop73:
+loop164:
 	CMPQ    R8, $0x01
-	JLT     skip74
+	JLT     skip165
 	MOVLQSX (SI), R9
 	IMULQ   DX, R9
 	ADDQ    CX, R9
@@ -1186,13 +2898,13 @@ loop73:
 	VPXOR   Y1, Y1, Y1
 	XORL    R10, R10
 
-chunk75:
+chunk166:
 	VPXOR   Y2, Y2, Y2
 	LEAQ    1024(R10), R11
 	CMPQ    DX, R11
 	CMOVQLT DX, R11
 
-vector76:
+vector167:
 	VMOVUPD      (R9)(R10*1), Y3
 	VSUBPD       (AX)(R10*1), Y3, Y3
 	VANDPD       noSign<>+0(SB), Y3, Y3
@@ -1201,11 +2913,11 @@ vector76:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         $0x20, R10
 	CMPQ         R10, R11
-	JLT          vector76
+	JLT          vector167
 	VHADDPD      Y2, Y2, Y2
 	VMAXPD       Y2, Y1, Y1
 	CMPQ         R10, DX
-	JLT          chunk75
+	JLT          chunk166
 	VPERMILPD    $0x05, Y0, Y2
 	VMAXPD       Y2, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X2
@@ -1222,9 +2934,9 @@ vector76:
 	ADDQ         $0x04, SI
 	ADDQ         $0x18, DI
 	SUBQ         $0x01, R8
-	JMP          loop73
+	JMP          loop164
 
-skip74:
+skip165:
 	MOVQ    codes_base+0(FP), BX
 	VMOVDQU shifter<>+0(SB), Y0
 	VMOVDQU lowBytes<>+0(SB), Y1
@@ -1232,9 +2944,9 @@ skip74:
 	MOVQ    out_base+24(FP), DI
 	MOVQ    ids_len+104(FP), R8
 
-loop77:
+loop168:
 	CMPQ         R8, $0x01
-	JLT          skip78
+	JLT          skip169
 	MOVLQSX      (SI), R9
 	IMULQ        DX, R9
 	ADDQ         CX, R9
@@ -1245,7 +2957,7 @@ loop77:
 	VBROADCASTSD X2, Y2
 	XORL         R10, R10
 
-chunk79:
+chunk170:
 	MOVQ    BX, R11
 	VPXOR   Y5, Y5, Y5
 	ADDQ    $0x04, BX
@@ -1253,7 +2965,7 @@ chunk79:
 	CMPQ    DX, R12
 	CMOVQLT DX, R12
 
-vector80:
+vector171:
 	VMOVUPD      (R9)(R10*1), Y6
 	VSUBPD       (AX)(R10*1), Y6, Y6
 	VMULPD       Y2, Y6, Y6
@@ -1272,13 +2984,13 @@ vector80:
 	VADDPD       Y6, Y4, Y4
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
-	JLT          vector80
+	JLT          vector171
 	VCVTPD2DQY   Y5, X5
 	VPHADDD      X5, X5, X5
 	VPACKSSDW    X5, X5, X5
 	VMOVD        X5, (R11)
 	CMPQ         R10, DX
-	JLT          chunk79
+	JLT          chunk170
 	VPERMILPD    $0x05, Y3, Y2
 	VADDPD       Y2, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X2
@@ -1292,9 +3004,9 @@ vector80:
 	ADDQ         $0x04, SI
 	ADDQ         $0x18, DI
 	SUBQ         $0x01, R8
-	JMP          loop77
+	JMP          loop168
 
-skip78:
+skip169:
 	VZEROUPPER
 	RET
 
@@ -1339,7 +3051,7 @@ TEXT ·markAVX2(SB), NOSPLIT, $0-48
 	MOVSS        limit+32(FP), X0
 	VBROADCASTSS X0, Y0
 
-hit81:
+hit172:
 	VMOVDQU   (AX), Y1
 	VMOVDQU   32(AX), Y2
 	VCMPPS    $0x02, Y0, Y1, Y1
@@ -1353,7 +3065,7 @@ hit81:
 	ADDQ      SI, BX
 	ADDQ      CX, AX
 	CMPQ      AX, DX
-	JCS       hit81
+	JCS       hit172
 	MOVQ      BX, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -1371,7 +3083,7 @@ TEXT ·listAVX2(SB), NOSPLIT, $0-40
 	IMUL3Q  $0x48, SI, SI
 	ADDQ    DX, SI
 
-hit82:
+hit173:
 	MOVWQZX      68(DX), DI
 	MOVLQSX      196608(AX)(DI*4), R8
 	IMUL3Q       $0x00008000, DI, R9
@@ -1402,7 +3114,7 @@ hit82:
 	MOVL         R8, 196608(AX)(DI*4)
 	ADDQ         BX, DX
 	CMPQ         DX, SI
-	JCS          hit82
+	JCS          hit173
 	VZEROUPPER
 	RET
 
@@ -1688,20 +3400,20 @@ TEXT ·cutoffAVX2(SB), NOSPLIT, $128-44
 	VMOVDQU infinity<>+0(SB), Y2
 	VMOVDQU infinity<>+0(SB), Y3
 
-hits83:
+hits174:
 	VMINPS (AX), Y0, Y0
 	VMINPS 32(AX), Y1, Y1
 	ADDQ   CX, AX
 	CMPQ   AX, DX
-	JCC    done84
+	JCC    done175
 	VMINPS (AX), Y2, Y2
 	VMINPS 32(AX), Y3, Y3
 	ADDQ   CX, AX
 	CMPQ   AX, DX
-	JCC    done84
-	JMP    hits83
+	JCC    done175
+	JMP    hits174
 
-done84:
+done175:
 	VMOVUPS Y0, (SP)
 	VMOVUPS Y1, 32(SP)
 	VMOVUPS Y2, 64(SP)
@@ -1713,9 +3425,9 @@ done84:
 	VPXOR   Y6, Y6, Y6
 	VPXOR   Y7, Y7, Y7
 
-loop85:
+loop176:
 	CMPQ         CX, $0x01
-	JLT          skip86
+	JLT          skip177
 	VPBROADCASTD (AX), Y8
 	VCMPPS       $0x01, Y0, Y8, Y9
 	VPSUBD       Y9, Y4, Y4
@@ -1727,9 +3439,9 @@ loop85:
 	VPSUBD       Y9, Y7, Y7
 	ADDQ         $0x04, AX
 	SUBQ         $0x01, CX
-	JMP          loop85
+	JMP          loop176
 
-skip86:
+skip177:
 	VMOVDQU      minusInfinity<>+0(SB), Y9
 	MOVQ         k+32(FP), AX
 	VMOVQ        AX, X8
@@ -1791,9 +3503,9 @@ TEXT ·rankAVX2(SB), NOSPLIT, $0-24
 	VPXOR   Y6, Y6, Y6
 	VPXOR   Y7, Y7, Y7
 
-loop87:
+loop178:
 	CMPQ         DX, $0x01
-	JLT          skip88
+	JLT          skip179
 	VPBROADCASTD (CX), Y8
 	VPCMPGTD     Y8, Y0, Y9
 	VPSUBD       Y9, Y4, Y4
@@ -1805,9 +3517,9 @@ loop87:
 	VPSUBD       Y9, Y7, Y7
 	ADDQ         $0x04, CX
 	SUBQ         $0x01, DX
-	JMP          loop87
+	JMP          loop178
 
-skip88:
+skip179:
 	VMOVDQU Y4, (AX)
 	VMOVDQU Y5, 32(AX)
 	VMOVDQU Y6, 64(AX)
@@ -1825,9 +3537,9 @@ TEXT ·dotsAVX2(SB), NOSPLIT, $0-96
 	MOVQ query_len+32(FP), SI
 	MOVQ ids_len+80(FP), DI
 
-loop89:
+loop180:
 	CMPQ    DI, $0x04
-	JLT     skip90
+	JLT     skip181
 	VPXOR   Y0, Y0, Y0
 	VPXOR   Y1, Y1, Y1
 	VPXOR   Y2, Y2, Y2
@@ -1846,7 +3558,7 @@ loop89:
 	ADDQ    DX, R11
 	XORL    R12, R12
 
-vector91:
+vector182:
 	VMOVDQU      (CX)(R12*1), Y4
 	VPABSB       Y4, Y5
 	VMOVDQU      (R8)(R12*1), Y6
@@ -1871,7 +3583,7 @@ vector91:
 	VPADDD       Y6, Y3, Y3
 	ADDQ         $0x20, R12
 	CMPQ         R12, SI
-	JLT          vector91
+	JLT          vector182
 	VPHADDD      Y1, Y0, Y0
 	VPHADDD      Y3, Y2, Y2
 	VPHADDD      Y2, Y0, Y0
@@ -1881,12 +3593,12 @@ vector91:
 	ADDQ         $0x10, AX
 	ADDQ         $0x10, BX
 	SUBQ         $0x04, DI
-	JMP          loop89
+	JMP          loop180
 
-skip90:
-loop92:
+skip181:
+loop183:
 	CMPQ    DI, $0x01
-	JLT     skip93
+	JLT     skip184
 	VPXOR   Y0, Y0, Y0
 	VPXOR   Y1, Y1, Y1
 	VPXOR   Y2, Y2, Y2
@@ -1896,7 +3608,7 @@ loop92:
 	ADDQ    DX, R8
 	XORL    R9, R9
 
-vector94:
+vector185:
 	VMOVDQU      (CX)(R9*1), Y4
 	VPABSB       Y4, Y5
 	VMOVDQU      (R8)(R9*1), Y6
@@ -1906,7 +3618,7 @@ vector94:
 	VPADDD       Y6, Y0, Y0
 	ADDQ         $0x20, R9
 	CMPQ         R9, SI
-	JLT          vector94
+	JLT          vector185
 	VPHADDD      Y1, Y0, Y0
 	VPHADDD      Y3, Y2, Y2
 	VPHADDD      Y2, Y0, Y0
@@ -1916,9 +3628,9 @@ vector94:
 	ADDQ         $0x04, AX
 	ADDQ         $0x04, BX
 	SUBQ         $0x01, DI
-	JMP          loop92
+	JMP          loop183
 
-skip93:
+skip184:
 	VZEROUPPER
 	RET
 
@@ -1942,9 +3654,9 @@ TEXT ·differencesAVX2(SB), NOSPLIT, $0-96
 	MOVQ query_len+32(FP), SI
 	MOVQ ids_len+80(FP), DI
 
-loop95:
+loop186:
 	CMPQ    DI, $0x04
-	JLT     skip96
+	JLT     skip187
 	VPXOR   Y0, Y0, Y0
 	VPXOR   Y1, Y1, Y1
 	VPXOR   Y2, Y2, Y2
@@ -1963,7 +3675,7 @@ loop95:
 	ADDQ    DX, R11
 	XORL    R12, R12
 
-vector97:
+vector188:
 	VMOVDQU      (CX)(R12*1), Y4
 	VMOVDQU      (R8)(R12*1), Y5
 	VPSADBW      Y4, Y5, Y5
@@ -1979,7 +3691,7 @@ vector97:
 	VPADDD       Y5, Y3, Y3
 	ADDQ         $0x20, R12
 	CMPQ         R12, SI
-	JLT          vector97
+	JLT          vector188
 	VPHADDD      Y1, Y0, Y0
 	VPHADDD      Y3, Y2, Y2
 	VPHADDD      Y2, Y0, Y0
@@ -1989,12 +3701,12 @@ vector97:
 	ADDQ         $0x10, AX
 	ADDQ         $0x10, BX
 	SUBQ         $0x04, DI
-	JMP          loop95
+	JMP          loop186
 
-skip96:
-loop98:
+skip187:
+loop189:
 	CMPQ    DI, $0x01
-	JLT     skip99
+	JLT     skip190
 	VPXOR   Y0, Y0, Y0
 	VPXOR   Y1, Y1, Y1
 	VPXOR   Y2, Y2, Y2
@@ -2004,14 +3716,14 @@ loop98:
 	ADDQ    DX, R8
 	XORL    R9, R9
 
-vector100:
+vector191:
 	VMOVDQU      (CX)(R9*1), Y4
 	VMOVDQU      (R8)(R9*1), Y5
 	VPSADBW      Y4, Y5, Y5
 	VPADDD       Y5, Y0, Y0
 	ADDQ         $0x20, R9
 	CMPQ         R9, SI
-	JLT          vector100
+	JLT          vector191
 	VPHADDD      Y1, Y0, Y0
 	VPHADDD      Y3, Y2, Y2
 	VPHADDD      Y2, Y0, Y0
@@ -2021,9 +3733,9 @@ vector100:
 	ADDQ         $0x04, AX
 	ADDQ         $0x04, BX
 	SUBQ         $0x01, DI
-	JMP          loop98
+	JMP          loop189
 
-skip99:
+skip190:
 	VZEROUPPER
 	RET
 
@@ -2044,7 +3756,7 @@ TEXT ·filterDotAVX2(SB), $408-112
 	LEAQ (BX)(SI*4), BX
 	MOVQ probes_len+80(FP), SI
 	CMPQ SI, $0x06
-	JNE  skip102
+	JNE  skip193
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -2052,11 +3764,11 @@ TEXT ·filterDotAVX2(SB), $408-112
 	LEAQ (R9)(BX*1), R10
 	LEAQ (R10)(BX*1), BX
 
-panel103:
+panel194:
 	XORL R11, R11
 	MOVQ 16(SP), R12
 
-chunk104:
+chunk195:
 	VMOVDQU      minusOffset<>+0(SB), Y11
 	VPBROADCASTD (SI)(R11*1), Y0
 	VPMULLW      Y11, Y0, Y0
@@ -2083,7 +3795,7 @@ chunk104:
 	SUBQ         R13, R12
 	ADDQ         R11, R13
 
-step105:
+step196:
 	VMOVDQU      (CX), Y12
 	VMOVDQU      32(CX), Y13
 	VPBROADCASTD (SI)(R11*1), Y14
@@ -2119,7 +3831,7 @@ step105:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step105
+	JLT          step196
 	VMOVDQU      ones<>+0(SB), Y12
 	VPMADDWD     Y12, Y0, Y0
 	VPMADDWD     Y12, Y1, Y1
@@ -2134,7 +3846,7 @@ step105:
 	VPMADDWD     Y12, Y10, Y10
 	VPMADDWD     Y12, Y11, Y11
 	CMPQ         R11, $0x00000084
-	JLE          skip106
+	JLE          skip197
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -2148,9 +3860,9 @@ step105:
 	VPADDD       344(SP), Y10, Y10
 	VPADDD       376(SP), Y11, Y11
 
-skip106:
+skip197:
 	TESTQ   R12, R12
-	JZ      skip107
+	JZ      skip198
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -2164,9 +3876,9 @@ skip106:
 	VMOVDQU Y10, 344(SP)
 	VMOVDQU Y11, 376(SP)
 
-skip107:
+skip198:
 	TESTQ        R12, R12
-	JNZ          chunk104
+	JNZ          chunk195
 	VBROADCASTSS (DX), Y12
 	VBROADCASTSS 4(DX), Y13
 	VCVTDQ2PS    Y0, Y0
@@ -2244,7 +3956,7 @@ skip107:
 	VPAND        Y13, Y12, Y12
 	VMOVMSKPS    Y12, R11
 	CMPL         R11, $0x000000ff
-	JEQ          skip108
+	JEQ          skip199
 	VBROADCASTSS 8(DX), Y12
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -2342,27 +4054,27 @@ skip107:
 	TESTL        R11, R11
 	CMOVQNE      R12, AX
 
-skip108:
+skip199:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel103
-	JMP  done101
+	JCS  panel194
+	JMP  done192
 
-skip102:
+skip193:
 	CMPQ SI, $0x05
-	JNE  skip109
+	JNE  skip200
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
 	LEAQ (R8)(BX*1), R9
 	LEAQ (R9)(BX*1), BX
 
-panel110:
+panel201:
 	XORL R10, R10
 	MOVQ 16(SP), R11
 
-chunk111:
+chunk202:
 	VMOVDQU      minusOffset<>+0(SB), Y9
 	VPBROADCASTD (SI)(R10*1), Y0
 	VPMULLW      Y9, Y0, Y0
@@ -2386,7 +4098,7 @@ chunk111:
 	SUBQ         R12, R11
 	ADDQ         R10, R12
 
-step112:
+step203:
 	VMOVDQU      (CX), Y10
 	VMOVDQU      32(CX), Y11
 	VPBROADCASTD (SI)(R10*1), Y12
@@ -2417,7 +4129,7 @@ step112:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step112
+	JLT          step203
 	VMOVDQU      ones<>+0(SB), Y10
 	VPMADDWD     Y10, Y0, Y0
 	VPMADDWD     Y10, Y1, Y1
@@ -2430,7 +4142,7 @@ step112:
 	VPMADDWD     Y10, Y8, Y8
 	VPMADDWD     Y10, Y9, Y9
 	CMPQ         R10, $0x00000084
-	JLE          skip113
+	JLE          skip204
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -2442,9 +4154,9 @@ step112:
 	VPADDD       280(SP), Y8, Y8
 	VPADDD       312(SP), Y9, Y9
 
-skip113:
+skip204:
 	TESTQ   R11, R11
-	JZ      skip114
+	JZ      skip205
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -2456,9 +4168,9 @@ skip113:
 	VMOVDQU Y8, 280(SP)
 	VMOVDQU Y9, 312(SP)
 
-skip114:
+skip205:
 	TESTQ        R11, R11
-	JNZ          chunk111
+	JNZ          chunk202
 	VBROADCASTSS (DX), Y10
 	VBROADCASTSS 4(DX), Y11
 	VCVTDQ2PS    Y0, Y0
@@ -2524,7 +4236,7 @@ skip114:
 	VPAND        Y11, Y10, Y10
 	VMOVMSKPS    Y10, R10
 	CMPL         R10, $0x000000ff
-	JEQ          skip115
+	JEQ          skip206
 	VBROADCASTSS 8(DX), Y10
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -2606,26 +4318,26 @@ skip114:
 	TESTL        R10, R10
 	CMOVQNE      R11, AX
 
-skip115:
+skip206:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel110
-	JMP  done101
+	JCS  panel201
+	JMP  done192
 
-skip109:
+skip200:
 	CMPQ SI, $0x04
-	JNE  skip116
+	JNE  skip207
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
 	LEAQ (R8)(BX*1), BX
 
-panel117:
+panel208:
 	XORL R9, R9
 	MOVQ 16(SP), R10
 
-chunk118:
+chunk209:
 	VMOVDQU      minusOffset<>+0(SB), Y7
 	VPBROADCASTD (SI)(R9*1), Y0
 	VPMULLW      Y7, Y0, Y0
@@ -2646,7 +4358,7 @@ chunk118:
 	SUBQ         R11, R10
 	ADDQ         R9, R11
 
-step119:
+step210:
 	VMOVDQU      (CX), Y8
 	VMOVDQU      32(CX), Y9
 	VPBROADCASTD (SI)(R9*1), Y10
@@ -2672,7 +4384,7 @@ step119:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step119
+	JLT          step210
 	VMOVDQU      ones<>+0(SB), Y8
 	VPMADDWD     Y8, Y0, Y0
 	VPMADDWD     Y8, Y1, Y1
@@ -2683,7 +4395,7 @@ step119:
 	VPMADDWD     Y8, Y6, Y6
 	VPMADDWD     Y8, Y7, Y7
 	CMPQ         R9, $0x00000084
-	JLE          skip120
+	JLE          skip211
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -2693,9 +4405,9 @@ step119:
 	VPADDD       216(SP), Y6, Y6
 	VPADDD       248(SP), Y7, Y7
 
-skip120:
+skip211:
 	TESTQ   R10, R10
-	JZ      skip121
+	JZ      skip212
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -2705,9 +4417,9 @@ skip120:
 	VMOVDQU Y6, 216(SP)
 	VMOVDQU Y7, 248(SP)
 
-skip121:
+skip212:
 	TESTQ        R10, R10
-	JNZ          chunk118
+	JNZ          chunk209
 	VBROADCASTSS (DX), Y8
 	VBROADCASTSS 4(DX), Y9
 	VCVTDQ2PS    Y0, Y0
@@ -2761,7 +4473,7 @@ skip121:
 	VPAND        Y9, Y8, Y8
 	VMOVMSKPS    Y8, R9
 	CMPL         R9, $0x000000ff
-	JEQ          skip122
+	JEQ          skip213
 	VBROADCASTSS 8(DX), Y8
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -2827,25 +4539,25 @@ skip121:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-skip122:
+skip213:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel117
-	JMP  done101
+	JCS  panel208
+	JMP  done192
 
-skip116:
+skip207:
 	CMPQ SI, $0x03
-	JNE  skip123
+	JNE  skip214
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), BX
 
-panel124:
+panel215:
 	XORL R8, R8
 	MOVQ 16(SP), R9
 
-chunk125:
+chunk216:
 	VMOVDQU      minusOffset<>+0(SB), Y5
 	VPBROADCASTD (SI)(R8*1), Y0
 	VPMULLW      Y5, Y0, Y0
@@ -2863,7 +4575,7 @@ chunk125:
 	SUBQ         R10, R9
 	ADDQ         R8, R10
 
-step126:
+step217:
 	VMOVDQU      (CX), Y6
 	VMOVDQU      32(CX), Y7
 	VPBROADCASTD (SI)(R8*1), Y8
@@ -2884,7 +4596,7 @@ step126:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step126
+	JLT          step217
 	VMOVDQU      ones<>+0(SB), Y6
 	VPMADDWD     Y6, Y0, Y0
 	VPMADDWD     Y6, Y1, Y1
@@ -2893,7 +4605,7 @@ step126:
 	VPMADDWD     Y6, Y4, Y4
 	VPMADDWD     Y6, Y5, Y5
 	CMPQ         R8, $0x00000084
-	JLE          skip127
+	JLE          skip218
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -2901,9 +4613,9 @@ step126:
 	VPADDD       152(SP), Y4, Y4
 	VPADDD       184(SP), Y5, Y5
 
-skip127:
+skip218:
 	TESTQ   R9, R9
-	JZ      skip128
+	JZ      skip219
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -2911,9 +4623,9 @@ skip127:
 	VMOVDQU Y4, 152(SP)
 	VMOVDQU Y5, 184(SP)
 
-skip128:
+skip219:
 	TESTQ        R9, R9
-	JNZ          chunk125
+	JNZ          chunk216
 	VBROADCASTSS (DX), Y6
 	VBROADCASTSS 4(DX), Y7
 	VCVTDQ2PS    Y0, Y0
@@ -2955,7 +4667,7 @@ skip128:
 	VPAND        Y7, Y6, Y6
 	VMOVMSKPS    Y6, R8
 	CMPL         R8, $0x000000ff
-	JEQ          skip129
+	JEQ          skip220
 	VBROADCASTSS 8(DX), Y6
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -3005,24 +4717,24 @@ skip128:
 	TESTL        R8, R8
 	CMOVQNE      R9, AX
 
-skip129:
+skip220:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel124
-	JMP  done101
+	JCS  panel215
+	JMP  done192
 
-skip123:
+skip214:
 	CMPQ SI, $0x02
-	JNE  skip130
+	JNE  skip221
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), BX
 
-panel131:
+panel222:
 	XORL DI, DI
 	MOVQ 16(SP), R8
 
-chunk132:
+chunk223:
 	VMOVDQU      minusOffset<>+0(SB), Y3
 	VPBROADCASTD (SI)(DI*1), Y0
 	VPMULLW      Y3, Y0, Y0
@@ -3037,7 +4749,7 @@ chunk132:
 	SUBQ         R9, R8
 	ADDQ         DI, R9
 
-step133:
+step224:
 	VMOVDQU      (CX), Y4
 	VMOVDQU      32(CX), Y5
 	VPBROADCASTD (SI)(DI*1), Y6
@@ -3053,30 +4765,30 @@ step133:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step133
+	JLT          step224
 	VMOVDQU      ones<>+0(SB), Y4
 	VPMADDWD     Y4, Y0, Y0
 	VPMADDWD     Y4, Y1, Y1
 	VPMADDWD     Y4, Y2, Y2
 	VPMADDWD     Y4, Y3, Y3
 	CMPQ         DI, $0x00000084
-	JLE          skip134
+	JLE          skip225
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
 	VPADDD       120(SP), Y3, Y3
 
-skip134:
+skip225:
 	TESTQ   R8, R8
-	JZ      skip135
+	JZ      skip226
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
 	VMOVDQU Y3, 120(SP)
 
-skip135:
+skip226:
 	TESTQ        R8, R8
-	JNZ          chunk132
+	JNZ          chunk223
 	VBROADCASTSS (DX), Y4
 	VBROADCASTSS 4(DX), Y5
 	VCVTDQ2PS    Y0, Y0
@@ -3106,7 +4818,7 @@ skip135:
 	VPAND        Y5, Y4, Y4
 	VMOVMSKPS    Y4, DI
 	CMPL         DI, $0x000000ff
-	JEQ          skip136
+	JEQ          skip227
 	VBROADCASTSS 8(DX), Y4
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -3140,23 +4852,23 @@ skip135:
 	TESTL        DI, DI
 	CMOVQNE      R8, AX
 
-skip136:
+skip227:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel131
-	JMP  done101
+	JCS  panel222
+	JMP  done192
 
-skip130:
+skip221:
 	CMPQ SI, $0x01
-	JNE  skip137
+	JNE  skip228
 	MOVQ codes_base+48(FP), BX
 
-panel138:
+panel229:
 	XORL SI, SI
 	MOVQ 16(SP), DI
 
-chunk139:
+chunk230:
 	VMOVDQU      minusOffset<>+0(SB), Y1
 	VPBROADCASTD (BX)(SI*1), Y0
 	VPMULLW      Y1, Y0, Y0
@@ -3168,7 +4880,7 @@ chunk139:
 	SUBQ         R8, DI
 	ADDQ         SI, R8
 
-step140:
+step231:
 	VMOVDQU      (CX), Y2
 	VMOVDQU      32(CX), Y3
 	VPBROADCASTD (BX)(SI*1), Y4
@@ -3179,24 +4891,24 @@ step140:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, SI
 	CMPQ         SI, R8
-	JLT          step140
+	JLT          step231
 	VMOVDQU      ones<>+0(SB), Y2
 	VPMADDWD     Y2, Y0, Y0
 	VPMADDWD     Y2, Y1, Y1
 	CMPQ         SI, $0x00000084
-	JLE          skip141
+	JLE          skip232
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 
-skip141:
+skip232:
 	TESTQ   DI, DI
-	JZ      skip142
+	JZ      skip233
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 
-skip142:
+skip233:
 	TESTQ        DI, DI
-	JNZ          chunk139
+	JNZ          chunk230
 	VBROADCASTSS (DX), Y2
 	VBROADCASTSS 4(DX), Y3
 	VCVTDQ2PS    Y0, Y0
@@ -3214,7 +4926,7 @@ skip142:
 	VSUBPS       Y2, Y3, Y2
 	VMOVMSKPS    Y2, SI
 	CMPL         SI, $0x000000ff
-	JEQ          skip143
+	JEQ          skip234
 	VBROADCASTSS 8(DX), Y2
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -3232,15 +4944,15 @@ skip142:
 	TESTL        SI, SI
 	CMOVQNE      DI, AX
 
-skip143:
+skip234:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel138
-	JMP  done101
+	JCS  panel229
+	JMP  done192
 
-skip137:
-done101:
+skip228:
+done192:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -3276,7 +4988,7 @@ TEXT ·filterDotVNNI(SB), $408-112
 	LEAQ (BX)(SI*4), BX
 	MOVQ probes_len+80(FP), SI
 	CMPQ SI, $0x06
-	JNE  skip145
+	JNE  skip236
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -3287,11 +4999,11 @@ TEXT ·filterDotVNNI(SB), $408-112
 	ADDQ $0x08, R11
 	SHLQ $0x04, R11
 
-panels146:
+panels237:
 	IMUL3Q $0x03, R11, R12
 	ADDQ   CX, R12
 	CMPQ   R12, 8(SP)
-	JHI    skip147
+	JHI    skip238
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -3313,7 +5025,7 @@ panels146:
 	XORL   R12, R12
 	MOVQ   16(SP), R13
 
-chunk148:
+chunk239:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z18
 	VPBROADCASTD (SI)(R12*1), Z19
 	VPDPWSSD     Z19, Z18, Z0
@@ -3346,7 +5058,7 @@ chunk148:
 	SUBQ         R14, R13
 	ADDQ         R12, R14
 
-step149:
+step240:
 	VMOVDQU32        (CX), Z18
 	VMOVDQU32        (CX)(R11*1), Z19
 	VMOVDQU32        (CX)(R11*2), Z26
@@ -3377,9 +5089,9 @@ step149:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R12
 	CMPQ             R12, R14
-	JLT              step149
+	JLT              step240
 	TESTQ            R13, R13
-	JNZ              chunk148
+	JNZ              chunk239
 	VMOVUPS          (CX), Z18
 	VMOVUPS          64(CX), Z19
 	KXORW            K1, K1, K1
@@ -3420,7 +5132,7 @@ step149:
 	VCMPPS.BCST      $0x02, 68(DX), Z5, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip150
+	JZ               skip241
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R12
@@ -3482,7 +5194,7 @@ step149:
 	TESTL            R12, R12
 	CMOVQNE          R13, AX
 
-skip150:
+skip241:
 	VMOVUPS          (CX)(R11*1), Z18
 	VMOVUPS          64(CX)(R11*1), Z19
 	KXORW            K3, K3, K3
@@ -3523,7 +5235,7 @@ skip150:
 	VCMPPS.BCST      $0x02, 68(DX), Z11, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip151
+	JZ               skip242
 	VMOVUPS          Z6, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z6, K2
 	KMOVW            K2, R12
@@ -3591,7 +5303,7 @@ skip150:
 	TESTL            R12, R12
 	CMOVQNE          R13, AX
 
-skip151:
+skip242:
 	VMOVUPS          (CX)(R11*2), Z18
 	VMOVUPS          64(CX)(R11*2), Z19
 	KXORW            K4, K4, K4
@@ -3632,7 +5344,7 @@ skip151:
 	VCMPPS.BCST      $0x02, 68(DX), Z17, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip152
+	JZ               skip243
 	VMOVUPS          Z12, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z12, K2
 	KMOVW            K2, R12
@@ -3700,17 +5412,17 @@ skip151:
 	TESTL            R12, R12
 	CMOVQNE          R13, AX
 
-skip152:
+skip243:
 	LEAQ 128(CX)(R11*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels146
+	JMP  panels237
 
-skip147:
-panels153:
+skip238:
+panels244:
 	IMUL3Q $0x01, R11, R12
 	ADDQ   CX, R12
 	CMPQ   R12, 8(SP)
-	JHI    skip154
+	JHI    skip245
 	VPXORD Z20, Z20, Z20
 	VPXORD Z21, Z21, Z21
 	VPXORD Z22, Z22, Z22
@@ -3720,7 +5432,7 @@ panels153:
 	XORL   R12, R12
 	MOVQ   16(SP), R13
 
-chunk155:
+chunk246:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z20
@@ -3741,7 +5453,7 @@ chunk155:
 	SUBQ         R14, R13
 	ADDQ         R12, R14
 
-step156:
+step247:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R12*1), Z1
 	VPDPBUSD         Z1, Z0, Z20
@@ -3758,9 +5470,9 @@ step156:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R12
 	CMPQ             R12, R14
-	JLT              step156
+	JLT              step247
 	TESTQ            R13, R13
-	JNZ              chunk155
+	JNZ              chunk246
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -3801,7 +5513,7 @@ step156:
 	VCMPPS.BCST      $0x02, 68(DX), Z25, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip157
+	JZ               skip248
 	VMOVUPS          Z20, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z20, K1
 	KMOVW            K1, R12
@@ -3863,17 +5575,17 @@ step156:
 	TESTL            R12, R12
 	CMOVQNE          R13, AX
 
-skip157:
+skip248:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels153
+	JMP  panels244
 
-skip154:
-	JMP done144
+skip245:
+	JMP done235
 
-skip145:
+skip236:
 	CMPQ SI, $0x05
-	JNE  skip158
+	JNE  skip249
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -3883,11 +5595,11 @@ skip145:
 	ADDQ $0x08, R10
 	SHLQ $0x04, R10
 
-panels159:
+panels250:
 	IMUL3Q $0x03, R10, R11
 	ADDQ   CX, R11
 	CMPQ   R11, 8(SP)
-	JHI    skip160
+	JHI    skip251
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -3906,7 +5618,7 @@ panels159:
 	XORL   R11, R11
 	MOVQ   16(SP), R12
 
-chunk161:
+chunk252:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z15
 	VPBROADCASTD (SI)(R11*1), Z16
 	VPDPWSSD     Z16, Z15, Z0
@@ -3935,7 +5647,7 @@ chunk161:
 	SUBQ         R13, R12
 	ADDQ         R11, R13
 
-step162:
+step253:
 	VMOVDQU32        (CX), Z15
 	VMOVDQU32        (CX)(R10*1), Z16
 	VMOVDQU32        (CX)(R10*2), Z22
@@ -3962,9 +5674,9 @@ step162:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R11
 	CMPQ             R11, R13
-	JLT              step162
+	JLT              step253
 	TESTQ            R12, R12
-	JNZ              chunk161
+	JNZ              chunk252
 	VMOVUPS          (CX), Z15
 	VMOVUPS          64(CX), Z16
 	KXORW            K1, K1, K1
@@ -3999,7 +5711,7 @@ step162:
 	VCMPPS.BCST      $0x02, 56(DX), Z4, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip163
+	JZ               skip254
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R11
@@ -4051,7 +5763,7 @@ step162:
 	TESTL            R11, R11
 	CMOVQNE          R12, AX
 
-skip163:
+skip254:
 	VMOVUPS          (CX)(R10*1), Z15
 	VMOVUPS          64(CX)(R10*1), Z16
 	KXORW            K3, K3, K3
@@ -4086,7 +5798,7 @@ skip163:
 	VCMPPS.BCST      $0x02, 56(DX), Z9, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip164
+	JZ               skip255
 	VMOVUPS          Z5, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z5, K2
 	KMOVW            K2, R11
@@ -4143,7 +5855,7 @@ skip163:
 	TESTL            R11, R11
 	CMOVQNE          R12, AX
 
-skip164:
+skip255:
 	VMOVUPS          (CX)(R10*2), Z15
 	VMOVUPS          64(CX)(R10*2), Z16
 	KXORW            K4, K4, K4
@@ -4178,7 +5890,7 @@ skip164:
 	VCMPPS.BCST      $0x02, 56(DX), Z14, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip165
+	JZ               skip256
 	VMOVUPS          Z10, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z10, K2
 	KMOVW            K2, R11
@@ -4235,17 +5947,17 @@ skip164:
 	TESTL            R11, R11
 	CMOVQNE          R12, AX
 
-skip165:
+skip256:
 	LEAQ 128(CX)(R10*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels159
+	JMP  panels250
 
-skip160:
-panels166:
+skip251:
+panels257:
 	IMUL3Q $0x01, R10, R11
 	ADDQ   CX, R11
 	CMPQ   R11, 8(SP)
-	JHI    skip167
+	JHI    skip258
 	VPXORD Z17, Z17, Z17
 	VPXORD Z18, Z18, Z18
 	VPXORD Z19, Z19, Z19
@@ -4254,7 +5966,7 @@ panels166:
 	XORL   R11, R11
 	MOVQ   16(SP), R12
 
-chunk168:
+chunk259:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z17
@@ -4273,7 +5985,7 @@ chunk168:
 	SUBQ         R13, R12
 	ADDQ         R11, R13
 
-step169:
+step260:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R11*1), Z1
 	VPDPBUSD         Z1, Z0, Z17
@@ -4288,9 +6000,9 @@ step169:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R11
 	CMPQ             R11, R13
-	JLT              step169
+	JLT              step260
 	TESTQ            R12, R12
-	JNZ              chunk168
+	JNZ              chunk259
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -4325,7 +6037,7 @@ step169:
 	VCMPPS.BCST      $0x02, 56(DX), Z21, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip170
+	JZ               skip261
 	VMOVUPS          Z17, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z17, K1
 	KMOVW            K1, R11
@@ -4377,17 +6089,17 @@ step169:
 	TESTL            R11, R11
 	CMOVQNE          R12, AX
 
-skip170:
+skip261:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels166
+	JMP  panels257
 
-skip167:
-	JMP done144
+skip258:
+	JMP done235
 
-skip158:
+skip249:
 	CMPQ SI, $0x04
-	JNE  skip171
+	JNE  skip262
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -4396,11 +6108,11 @@ skip158:
 	ADDQ $0x08, R9
 	SHLQ $0x04, R9
 
-panels172:
+panels263:
 	IMUL3Q $0x03, R9, R10
 	ADDQ   CX, R10
 	CMPQ   R10, 8(SP)
-	JHI    skip173
+	JHI    skip264
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -4416,7 +6128,7 @@ panels172:
 	XORL   R10, R10
 	MOVQ   16(SP), R11
 
-chunk174:
+chunk265:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z12
 	VPBROADCASTD (SI)(R10*1), Z13
 	VPDPWSSD     Z13, Z12, Z0
@@ -4441,7 +6153,7 @@ chunk174:
 	SUBQ         R12, R11
 	ADDQ         R10, R12
 
-step175:
+step266:
 	VMOVDQU32        (CX), Z12
 	VMOVDQU32        (CX)(R9*1), Z13
 	VMOVDQU32        (CX)(R9*2), Z18
@@ -4464,9 +6176,9 @@ step175:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R10
 	CMPQ             R10, R12
-	JLT              step175
+	JLT              step266
 	TESTQ            R11, R11
-	JNZ              chunk174
+	JNZ              chunk265
 	VMOVUPS          (CX), Z12
 	VMOVUPS          64(CX), Z13
 	KXORW            K1, K1, K1
@@ -4495,7 +6207,7 @@ step175:
 	VCMPPS.BCST      $0x02, 44(DX), Z3, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip176
+	JZ               skip267
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R10
@@ -4537,7 +6249,7 @@ step175:
 	TESTL            R10, R10
 	CMOVQNE          R11, AX
 
-skip176:
+skip267:
 	VMOVUPS          (CX)(R9*1), Z12
 	VMOVUPS          64(CX)(R9*1), Z13
 	KXORW            K3, K3, K3
@@ -4566,7 +6278,7 @@ skip176:
 	VCMPPS.BCST      $0x02, 44(DX), Z7, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip177
+	JZ               skip268
 	VMOVUPS          Z4, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z4, K2
 	KMOVW            K2, R10
@@ -4612,7 +6324,7 @@ skip176:
 	TESTL            R10, R10
 	CMOVQNE          R11, AX
 
-skip177:
+skip268:
 	VMOVUPS          (CX)(R9*2), Z12
 	VMOVUPS          64(CX)(R9*2), Z13
 	KXORW            K4, K4, K4
@@ -4641,7 +6353,7 @@ skip177:
 	VCMPPS.BCST      $0x02, 44(DX), Z11, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip178
+	JZ               skip269
 	VMOVUPS          Z8, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z8, K2
 	KMOVW            K2, R10
@@ -4687,17 +6399,17 @@ skip177:
 	TESTL            R10, R10
 	CMOVQNE          R11, AX
 
-skip178:
+skip269:
 	LEAQ 128(CX)(R9*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels172
+	JMP  panels263
 
-skip173:
-panels179:
+skip264:
+panels270:
 	IMUL3Q $0x01, R9, R10
 	ADDQ   CX, R10
 	CMPQ   R10, 8(SP)
-	JHI    skip180
+	JHI    skip271
 	VPXORD Z14, Z14, Z14
 	VPXORD Z15, Z15, Z15
 	VPXORD Z16, Z16, Z16
@@ -4705,7 +6417,7 @@ panels179:
 	XORL   R10, R10
 	MOVQ   16(SP), R11
 
-chunk181:
+chunk272:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z14
@@ -4722,7 +6434,7 @@ chunk181:
 	SUBQ         R12, R11
 	ADDQ         R10, R12
 
-step182:
+step273:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R10*1), Z1
 	VPDPBUSD         Z1, Z0, Z14
@@ -4735,9 +6447,9 @@ step182:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R10
 	CMPQ             R10, R12
-	JLT              step182
+	JLT              step273
 	TESTQ            R11, R11
-	JNZ              chunk181
+	JNZ              chunk272
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -4766,7 +6478,7 @@ step182:
 	VCMPPS.BCST      $0x02, 44(DX), Z17, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip183
+	JZ               skip274
 	VMOVUPS          Z14, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z14, K1
 	KMOVW            K1, R10
@@ -4808,17 +6520,17 @@ step182:
 	TESTL            R10, R10
 	CMOVQNE          R11, AX
 
-skip183:
+skip274:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels179
+	JMP  panels270
 
-skip180:
-	JMP done144
+skip271:
+	JMP done235
 
-skip171:
+skip262:
 	CMPQ SI, $0x03
-	JNE  skip184
+	JNE  skip275
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), BX
@@ -4826,11 +6538,11 @@ skip171:
 	ADDQ $0x08, R8
 	SHLQ $0x04, R8
 
-panels185:
+panels276:
 	IMUL3Q $0x03, R8, R9
 	ADDQ   CX, R9
 	CMPQ   R9, 8(SP)
-	JHI    skip186
+	JHI    skip277
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -4843,7 +6555,7 @@ panels185:
 	XORL   R9, R9
 	MOVQ   16(SP), R10
 
-chunk187:
+chunk278:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z9
 	VPBROADCASTD (SI)(R9*1), Z10
 	VPDPWSSD     Z10, Z9, Z0
@@ -4864,7 +6576,7 @@ chunk187:
 	SUBQ         R11, R10
 	ADDQ         R9, R11
 
-step188:
+step279:
 	VMOVDQU32        (CX), Z9
 	VMOVDQU32        (CX)(R8*1), Z10
 	VMOVDQU32        (CX)(R8*2), Z14
@@ -4883,9 +6595,9 @@ step188:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R9
 	CMPQ             R9, R11
-	JLT              step188
+	JLT              step279
 	TESTQ            R10, R10
-	JNZ              chunk187
+	JNZ              chunk278
 	VMOVUPS          (CX), Z9
 	VMOVUPS          64(CX), Z10
 	KXORW            K1, K1, K1
@@ -4908,7 +6620,7 @@ step188:
 	VCMPPS.BCST      $0x02, 32(DX), Z2, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip189
+	JZ               skip280
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R9
@@ -4940,7 +6652,7 @@ step188:
 	TESTL            R9, R9
 	CMOVQNE          R10, AX
 
-skip189:
+skip280:
 	VMOVUPS          (CX)(R8*1), Z9
 	VMOVUPS          64(CX)(R8*1), Z10
 	KXORW            K3, K3, K3
@@ -4963,7 +6675,7 @@ skip189:
 	VCMPPS.BCST      $0x02, 32(DX), Z5, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip190
+	JZ               skip281
 	VMOVUPS          Z3, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z3, K2
 	KMOVW            K2, R9
@@ -4998,7 +6710,7 @@ skip189:
 	TESTL            R9, R9
 	CMOVQNE          R10, AX
 
-skip190:
+skip281:
 	VMOVUPS          (CX)(R8*2), Z9
 	VMOVUPS          64(CX)(R8*2), Z10
 	KXORW            K4, K4, K4
@@ -5021,7 +6733,7 @@ skip190:
 	VCMPPS.BCST      $0x02, 32(DX), Z8, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip191
+	JZ               skip282
 	VMOVUPS          Z6, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z6, K2
 	KMOVW            K2, R9
@@ -5056,24 +6768,24 @@ skip190:
 	TESTL            R9, R9
 	CMOVQNE          R10, AX
 
-skip191:
+skip282:
 	LEAQ 128(CX)(R8*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels185
+	JMP  panels276
 
-skip186:
-panels192:
+skip277:
+panels283:
 	IMUL3Q $0x01, R8, R9
 	ADDQ   CX, R9
 	CMPQ   R9, 8(SP)
-	JHI    skip193
+	JHI    skip284
 	VPXORD Z11, Z11, Z11
 	VPXORD Z12, Z12, Z12
 	VPXORD Z13, Z13, Z13
 	XORL   R9, R9
 	MOVQ   16(SP), R10
 
-chunk194:
+chunk285:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R9*1), Z1
 	VPDPWSSD     Z1, Z0, Z11
@@ -5088,7 +6800,7 @@ chunk194:
 	SUBQ         R11, R10
 	ADDQ         R9, R11
 
-step195:
+step286:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R9*1), Z1
 	VPDPBUSD         Z1, Z0, Z11
@@ -5099,9 +6811,9 @@ step195:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R9
 	CMPQ             R9, R11
-	JLT              step195
+	JLT              step286
 	TESTQ            R10, R10
-	JNZ              chunk194
+	JNZ              chunk285
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -5124,7 +6836,7 @@ step195:
 	VCMPPS.BCST      $0x02, 32(DX), Z13, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip196
+	JZ               skip287
 	VMOVUPS          Z11, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z11, K1
 	KMOVW            K1, R9
@@ -5156,28 +6868,28 @@ step195:
 	TESTL            R9, R9
 	CMOVQNE          R10, AX
 
-skip196:
+skip287:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels192
+	JMP  panels283
 
-skip193:
-	JMP done144
+skip284:
+	JMP done235
 
-skip184:
+skip275:
 	CMPQ SI, $0x02
-	JNE  skip197
+	JNE  skip288
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), BX
 	MOVQ 16(SP), DI
 	ADDQ $0x08, DI
 	SHLQ $0x04, DI
 
-panels198:
+panels289:
 	IMUL3Q $0x03, DI, R8
 	ADDQ   CX, R8
 	CMPQ   R8, 8(SP)
-	JHI    skip199
+	JHI    skip290
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
@@ -5187,7 +6899,7 @@ panels198:
 	XORL   R8, R8
 	MOVQ   16(SP), R9
 
-chunk200:
+chunk291:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z6
 	VPBROADCASTD (SI)(R8*1), Z7
 	VPDPWSSD     Z7, Z6, Z0
@@ -5204,7 +6916,7 @@ chunk200:
 	SUBQ         R10, R9
 	ADDQ         R8, R10
 
-step201:
+step292:
 	VMOVDQU32        (CX), Z6
 	VMOVDQU32        (CX)(DI*1), Z7
 	VMOVDQU32        (CX)(DI*2), Z10
@@ -5219,9 +6931,9 @@ step201:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R8
 	CMPQ             R8, R10
-	JLT              step201
+	JLT              step292
 	TESTQ            R9, R9
-	JNZ              chunk200
+	JNZ              chunk291
 	VMOVUPS          (CX), Z6
 	VMOVUPS          64(CX), Z7
 	KXORW            K1, K1, K1
@@ -5238,7 +6950,7 @@ step201:
 	VCMPPS.BCST      $0x02, 20(DX), Z1, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip202
+	JZ               skip293
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, R8
@@ -5260,7 +6972,7 @@ step201:
 	TESTL            R8, R8
 	CMOVQNE          R9, AX
 
-skip202:
+skip293:
 	VMOVUPS          (CX)(DI*1), Z6
 	VMOVUPS          64(CX)(DI*1), Z7
 	KXORW            K3, K3, K3
@@ -5277,7 +6989,7 @@ skip202:
 	VCMPPS.BCST      $0x02, 20(DX), Z3, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip203
+	JZ               skip294
 	VMOVUPS          Z2, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z2, K2
 	KMOVW            K2, R8
@@ -5301,7 +7013,7 @@ skip202:
 	TESTL            R8, R8
 	CMOVQNE          R9, AX
 
-skip203:
+skip294:
 	VMOVUPS          (CX)(DI*2), Z6
 	VMOVUPS          64(CX)(DI*2), Z7
 	KXORW            K4, K4, K4
@@ -5318,7 +7030,7 @@ skip203:
 	VCMPPS.BCST      $0x02, 20(DX), Z5, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip204
+	JZ               skip295
 	VMOVUPS          Z4, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z4, K2
 	KMOVW            K2, R8
@@ -5342,23 +7054,23 @@ skip203:
 	TESTL            R8, R8
 	CMOVQNE          R9, AX
 
-skip204:
+skip295:
 	LEAQ 128(CX)(DI*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels198
+	JMP  panels289
 
-skip199:
-panels205:
+skip290:
+panels296:
 	IMUL3Q $0x01, DI, R8
 	ADDQ   CX, R8
 	CMPQ   R8, 8(SP)
-	JHI    skip206
+	JHI    skip297
 	VPXORD Z8, Z8, Z8
 	VPXORD Z9, Z9, Z9
 	XORL   R8, R8
 	MOVQ   16(SP), R9
 
-chunk207:
+chunk298:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (SI)(R8*1), Z1
 	VPDPWSSD     Z1, Z0, Z8
@@ -5371,7 +7083,7 @@ chunk207:
 	SUBQ         R10, R9
 	ADDQ         R8, R10
 
-step208:
+step299:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (SI)(R8*1), Z1
 	VPDPBUSD         Z1, Z0, Z8
@@ -5380,9 +7092,9 @@ step208:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, R8
 	CMPQ             R8, R10
-	JLT              step208
+	JLT              step299
 	TESTQ            R9, R9
-	JNZ              chunk207
+	JNZ              chunk298
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -5399,7 +7111,7 @@ step208:
 	VCMPPS.BCST      $0x02, 20(DX), Z9, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip209
+	JZ               skip300
 	VMOVUPS          Z8, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z8, K1
 	KMOVW            K1, R8
@@ -5421,34 +7133,34 @@ step208:
 	TESTL            R8, R8
 	CMOVQNE          R9, AX
 
-skip209:
+skip300:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels205
+	JMP  panels296
 
-skip206:
-	JMP done144
+skip297:
+	JMP done235
 
-skip197:
+skip288:
 	CMPQ SI, $0x01
-	JNE  skip210
+	JNE  skip301
 	MOVQ codes_base+48(FP), BX
 	MOVQ 16(SP), SI
 	ADDQ $0x08, SI
 	SHLQ $0x04, SI
 
-panels211:
+panels302:
 	IMUL3Q $0x03, SI, DI
 	ADDQ   CX, DI
 	CMPQ   DI, 8(SP)
-	JHI    skip212
+	JHI    skip303
 	VPXORD Z0, Z0, Z0
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
 	XORL   DI, DI
 	MOVQ   16(SP), R8
 
-chunk213:
+chunk304:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z3
 	VPBROADCASTD (BX)(DI*1), Z4
 	VPDPWSSD     Z4, Z3, Z0
@@ -5461,7 +7173,7 @@ chunk213:
 	SUBQ         R9, R8
 	ADDQ         DI, R9
 
-step214:
+step305:
 	VMOVDQU32        (CX), Z3
 	VMOVDQU32        (CX)(SI*1), Z4
 	VMOVDQU32        (CX)(SI*2), Z6
@@ -5472,9 +7184,9 @@ step214:
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, DI
 	CMPQ             DI, R9
-	JLT              step214
+	JLT              step305
 	TESTQ            R8, R8
-	JNZ              chunk213
+	JNZ              chunk304
 	VMOVUPS          (CX), Z3
 	VMOVUPS          64(CX), Z4
 	KXORW            K1, K1, K1
@@ -5485,7 +7197,7 @@ step214:
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KORW             K2, K1, K1
 	KORTESTW         K1, K1
-	JZ               skip215
+	JZ               skip306
 	VMOVUPS          Z0, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
 	KMOVW            K2, DI
@@ -5497,7 +7209,7 @@ step214:
 	TESTL            DI, DI
 	CMOVQNE          R8, AX
 
-skip215:
+skip306:
 	VMOVUPS          (CX)(SI*1), Z3
 	VMOVUPS          64(CX)(SI*1), Z4
 	KXORW            K3, K3, K3
@@ -5508,7 +7220,7 @@ skip215:
 	VCMPPS.BCST      $0x02, 8(DX), Z1, K2
 	KORW             K2, K3, K3
 	KORTESTW         K3, K3
-	JZ               skip216
+	JZ               skip307
 	VMOVUPS          Z1, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z1, K2
 	KMOVW            K2, DI
@@ -5521,7 +7233,7 @@ skip215:
 	TESTL            DI, DI
 	CMOVQNE          R8, AX
 
-skip216:
+skip307:
 	VMOVUPS          (CX)(SI*2), Z3
 	VMOVUPS          64(CX)(SI*2), Z4
 	KXORW            K4, K4, K4
@@ -5532,7 +7244,7 @@ skip216:
 	VCMPPS.BCST      $0x02, 8(DX), Z2, K2
 	KORW             K2, K4, K4
 	KORTESTW         K4, K4
-	JZ               skip217
+	JZ               skip308
 	VMOVUPS          Z2, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z2, K2
 	KMOVW            K2, DI
@@ -5545,22 +7257,22 @@ skip216:
 	TESTL            DI, DI
 	CMOVQNE          R8, AX
 
-skip217:
+skip308:
 	LEAQ 128(CX)(SI*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels211
+	JMP  panels302
 
-skip212:
-panels218:
+skip303:
+panels309:
 	IMUL3Q $0x01, SI, DI
 	ADDQ   CX, DI
 	CMPQ   DI, 8(SP)
-	JHI    skip219
+	JHI    skip310
 	VPXORD Z5, Z5, Z5
 	XORL   DI, DI
 	MOVQ   16(SP), R8
 
-chunk220:
+chunk311:
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	VPBROADCASTD (BX)(DI*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
@@ -5571,16 +7283,16 @@ chunk220:
 	SUBQ         R9, R8
 	ADDQ         DI, R9
 
-step221:
+step312:
 	VMOVDQU32        (CX), Z0
 	VPBROADCASTD     (BX)(DI*1), Z1
 	VPDPBUSD         Z1, Z0, Z5
 	ADDQ             $0x40, CX
 	ADDQ             $0x04, DI
 	CMPQ             DI, R9
-	JLT              step221
+	JLT              step312
 	TESTQ            R8, R8
-	JNZ              chunk220
+	JNZ              chunk311
 	VMOVUPS          (CX), Z0
 	VMOVUPS          64(CX), Z1
 	KXORW            K5, K5, K5
@@ -5591,7 +7303,7 @@ step221:
 	VCMPPS.BCST      $0x02, 8(DX), Z5, K1
 	KORW             K1, K5, K5
 	KORTESTW         K5, K5
-	JZ               skip222
+	JZ               skip313
 	VMOVUPS          Z5, (AX)
 	VCMPPS.BCST      $0x02, 8(DX), Z5, K1
 	KMOVW            K1, DI
@@ -5603,16 +7315,16 @@ step221:
 	TESTL            DI, DI
 	CMOVQNE          R8, AX
 
-skip222:
+skip313:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels218
+	JMP  panels309
 
-skip219:
-	JMP done144
+skip310:
+	JMP done235
 
-skip210:
-done144:
+skip301:
+done235:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -5641,16 +7353,16 @@ TEXT ·roundBoxL1AVX2(SB), NOSPLIT, $0-152
 	VBROADCASTSD X2, Y2
 	MOVQ         ids_len+128(FP), R9
 
-loop223:
+loop314:
 	CMPQ    R9, $0x01
-	JLT     skip224
+	JLT     skip315
 	MOVLQSX (SI), R10
 	IMULQ   DI, R10
 	ADDQ    BX, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector225:
+vector316:
 	VMOVUPD      (CX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
 	VMINPD       (DX)(R11*1), Y4, Y4
@@ -5668,13 +7380,13 @@ vector225:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, DI
-	JLT          vector225
+	JLT          vector316
 	TESTQ        $0x00000020, DI
-	JZ           skip226
+	JZ           skip317
 	MOVL         $0x00000000, (R8)
 	ADDQ         $0x04, R8
 
-skip226:
+skip317:
 	VPERMILPD    $0x05, Y3, Y4
 	VADDPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
@@ -5683,9 +7395,9 @@ skip226:
 	ADDQ         $0x08, AX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, R9
-	JMP          loop223
+	JMP          loop314
 
-skip224:
+skip315:
 	VZEROUPPER
 	RET
 
@@ -5703,12 +7415,12 @@ TEXT ·filterL1AVX2(SB), $16-112
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel227:
+panel318:
 	MOVQ codes_base+48(FP), SI
 	MOVQ DX, DI
 	XORL R8, R8
 
-probe228:
+probe319:
 	VCVTTSS2SIQ  8(DI), R9
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Y0
@@ -5719,12 +7431,12 @@ probe228:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch230:
+stretch321:
 	LEAQ    64(R10), R11
 	CMPQ    BX, R11
 	CMOVQLT BX, R11
 
-step231:
+step322:
 	VPBROADCASTQ (SI)(R10*1), Y5
 	VPSADBW      (R9), Y5, Y6
 	VPADDD       Y6, Y1, Y1
@@ -5737,16 +7449,16 @@ step231:
 	SUBQ         $-128, R9
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          step231
+	JLT          step322
 	VPMINSD      Y1, Y2, Y5
 	VPMINSD      Y3, Y5, Y5
 	VPMINSD      Y4, Y5, Y5
 	VPCMPGTQ     Y0, Y5, Y5
 	VMOVMSKPD    Y5, R11
 	CMPL         R11, $0x0f
-	JEQ          tooFar229
+	JEQ          tooFar320
 	CMPQ         R10, BX
-	JLT          stretch230
+	JLT          stretch321
 	VSHUFPS      $0x88, Y2, Y1, Y1
 	VPERMQ       $0xd8, Y1, Y1
 	VCVTDQ2PS    Y1, Y1
@@ -5770,18 +7482,18 @@ step231:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-tooFar229:
+tooFar320:
 	ADDQ   BX, SI
 	ADDQ   $0x0c, DI
 	INCQ   R8
 	MOVQ   probes_len+80(FP), R9
 	CMPQ   R8, R9
-	JLT    probe228
+	JLT    probe319
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel227
+	JCS    panel318
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -5807,16 +7519,16 @@ TEXT ·roundBoxLMaxAVX2(SB), NOSPLIT, $0-152
 	VBROADCASTSD X2, Y2
 	MOVQ         ids_len+128(FP), R9
 
-loop232:
+loop323:
 	CMPQ    R9, $0x01
-	JLT     skip233
+	JLT     skip324
 	MOVLQSX (SI), R10
 	IMULQ   DI, R10
 	ADDQ    BX, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector234:
+vector325:
 	VMOVUPD      (CX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
 	VMINPD       (DX)(R11*1), Y4, Y4
@@ -5834,13 +7546,13 @@ vector234:
 	VMAXPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, DI
-	JLT          vector234
+	JLT          vector325
 	TESTQ        $0x00000020, DI
-	JZ           skip235
+	JZ           skip326
 	MOVL         $0x00000000, (R8)
 	ADDQ         $0x04, R8
 
-skip235:
+skip326:
 	VPERMILPD    $0x05, Y3, Y4
 	VMAXPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
@@ -5849,9 +7561,9 @@ skip235:
 	ADDQ         $0x08, AX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, R9
-	JMP          loop232
+	JMP          loop323
 
-skip233:
+skip324:
 	VZEROUPPER
 	RET
 
@@ -5869,12 +7581,12 @@ TEXT ·filterLMaxAVX2(SB), $16-112
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel236:
+panel327:
 	MOVQ codes_base+48(FP), SI
 	MOVQ DX, DI
 	XORL R8, R8
 
-probe237:
+probe328:
 	VCVTTSS2SIQ  8(DI), R9
 	MOVQ         $0x000000ff, R10
 	CMPQ         R9, R10
@@ -5888,12 +7600,12 @@ probe237:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch239:
+stretch330:
 	LEAQ    64(R10), R11
 	CMPQ    BX, R11
 	CMOVQLT BX, R11
 
-step240:
+step331:
 	VPBROADCASTQ (SI)(R10*1), Y5
 	VMOVDQU      (R9), Y6
 	VPMINUB      Y6, Y5, Y7
@@ -5918,7 +7630,7 @@ step240:
 	SUBQ         $-128, R9
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          step240
+	JLT          step331
 	VPXOR        Y5, Y5, Y5
 	VPMAXUB      Y1, Y0, Y6
 	VPCMPEQQ     Y6, Y0, Y6
@@ -5934,9 +7646,9 @@ step240:
 	VPOR         Y6, Y5, Y5
 	VMOVMSKPD    Y5, R11
 	TESTL        R11, R11
-	JZ           tooFar238
+	JZ           tooFar329
 	CMPQ         R10, BX
-	JLT          stretch239
+	JLT          stretch330
 	VPSLLQ       $0x20, Y1, Y0
 	VPMAXUB      Y0, Y1, Y1
 	VPSLLQ       $0x10, Y1, Y0
@@ -5988,18 +7700,18 @@ step240:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-tooFar238:
+tooFar329:
 	ADDQ   BX, SI
 	ADDQ   $0x0c, DI
 	INCQ   R8
 	MOVQ   probes_len+80(FP), R9
 	CMPQ   R8, R9
-	JLT    probe237
+	JLT    probe328
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel236
+	JCS    panel327
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX

@@ -1,8 +1,6 @@
 package kernel
 
 import (
-	"unsafe"
-
 	"golang.org/x/sys/cpu"
 )
 
@@ -24,6 +22,7 @@ func avx2() *Set {
 	set.Grid = Grid{Largest: 90, LaneLength: 177, Offset: 90}
 	set.Gather = gatherAVX2
 	set.Distances[L2], set.Distances[L1], set.Distances[LMax] = distancesL2AVX2, distancesL1AVX2, distancesLMaxAVX2
+	set.Measure[L2], set.Measure[L1], set.Measure[LMax] = measureL2AVX2, measureL1AVX2, measureLMaxAVX2
 	set.Gaps[L2], set.Gaps[L1], set.Gaps[LMax] = gapsL2AVX2, gapsL1AVX2, gapsLMaxAVX2
 	set.Extend = extendAVX2
 	set.Round = roundAVX2
@@ -44,22 +43,15 @@ func avx512() *Set {
 	return set
 }
 
-func gatherAVX2(points []float64, src *Source, rows []int32) bool {
-	if src.Float32 != nil {
-		return gatherFloat32AVX2(points, unsafe.SliceData(src.Float32), src.Cols, rows, src.Shift, src.Spread)
-	}
-	return gatherFloat64AVX2(points, unsafe.SliceData(src.Float64), src.Cols, rows, src.Shift, src.Spread)
-}
-
-//go:noescape
-func gatherFloat32AVX2(points []float64, values *float32, cols int, rows []int32, shift, spread []float64) bool
-
-//go:noescape
-func gatherFloat64AVX2(points []float64, values *float64, cols int, rows []int32, shift, spread []float64) bool
+func gatherAVX2(points []float64, src *Source, rows []int32) bool
 
 func distancesL2AVX2(out, query, points []float64)
 func distancesL1AVX2(out, query, points []float64)
 func distancesLMaxAVX2(out, query, points []float64)
+
+func measureL2AVX2(out, query []float64, src *Source, rows []int32)
+func measureL1AVX2(out, query []float64, src *Source, rows []int32)
+func measureLMaxAVX2(out, query []float64, src *Source, rows []int32)
 
 func gapsL2AVX2(out, low, high, points []float64, ids []int32)
 func gapsL1AVX2(out, low, high, points []float64, ids []int32)

@@ -48,6 +48,20 @@ func (n norm) total(lanes VecVirtual) Register {
 	return lanes.AsX()
 }
 
+// totals is total for four points at once, in one vector.
+func (n norm) totals(lanes [4]VecVirtual) VecVirtual {
+	other := YMM()
+	for i := 0; i < 4; i += 2 {
+		VUNPCKHPD(lanes[i+1], lanes[i], other)
+		VUNPCKLPD(lanes[i+1], lanes[i], lanes[i])
+		n.join(other, lanes[i])
+	}
+	VPERM2F128(Imm(0x21), lanes[2], lanes[0], other)
+	VBLENDPD(Imm(0b1100), lanes[2], lanes[0], lanes[0])
+	n.join(other, lanes[0])
+	return lanes[0]
+}
+
 // measure writes the norms of count differences to out, four points at a time and then singly.
 // next returns the address of the next point, and difference loads a vector of one.
 func (n norm) measure(count, size Register, next func() Register, difference func(offset Register) func(Mem) VecVirtual) {
@@ -64,8 +78,10 @@ func (n norm) measure(count, size Register, next func() Register, difference fun
 					n.add(load(indexed(point, offset)), lanes[i])
 				}
 			})
-			for i := range width {
-				VMOVSD(n.total(lanes[i]), at(out, 8*i))
+			if width == 1 {
+				VMOVSD(n.total(lanes[0]), at(out, 0))
+			} else {
+				VMOVUPD(n.totals([4]VecVirtual(lanes)), at(out, 0))
 			}
 			ADDQ(Imm(uint64(8*width)), out)
 		})

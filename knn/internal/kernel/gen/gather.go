@@ -10,106 +10,174 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// gatherer emits the loads of rows whose values have the given number of bytes.
-type gatherer struct {
-	bytes                int
-	points, values, rows Register
-	shift, spread        Register
-	rowBytes, whole      Register // whole counts the columns that fill vectors
-	tail, limit, bad     VecVirtual
-	magnitude            VecVirtual
+// source emits the loads of a Source's rows, for one type of value and with or without scaling.
+type source struct {
+	bytes           int
+	scaled          bool
+	values, rows    Register
+	shift, spread   Register
+	rowBytes, whole Register // whole counts the columns that fill vectors
+	tail            VecVirtual
 }
 
-func gather(bits int) {
-	TEXT(fmt.Sprintf("gatherFloat%dAVX2", bits), NOSPLIT,
-		fmt.Sprintf("func(points []float64, values *float%d, cols int, rows []int32, shift, spread []float64) bool", bits))
-	g := gatherer{bytes: bits / 8, points: base("points"), values: Load(Param("values"), GP64()), rows: base("rows")}
-	g.limit, g.bad, g.magnitude = vector("maxValue", U64(math.Float64bits(maxValue))), zeroVector(), YMM()
-	VMOVDQU(noSign(), g.magnitude)
-	g.whole, g.rowBytes = Load(Param("cols"), GP64()), GP64()
-	IMUL3Q(Imm(uint64(g.bytes)), g.whole, g.rowBytes)
-	g.maskTail()
-	ANDQ(I8(-4), g.whole)
-	g.prefetchEnds()
+// eachSource emits body once for each kind of Source, and body returns from the function.
+func eachSource(body func(s source)) {
+	src := Load(Param("src"), GP64())
+	for _, kind := range []struct{ bytes, field int }{{4, sourceFloat32}, {8, sourceFloat64}} {
+		for _, scaled := range []bool{true, false} {
+			next := label("kind")
+			CMPQ(at(src, kind.field), Imm(0))
+			JEQ(LabelRef(next))
+			s := source{bytes: kind.bytes, scaled: scaled}
+			if scaled {
+				CMPQ(at(src, sourceShift), Imm(0))
+				JEQ(LabelRef(next))
+				s.shift, s.spread = copied(at(src, sourceShift)), copied(at(src, sourceSpread))
+			}
+			s.values, s.rows, s.whole, s.rowBytes = copied(at(src, kind.field)), base("rows"), copied(at(src, sourceCols)), GP64()
+			IMUL3Q(Imm(uint64(s.bytes)), s.whole, s.rowBytes)
+			ANDQ(I8(-4), s.whole)
+			s.maskTail()
+			s.prefetchEnds()
+			body(s)
+			Label(next)
+		}
+	}
+}
 
-	g.shift, g.spread = base("shift"), base("spread")
-	count := length("rows")
-	TESTQ(g.shift, g.shift)
-	unless(JZ, func() { countDown(count, 1, func() { g.row(count, true) }) })
-	countDown(count, 1, func() { g.row(count, false) })
+// maskTail selects the bytes of a row's last, partial vector.
+func (s *source) maskTail() {
+	size := copied(s.rowBytes)
+	ANDQ(Imm(uint64(4*s.bytes-1)), size)
+	s.tail = YMM()
+	VMOVQ(size, s.tail.AsX())
+	VPBROADCASTD(s.tail.AsX(), s.tail)
+	VPCMPGTD(constant("offsets", 32, U32(0), U32(4), U32(8), U32(12), U32(16), U32(20), U32(24), U32(28)), s.tail, s.tail)
+}
 
+// prefetchEnds lets the cache misses of all the rows overlap.
+func (s *source) prefetchEnds() {
+	count, id := length("rows"), copied(s.rows)
+	countDown(count, 1, func() {
+		row := element(s.values, at(id, 0), s.rowBytes)
+		PREFETCHT0(at(row, 0))
+		PREFETCHT0(indexed(row, s.rowBytes).Offset(-1))
+		ADDQ(Imm(4), id)
+	})
+}
+
+func column(array, col Register, bytes int) Mem {
+	return Mem{Base: array, Index: col, Scale: uint8(bytes)}
+}
+
+// columns emits a loop over a row's columns, four at a time, in which load reads and scales those
+// of any row. It returns the stride.
+func (s *source) columns(body func(col Register, load func(row Register) VecVirtual)) Register {
+	col := zeroed()
+	step := func(read func(from Mem, x VecVirtual)) {
+		body(col, func(row Register) VecVirtual {
+			x := YMM()
+			if read(column(row, col, s.bytes), x); s.scaled {
+				VSUBPD(column(s.shift, col, 8), x, x)
+				VDIVPD(column(s.spread, col, 8), x, x)
+			}
+			return x
+		})
+		ADDQ(Imm(4), col)
+	}
+	TESTQ(s.whole, s.whole)
+	unless(JZ, func() {
+		top := here("vector")
+		step(func(from Mem, x VecVirtual) {
+			if s.bytes == 4 {
+				VCVTPS2PD(from, x)
+			} else {
+				VMOVUPD(from, x)
+			}
+		})
+		CMPQ(col, s.whole)
+		JLT(top)
+	})
+	TESTQ(U32(4*s.bytes-1), s.rowBytes)
+	unless(JZ, func() {
+		step(func(from Mem, x VecVirtual) {
+			if s.bytes == 4 {
+				VMASKMOVPS(from, s.tail.AsX(), x.AsX())
+				VCVTPS2PD(x.AsX(), x)
+			} else {
+				VMASKMOVPD(from, s.tail, x)
+			}
+		})
+	})
+	return col
+}
+
+// laterRow returns the row that is ahead places after the next, or else the last of the count that are left.
+func (s *source) laterRow(count Register, ahead int) Register {
+	return element(s.values, Mem{Base: s.rows, Index: atMost(count, ahead+1), Scale: 4, Disp: -4}, s.rowBytes)
+}
+
+// gather loads one row at a time, and meanwhile prefetches the next but one.
+func gather() {
+	TEXT("gatherAVX2", NOSPLIT, "func(points []float64, src *byte, rows []int32) bool")
+	limit, bad, magnitude := vector("maxValue", U64(math.Float64bits(maxValue))), zeroVector(), YMM()
+	VMOVDQU(noSign(), magnitude)
+	done := label("done")
+	eachSource(func(s source) {
+		points, count := base("points"), length("rows")
+		countDown(count, 1, func() {
+			row, later := element(s.values, at(s.rows, 0), s.rowBytes), s.laterRow(count, 2)
+			stride := s.columns(func(col Register, load func(Register) VecVirtual) {
+				PREFETCHT0(column(later, col, s.bytes))
+				x := load(row)
+				VMOVUPD(x, column(points, col, 8))
+				VANDPD(magnitude, x, x)
+				VPCMPGTQ(limit, x, x) // as integers, infinity and NaN are above every finite value
+				VPOR(x, bad, bad)
+			})
+			LEAQ(column(points, stride, 8), points)
+			ADDQ(Imm(4), s.rows)
+		})
+		JMP(LabelRef(done))
+	})
+	Label(done)
 	ok := GP8()
-	VPTEST(g.bad, g.bad)
+	VPTEST(bad, bad)
 	SETEQ(ok)
 	Store(ok, ReturnIndex(0))
 	finish()
 }
 
-// maskTail selects the bytes of a row's last, partial vector.
-func (g *gatherer) maskTail() {
-	size := copied(g.rowBytes)
-	ANDQ(Imm(uint64(4*g.bytes-1)), size)
-	g.tail = YMM()
-	VMOVQ(size, g.tail.AsX())
-	VPBROADCASTD(g.tail.AsX(), g.tail)
-	VPCMPGTD(constant("offsets", 32, U32(0), U32(4), U32(8), U32(12), U32(16), U32(20), U32(24), U32(28)), g.tail, g.tail)
-}
-
-// prefetchEnds lets the cache misses of all the rows overlap.
-func (g *gatherer) prefetchEnds() {
-	count, id := length("rows"), copied(g.rows)
-	countDown(count, 1, func() {
-		row := element(g.values, at(id, 0), g.rowBytes)
-		PREFETCHT0(at(row, 0))
-		PREFETCHT0(indexed(row, g.rowBytes).Offset(-1))
-		ADDQ(Imm(4), id)
-	})
-}
-
-// laterID returns the id that is ahead places after next, or else the last of the count that are left.
-func laterID(next, count Register, ahead int) Mem {
-	return Mem{Base: next, Index: atMost(count, ahead+1), Scale: 4, Disp: -4}
-}
-
-// row loads one row, and meanwhile prefetches the next but one of the count that are left.
-func (g *gatherer) row(count Register, scaled bool) {
-	later := element(g.values, laterID(g.rows, count, 2), g.rowBytes)
-	row, col, x := element(g.values, at(g.rows, 0), g.rowBytes), zeroed(), YMM()
-	value := func(array Register, bytes int) Mem { return Mem{Base: array, Index: col, Scale: uint8(bytes)} }
-	store := func() {
-		if scaled {
-			VSUBPD(value(g.shift, 8), x, x)
-			VDIVPD(value(g.spread, 8), x, x)
+// measureRows takes four rows at a time, and repeats the last to make them up.
+func measureRows(n norm) {
+	TEXT(fmt.Sprintf("measure%sAVX2", n), NOSPLIT, "func(out, query []float64, src *byte, rows []int32)")
+	eachSource(func(s source) {
+		out, query, count := base("out"), base("query"), length("rows")
+		top := here("rows")
+		var rows [4]Register
+		var lanes [4]VecVirtual
+		for i := range rows {
+			rows[i], lanes[i] = s.laterRow(count, i), zeroVector()
 		}
-		VMOVUPD(x, value(g.points, 8))
-		VANDPD(g.magnitude, x, x)
-		VPCMPGTQ(g.limit, x, x) // as integers, infinity and NaN are above every finite value
-		VPOR(x, g.bad, g.bad)
-		ADDQ(Imm(4), col)
-	}
-	TESTQ(g.whole, g.whole)
-	unless(JZ, func() {
-		top := here("vector")
-		PREFETCHT0(value(later, g.bytes))
-		if g.bytes == 4 {
-			VCVTPS2PD(value(row, 4), x)
-		} else {
-			VMOVUPD(value(row, 8), x)
+		s.columns(func(col Register, load func(Register) VecVirtual) {
+			q := YMM()
+			VMOVUPD(column(query, col, 8), q)
+			for i, row := range rows {
+				x := load(row)
+				VSUBPD(x, q, x)
+				n.add(x, lanes[i])
+			}
+		})
+		totals := n.totals(lanes)
+		if n == l2 {
+			VSQRTPD(totals, totals)
 		}
-		store()
-		CMPQ(col, g.whole)
-		JLT(top)
+		VMOVUPD(totals, at(out, 0))
+		ADDQ(Imm(32), out)
+		ADDQ(Imm(16), s.rows)
+		SUBQ(Imm(4), count)
+		JGT(top)
+		finish()
 	})
-	TESTQ(U32(4*g.bytes-1), g.rowBytes)
-	unless(JZ, func() {
-		if g.bytes == 4 {
-			VMASKMOVPS(value(row, 4), g.tail.AsX(), x.AsX())
-			VCVTPS2PD(x.AsX(), x)
-		} else {
-			VMASKMOVPD(value(row, 8), g.tail, x)
-		}
-		store()
-	})
-	LEAQ(value(g.points, 8), g.points)
-	ADDQ(Imm(4), g.rows)
+	RET()
 }

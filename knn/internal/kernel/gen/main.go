@@ -21,17 +21,18 @@ const (
 	rankKeys     = 32
 	chunkSteps   = 32 // of four columns
 
-	probeScale, probeReach, probeLimit, probeBytes = 0, 4, 8, 12
-	hitPanel, hitProbe, hitMask, hitBytes          = 64, 68, 70, 72
-	gridLargest, gridLaneLength                    = 0, 8
-	roundingBytes                                  = 24
+	probeScale, probeReach, probeLimit, probeBytes                      = 0, 4, 8, 12
+	hitPanel, hitProbe, hitMask, hitBytes                               = 64, 68, 70, 72
+	sourceFloat32, sourceFloat64, sourceShift, sourceSpread, sourceCols = 0, 24, 48, 72, 96
+	gridLargest, gridLaneLength                                         = 0, 8
+	roundingBytes                                                       = 24
 )
 
 func main() {
-	gather(32)
-	gather(64)
+	gather()
 	for _, n := range []norm{l2, l1, lMax} {
 		distances(n)
+		measureRows(n)
 		gaps(n)
 	}
 	rough()
