@@ -65,12 +65,12 @@ func (g *group) all(yield func(int64) bool) {
 // fold replaces, in place, each run of hits at one distance that a bitmap of the reference rows
 // holds in less memory. Under Chebyshev on one-hot columns, most rows can tie for most queries.
 func (s *search) fold(hits []hit) []hit {
-	n, words := neighborhood{hits: hits, groups: s.result.groups}, (s.ix.reference.rows+63)/64
+	words := (s.ix.reference.rows + 63) / 64
 	long := 2*smallGroup + words/2
 	if len(hits) < long {
 		return hits
 	}
-	kept := hits[:0]
+	n, kept := neighborhood{hits: hits, groups: s.result.groups}, hits[:0]
 	for at, end := 0, 0; at < len(hits); at = end {
 		if end = n.through(at, hits[at].distance); end-at < long {
 			kept = append(kept, hits[at:end]...)

@@ -48,5 +48,6 @@ func (w *walker) guess(q *query) bool {
 // forget drops a query's guess, and all that was found under it.
 func (w *walker) forget(q *query) {
 	w.held -= len(q.best)
-	q.best, q.limit, q.radius, q.guessed, q.due = q.best[:0], math.Inf(1), math.Inf(1), false, 0
+	q.best, q.limit, q.guessed, q.due = q.best[:0], math.Inf(1), false, 0
+	w.narrow(q)
 }

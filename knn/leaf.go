@@ -61,7 +61,7 @@ func newPacker(t *tree, points *view, stored *Matrix) *packer {
 // pack fills a leaf and its box from the rows in its slots, and returns the groups of identical rows
 // among them. It leaves the slots with their ids, in which groups count from the leaf's first.
 func (p *packer) pack(at int32) ([]*group, error) {
-	l := &p.leaves[p.nodes[at].firstLeaf]
+	l := &p.leaves[p.firstLeaf[at]]
 	rows := p.ids[l.first:l.end]
 	low, high := p.emptyBox(at)
 	if err := p.survey(rows, low, high); err != nil {

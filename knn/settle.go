@@ -93,4 +93,7 @@ func (w *walker) narrow(q *query) {
 		length = math.Sqrt(2 * max(length, cosineZero))
 	}
 	q.radius = length*q.stretch + q.pad
+	if w.reaches[q.place] = q.radius; w.tree.norm == kernel.L2 {
+		w.reaches[q.place] *= q.radius
+	}
 }

@@ -50,7 +50,7 @@ func newSieve(t *tree, queries int) sieve {
 // enter rounds the points that ids name to the codes of a leaf.
 func (s *sieve) enter(at int32, points []float64, ids []int32) {
 	t := s.t
-	s.leaf = &t.leaves[t.nodes[at].firstLeaf]
+	s.leaf = &t.leaves[t.firstLeaf[at]]
 	if t.norm == kernel.L2 {
 		t.kernels.Round(s.codes, s.roundings, s.leaf.center, points, ids, &t.kernels.Grid)
 		return

@@ -1,6 +1,8 @@
 package knn
 
 import (
+	"math"
+
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/knnpipe/knnpipe/knn/internal/kernel"
@@ -39,24 +41,29 @@ func (s *splitter) grow() {
 	for i := range offsets {
 		offsets[i] = i * s.tree.stride
 	}
-	s.add(offsets, 0)
+	s.divide(s.newNodes(1), offsets, 0)
 }
 
-// add appends the subtree for the sample's points at the given offsets, and returns its root.
-func (s *splitter) add(points []int, depth int) int32 {
+func (s *splitter) newNodes(count int) (first int32) {
 	t := s.tree
-	at := int32(len(t.nodes))
-	t.nodes = append(t.nodes, node{firstLeaf: int32(len(t.leaves)), child: [2]int32{at, at}})
+	t.nodes, t.firstLeaf = append(t.nodes, make([]node, count)...), append(t.firstLeaf, make([]int32, count)...)
+	return int32(len(t.nodes) - count)
+}
+
+// divide grows the subtree under a node, for the sample's points at the given offsets.
+func (s *splitter) divide(at int32, points []int, depth int) {
+	t := s.tree
+	t.firstLeaf[at] = int32(len(t.leaves))
 	if col, ok := s.column(points); ok && depth < maxDepth {
 		if split, below := s.partition(points, col); below > 0 && below < len(points) {
-			children := [2]int32{s.add(points[:below], depth+1), s.add(points[below:], depth+1)}
-			n := &t.nodes[at]
-			n.col, n.split, n.child = int32(col), split, children
-			return at
+			child := s.newNodes(2)
+			t.nodes[at] = node{split, int32(col), child}
+			s.divide(child, points[:below], depth+1)
+			s.divide(child+1, points[below:], depth+1)
+			return
 		}
 	}
-	t.leaves = append(t.leaves, leaf{})
-	return at
+	t.nodes[at], t.leaves = node{split: math.Inf(1), child: at}, append(t.leaves, leaf{})
 }
 
 // column returns the column to split, unless the points are few enough for a leaf. The more

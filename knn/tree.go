@@ -17,21 +17,22 @@ type tree struct {
 	norm       kernel.Norm
 	stretch    float64 // the norm between the tree's points is at most this times their distance
 
-	nodes  []node    // the root first, and children after their parent
-	boxes  []float64 // for each node, the low and the high corner
-	leaves []leaf
-	ids    []int32 // for each slot of a panel: a reference row or, if negative, the complement of a group of them
-	groups []*group
+	nodes     []node    // the root first, and children after their parent
+	firstLeaf []int32   // under each node
+	boxes     []float64 // for each node, the low and the high corner
+	leaves    []leaf
+	ids       []int32 // for each slot of a panel: a reference row or, if negative, the complement of a group of them
+	groups    []*group
 }
 
+// node is small, since every row passes a score of them on the way to its leaf.
 type node struct {
-	split     float64 // a point above this in column col belongs to child 1
-	col       int32
-	firstLeaf int32
-	child     [2]int32 // a leaf is its own child
+	split float64 // a point above this in column col belongs to the second child; +Inf in a leaf
+	col   int32
+	child int32 // the first, which the second follows; a leaf is its own
 }
 
-func (t *tree) isLeaf(at int32) bool { return t.nodes[at].child[0] == at }
+func (t *tree) isLeaf(at int32) bool { return t.nodes[at].child == at }
 
 func (t *tree) box(at int32) (low, high []float64) {
 	box := t.boxes[2*int(at)*t.stride:]
@@ -107,14 +108,15 @@ func (t *tree) route(at []int32, points []float64) {
 	clear(at)
 	for moved := int32(1); moved != 0; {
 		moved = 0
+		first := 0
 		for i, from := range at {
 			n := &nodes[from]
-			to := n.child[oneIf(points[i*stride+int(n.col)] > n.split)&1]
-			at[i], moved = to, moved|(to^from)
+			to := n.child + int32(oneIf(points[first+int(n.col)] > n.split))
+			at[i], moved, first = to, moved|(to^from), first+stride
 		}
 	}
 	for i, leaf := range at {
-		at[i] = nodes[leaf].firstLeaf
+		at[i] = t.firstLeaf[leaf]
 	}
 }
 
@@ -129,7 +131,7 @@ func (t *tree) fill(c crew, points *view, stored *Matrix, rows []int32, starts [
 	err := c.each(len(t.nodes), func() func(int) error {
 		p := newPacker(t, points, stored)
 		return func(at int) (err error) {
-			if i := t.nodes[at].firstLeaf; t.isLeaf(int32(at)) {
+			if i := t.firstLeaf[at]; t.isLeaf(int32(at)) {
 				groups[i], err = p.pack(int32(at))
 			}
 			return err
@@ -147,7 +149,7 @@ func (t *tree) fill(c crew, points *view, stored *Matrix, rows []int32, starts [
 	for at, n := range slices.Backward(t.nodes) {
 		if !t.isLeaf(int32(at)) {
 			low, high := t.emptyBox(int32(at))
-			for _, child := range n.child {
+			for _, child := range [2]int32{n.child, n.child + 1} {
 				corners, _ := t.box(child)
 				t.kernels.Extend(low, high, unused, corners[:2*t.stride])
 			}

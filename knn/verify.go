@@ -17,6 +17,7 @@ type query struct {
 
 	// A row within limit is within radius in the tree: see walker.narrow.
 	radius, stretch, pad float64
+	place                int32 // its position in its block
 	row, home            int32 // its position in its batch, and the leaf that it falls in
 	pending              []candidate
 	due                  int // the number pending at which to verify some
@@ -59,7 +60,7 @@ func (v *verifier) start(batch *view, first int, rows []int32) error {
 		q := &v.queries[i]
 		*q = query{
 			point: v.block[i*v.stride:][:v.stride], source: &v.ix.reference.src, best: q.best[:0], pending: q.pending[:0],
-			limit: math.Inf(1), radius: math.Inf(1), stretch: 1,
+			limit: math.Inf(1), stretch: 1, place: int32(i),
 		}
 		if v.rescaler != nil {
 			if err := v.rescaler.rescale(i, first+int(row), batch, rows[i:i+1]); err != nil {

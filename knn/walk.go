@@ -14,6 +14,7 @@ type walker struct {
 	*verifier
 	sieve
 	places       []float64 // the queries' points in the tree
+	reaches      []float64 // their radii, as Gaps measures
 	stack        []int32   // for each level of the descent, the queries that are still near
 	gaps, bounds []float64
 	ids, sums    []int32
@@ -39,7 +40,7 @@ const mostHeld = 1 << 20
 var errCrowded = errors.New("too many tied rows for one block")
 
 func newWalker(s *search, b *batch, queries int) *walker {
-	w := &walker{verifier: newVerifier(s, queries), sieve: newSieve(s.tree, queries), batch: b, gaps: make([]float64, queries)}
+	w := &walker{verifier: newVerifier(s, queries), sieve: newSieve(s.tree, queries), batch: b, gaps: make([]float64, queries), reaches: make([]float64, queries)}
 	w.store, w.guessing = recorder{result: s.result, mu: &s.mu}, s.tree.worthGuessing(s.k)
 	if w.places = w.block; s.tree.projection != nil {
 		w.places = make([]float64, queries*s.tree.stride)
@@ -65,6 +66,7 @@ func (w *walker) run(from, to int) error {
 		}
 		w.queries[i].row, w.queries[i].home = row, int32(next-1)
 		w.widen(&w.queries[i])
+		w.narrow(&w.queries[i])
 		w.stack = append(w.stack, int32(i))
 	}
 	if wrong := w.answer(w.stack); len(wrong) > 0 {
@@ -123,13 +125,13 @@ func (w *walker) outward(at int32, queries []int32) {
 		return
 	}
 	child := t.nodes[at].child
-	cut, _ := slices.BinarySearchFunc(queries, t.nodes[child[1]].firstLeaf, func(i, leaf int32) int {
+	cut, _ := slices.BinarySearchFunc(queries, t.firstLeaf[child+1], func(i, leaf int32) int {
 		return int(w.queries[i].home - leaf)
 	})
-	w.outward(child[0], queries[:cut])
-	w.outward(child[1], queries[cut:])
-	w.sweep(child[1], queries[:cut])
-	w.sweep(child[0], queries[cut:])
+	w.outward(child, queries[:cut])
+	w.outward(child+1, queries[cut:])
+	w.sweep(child+1, queries[:cut])
+	w.sweep(child, queries[cut:])
 }
 
 // sweep searches under a node for those of the queries whose radius reaches its box.
@@ -141,27 +143,34 @@ func (w *walker) sweep(at int32, queries []int32) {
 	low, high := t.box(at)
 	w.kernels.Gaps[t.norm](w.gaps, low, high, w.places, queries)
 	w.stack = slices.Grow(w.stack, len(queries))
-	near, count := w.stack[top:top+len(queries)], 0
-	for i, id := range queries {
-		reach, gap := w.queries[id].radius, w.gaps[i]
-		if t.norm == kernel.L2 {
-			reach *= reach
-		}
-		near[count], w.gaps[count] = id, gap
-		count += oneIf(gap <= reach)
-	}
+	count := keepNear(w.stack[top:top+len(queries)], queries, w.gaps, w.reaches)
 	if count == 0 {
 		return
 	}
-	near, w.stack = near[:count], w.stack[:top+count]
+	w.stack = w.stack[:top+count]
+	near := w.stack[top:]
 	if n := &t.nodes[at]; t.isLeaf(at) {
 		w.visit(at, near)
 	} else {
-		side := oneIf(w.places[int(near[count/2])*t.stride+int(n.col)] > n.split)
-		w.sweep(n.child[side], near)
-		w.sweep(n.child[1-side], near)
+		side := int32(oneIf(w.places[int(near[count/2])*t.stride+int(n.col)] > n.split))
+		w.sweep(n.child+side, near)
+		w.sweep(n.child+1-side, near)
 	}
 	w.stack = w.stack[:top]
+}
+
+// keepNear copies to near the queries whose gap is within their reach, and moves their gaps likewise.
+//
+//go:noinline
+func keepNear(near, queries []int32, gaps, reaches []float64) (count int) {
+	near, gaps = near[:len(queries)], gaps[:len(queries)]
+	for i, id := range queries {
+		gap := gaps[i]
+		isNear := oneIf(gap <= reaches[id])
+		near[count], gaps[count] = id, gap
+		count += isNear
+	}
+	return count
 }
 
 // visit filters a leaf for queries whose gaps to its box are in w.gaps. All of them take one span
@@ -169,7 +178,7 @@ func (w *walker) sweep(at int32, queries []int32) {
 func (w *walker) visit(at int32, queries []int32) {
 	w.enter(at, w.places, queries)
 	from := 0
-	if w.queries[queries[0]].home == w.tree.nodes[at].firstLeaf {
+	if w.queries[queries[0]].home == w.tree.firstLeaf[at] {
 		from = w.seed(queries)
 	}
 	for ; from < w.leaf.len() && w.err == nil; from += w.spanRows {
