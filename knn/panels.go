@@ -18,7 +18,7 @@ func (p panels) at(row, col int) *float64 {
 }
 
 // productBlock is how many rows share one pass over a panel.
-const productBlock = 4 * kernel.ProductRows
+const productBlock = 2 * kernel.ProductRows
 
 // multiply writes the product of rows, row-major and a multiple of ProductRows in number, and p,
 // to out from row number first on.

@@ -144,7 +144,7 @@ func panelDots(panel, codes []byte) (dots [PanelRows]int32) {
 }
 
 // CompareAlign is what the length of the codes that Compare takes is a multiple of.
-const CompareAlign = 32
+const CompareAlign = 64
 
 // dots multiplies query by each of the rows of codes that ids name. All are signed bytes within
 // ±127, and a row is as long as query.

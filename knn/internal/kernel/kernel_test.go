@@ -395,7 +395,7 @@ func BenchmarkFilter(b *testing.B) {
 	for _, set := range Available() {
 		for _, stride := range []int{8, 32, 128, 384} {
 			b.Run(fmt.Sprint(set.Name, "/", stride), func(b *testing.B) {
-				const count = 32
+				const count = 36
 				panels, codes := make([]byte, count*L2.PanelBytes(stride)), make([]byte, Tile*L2.CodeBytes(stride))
 				hits, probes := make([]Hit, count*Tile), slices.Repeat([]Probe{{Limit: -1}}, Tile)
 				b.SetBytes(int64(count * PanelRows * Tile * stride))

@@ -3530,20 +3530,17 @@ skip179:
 // func dotsAVX2(out []int32, query []byte, codes []byte, ids []int32)
 // Requires: AVX, AVX2
 TEXT ·dotsAVX2(SB), NOSPLIT, $0-96
-	MOVQ out_base+0(FP), AX
-	MOVQ query_base+24(FP), CX
-	MOVQ codes_base+48(FP), DX
-	MOVQ ids_base+72(FP), BX
-	MOVQ query_len+32(FP), SI
-	MOVQ ids_len+80(FP), DI
+	MOVQ  out_base+0(FP), AX
+	MOVQ  query_base+24(FP), CX
+	MOVQ  codes_base+48(FP), DX
+	MOVQ  ids_base+72(FP), BX
+	MOVQ  query_len+32(FP), SI
+	MOVQ  ids_len+80(FP), DI
+	VPXOR Y0, Y0, Y0
 
 loop180:
 	CMPQ    DI, $0x04
 	JLT     skip181
-	VPXOR   Y0, Y0, Y0
-	VPXOR   Y1, Y1, Y1
-	VPXOR   Y2, Y2, Y2
-	VPXOR   Y3, Y3, Y3
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -3556,40 +3553,44 @@ loop180:
 	MOVLQSX 12(BX), R11
 	IMULQ   SI, R11
 	ADDQ    DX, R11
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
 	XORL    R12, R12
 
 vector182:
-	VMOVDQU      (CX)(R12*1), Y4
-	VPABSB       Y4, Y5
-	VMOVDQU      (R8)(R12*1), Y6
-	VPSIGNB      Y4, Y6, Y6
-	VPMADDUBSW   Y6, Y5, Y6
-	VPMADDWD     ones<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y0, Y0
-	VMOVDQU      (R9)(R12*1), Y6
-	VPSIGNB      Y4, Y6, Y6
-	VPMADDUBSW   Y6, Y5, Y6
-	VPMADDWD     ones<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y1, Y1
-	VMOVDQU      (R10)(R12*1), Y6
-	VPSIGNB      Y4, Y6, Y6
-	VPMADDUBSW   Y6, Y5, Y6
-	VPMADDWD     ones<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y2, Y2
-	VMOVDQU      (R11)(R12*1), Y6
-	VPSIGNB      Y4, Y6, Y6
-	VPMADDUBSW   Y6, Y5, Y6
-	VPMADDWD     ones<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y3, Y3
+	VMOVUPS      (CX)(R12*1), Y5
+	VPABSB       Y5, Y6
+	VMOVDQU      (R8)(R12*1), Y7
+	VPSIGNB      Y5, Y7, Y7
+	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDWD     ones<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VMOVDQU      (R9)(R12*1), Y7
+	VPSIGNB      Y5, Y7, Y7
+	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDWD     ones<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VMOVDQU      (R10)(R12*1), Y7
+	VPSIGNB      Y5, Y7, Y7
+	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDWD     ones<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VMOVDQU      (R11)(R12*1), Y7
+	VPSIGNB      Y5, Y7, Y7
+	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDWD     ones<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y4, Y4
 	ADDQ         $0x20, R12
 	CMPQ         R12, SI
 	JLT          vector182
-	VPHADDD      Y1, Y0, Y0
-	VPHADDD      Y3, Y2, Y2
-	VPHADDD      Y2, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPADDD       X1, X0, X0
-	VMOVDQU      X0, (AX)
+	VPHADDD      Y2, Y1, Y1
+	VPHADDD      Y4, Y3, Y3
+	VPHADDD      Y3, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPADDD       X2, X1, X1
+	VMOVDQU      X1, (AX)
 	ADDQ         $0x10, AX
 	ADDQ         $0x10, BX
 	SUBQ         $0x04, DI
@@ -3599,32 +3600,32 @@ skip181:
 loop183:
 	CMPQ    DI, $0x01
 	JLT     skip184
-	VPXOR   Y0, Y0, Y0
-	VPXOR   Y1, Y1, Y1
-	VPXOR   Y2, Y2, Y2
-	VPXOR   Y3, Y3, Y3
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
 	XORL    R9, R9
 
 vector185:
-	VMOVDQU      (CX)(R9*1), Y4
-	VPABSB       Y4, Y5
-	VMOVDQU      (R8)(R9*1), Y6
-	VPSIGNB      Y4, Y6, Y6
-	VPMADDUBSW   Y6, Y5, Y6
-	VPMADDWD     ones<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y0, Y0
+	VMOVUPS      (CX)(R9*1), Y5
+	VPABSB       Y5, Y6
+	VMOVDQU      (R8)(R9*1), Y7
+	VPSIGNB      Y5, Y7, Y7
+	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDWD     ones<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y1, Y1
 	ADDQ         $0x20, R9
 	CMPQ         R9, SI
 	JLT          vector185
-	VPHADDD      Y1, Y0, Y0
-	VPHADDD      Y3, Y2, Y2
-	VPHADDD      Y2, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPADDD       X1, X0, X0
-	VMOVD        X0, (AX)
+	VPHADDD      Y2, Y1, Y1
+	VPHADDD      Y4, Y3, Y3
+	VPHADDD      Y3, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPADDD       X2, X1, X1
+	VMOVD        X1, (AX)
 	ADDQ         $0x04, AX
 	ADDQ         $0x04, BX
 	SUBQ         $0x01, DI
@@ -3647,20 +3648,17 @@ GLOBL ones<>(SB), RODATA|NOPTR, $32
 // func differencesAVX2(out []int32, query []byte, codes []byte, ids []int32)
 // Requires: AVX, AVX2
 TEXT ·differencesAVX2(SB), NOSPLIT, $0-96
-	MOVQ out_base+0(FP), AX
-	MOVQ query_base+24(FP), CX
-	MOVQ codes_base+48(FP), DX
-	MOVQ ids_base+72(FP), BX
-	MOVQ query_len+32(FP), SI
-	MOVQ ids_len+80(FP), DI
+	MOVQ  out_base+0(FP), AX
+	MOVQ  query_base+24(FP), CX
+	MOVQ  codes_base+48(FP), DX
+	MOVQ  ids_base+72(FP), BX
+	MOVQ  query_len+32(FP), SI
+	MOVQ  ids_len+80(FP), DI
+	VPXOR Y0, Y0, Y0
 
 loop186:
 	CMPQ    DI, $0x04
 	JLT     skip187
-	VPXOR   Y0, Y0, Y0
-	VPXOR   Y1, Y1, Y1
-	VPXOR   Y2, Y2, Y2
-	VPXOR   Y3, Y3, Y3
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -3673,31 +3671,31 @@ loop186:
 	MOVLQSX 12(BX), R11
 	IMULQ   SI, R11
 	ADDQ    DX, R11
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
 	XORL    R12, R12
 
 vector188:
-	VMOVDQU      (CX)(R12*1), Y4
-	VMOVDQU      (R8)(R12*1), Y5
-	VPSADBW      Y4, Y5, Y5
-	VPADDD       Y5, Y0, Y0
-	VMOVDQU      (R9)(R12*1), Y5
-	VPSADBW      Y4, Y5, Y5
-	VPADDD       Y5, Y1, Y1
-	VMOVDQU      (R10)(R12*1), Y5
-	VPSADBW      Y4, Y5, Y5
-	VPADDD       Y5, Y2, Y2
-	VMOVDQU      (R11)(R12*1), Y5
-	VPSADBW      Y4, Y5, Y5
-	VPADDD       Y5, Y3, Y3
+	VMOVUPS      (CX)(R12*1), Y5
+	VPSADBW      (R8)(R12*1), Y5, Y6
+	VPADDD       Y6, Y1, Y1
+	VPSADBW      (R9)(R12*1), Y5, Y6
+	VPADDD       Y6, Y2, Y2
+	VPSADBW      (R10)(R12*1), Y5, Y6
+	VPADDD       Y6, Y3, Y3
+	VPSADBW      (R11)(R12*1), Y5, Y5
+	VPADDD       Y5, Y4, Y4
 	ADDQ         $0x20, R12
 	CMPQ         R12, SI
 	JLT          vector188
-	VPHADDD      Y1, Y0, Y0
-	VPHADDD      Y3, Y2, Y2
-	VPHADDD      Y2, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPADDD       X1, X0, X0
-	VMOVDQU      X0, (AX)
+	VPHADDD      Y2, Y1, Y1
+	VPHADDD      Y4, Y3, Y3
+	VPHADDD      Y3, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPADDD       X2, X1, X1
+	VMOVDQU      X1, (AX)
 	ADDQ         $0x10, AX
 	ADDQ         $0x10, BX
 	SUBQ         $0x04, DI
@@ -3707,29 +3705,28 @@ skip187:
 loop189:
 	CMPQ    DI, $0x01
 	JLT     skip190
-	VPXOR   Y0, Y0, Y0
-	VPXOR   Y1, Y1, Y1
-	VPXOR   Y2, Y2, Y2
-	VPXOR   Y3, Y3, Y3
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
 	XORL    R9, R9
 
 vector191:
-	VMOVDQU      (CX)(R9*1), Y4
-	VMOVDQU      (R8)(R9*1), Y5
-	VPSADBW      Y4, Y5, Y5
-	VPADDD       Y5, Y0, Y0
+	VMOVUPS      (CX)(R9*1), Y5
+	VPSADBW      (R8)(R9*1), Y5, Y5
+	VPADDD       Y5, Y1, Y1
 	ADDQ         $0x20, R9
 	CMPQ         R9, SI
 	JLT          vector191
-	VPHADDD      Y1, Y0, Y0
-	VPHADDD      Y3, Y2, Y2
-	VPHADDD      Y2, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPADDD       X1, X0, X0
-	VMOVD        X0, (AX)
+	VPHADDD      Y2, Y1, Y1
+	VPHADDD      Y4, Y3, Y3
+	VPHADDD      Y3, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPADDD       X2, X1, X1
+	VMOVD        X1, (AX)
 	ADDQ         $0x04, AX
 	ADDQ         $0x04, BX
 	SUBQ         $0x01, DI
@@ -3751,6 +3748,7 @@ TEXT ·filterDotAVX2(SB), $408-112
 	MOVQ $0x00000000, (SP)
 	MOVQ stride+96(FP), BX
 	MOVQ BX, 16(SP)
+	MOVQ stride+96(FP), BX
 	LEAQ 127(BX), SI
 	SHRQ $0x07, SI
 	LEAQ (BX)(SI*4), BX
@@ -4974,2356 +4972,3548 @@ GLOBL minusOffset<>(SB), RODATA|NOPTR, $32
 // func filterDotVNNI(hits []byte, panels []byte, codes []byte, probes []byte, stride int) int
 // Requires: AVX, AVX512F, AVX512VNNI, CMOV
 TEXT ·filterDotVNNI(SB), $408-112
-	MOVQ hits_base+0(FP), AX
-	MOVQ panels_base+24(FP), CX
-	MOVQ probes_base+72(FP), DX
-	MOVQ panels_len+32(FP), BX
-	ADDQ CX, BX
-	MOVQ BX, 8(SP)
-	MOVQ $0x00000000, (SP)
-	MOVQ stride+96(FP), BX
-	MOVQ BX, 16(SP)
-	LEAQ 127(BX), SI
-	SHRQ $0x07, SI
-	LEAQ (BX)(SI*4), BX
-	MOVQ probes_len+80(FP), SI
-	CMPQ SI, $0x06
-	JNE  skip236
-	MOVQ codes_base+48(FP), SI
-	LEAQ (SI)(BX*1), DI
-	LEAQ (DI)(BX*1), R8
-	LEAQ (R8)(BX*1), R9
-	LEAQ (R9)(BX*1), R10
-	LEAQ (R10)(BX*1), BX
-	MOVQ 16(SP), R11
-	ADDQ $0x08, R11
-	SHLQ $0x04, R11
-
-panels237:
-	IMUL3Q $0x03, R11, R12
-	ADDQ   CX, R12
-	CMPQ   R12, 8(SP)
-	JHI    skip238
-	VPXORD Z0, Z0, Z0
-	VPXORD Z1, Z1, Z1
-	VPXORD Z2, Z2, Z2
-	VPXORD Z3, Z3, Z3
-	VPXORD Z4, Z4, Z4
-	VPXORD Z5, Z5, Z5
-	VPXORD Z6, Z6, Z6
-	VPXORD Z7, Z7, Z7
-	VPXORD Z8, Z8, Z8
-	VPXORD Z9, Z9, Z9
-	VPXORD Z10, Z10, Z10
-	VPXORD Z11, Z11, Z11
-	VPXORD Z12, Z12, Z12
-	VPXORD Z13, Z13, Z13
-	VPXORD Z14, Z14, Z14
-	VPXORD Z15, Z15, Z15
-	VPXORD Z16, Z16, Z16
-	VPXORD Z17, Z17, Z17
-	XORL   R12, R12
-	MOVQ   16(SP), R13
-
-chunk239:
-	VPBROADCASTD minusFullOffset<>+0(SB), Z18
-	VPBROADCASTD (SI)(R12*1), Z19
-	VPDPWSSD     Z19, Z18, Z0
-	VPDPWSSD     Z19, Z18, Z6
-	VPDPWSSD     Z19, Z18, Z12
-	VPBROADCASTD (DI)(R12*1), Z19
-	VPDPWSSD     Z19, Z18, Z1
-	VPDPWSSD     Z19, Z18, Z7
-	VPDPWSSD     Z19, Z18, Z13
-	VPBROADCASTD (R8)(R12*1), Z19
-	VPDPWSSD     Z19, Z18, Z2
-	VPDPWSSD     Z19, Z18, Z8
-	VPDPWSSD     Z19, Z18, Z14
-	VPBROADCASTD (R9)(R12*1), Z19
-	VPDPWSSD     Z19, Z18, Z3
-	VPDPWSSD     Z19, Z18, Z9
-	VPDPWSSD     Z19, Z18, Z15
-	VPBROADCASTD (R10)(R12*1), Z19
-	VPDPWSSD     Z19, Z18, Z4
-	VPDPWSSD     Z19, Z18, Z10
-	VPDPWSSD     Z19, Z18, Z16
-	VPBROADCASTD (BX)(R12*1), Z19
-	VPDPWSSD     Z19, Z18, Z5
-	VPDPWSSD     Z19, Z18, Z11
-	VPDPWSSD     Z19, Z18, Z17
-	ADDQ         $0x04, R12
-	MOVQ         $0x00000080, R14
-	CMPQ         R13, R14
-	CMOVQLT      R13, R14
-	SUBQ         R14, R13
-	ADDQ         R12, R14
-
-step240:
-	VMOVDQU32        (CX), Z18
-	VMOVDQU32        (CX)(R11*1), Z19
-	VMOVDQU32        (CX)(R11*2), Z26
-	VPBROADCASTD     (SI)(R12*1), Z27
-	VPDPBUSD         Z27, Z18, Z0
-	VPDPBUSD         Z27, Z19, Z6
-	VPDPBUSD         Z27, Z26, Z12
-	VPBROADCASTD     (DI)(R12*1), Z27
-	VPDPBUSD         Z27, Z18, Z1
-	VPDPBUSD         Z27, Z19, Z7
-	VPDPBUSD         Z27, Z26, Z13
-	VPBROADCASTD     (R8)(R12*1), Z27
-	VPDPBUSD         Z27, Z18, Z2
-	VPDPBUSD         Z27, Z19, Z8
-	VPDPBUSD         Z27, Z26, Z14
-	VPBROADCASTD     (R9)(R12*1), Z27
-	VPDPBUSD         Z27, Z18, Z3
-	VPDPBUSD         Z27, Z19, Z9
-	VPDPBUSD         Z27, Z26, Z15
-	VPBROADCASTD     (R10)(R12*1), Z27
-	VPDPBUSD         Z27, Z18, Z4
-	VPDPBUSD         Z27, Z19, Z10
-	VPDPBUSD         Z27, Z26, Z16
-	VPBROADCASTD     (BX)(R12*1), Z27
-	VPDPBUSD         Z27, Z18, Z5
-	VPDPBUSD         Z27, Z19, Z11
-	VPDPBUSD         Z27, Z26, Z17
-	ADDQ             $0x40, CX
-	ADDQ             $0x04, R12
-	CMPQ             R12, R14
-	JLT              step240
-	TESTQ            R13, R13
-	JNZ              chunk239
-	VMOVUPS          (CX), Z18
-	VMOVUPS          64(CX), Z19
-	KXORW            K1, K1, K1
-	VBROADCASTSS     (DX), Z26
-	VCVTDQ2PS        Z0, Z0
-	VFMADD213PS.BCST 4(DX), Z26, Z0
-	VFNMADD213PS     Z19, Z18, Z0
-	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
-	KORW             K2, K1, K1
-	VBROADCASTSS     12(DX), Z26
-	VCVTDQ2PS        Z1, Z1
-	VFMADD213PS.BCST 16(DX), Z26, Z1
-	VFNMADD213PS     Z19, Z18, Z1
-	VCMPPS.BCST      $0x02, 20(DX), Z1, K2
-	KORW             K2, K1, K1
-	VBROADCASTSS     24(DX), Z26
-	VCVTDQ2PS        Z2, Z2
-	VFMADD213PS.BCST 28(DX), Z26, Z2
-	VFNMADD213PS     Z19, Z18, Z2
-	VCMPPS.BCST      $0x02, 32(DX), Z2, K2
-	KORW             K2, K1, K1
-	VBROADCASTSS     36(DX), Z26
-	VCVTDQ2PS        Z3, Z3
-	VFMADD213PS.BCST 40(DX), Z26, Z3
-	VFNMADD213PS     Z19, Z18, Z3
-	VCMPPS.BCST      $0x02, 44(DX), Z3, K2
-	KORW             K2, K1, K1
-	VBROADCASTSS     48(DX), Z26
-	VCVTDQ2PS        Z4, Z4
-	VFMADD213PS.BCST 52(DX), Z26, Z4
-	VFNMADD213PS     Z19, Z18, Z4
-	VCMPPS.BCST      $0x02, 56(DX), Z4, K2
-	KORW             K2, K1, K1
-	VBROADCASTSS     60(DX), Z26
-	VCVTDQ2PS        Z5, Z5
-	VFMADD213PS.BCST 64(DX), Z26, Z5
-	VFNMADD213PS     Z19, Z18, Z5
-	VCMPPS.BCST      $0x02, 68(DX), Z5, K2
-	KORW             K2, K1, K1
-	KORTESTW         K1, K1
-	JZ               skip241
-	VMOVUPS          Z0, (AX)
-	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
-	KMOVW            K2, R12
-	MOVQ             (SP), R13
-	MOVL             R13, 64(AX)
-	MOVW             $0x0000, 68(AX)
-	MOVW             R12, 70(AX)
-	LEAQ             72(AX), R13
-	TESTL            R12, R12
-	CMOVQNE          R13, AX
-	VMOVUPS          Z1, (AX)
-	VCMPPS.BCST      $0x02, 20(DX), Z1, K2
-	KMOVW            K2, R12
-	MOVQ             (SP), R13
-	MOVL             R13, 64(AX)
-	MOVW             $0x0001, 68(AX)
-	MOVW             R12, 70(AX)
-	LEAQ             72(AX), R13
-	TESTL            R12, R12
-	CMOVQNE          R13, AX
-	VMOVUPS          Z2, (AX)
-	VCMPPS.BCST      $0x02, 32(DX), Z2, K2
-	KMOVW            K2, R12
-	MOVQ             (SP), R13
-	MOVL             R13, 64(AX)
-	MOVW             $0x0002, 68(AX)
-	MOVW             R12, 70(AX)
-	LEAQ             72(AX), R13
-	TESTL            R12, R12
-	CMOVQNE          R13, AX
-	VMOVUPS          Z3, (AX)
-	VCMPPS.BCST      $0x02, 44(DX), Z3, K2
-	KMOVW            K2, R12
-	MOVQ             (SP), R13
-	MOVL             R13, 64(AX)
-	MOVW             $0x0003, 68(AX)
-	MOVW             R12, 70(AX)
-	LEAQ             72(AX), R13
-	TESTL            R12, R12
-	CMOVQNE          R13, AX
-	VMOVUPS          Z4, (AX)
-	VCMPPS.BCST      $0x02, 56(DX), Z4, K2
-	KMOVW            K2, R12
-	MOVQ             (SP), R13
-	MOVL             R13, 64(AX)
-	MOVW             $0x0004, 68(AX)
-	MOVW             R12, 70(AX)
-	LEAQ             72(AX), R13
-	TESTL            R12, R12
-	CMOVQNE          R13, AX
-	VMOVUPS          Z5, (AX)
-	VCMPPS.BCST      $0x02, 68(DX), Z5, K2
-	KMOVW            K2, R12
-	MOVQ             (SP), R13
-	MOVL             R13, 64(AX)
-	MOVW             $0x0005, 68(AX)
-	MOVW             R12, 70(AX)
-	LEAQ             72(AX), R13
-	TESTL            R12, R12
-	CMOVQNE          R13, AX
-
-skip241:
-	VMOVUPS          (CX)(R11*1), Z18
-	VMOVUPS          64(CX)(R11*1), Z19
-	KXORW            K3, K3, K3
-	VBROADCASTSS     (DX), Z26
-	VCVTDQ2PS        Z6, Z6
-	VFMADD213PS.BCST 4(DX), Z26, Z6
-	VFNMADD213PS     Z19, Z18, Z6
-	VCMPPS.BCST      $0x02, 8(DX), Z6, K2
-	KORW             K2, K3, K3
-	VBROADCASTSS     12(DX), Z26
-	VCVTDQ2PS        Z7, Z7
-	VFMADD213PS.BCST 16(DX), Z26, Z7
-	VFNMADD213PS     Z19, Z18, Z7
-	VCMPPS.BCST      $0x02, 20(DX), Z7, K2
-	KORW             K2, K3, K3
-	VBROADCASTSS     24(DX), Z26
-	VCVTDQ2PS        Z8, Z8
-	VFMADD213PS.BCST 28(DX), Z26, Z8
-	VFNMADD213PS     Z19, Z18, Z8
-	VCMPPS.BCST      $0x02, 32(DX), Z8, K2
-	KORW             K2, K3, K3
-	VBROADCASTSS     36(DX), Z26
-	VCVTDQ2PS        Z9, Z9
-	VFMADD213PS.BCST 40(DX), Z26, Z9
-	VFNMADD213PS     Z19, Z18, Z9
-	VCMPPS.BCST      $0x02, 44(DX), Z9, K2
-	KORW             K2, K3, K3
-	VBROADCASTSS     48(DX), Z26
-	VCVTDQ2PS        Z10, Z10
-	VFMADD213PS.BCST 52(DX), Z26, Z10
-	VFNMADD213PS     Z19, Z18, Z10
-	VCMPPS.BCST      $0x02, 56(DX), Z10, K2
-	KORW             K2, K3, K3
-	VBROADCASTSS     60(DX), Z26
-	VCVTDQ2PS        Z11, Z11
-	VFMADD213PS.BCST 64(DX), Z26, Z11
-	VFNMADD213PS     Z19, Z18, Z11
-	VCMPPS.BCST      $0x02, 68(DX), Z11, K2
-	KORW             K2, K3, K3
-	KORTESTW         K3, K3
-	JZ               skip242
-	VMOVUPS          Z6, (AX)
-	VCMPPS.BCST      $0x02, 8(DX), Z6, K2
-	KMOVW            K2, R12
-	MOVQ             (SP), R13
-	ADDQ             $0x01, R13
-	MOVL             R13, 64(AX)
-	MOVW             $0x0000, 68(AX)
-	MOVW             R12, 70(AX)
-	LEAQ             72(AX), R13
-	TESTL            R12, R12
-	CMOVQNE          R13, AX
-	VMOVUPS          Z7, (AX)
-	VCMPPS.BCST      $0x02, 20(DX), Z7, K2
-	KMOVW            K2, R12
-	MOVQ             (SP), R13
-	ADDQ             $0x01, R13
-	MOVL             R13, 64(AX)
-	MOVW             $0x0001, 68(AX)
-	MOVW             R12, 70(AX)
-	LEAQ             72(AX), R13
-	TESTL            R12, R12
-	CMOVQNE          R13, AX
-	VMOVUPS          Z8, (AX)
-	VCMPPS.BCST      $0x02, 32(DX), Z8, K2
-	KMOVW            K2, R12
-	MOVQ             (SP), R13
-	ADDQ             $0x01, R13
-	MOVL             R13, 64(AX)
-	MOVW             $0x0002, 68(AX)
-	MOVW             R12, 70(AX)
-	LEAQ             72(AX), R13
-	TESTL            R12, R12
-	CMOVQNE          R13, AX
-	VMOVUPS          Z9, (AX)
-	VCMPPS.BCST      $0x02, 44(DX), Z9, K2
-	KMOVW            K2, R12
-	MOVQ             (SP), R13
-	ADDQ             $0x01, R13
-	MOVL             R13, 64(AX)
-	MOVW             $0x0003, 68(AX)
-	MOVW             R12, 70(AX)
-	LEAQ             72(AX), R13
-	TESTL            R12, R12
-	CMOVQNE          R13, AX
-	VMOVUPS          Z10, (AX)
-	VCMPPS.BCST      $0x02, 56(DX), Z10, K2
-	KMOVW            K2, R12
-	MOVQ             (SP), R13
-	ADDQ             $0x01, R13
-	MOVL             R13, 64(AX)
-	MOVW             $0x0004, 68(AX)
-	MOVW             R12, 70(AX)
-	LEAQ             72(AX), R13
-	TESTL            R12, R12
-	CMOVQNE          R13, AX
-	VMOVUPS          Z11, (AX)
-	VCMPPS.BCST      $0x02, 68(DX), Z11, K2
-	KMOVW            K2, R12
-	MOVQ             (SP), R13
-	ADDQ             $0x01, R13
-	MOVL             R13, 64(AX)
-	MOVW             $0x0005, 68(AX)
-	MOVW             R12, 70(AX)
-	LEAQ             72(AX), R13
-	TESTL            R12, R12
-	CMOVQNE          R13, AX
-
-skip242:
-	VMOVUPS          (CX)(R11*2), Z18
-	VMOVUPS          64(CX)(R11*2), Z19
-	KXORW            K4, K4, K4
-	VBROADCASTSS     (DX), Z26
-	VCVTDQ2PS        Z12, Z12
-	VFMADD213PS.BCST 4(DX), Z26, Z12
-	VFNMADD213PS     Z19, Z18, Z12
-	VCMPPS.BCST      $0x02, 8(DX), Z12, K2
-	KORW             K2, K4, K4
-	VBROADCASTSS     12(DX), Z26
-	VCVTDQ2PS        Z13, Z13
-	VFMADD213PS.BCST 16(DX), Z26, Z13
-	VFNMADD213PS     Z19, Z18, Z13
-	VCMPPS.BCST      $0x02, 20(DX), Z13, K2
-	KORW             K2, K4, K4
-	VBROADCASTSS     24(DX), Z26
-	VCVTDQ2PS        Z14, Z14
-	VFMADD213PS.BCST 28(DX), Z26, Z14
-	VFNMADD213PS     Z19, Z18, Z14
-	VCMPPS.BCST      $0x02, 32(DX), Z14, K2
-	KORW             K2, K4, K4
-	VBROADCASTSS     36(DX), Z26
-	VCVTDQ2PS        Z15, Z15
-	VFMADD213PS.BCST 40(DX), Z26, Z15
-	VFNMADD213PS     Z19, Z18, Z15
-	VCMPPS.BCST      $0x02, 44(DX), Z15, K2
-	KORW             K2, K4, K4
-	VBROADCASTSS     48(DX), Z26
-	VCVTDQ2PS        Z16, Z16
-	VFMADD213PS.BCST 52(DX), Z26, Z16
-	VFNMADD213PS     Z19, Z18, Z16
-	VCMPPS.BCST      $0x02, 56(DX), Z16, K2
-	KORW             K2, K4, K4
-	VBROADCASTSS     60(DX), Z26
-	VCVTDQ2PS        Z17, Z17
-	VFMADD213PS.BCST 64(DX), Z26, Z17
-	VFNMADD213PS     Z19, Z18, Z17
-	VCMPPS.BCST      $0x02, 68(DX), Z17, K2
-	KORW             K2, K4, K4
-	KORTESTW         K4, K4
-	JZ               skip243
-	VMOVUPS          Z12, (AX)
-	VCMPPS.BCST      $0x02, 8(DX), Z12, K2
-	KMOVW            K2, R12
-	MOVQ             (SP), R13
-	ADDQ             $0x02, R13
-	MOVL             R13, 64(AX)
-	MOVW             $0x0000, 68(AX)
-	MOVW             R12, 70(AX)
-	LEAQ             72(AX), R13
-	TESTL            R12, R12
-	CMOVQNE          R13, AX
-	VMOVUPS          Z13, (AX)
-	VCMPPS.BCST      $0x02, 20(DX), Z13, K2
-	KMOVW            K2, R12
-	MOVQ             (SP), R13
-	ADDQ             $0x02, R13
-	MOVL             R13, 64(AX)
-	MOVW             $0x0001, 68(AX)
-	MOVW             R12, 70(AX)
-	LEAQ             72(AX), R13
-	TESTL            R12, R12
-	CMOVQNE          R13, AX
-	VMOVUPS          Z14, (AX)
-	VCMPPS.BCST      $0x02, 32(DX), Z14, K2
-	KMOVW            K2, R12
-	MOVQ             (SP), R13
-	ADDQ             $0x02, R13
-	MOVL             R13, 64(AX)
-	MOVW             $0x0002, 68(AX)
-	MOVW             R12, 70(AX)
-	LEAQ             72(AX), R13
-	TESTL            R12, R12
-	CMOVQNE          R13, AX
-	VMOVUPS          Z15, (AX)
-	VCMPPS.BCST      $0x02, 44(DX), Z15, K2
-	KMOVW            K2, R12
-	MOVQ             (SP), R13
-	ADDQ             $0x02, R13
-	MOVL             R13, 64(AX)
-	MOVW             $0x0003, 68(AX)
-	MOVW             R12, 70(AX)
-	LEAQ             72(AX), R13
-	TESTL            R12, R12
-	CMOVQNE          R13, AX
-	VMOVUPS          Z16, (AX)
-	VCMPPS.BCST      $0x02, 56(DX), Z16, K2
-	KMOVW            K2, R12
-	MOVQ             (SP), R13
-	ADDQ             $0x02, R13
-	MOVL             R13, 64(AX)
-	MOVW             $0x0004, 68(AX)
-	MOVW             R12, 70(AX)
-	LEAQ             72(AX), R13
-	TESTL            R12, R12
-	CMOVQNE          R13, AX
-	VMOVUPS          Z17, (AX)
-	VCMPPS.BCST      $0x02, 68(DX), Z17, K2
-	KMOVW            K2, R12
-	MOVQ             (SP), R13
-	ADDQ             $0x02, R13
-	MOVL             R13, 64(AX)
-	MOVW             $0x0005, 68(AX)
-	MOVW             R12, 70(AX)
-	LEAQ             72(AX), R13
-	TESTL            R12, R12
-	CMOVQNE          R13, AX
-
-skip243:
-	LEAQ 128(CX)(R11*2), CX
-	ADDQ $0x03, (SP)
-	JMP  panels237
-
-skip238:
-panels244:
-	IMUL3Q $0x01, R11, R12
-	ADDQ   CX, R12
-	CMPQ   R12, 8(SP)
-	JHI    skip245
-	VPXORD Z20, Z20, Z20
-	VPXORD Z21, Z21, Z21
-	VPXORD Z22, Z22, Z22
-	VPXORD Z23, Z23, Z23
-	VPXORD Z24, Z24, Z24
-	VPXORD Z25, Z25, Z25
-	XORL   R12, R12
-	MOVQ   16(SP), R13
-
-chunk246:
+	MOVQ         hits_base+0(FP), AX
+	MOVQ         panels_base+24(FP), CX
+	MOVQ         probes_base+72(FP), DX
+	MOVQ         panels_len+32(FP), BX
+	ADDQ         CX, BX
+	MOVQ         BX, 8(SP)
+	MOVQ         $0x00000000, (SP)
+	MOVQ         stride+96(FP), BX
+	MOVQ         BX, 16(SP)
+	MOVQ         stride+96(FP), BX
+	LEAQ         127(BX), SI
+	SHRQ         $0x07, SI
+	LEAQ         (BX)(SI*4), BX
+	MOVQ         probes_len+80(FP), SI
+	CMPQ         SI, $0x06
+	JNE          skip236
+	MOVQ         codes_base+48(FP), SI
+	LEAQ         (SI)(BX*1), DI
+	LEAQ         (DI)(BX*1), R8
+	LEAQ         (R8)(BX*1), R9
+	LEAQ         (R9)(BX*1), R10
+	LEAQ         (R10)(BX*1), BX
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
-	VPBROADCASTD (SI)(R12*1), Z1
-	VPDPWSSD     Z1, Z0, Z20
-	VPBROADCASTD (DI)(R12*1), Z1
-	VPDPWSSD     Z1, Z0, Z21
-	VPBROADCASTD (R8)(R12*1), Z1
-	VPDPWSSD     Z1, Z0, Z22
-	VPBROADCASTD (R9)(R12*1), Z1
-	VPDPWSSD     Z1, Z0, Z23
-	VPBROADCASTD (R10)(R12*1), Z1
-	VPDPWSSD     Z1, Z0, Z24
-	VPBROADCASTD (BX)(R12*1), Z1
-	VPDPWSSD     Z1, Z0, Z25
-	ADDQ         $0x04, R12
-	MOVQ         $0x00000080, R14
-	CMPQ         R13, R14
-	CMOVQLT      R13, R14
-	SUBQ         R14, R13
-	ADDQ         R12, R14
+	MOVQ         stride+96(FP), R11
+	LEAQ         127(R11), R12
+	SHRQ         $0x07, R12
+	LEAQ         (R11)(R12*4), R11
+	VPXORD       Z1, Z1, Z1
+	XORL         R12, R12
 
-step247:
-	VMOVDQU32        (CX), Z0
-	VPBROADCASTD     (SI)(R12*1), Z1
-	VPDPBUSD         Z1, Z0, Z20
-	VPBROADCASTD     (DI)(R12*1), Z1
-	VPDPBUSD         Z1, Z0, Z21
-	VPBROADCASTD     (R8)(R12*1), Z1
-	VPDPBUSD         Z1, Z0, Z22
-	VPBROADCASTD     (R9)(R12*1), Z1
-	VPDPBUSD         Z1, Z0, Z23
-	VPBROADCASTD     (R10)(R12*1), Z1
-	VPDPBUSD         Z1, Z0, Z24
-	VPBROADCASTD     (BX)(R12*1), Z1
-	VPDPBUSD         Z1, Z0, Z25
-	ADDQ             $0x40, CX
-	ADDQ             $0x04, R12
-	CMPQ             R12, R14
-	JLT              step247
-	TESTQ            R13, R13
-	JNZ              chunk246
-	VMOVUPS          (CX), Z0
-	VMOVUPS          64(CX), Z1
-	KXORW            K5, K5, K5
-	VBROADCASTSS     (DX), Z2
-	VCVTDQ2PS        Z20, Z20
-	VFMADD213PS.BCST 4(DX), Z2, Z20
-	VFNMADD213PS     Z1, Z0, Z20
-	VCMPPS.BCST      $0x02, 8(DX), Z20, K1
-	KORW             K1, K5, K5
-	VBROADCASTSS     12(DX), Z2
-	VCVTDQ2PS        Z21, Z21
-	VFMADD213PS.BCST 16(DX), Z2, Z21
-	VFNMADD213PS     Z1, Z0, Z21
-	VCMPPS.BCST      $0x02, 20(DX), Z21, K1
-	KORW             K1, K5, K5
-	VBROADCASTSS     24(DX), Z2
-	VCVTDQ2PS        Z22, Z22
-	VFMADD213PS.BCST 28(DX), Z2, Z22
-	VFNMADD213PS     Z1, Z0, Z22
-	VCMPPS.BCST      $0x02, 32(DX), Z22, K1
-	KORW             K1, K5, K5
-	VBROADCASTSS     36(DX), Z2
-	VCVTDQ2PS        Z23, Z23
-	VFMADD213PS.BCST 40(DX), Z2, Z23
-	VFNMADD213PS     Z1, Z0, Z23
-	VCMPPS.BCST      $0x02, 44(DX), Z23, K1
-	KORW             K1, K5, K5
-	VBROADCASTSS     48(DX), Z2
-	VCVTDQ2PS        Z24, Z24
-	VFMADD213PS.BCST 52(DX), Z2, Z24
-	VFNMADD213PS     Z1, Z0, Z24
-	VCMPPS.BCST      $0x02, 56(DX), Z24, K1
-	KORW             K1, K5, K5
-	VBROADCASTSS     60(DX), Z2
-	VCVTDQ2PS        Z25, Z25
-	VFMADD213PS.BCST 64(DX), Z2, Z25
-	VFNMADD213PS     Z1, Z0, Z25
-	VCMPPS.BCST      $0x02, 68(DX), Z25, K1
-	KORW             K1, K5, K5
-	KORTESTW         K5, K5
-	JZ               skip248
-	VMOVUPS          Z20, (AX)
-	VCMPPS.BCST      $0x02, 8(DX), Z20, K1
-	KMOVW            K1, R12
-	MOVQ             (SP), R13
-	MOVL             R13, 64(AX)
-	MOVW             $0x0000, 68(AX)
-	MOVW             R12, 70(AX)
-	LEAQ             72(AX), R13
-	TESTL            R12, R12
-	CMOVQNE          R13, AX
-	VMOVUPS          Z21, (AX)
-	VCMPPS.BCST      $0x02, 20(DX), Z21, K1
-	KMOVW            K1, R12
-	MOVQ             (SP), R13
-	MOVL             R13, 64(AX)
-	MOVW             $0x0001, 68(AX)
-	MOVW             R12, 70(AX)
-	LEAQ             72(AX), R13
-	TESTL            R12, R12
-	CMOVQNE          R13, AX
-	VMOVUPS          Z22, (AX)
-	VCMPPS.BCST      $0x02, 32(DX), Z22, K1
-	KMOVW            K1, R12
-	MOVQ             (SP), R13
-	MOVL             R13, 64(AX)
-	MOVW             $0x0002, 68(AX)
-	MOVW             R12, 70(AX)
-	LEAQ             72(AX), R13
-	TESTL            R12, R12
-	CMOVQNE          R13, AX
-	VMOVUPS          Z23, (AX)
-	VCMPPS.BCST      $0x02, 44(DX), Z23, K1
-	KMOVW            K1, R12
-	MOVQ             (SP), R13
-	MOVL             R13, 64(AX)
-	MOVW             $0x0003, 68(AX)
-	MOVW             R12, 70(AX)
-	LEAQ             72(AX), R13
-	TESTL            R12, R12
-	CMOVQNE          R13, AX
-	VMOVUPS          Z24, (AX)
-	VCMPPS.BCST      $0x02, 56(DX), Z24, K1
-	KMOVW            K1, R12
-	MOVQ             (SP), R13
-	MOVL             R13, 64(AX)
-	MOVW             $0x0004, 68(AX)
-	MOVW             R12, 70(AX)
-	LEAQ             72(AX), R13
-	TESTL            R12, R12
-	CMOVQNE          R13, AX
-	VMOVUPS          Z25, (AX)
-	VCMPPS.BCST      $0x02, 68(DX), Z25, K1
-	KMOVW            K1, R12
-	MOVQ             (SP), R13
-	MOVL             R13, 64(AX)
-	MOVW             $0x0005, 68(AX)
-	MOVW             R12, 70(AX)
-	LEAQ             72(AX), R13
-	TESTL            R12, R12
-	CMOVQNE          R13, AX
+header237:
+	VPBROADCASTD (SI)(R12*1), Z2
+	VPDPWSSD     Z2, Z0, Z1
+	ADDQ         $0x00000084, R12
+	CMPQ         R12, R11
+	JLT          header237
+	VMOVD        X1, 24(SP)
+	VPXORD       Z3, Z3, Z3
+	XORL         R12, R12
+
+header238:
+	VPBROADCASTD (DI)(R12*1), Z1
+	VPDPWSSD     Z1, Z0, Z3
+	ADDQ         $0x00000084, R12
+	CMPQ         R12, R11
+	JLT          header238
+	VMOVD        X3, 28(SP)
+	VPXORD       Z4, Z4, Z4
+	XORL         R12, R12
+
+header239:
+	VPBROADCASTD (R8)(R12*1), Z1
+	VPDPWSSD     Z1, Z0, Z4
+	ADDQ         $0x00000084, R12
+	CMPQ         R12, R11
+	JLT          header239
+	VMOVD        X4, 32(SP)
+	VPXORD       Z5, Z5, Z5
+	XORL         R12, R12
+
+header240:
+	VPBROADCASTD (R9)(R12*1), Z1
+	VPDPWSSD     Z1, Z0, Z5
+	ADDQ         $0x00000084, R12
+	CMPQ         R12, R11
+	JLT          header240
+	VMOVD        X5, 36(SP)
+	VPXORD       Z6, Z6, Z6
+	XORL         R12, R12
+
+header241:
+	VPBROADCASTD (R10)(R12*1), Z1
+	VPDPWSSD     Z1, Z0, Z6
+	ADDQ         $0x00000084, R12
+	CMPQ         R12, R11
+	JLT          header241
+	VMOVD        X6, 40(SP)
+	VPXORD       Z7, Z7, Z7
+	XORL         R12, R12
+
+header242:
+	VPBROADCASTD (BX)(R12*1), Z1
+	VPDPWSSD     Z1, Z0, Z7
+	ADDQ         $0x00000084, R12
+	CMPQ         R12, R11
+	JLT          header242
+	VMOVD        X7, 44(SP)
+	MOVQ         16(SP), R11
+	ADDQ         $0x08, R11
+	SHLQ         $0x04, R11
+
+panels243:
+	IMUL3Q       $0x03, R11, R12
+	ADDQ         CX, R12
+	CMPQ         R12, 8(SP)
+	JHI          skip244
+	VPBROADCASTD 24(SP), Z0
+	VMOVDQA32    Z0, Z1
+	VMOVDQA32    Z0, Z2
+	VPBROADCASTD 28(SP), Z3
+	VMOVDQA32    Z3, Z4
+	VMOVDQA32    Z3, Z5
+	VPBROADCASTD 32(SP), Z6
+	VMOVDQA32    Z6, Z7
+	VMOVDQA32    Z6, Z8
+	VPBROADCASTD 36(SP), Z9
+	VMOVDQA32    Z9, Z10
+	VMOVDQA32    Z9, Z11
+	VPBROADCASTD 40(SP), Z12
+	VMOVDQA32    Z12, Z13
+	VMOVDQA32    Z12, Z14
+	VPBROADCASTD 44(SP), Z15
+	VMOVDQA32    Z15, Z16
+	VMOVDQA32    Z15, Z17
+	XORL         R12, R12
+	MOVQ         16(SP), R13
+
+chunk245:
+	ADDQ    $0x04, R12
+	MOVQ    $0x00000080, R14
+	CMPQ    R13, R14
+	CMOVQLT R13, R14
+	SUBQ    R14, R13
+	ADDQ    R12, R14
+
+step246:
+	VMOVDQU32      (CX), Z18
+	VMOVDQU32      (CX)(R11*1), Z19
+	VMOVDQU32      (CX)(R11*2), Z20
+	VPBROADCASTD   (SI)(R12*1), Z21
+	VPDPBUSD       Z21, Z18, Z0
+	VPDPBUSD       Z21, Z19, Z1
+	VPDPBUSD       Z21, Z20, Z2
+	VPBROADCASTD   (DI)(R12*1), Z21
+	VPDPBUSD       Z21, Z18, Z3
+	VPDPBUSD       Z21, Z19, Z4
+	VPDPBUSD       Z21, Z20, Z5
+	VPBROADCASTD   (R8)(R12*1), Z21
+	VPDPBUSD       Z21, Z18, Z6
+	VPDPBUSD       Z21, Z19, Z7
+	VPDPBUSD       Z21, Z20, Z8
+	VPBROADCASTD   (R9)(R12*1), Z21
+	VPDPBUSD       Z21, Z18, Z9
+	VPDPBUSD       Z21, Z19, Z10
+	VPDPBUSD       Z21, Z20, Z11
+	VPBROADCASTD   (R10)(R12*1), Z21
+	VPDPBUSD       Z21, Z18, Z12
+	VPDPBUSD       Z21, Z19, Z13
+	VPDPBUSD       Z21, Z20, Z14
+	VPBROADCASTD   (BX)(R12*1), Z21
+	VPDPBUSD       Z21, Z18, Z15
+	VPDPBUSD       Z21, Z19, Z16
+	VPDPBUSD       Z21, Z20, Z17
+	ADDQ           $0x40, CX
+	ADDQ           $0x04, R12
+	CMPQ           R12, R14
+	JLT            step246
+	TESTQ          R13, R13
+	JNZ            chunk245
+	VMOVDQU32      (CX), Z18
+	VMOVDQU32      64(CX), Z19
+	VMOVDQU32      (CX)(R11*1), Z20
+	VMOVDQU32      64(CX)(R11*1), Z21
+	VMOVDQU32      (CX)(R11*2), Z22
+	VMOVDQU32      64(CX)(R11*2), Z23
+	VPBROADCASTD   (DX), Z24
+	VPBROADCASTD   4(DX), Z25
+	VCVTDQ2PS      Z0, Z0
+	VFMADD213PS    Z25, Z24, Z0
+	VFNMADD213PS   Z19, Z18, Z0
+	VCVTDQ2PS      Z1, Z1
+	VFMADD213PS    Z25, Z24, Z1
+	VFNMADD213PS   Z21, Z20, Z1
+	VCVTDQ2PS      Z2, Z2
+	VFMADD213PS    Z25, Z24, Z2
+	VFNMADD213PS   Z23, Z22, Z2
+	VPBROADCASTD   12(DX), Z24
+	VPBROADCASTD   16(DX), Z25
+	VCVTDQ2PS      Z3, Z3
+	VFMADD213PS    Z25, Z24, Z3
+	VFNMADD213PS   Z19, Z18, Z3
+	VCVTDQ2PS      Z4, Z4
+	VFMADD213PS    Z25, Z24, Z4
+	VFNMADD213PS   Z21, Z20, Z4
+	VCVTDQ2PS      Z5, Z5
+	VFMADD213PS    Z25, Z24, Z5
+	VFNMADD213PS   Z23, Z22, Z5
+	VPBROADCASTD   24(DX), Z24
+	VPBROADCASTD   28(DX), Z25
+	VCVTDQ2PS      Z6, Z6
+	VFMADD213PS    Z25, Z24, Z6
+	VFNMADD213PS   Z19, Z18, Z6
+	VCVTDQ2PS      Z7, Z7
+	VFMADD213PS    Z25, Z24, Z7
+	VFNMADD213PS   Z21, Z20, Z7
+	VCVTDQ2PS      Z8, Z8
+	VFMADD213PS    Z25, Z24, Z8
+	VFNMADD213PS   Z23, Z22, Z8
+	VPBROADCASTD   36(DX), Z24
+	VPBROADCASTD   40(DX), Z25
+	VCVTDQ2PS      Z9, Z9
+	VFMADD213PS    Z25, Z24, Z9
+	VFNMADD213PS   Z19, Z18, Z9
+	VCVTDQ2PS      Z10, Z10
+	VFMADD213PS    Z25, Z24, Z10
+	VFNMADD213PS   Z21, Z20, Z10
+	VCVTDQ2PS      Z11, Z11
+	VFMADD213PS    Z25, Z24, Z11
+	VFNMADD213PS   Z23, Z22, Z11
+	VPBROADCASTD   48(DX), Z24
+	VPBROADCASTD   52(DX), Z25
+	VCVTDQ2PS      Z12, Z12
+	VFMADD213PS    Z25, Z24, Z12
+	VFNMADD213PS   Z19, Z18, Z12
+	VCVTDQ2PS      Z13, Z13
+	VFMADD213PS    Z25, Z24, Z13
+	VFNMADD213PS   Z21, Z20, Z13
+	VCVTDQ2PS      Z14, Z14
+	VFMADD213PS    Z25, Z24, Z14
+	VFNMADD213PS   Z23, Z22, Z14
+	VPBROADCASTD   60(DX), Z24
+	VPBROADCASTD   64(DX), Z25
+	VCVTDQ2PS      Z15, Z15
+	VFMADD213PS    Z25, Z24, Z15
+	VFNMADD213PS   Z19, Z18, Z15
+	VCVTDQ2PS      Z16, Z16
+	VFMADD213PS    Z25, Z24, Z16
+	VFNMADD213PS   Z21, Z20, Z16
+	VCVTDQ2PS      Z17, Z17
+	VFMADD213PS    Z25, Z24, Z17
+	VFNMADD213PS   Z23, Z22, Z17
+	VPBROADCASTD   8(DX), Z18
+	VSUBPS         Z0, Z18, Z19
+	VSUBPS         Z1, Z18, Z20
+	VSUBPS         Z2, Z18, Z18
+	VPBROADCASTD   20(DX), Z21
+	VSUBPS         Z3, Z21, Z22
+	VPANDD         Z22, Z19, Z19
+	VSUBPS         Z4, Z21, Z22
+	VPANDD         Z22, Z20, Z20
+	VSUBPS         Z5, Z21, Z21
+	VPANDD         Z21, Z18, Z18
+	VPBROADCASTD   32(DX), Z21
+	VSUBPS         Z6, Z21, Z22
+	VPANDD         Z22, Z19, Z19
+	VSUBPS         Z7, Z21, Z22
+	VPANDD         Z22, Z20, Z20
+	VSUBPS         Z8, Z21, Z21
+	VPANDD         Z21, Z18, Z18
+	VPBROADCASTD   44(DX), Z21
+	VSUBPS         Z9, Z21, Z22
+	VPANDD         Z22, Z19, Z19
+	VSUBPS         Z10, Z21, Z22
+	VPANDD         Z22, Z20, Z20
+	VSUBPS         Z11, Z21, Z21
+	VPANDD         Z21, Z18, Z18
+	VPBROADCASTD   56(DX), Z21
+	VSUBPS         Z12, Z21, Z22
+	VPANDD         Z22, Z19, Z19
+	VSUBPS         Z13, Z21, Z22
+	VPANDD         Z22, Z20, Z20
+	VSUBPS         Z14, Z21, Z21
+	VPANDD         Z21, Z18, Z18
+	VPBROADCASTD   68(DX), Z21
+	VSUBPS         Z15, Z21, Z22
+	VPANDD         Z22, Z19, Z19
+	VSUBPS         Z16, Z21, Z22
+	VPANDD         Z22, Z20, Z20
+	VSUBPS         Z17, Z21, Z21
+	VPANDD         Z21, Z18, Z18
+	VPTESTNMD.BCST sign<>+0(SB), Z19, K1
+	KORTESTW       K1, K1
+	JZ             skip247
+	VMOVUPS        Z0, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z3, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z3, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z6, (AX)
+	VCMPPS.BCST    $0x02, 32(DX), Z6, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z9, (AX)
+	VCMPPS.BCST    $0x02, 44(DX), Z9, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z12, (AX)
+	VCMPPS.BCST    $0x02, 56(DX), Z12, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0004, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z15, (AX)
+	VCMPPS.BCST    $0x02, 68(DX), Z15, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0005, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+
+skip247:
+	VPTESTNMD.BCST sign<>+0(SB), Z20, K1
+	KORTESTW       K1, K1
+	JZ             skip248
+	VMOVUPS        Z1, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	ADDQ           $0x01, R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z4, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z4, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	ADDQ           $0x01, R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z7, (AX)
+	VCMPPS.BCST    $0x02, 32(DX), Z7, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	ADDQ           $0x01, R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z10, (AX)
+	VCMPPS.BCST    $0x02, 44(DX), Z10, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	ADDQ           $0x01, R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z13, (AX)
+	VCMPPS.BCST    $0x02, 56(DX), Z13, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	ADDQ           $0x01, R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0004, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z16, (AX)
+	VCMPPS.BCST    $0x02, 68(DX), Z16, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	ADDQ           $0x01, R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0005, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
 
 skip248:
-	LEAQ 128(CX), CX
-	ADDQ $0x01, (SP)
-	JMP  panels244
+	VPTESTNMD.BCST sign<>+0(SB), Z18, K1
+	KORTESTW       K1, K1
+	JZ             skip249
+	VMOVUPS        Z2, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z2, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	ADDQ           $0x02, R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z5, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z5, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	ADDQ           $0x02, R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z8, (AX)
+	VCMPPS.BCST    $0x02, 32(DX), Z8, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	ADDQ           $0x02, R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z11, (AX)
+	VCMPPS.BCST    $0x02, 44(DX), Z11, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	ADDQ           $0x02, R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z14, (AX)
+	VCMPPS.BCST    $0x02, 56(DX), Z14, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	ADDQ           $0x02, R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0004, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z17, (AX)
+	VCMPPS.BCST    $0x02, 68(DX), Z17, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	ADDQ           $0x02, R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0005, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
 
-skip245:
-	JMP done235
+skip249:
+	LEAQ 128(CX)(R11*2), CX
+	ADDQ $0x03, (SP)
+	JMP  panels243
 
-skip236:
-	CMPQ SI, $0x05
-	JNE  skip249
-	MOVQ codes_base+48(FP), SI
-	LEAQ (SI)(BX*1), DI
-	LEAQ (DI)(BX*1), R8
-	LEAQ (R8)(BX*1), R9
-	LEAQ (R9)(BX*1), BX
-	MOVQ 16(SP), R10
-	ADDQ $0x08, R10
-	SHLQ $0x04, R10
-
+skip244:
 panels250:
-	IMUL3Q $0x03, R10, R11
-	ADDQ   CX, R11
-	CMPQ   R11, 8(SP)
-	JHI    skip251
-	VPXORD Z0, Z0, Z0
-	VPXORD Z1, Z1, Z1
-	VPXORD Z2, Z2, Z2
-	VPXORD Z3, Z3, Z3
-	VPXORD Z4, Z4, Z4
-	VPXORD Z5, Z5, Z5
-	VPXORD Z6, Z6, Z6
-	VPXORD Z7, Z7, Z7
-	VPXORD Z8, Z8, Z8
-	VPXORD Z9, Z9, Z9
-	VPXORD Z10, Z10, Z10
-	VPXORD Z11, Z11, Z11
-	VPXORD Z12, Z12, Z12
-	VPXORD Z13, Z13, Z13
-	VPXORD Z14, Z14, Z14
-	XORL   R11, R11
-	MOVQ   16(SP), R12
+	IMUL3Q       $0x02, R11, R12
+	ADDQ         CX, R12
+	CMPQ         R12, 8(SP)
+	JHI          skip251
+	VPBROADCASTD 24(SP), Z0
+	VMOVDQA32    Z0, Z1
+	VPBROADCASTD 28(SP), Z2
+	VMOVDQA32    Z2, Z3
+	VPBROADCASTD 32(SP), Z4
+	VMOVDQA32    Z4, Z5
+	VPBROADCASTD 36(SP), Z6
+	VMOVDQA32    Z6, Z7
+	VPBROADCASTD 40(SP), Z8
+	VMOVDQA32    Z8, Z9
+	VPBROADCASTD 44(SP), Z10
+	VMOVDQA32    Z10, Z11
+	XORL         R12, R12
+	MOVQ         16(SP), R13
 
 chunk252:
-	VPBROADCASTD minusFullOffset<>+0(SB), Z15
-	VPBROADCASTD (SI)(R11*1), Z16
-	VPDPWSSD     Z16, Z15, Z0
-	VPDPWSSD     Z16, Z15, Z5
-	VPDPWSSD     Z16, Z15, Z10
-	VPBROADCASTD (DI)(R11*1), Z16
-	VPDPWSSD     Z16, Z15, Z1
-	VPDPWSSD     Z16, Z15, Z6
-	VPDPWSSD     Z16, Z15, Z11
-	VPBROADCASTD (R8)(R11*1), Z16
-	VPDPWSSD     Z16, Z15, Z2
-	VPDPWSSD     Z16, Z15, Z7
-	VPDPWSSD     Z16, Z15, Z12
-	VPBROADCASTD (R9)(R11*1), Z16
-	VPDPWSSD     Z16, Z15, Z3
-	VPDPWSSD     Z16, Z15, Z8
-	VPDPWSSD     Z16, Z15, Z13
-	VPBROADCASTD (BX)(R11*1), Z16
-	VPDPWSSD     Z16, Z15, Z4
-	VPDPWSSD     Z16, Z15, Z9
-	VPDPWSSD     Z16, Z15, Z14
-	ADDQ         $0x04, R11
-	MOVQ         $0x00000080, R13
-	CMPQ         R12, R13
-	CMOVQLT      R12, R13
-	SUBQ         R13, R12
-	ADDQ         R11, R13
+	ADDQ    $0x04, R12
+	MOVQ    $0x00000080, R14
+	CMPQ    R13, R14
+	CMOVQLT R13, R14
+	SUBQ    R14, R13
+	ADDQ    R12, R14
 
 step253:
-	VMOVDQU32        (CX), Z15
-	VMOVDQU32        (CX)(R10*1), Z16
-	VMOVDQU32        (CX)(R10*2), Z22
-	VPBROADCASTD     (SI)(R11*1), Z23
-	VPDPBUSD         Z23, Z15, Z0
-	VPDPBUSD         Z23, Z16, Z5
-	VPDPBUSD         Z23, Z22, Z10
-	VPBROADCASTD     (DI)(R11*1), Z23
-	VPDPBUSD         Z23, Z15, Z1
-	VPDPBUSD         Z23, Z16, Z6
-	VPDPBUSD         Z23, Z22, Z11
-	VPBROADCASTD     (R8)(R11*1), Z23
-	VPDPBUSD         Z23, Z15, Z2
-	VPDPBUSD         Z23, Z16, Z7
-	VPDPBUSD         Z23, Z22, Z12
-	VPBROADCASTD     (R9)(R11*1), Z23
-	VPDPBUSD         Z23, Z15, Z3
-	VPDPBUSD         Z23, Z16, Z8
-	VPDPBUSD         Z23, Z22, Z13
-	VPBROADCASTD     (BX)(R11*1), Z23
-	VPDPBUSD         Z23, Z15, Z4
-	VPDPBUSD         Z23, Z16, Z9
-	VPDPBUSD         Z23, Z22, Z14
-	ADDQ             $0x40, CX
-	ADDQ             $0x04, R11
-	CMPQ             R11, R13
-	JLT              step253
-	TESTQ            R12, R12
-	JNZ              chunk252
-	VMOVUPS          (CX), Z15
-	VMOVUPS          64(CX), Z16
-	KXORW            K1, K1, K1
-	VBROADCASTSS     (DX), Z22
-	VCVTDQ2PS        Z0, Z0
-	VFMADD213PS.BCST 4(DX), Z22, Z0
-	VFNMADD213PS     Z16, Z15, Z0
-	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
-	KORW             K2, K1, K1
-	VBROADCASTSS     12(DX), Z22
-	VCVTDQ2PS        Z1, Z1
-	VFMADD213PS.BCST 16(DX), Z22, Z1
-	VFNMADD213PS     Z16, Z15, Z1
-	VCMPPS.BCST      $0x02, 20(DX), Z1, K2
-	KORW             K2, K1, K1
-	VBROADCASTSS     24(DX), Z22
-	VCVTDQ2PS        Z2, Z2
-	VFMADD213PS.BCST 28(DX), Z22, Z2
-	VFNMADD213PS     Z16, Z15, Z2
-	VCMPPS.BCST      $0x02, 32(DX), Z2, K2
-	KORW             K2, K1, K1
-	VBROADCASTSS     36(DX), Z22
-	VCVTDQ2PS        Z3, Z3
-	VFMADD213PS.BCST 40(DX), Z22, Z3
-	VFNMADD213PS     Z16, Z15, Z3
-	VCMPPS.BCST      $0x02, 44(DX), Z3, K2
-	KORW             K2, K1, K1
-	VBROADCASTSS     48(DX), Z22
-	VCVTDQ2PS        Z4, Z4
-	VFMADD213PS.BCST 52(DX), Z22, Z4
-	VFNMADD213PS     Z16, Z15, Z4
-	VCMPPS.BCST      $0x02, 56(DX), Z4, K2
-	KORW             K2, K1, K1
-	KORTESTW         K1, K1
-	JZ               skip254
-	VMOVUPS          Z0, (AX)
-	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
-	KMOVW            K2, R11
-	MOVQ             (SP), R12
-	MOVL             R12, 64(AX)
-	MOVW             $0x0000, 68(AX)
-	MOVW             R11, 70(AX)
-	LEAQ             72(AX), R12
-	TESTL            R11, R11
-	CMOVQNE          R12, AX
-	VMOVUPS          Z1, (AX)
-	VCMPPS.BCST      $0x02, 20(DX), Z1, K2
-	KMOVW            K2, R11
-	MOVQ             (SP), R12
-	MOVL             R12, 64(AX)
-	MOVW             $0x0001, 68(AX)
-	MOVW             R11, 70(AX)
-	LEAQ             72(AX), R12
-	TESTL            R11, R11
-	CMOVQNE          R12, AX
-	VMOVUPS          Z2, (AX)
-	VCMPPS.BCST      $0x02, 32(DX), Z2, K2
-	KMOVW            K2, R11
-	MOVQ             (SP), R12
-	MOVL             R12, 64(AX)
-	MOVW             $0x0002, 68(AX)
-	MOVW             R11, 70(AX)
-	LEAQ             72(AX), R12
-	TESTL            R11, R11
-	CMOVQNE          R12, AX
-	VMOVUPS          Z3, (AX)
-	VCMPPS.BCST      $0x02, 44(DX), Z3, K2
-	KMOVW            K2, R11
-	MOVQ             (SP), R12
-	MOVL             R12, 64(AX)
-	MOVW             $0x0003, 68(AX)
-	MOVW             R11, 70(AX)
-	LEAQ             72(AX), R12
-	TESTL            R11, R11
-	CMOVQNE          R12, AX
-	VMOVUPS          Z4, (AX)
-	VCMPPS.BCST      $0x02, 56(DX), Z4, K2
-	KMOVW            K2, R11
-	MOVQ             (SP), R12
-	MOVL             R12, 64(AX)
-	MOVW             $0x0004, 68(AX)
-	MOVW             R11, 70(AX)
-	LEAQ             72(AX), R12
-	TESTL            R11, R11
-	CMOVQNE          R12, AX
+	VMOVDQU32      (CX), Z12
+	VMOVDQU32      (CX)(R11*1), Z13
+	VPBROADCASTD   (SI)(R12*1), Z14
+	VPDPBUSD       Z14, Z12, Z0
+	VPDPBUSD       Z14, Z13, Z1
+	VPBROADCASTD   (DI)(R12*1), Z14
+	VPDPBUSD       Z14, Z12, Z2
+	VPDPBUSD       Z14, Z13, Z3
+	VPBROADCASTD   (R8)(R12*1), Z14
+	VPDPBUSD       Z14, Z12, Z4
+	VPDPBUSD       Z14, Z13, Z5
+	VPBROADCASTD   (R9)(R12*1), Z14
+	VPDPBUSD       Z14, Z12, Z6
+	VPDPBUSD       Z14, Z13, Z7
+	VPBROADCASTD   (R10)(R12*1), Z14
+	VPDPBUSD       Z14, Z12, Z8
+	VPDPBUSD       Z14, Z13, Z9
+	VPBROADCASTD   (BX)(R12*1), Z14
+	VPDPBUSD       Z14, Z12, Z10
+	VPDPBUSD       Z14, Z13, Z11
+	ADDQ           $0x40, CX
+	ADDQ           $0x04, R12
+	CMPQ           R12, R14
+	JLT            step253
+	TESTQ          R13, R13
+	JNZ            chunk252
+	VMOVDQU32      (CX), Z12
+	VMOVDQU32      64(CX), Z13
+	VMOVDQU32      (CX)(R11*1), Z14
+	VMOVDQU32      64(CX)(R11*1), Z15
+	VPBROADCASTD   (DX), Z16
+	VPBROADCASTD   4(DX), Z17
+	VCVTDQ2PS      Z0, Z0
+	VFMADD213PS    Z17, Z16, Z0
+	VFNMADD213PS   Z13, Z12, Z0
+	VCVTDQ2PS      Z1, Z1
+	VFMADD213PS    Z17, Z16, Z1
+	VFNMADD213PS   Z15, Z14, Z1
+	VPBROADCASTD   12(DX), Z16
+	VPBROADCASTD   16(DX), Z17
+	VCVTDQ2PS      Z2, Z2
+	VFMADD213PS    Z17, Z16, Z2
+	VFNMADD213PS   Z13, Z12, Z2
+	VCVTDQ2PS      Z3, Z3
+	VFMADD213PS    Z17, Z16, Z3
+	VFNMADD213PS   Z15, Z14, Z3
+	VPBROADCASTD   24(DX), Z16
+	VPBROADCASTD   28(DX), Z17
+	VCVTDQ2PS      Z4, Z4
+	VFMADD213PS    Z17, Z16, Z4
+	VFNMADD213PS   Z13, Z12, Z4
+	VCVTDQ2PS      Z5, Z5
+	VFMADD213PS    Z17, Z16, Z5
+	VFNMADD213PS   Z15, Z14, Z5
+	VPBROADCASTD   36(DX), Z16
+	VPBROADCASTD   40(DX), Z17
+	VCVTDQ2PS      Z6, Z6
+	VFMADD213PS    Z17, Z16, Z6
+	VFNMADD213PS   Z13, Z12, Z6
+	VCVTDQ2PS      Z7, Z7
+	VFMADD213PS    Z17, Z16, Z7
+	VFNMADD213PS   Z15, Z14, Z7
+	VPBROADCASTD   48(DX), Z16
+	VPBROADCASTD   52(DX), Z17
+	VCVTDQ2PS      Z8, Z8
+	VFMADD213PS    Z17, Z16, Z8
+	VFNMADD213PS   Z13, Z12, Z8
+	VCVTDQ2PS      Z9, Z9
+	VFMADD213PS    Z17, Z16, Z9
+	VFNMADD213PS   Z15, Z14, Z9
+	VPBROADCASTD   60(DX), Z16
+	VPBROADCASTD   64(DX), Z17
+	VCVTDQ2PS      Z10, Z10
+	VFMADD213PS    Z17, Z16, Z10
+	VFNMADD213PS   Z13, Z12, Z10
+	VCVTDQ2PS      Z11, Z11
+	VFMADD213PS    Z17, Z16, Z11
+	VFNMADD213PS   Z15, Z14, Z11
+	VPBROADCASTD   8(DX), Z12
+	VSUBPS         Z0, Z12, Z13
+	VSUBPS         Z1, Z12, Z12
+	VPBROADCASTD   20(DX), Z14
+	VSUBPS         Z2, Z14, Z15
+	VPANDD         Z15, Z13, Z13
+	VSUBPS         Z3, Z14, Z14
+	VPANDD         Z14, Z12, Z12
+	VPBROADCASTD   32(DX), Z14
+	VSUBPS         Z4, Z14, Z15
+	VPANDD         Z15, Z13, Z13
+	VSUBPS         Z5, Z14, Z14
+	VPANDD         Z14, Z12, Z12
+	VPBROADCASTD   44(DX), Z14
+	VSUBPS         Z6, Z14, Z15
+	VPANDD         Z15, Z13, Z13
+	VSUBPS         Z7, Z14, Z14
+	VPANDD         Z14, Z12, Z12
+	VPBROADCASTD   56(DX), Z14
+	VSUBPS         Z8, Z14, Z15
+	VPANDD         Z15, Z13, Z13
+	VSUBPS         Z9, Z14, Z14
+	VPANDD         Z14, Z12, Z12
+	VPBROADCASTD   68(DX), Z14
+	VSUBPS         Z10, Z14, Z15
+	VPANDD         Z15, Z13, Z13
+	VSUBPS         Z11, Z14, Z14
+	VPANDD         Z14, Z12, Z12
+	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
+	KORTESTW       K1, K1
+	JZ             skip254
+	VMOVUPS        Z0, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z2, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z2, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z4, (AX)
+	VCMPPS.BCST    $0x02, 32(DX), Z4, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z6, (AX)
+	VCMPPS.BCST    $0x02, 44(DX), Z6, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z8, (AX)
+	VCMPPS.BCST    $0x02, 56(DX), Z8, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0004, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z10, (AX)
+	VCMPPS.BCST    $0x02, 68(DX), Z10, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0005, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
 
 skip254:
-	VMOVUPS          (CX)(R10*1), Z15
-	VMOVUPS          64(CX)(R10*1), Z16
-	KXORW            K3, K3, K3
-	VBROADCASTSS     (DX), Z22
-	VCVTDQ2PS        Z5, Z5
-	VFMADD213PS.BCST 4(DX), Z22, Z5
-	VFNMADD213PS     Z16, Z15, Z5
-	VCMPPS.BCST      $0x02, 8(DX), Z5, K2
-	KORW             K2, K3, K3
-	VBROADCASTSS     12(DX), Z22
-	VCVTDQ2PS        Z6, Z6
-	VFMADD213PS.BCST 16(DX), Z22, Z6
-	VFNMADD213PS     Z16, Z15, Z6
-	VCMPPS.BCST      $0x02, 20(DX), Z6, K2
-	KORW             K2, K3, K3
-	VBROADCASTSS     24(DX), Z22
-	VCVTDQ2PS        Z7, Z7
-	VFMADD213PS.BCST 28(DX), Z22, Z7
-	VFNMADD213PS     Z16, Z15, Z7
-	VCMPPS.BCST      $0x02, 32(DX), Z7, K2
-	KORW             K2, K3, K3
-	VBROADCASTSS     36(DX), Z22
-	VCVTDQ2PS        Z8, Z8
-	VFMADD213PS.BCST 40(DX), Z22, Z8
-	VFNMADD213PS     Z16, Z15, Z8
-	VCMPPS.BCST      $0x02, 44(DX), Z8, K2
-	KORW             K2, K3, K3
-	VBROADCASTSS     48(DX), Z22
-	VCVTDQ2PS        Z9, Z9
-	VFMADD213PS.BCST 52(DX), Z22, Z9
-	VFNMADD213PS     Z16, Z15, Z9
-	VCMPPS.BCST      $0x02, 56(DX), Z9, K2
-	KORW             K2, K3, K3
-	KORTESTW         K3, K3
-	JZ               skip255
-	VMOVUPS          Z5, (AX)
-	VCMPPS.BCST      $0x02, 8(DX), Z5, K2
-	KMOVW            K2, R11
-	MOVQ             (SP), R12
-	ADDQ             $0x01, R12
-	MOVL             R12, 64(AX)
-	MOVW             $0x0000, 68(AX)
-	MOVW             R11, 70(AX)
-	LEAQ             72(AX), R12
-	TESTL            R11, R11
-	CMOVQNE          R12, AX
-	VMOVUPS          Z6, (AX)
-	VCMPPS.BCST      $0x02, 20(DX), Z6, K2
-	KMOVW            K2, R11
-	MOVQ             (SP), R12
-	ADDQ             $0x01, R12
-	MOVL             R12, 64(AX)
-	MOVW             $0x0001, 68(AX)
-	MOVW             R11, 70(AX)
-	LEAQ             72(AX), R12
-	TESTL            R11, R11
-	CMOVQNE          R12, AX
-	VMOVUPS          Z7, (AX)
-	VCMPPS.BCST      $0x02, 32(DX), Z7, K2
-	KMOVW            K2, R11
-	MOVQ             (SP), R12
-	ADDQ             $0x01, R12
-	MOVL             R12, 64(AX)
-	MOVW             $0x0002, 68(AX)
-	MOVW             R11, 70(AX)
-	LEAQ             72(AX), R12
-	TESTL            R11, R11
-	CMOVQNE          R12, AX
-	VMOVUPS          Z8, (AX)
-	VCMPPS.BCST      $0x02, 44(DX), Z8, K2
-	KMOVW            K2, R11
-	MOVQ             (SP), R12
-	ADDQ             $0x01, R12
-	MOVL             R12, 64(AX)
-	MOVW             $0x0003, 68(AX)
-	MOVW             R11, 70(AX)
-	LEAQ             72(AX), R12
-	TESTL            R11, R11
-	CMOVQNE          R12, AX
-	VMOVUPS          Z9, (AX)
-	VCMPPS.BCST      $0x02, 56(DX), Z9, K2
-	KMOVW            K2, R11
-	MOVQ             (SP), R12
-	ADDQ             $0x01, R12
-	MOVL             R12, 64(AX)
-	MOVW             $0x0004, 68(AX)
-	MOVW             R11, 70(AX)
-	LEAQ             72(AX), R12
-	TESTL            R11, R11
-	CMOVQNE          R12, AX
+	VPTESTNMD.BCST sign<>+0(SB), Z12, K1
+	KORTESTW       K1, K1
+	JZ             skip255
+	VMOVUPS        Z1, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	ADDQ           $0x01, R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z3, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z3, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	ADDQ           $0x01, R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z5, (AX)
+	VCMPPS.BCST    $0x02, 32(DX), Z5, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	ADDQ           $0x01, R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z7, (AX)
+	VCMPPS.BCST    $0x02, 44(DX), Z7, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	ADDQ           $0x01, R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z9, (AX)
+	VCMPPS.BCST    $0x02, 56(DX), Z9, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	ADDQ           $0x01, R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0004, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z11, (AX)
+	VCMPPS.BCST    $0x02, 68(DX), Z11, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	ADDQ           $0x01, R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0005, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
 
 skip255:
-	VMOVUPS          (CX)(R10*2), Z15
-	VMOVUPS          64(CX)(R10*2), Z16
-	KXORW            K4, K4, K4
-	VBROADCASTSS     (DX), Z22
-	VCVTDQ2PS        Z10, Z10
-	VFMADD213PS.BCST 4(DX), Z22, Z10
-	VFNMADD213PS     Z16, Z15, Z10
-	VCMPPS.BCST      $0x02, 8(DX), Z10, K2
-	KORW             K2, K4, K4
-	VBROADCASTSS     12(DX), Z22
-	VCVTDQ2PS        Z11, Z11
-	VFMADD213PS.BCST 16(DX), Z22, Z11
-	VFNMADD213PS     Z16, Z15, Z11
-	VCMPPS.BCST      $0x02, 20(DX), Z11, K2
-	KORW             K2, K4, K4
-	VBROADCASTSS     24(DX), Z22
-	VCVTDQ2PS        Z12, Z12
-	VFMADD213PS.BCST 28(DX), Z22, Z12
-	VFNMADD213PS     Z16, Z15, Z12
-	VCMPPS.BCST      $0x02, 32(DX), Z12, K2
-	KORW             K2, K4, K4
-	VBROADCASTSS     36(DX), Z22
-	VCVTDQ2PS        Z13, Z13
-	VFMADD213PS.BCST 40(DX), Z22, Z13
-	VFNMADD213PS     Z16, Z15, Z13
-	VCMPPS.BCST      $0x02, 44(DX), Z13, K2
-	KORW             K2, K4, K4
-	VBROADCASTSS     48(DX), Z22
-	VCVTDQ2PS        Z14, Z14
-	VFMADD213PS.BCST 52(DX), Z22, Z14
-	VFNMADD213PS     Z16, Z15, Z14
-	VCMPPS.BCST      $0x02, 56(DX), Z14, K2
-	KORW             K2, K4, K4
-	KORTESTW         K4, K4
-	JZ               skip256
-	VMOVUPS          Z10, (AX)
-	VCMPPS.BCST      $0x02, 8(DX), Z10, K2
-	KMOVW            K2, R11
-	MOVQ             (SP), R12
-	ADDQ             $0x02, R12
-	MOVL             R12, 64(AX)
-	MOVW             $0x0000, 68(AX)
-	MOVW             R11, 70(AX)
-	LEAQ             72(AX), R12
-	TESTL            R11, R11
-	CMOVQNE          R12, AX
-	VMOVUPS          Z11, (AX)
-	VCMPPS.BCST      $0x02, 20(DX), Z11, K2
-	KMOVW            K2, R11
-	MOVQ             (SP), R12
-	ADDQ             $0x02, R12
-	MOVL             R12, 64(AX)
-	MOVW             $0x0001, 68(AX)
-	MOVW             R11, 70(AX)
-	LEAQ             72(AX), R12
-	TESTL            R11, R11
-	CMOVQNE          R12, AX
-	VMOVUPS          Z12, (AX)
-	VCMPPS.BCST      $0x02, 32(DX), Z12, K2
-	KMOVW            K2, R11
-	MOVQ             (SP), R12
-	ADDQ             $0x02, R12
-	MOVL             R12, 64(AX)
-	MOVW             $0x0002, 68(AX)
-	MOVW             R11, 70(AX)
-	LEAQ             72(AX), R12
-	TESTL            R11, R11
-	CMOVQNE          R12, AX
-	VMOVUPS          Z13, (AX)
-	VCMPPS.BCST      $0x02, 44(DX), Z13, K2
-	KMOVW            K2, R11
-	MOVQ             (SP), R12
-	ADDQ             $0x02, R12
-	MOVL             R12, 64(AX)
-	MOVW             $0x0003, 68(AX)
-	MOVW             R11, 70(AX)
-	LEAQ             72(AX), R12
-	TESTL            R11, R11
-	CMOVQNE          R12, AX
-	VMOVUPS          Z14, (AX)
-	VCMPPS.BCST      $0x02, 56(DX), Z14, K2
-	KMOVW            K2, R11
-	MOVQ             (SP), R12
-	ADDQ             $0x02, R12
-	MOVL             R12, 64(AX)
-	MOVW             $0x0004, 68(AX)
-	MOVW             R11, 70(AX)
-	LEAQ             72(AX), R12
-	TESTL            R11, R11
-	CMOVQNE          R12, AX
-
-skip256:
-	LEAQ 128(CX)(R10*2), CX
-	ADDQ $0x03, (SP)
+	LEAQ 128(CX)(R11*1), CX
+	ADDQ $0x02, (SP)
 	JMP  panels250
 
 skip251:
-panels257:
-	IMUL3Q $0x01, R10, R11
-	ADDQ   CX, R11
-	CMPQ   R11, 8(SP)
-	JHI    skip258
-	VPXORD Z17, Z17, Z17
-	VPXORD Z18, Z18, Z18
-	VPXORD Z19, Z19, Z19
-	VPXORD Z20, Z20, Z20
-	VPXORD Z21, Z21, Z21
-	XORL   R11, R11
-	MOVQ   16(SP), R12
+panels256:
+	IMUL3Q       $0x01, R11, R12
+	ADDQ         CX, R12
+	CMPQ         R12, 8(SP)
+	JHI          skip257
+	VPBROADCASTD 24(SP), Z0
+	VPBROADCASTD 28(SP), Z1
+	VPBROADCASTD 32(SP), Z2
+	VPBROADCASTD 36(SP), Z3
+	VPBROADCASTD 40(SP), Z4
+	VPBROADCASTD 44(SP), Z5
+	XORL         R12, R12
+	MOVQ         16(SP), R13
 
-chunk259:
-	VPBROADCASTD minusFullOffset<>+0(SB), Z0
-	VPBROADCASTD (SI)(R11*1), Z1
-	VPDPWSSD     Z1, Z0, Z17
-	VPBROADCASTD (DI)(R11*1), Z1
-	VPDPWSSD     Z1, Z0, Z18
-	VPBROADCASTD (R8)(R11*1), Z1
-	VPDPWSSD     Z1, Z0, Z19
-	VPBROADCASTD (R9)(R11*1), Z1
-	VPDPWSSD     Z1, Z0, Z20
-	VPBROADCASTD (BX)(R11*1), Z1
-	VPDPWSSD     Z1, Z0, Z21
-	ADDQ         $0x04, R11
-	MOVQ         $0x00000080, R13
-	CMPQ         R12, R13
-	CMOVQLT      R12, R13
-	SUBQ         R13, R12
-	ADDQ         R11, R13
+chunk258:
+	ADDQ    $0x04, R12
+	MOVQ    $0x00000080, R14
+	CMPQ    R13, R14
+	CMOVQLT R13, R14
+	SUBQ    R14, R13
+	ADDQ    R12, R14
 
-step260:
-	VMOVDQU32        (CX), Z0
-	VPBROADCASTD     (SI)(R11*1), Z1
-	VPDPBUSD         Z1, Z0, Z17
-	VPBROADCASTD     (DI)(R11*1), Z1
-	VPDPBUSD         Z1, Z0, Z18
-	VPBROADCASTD     (R8)(R11*1), Z1
-	VPDPBUSD         Z1, Z0, Z19
-	VPBROADCASTD     (R9)(R11*1), Z1
-	VPDPBUSD         Z1, Z0, Z20
-	VPBROADCASTD     (BX)(R11*1), Z1
-	VPDPBUSD         Z1, Z0, Z21
-	ADDQ             $0x40, CX
-	ADDQ             $0x04, R11
-	CMPQ             R11, R13
-	JLT              step260
-	TESTQ            R12, R12
-	JNZ              chunk259
-	VMOVUPS          (CX), Z0
-	VMOVUPS          64(CX), Z1
-	KXORW            K5, K5, K5
-	VBROADCASTSS     (DX), Z2
-	VCVTDQ2PS        Z17, Z17
-	VFMADD213PS.BCST 4(DX), Z2, Z17
-	VFNMADD213PS     Z1, Z0, Z17
-	VCMPPS.BCST      $0x02, 8(DX), Z17, K1
-	KORW             K1, K5, K5
-	VBROADCASTSS     12(DX), Z2
-	VCVTDQ2PS        Z18, Z18
-	VFMADD213PS.BCST 16(DX), Z2, Z18
-	VFNMADD213PS     Z1, Z0, Z18
-	VCMPPS.BCST      $0x02, 20(DX), Z18, K1
-	KORW             K1, K5, K5
-	VBROADCASTSS     24(DX), Z2
-	VCVTDQ2PS        Z19, Z19
-	VFMADD213PS.BCST 28(DX), Z2, Z19
-	VFNMADD213PS     Z1, Z0, Z19
-	VCMPPS.BCST      $0x02, 32(DX), Z19, K1
-	KORW             K1, K5, K5
-	VBROADCASTSS     36(DX), Z2
-	VCVTDQ2PS        Z20, Z20
-	VFMADD213PS.BCST 40(DX), Z2, Z20
-	VFNMADD213PS     Z1, Z0, Z20
-	VCMPPS.BCST      $0x02, 44(DX), Z20, K1
-	KORW             K1, K5, K5
-	VBROADCASTSS     48(DX), Z2
-	VCVTDQ2PS        Z21, Z21
-	VFMADD213PS.BCST 52(DX), Z2, Z21
-	VFNMADD213PS     Z1, Z0, Z21
-	VCMPPS.BCST      $0x02, 56(DX), Z21, K1
-	KORW             K1, K5, K5
-	KORTESTW         K5, K5
-	JZ               skip261
-	VMOVUPS          Z17, (AX)
-	VCMPPS.BCST      $0x02, 8(DX), Z17, K1
-	KMOVW            K1, R11
-	MOVQ             (SP), R12
-	MOVL             R12, 64(AX)
-	MOVW             $0x0000, 68(AX)
-	MOVW             R11, 70(AX)
-	LEAQ             72(AX), R12
-	TESTL            R11, R11
-	CMOVQNE          R12, AX
-	VMOVUPS          Z18, (AX)
-	VCMPPS.BCST      $0x02, 20(DX), Z18, K1
-	KMOVW            K1, R11
-	MOVQ             (SP), R12
-	MOVL             R12, 64(AX)
-	MOVW             $0x0001, 68(AX)
-	MOVW             R11, 70(AX)
-	LEAQ             72(AX), R12
-	TESTL            R11, R11
-	CMOVQNE          R12, AX
-	VMOVUPS          Z19, (AX)
-	VCMPPS.BCST      $0x02, 32(DX), Z19, K1
-	KMOVW            K1, R11
-	MOVQ             (SP), R12
-	MOVL             R12, 64(AX)
-	MOVW             $0x0002, 68(AX)
-	MOVW             R11, 70(AX)
-	LEAQ             72(AX), R12
-	TESTL            R11, R11
-	CMOVQNE          R12, AX
-	VMOVUPS          Z20, (AX)
-	VCMPPS.BCST      $0x02, 44(DX), Z20, K1
-	KMOVW            K1, R11
-	MOVQ             (SP), R12
-	MOVL             R12, 64(AX)
-	MOVW             $0x0003, 68(AX)
-	MOVW             R11, 70(AX)
-	LEAQ             72(AX), R12
-	TESTL            R11, R11
-	CMOVQNE          R12, AX
-	VMOVUPS          Z21, (AX)
-	VCMPPS.BCST      $0x02, 56(DX), Z21, K1
-	KMOVW            K1, R11
-	MOVQ             (SP), R12
-	MOVL             R12, 64(AX)
-	MOVW             $0x0004, 68(AX)
-	MOVW             R11, 70(AX)
-	LEAQ             72(AX), R12
-	TESTL            R11, R11
-	CMOVQNE          R12, AX
+step259:
+	VMOVDQU32      (CX), Z6
+	VPBROADCASTD   (SI)(R12*1), Z7
+	VPDPBUSD       Z7, Z6, Z0
+	VPBROADCASTD   (DI)(R12*1), Z7
+	VPDPBUSD       Z7, Z6, Z1
+	VPBROADCASTD   (R8)(R12*1), Z7
+	VPDPBUSD       Z7, Z6, Z2
+	VPBROADCASTD   (R9)(R12*1), Z7
+	VPDPBUSD       Z7, Z6, Z3
+	VPBROADCASTD   (R10)(R12*1), Z7
+	VPDPBUSD       Z7, Z6, Z4
+	VPBROADCASTD   (BX)(R12*1), Z7
+	VPDPBUSD       Z7, Z6, Z5
+	ADDQ           $0x40, CX
+	ADDQ           $0x04, R12
+	CMPQ           R12, R14
+	JLT            step259
+	TESTQ          R13, R13
+	JNZ            chunk258
+	VMOVDQU32      (CX), Z6
+	VMOVDQU32      64(CX), Z7
+	VPBROADCASTD   (DX), Z8
+	VPBROADCASTD   4(DX), Z9
+	VCVTDQ2PS      Z0, Z0
+	VFMADD213PS    Z9, Z8, Z0
+	VFNMADD213PS   Z7, Z6, Z0
+	VPBROADCASTD   12(DX), Z8
+	VPBROADCASTD   16(DX), Z9
+	VCVTDQ2PS      Z1, Z1
+	VFMADD213PS    Z9, Z8, Z1
+	VFNMADD213PS   Z7, Z6, Z1
+	VPBROADCASTD   24(DX), Z8
+	VPBROADCASTD   28(DX), Z9
+	VCVTDQ2PS      Z2, Z2
+	VFMADD213PS    Z9, Z8, Z2
+	VFNMADD213PS   Z7, Z6, Z2
+	VPBROADCASTD   36(DX), Z8
+	VPBROADCASTD   40(DX), Z9
+	VCVTDQ2PS      Z3, Z3
+	VFMADD213PS    Z9, Z8, Z3
+	VFNMADD213PS   Z7, Z6, Z3
+	VPBROADCASTD   48(DX), Z8
+	VPBROADCASTD   52(DX), Z9
+	VCVTDQ2PS      Z4, Z4
+	VFMADD213PS    Z9, Z8, Z4
+	VFNMADD213PS   Z7, Z6, Z4
+	VPBROADCASTD   60(DX), Z8
+	VPBROADCASTD   64(DX), Z9
+	VCVTDQ2PS      Z5, Z5
+	VFMADD213PS    Z9, Z8, Z5
+	VFNMADD213PS   Z7, Z6, Z5
+	VPBROADCASTD   8(DX), Z6
+	VSUBPS         Z0, Z6, Z6
+	VPBROADCASTD   20(DX), Z7
+	VSUBPS         Z1, Z7, Z7
+	VPANDD         Z7, Z6, Z6
+	VPBROADCASTD   32(DX), Z7
+	VSUBPS         Z2, Z7, Z7
+	VPANDD         Z7, Z6, Z6
+	VPBROADCASTD   44(DX), Z7
+	VSUBPS         Z3, Z7, Z7
+	VPANDD         Z7, Z6, Z6
+	VPBROADCASTD   56(DX), Z7
+	VSUBPS         Z4, Z7, Z7
+	VPANDD         Z7, Z6, Z6
+	VPBROADCASTD   68(DX), Z7
+	VSUBPS         Z5, Z7, Z7
+	VPANDD         Z7, Z6, Z6
+	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
+	KORTESTW       K1, K1
+	JZ             skip260
+	VMOVUPS        Z0, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z1, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z1, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z2, (AX)
+	VCMPPS.BCST    $0x02, 32(DX), Z2, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z3, (AX)
+	VCMPPS.BCST    $0x02, 44(DX), Z3, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z4, (AX)
+	VCMPPS.BCST    $0x02, 56(DX), Z4, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0004, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z5, (AX)
+	VCMPPS.BCST    $0x02, 68(DX), Z5, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0005, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
 
-skip261:
+skip260:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels257
+	JMP  panels256
 
-skip258:
+skip257:
 	JMP done235
 
-skip249:
-	CMPQ SI, $0x04
-	JNE  skip262
-	MOVQ codes_base+48(FP), SI
-	LEAQ (SI)(BX*1), DI
-	LEAQ (DI)(BX*1), R8
-	LEAQ (R8)(BX*1), BX
-	MOVQ 16(SP), R9
-	ADDQ $0x08, R9
-	SHLQ $0x04, R9
-
-panels263:
-	IMUL3Q $0x03, R9, R10
-	ADDQ   CX, R10
-	CMPQ   R10, 8(SP)
-	JHI    skip264
-	VPXORD Z0, Z0, Z0
-	VPXORD Z1, Z1, Z1
-	VPXORD Z2, Z2, Z2
-	VPXORD Z3, Z3, Z3
-	VPXORD Z4, Z4, Z4
-	VPXORD Z5, Z5, Z5
-	VPXORD Z6, Z6, Z6
-	VPXORD Z7, Z7, Z7
-	VPXORD Z8, Z8, Z8
-	VPXORD Z9, Z9, Z9
-	VPXORD Z10, Z10, Z10
-	VPXORD Z11, Z11, Z11
-	XORL   R10, R10
-	MOVQ   16(SP), R11
-
-chunk265:
-	VPBROADCASTD minusFullOffset<>+0(SB), Z12
-	VPBROADCASTD (SI)(R10*1), Z13
-	VPDPWSSD     Z13, Z12, Z0
-	VPDPWSSD     Z13, Z12, Z4
-	VPDPWSSD     Z13, Z12, Z8
-	VPBROADCASTD (DI)(R10*1), Z13
-	VPDPWSSD     Z13, Z12, Z1
-	VPDPWSSD     Z13, Z12, Z5
-	VPDPWSSD     Z13, Z12, Z9
-	VPBROADCASTD (R8)(R10*1), Z13
-	VPDPWSSD     Z13, Z12, Z2
-	VPDPWSSD     Z13, Z12, Z6
-	VPDPWSSD     Z13, Z12, Z10
-	VPBROADCASTD (BX)(R10*1), Z13
-	VPDPWSSD     Z13, Z12, Z3
-	VPDPWSSD     Z13, Z12, Z7
-	VPDPWSSD     Z13, Z12, Z11
-	ADDQ         $0x04, R10
-	MOVQ         $0x00000080, R12
-	CMPQ         R11, R12
-	CMOVQLT      R11, R12
-	SUBQ         R12, R11
-	ADDQ         R10, R12
-
-step266:
-	VMOVDQU32        (CX), Z12
-	VMOVDQU32        (CX)(R9*1), Z13
-	VMOVDQU32        (CX)(R9*2), Z18
-	VPBROADCASTD     (SI)(R10*1), Z19
-	VPDPBUSD         Z19, Z12, Z0
-	VPDPBUSD         Z19, Z13, Z4
-	VPDPBUSD         Z19, Z18, Z8
-	VPBROADCASTD     (DI)(R10*1), Z19
-	VPDPBUSD         Z19, Z12, Z1
-	VPDPBUSD         Z19, Z13, Z5
-	VPDPBUSD         Z19, Z18, Z9
-	VPBROADCASTD     (R8)(R10*1), Z19
-	VPDPBUSD         Z19, Z12, Z2
-	VPDPBUSD         Z19, Z13, Z6
-	VPDPBUSD         Z19, Z18, Z10
-	VPBROADCASTD     (BX)(R10*1), Z19
-	VPDPBUSD         Z19, Z12, Z3
-	VPDPBUSD         Z19, Z13, Z7
-	VPDPBUSD         Z19, Z18, Z11
-	ADDQ             $0x40, CX
-	ADDQ             $0x04, R10
-	CMPQ             R10, R12
-	JLT              step266
-	TESTQ            R11, R11
-	JNZ              chunk265
-	VMOVUPS          (CX), Z12
-	VMOVUPS          64(CX), Z13
-	KXORW            K1, K1, K1
-	VBROADCASTSS     (DX), Z18
-	VCVTDQ2PS        Z0, Z0
-	VFMADD213PS.BCST 4(DX), Z18, Z0
-	VFNMADD213PS     Z13, Z12, Z0
-	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
-	KORW             K2, K1, K1
-	VBROADCASTSS     12(DX), Z18
-	VCVTDQ2PS        Z1, Z1
-	VFMADD213PS.BCST 16(DX), Z18, Z1
-	VFNMADD213PS     Z13, Z12, Z1
-	VCMPPS.BCST      $0x02, 20(DX), Z1, K2
-	KORW             K2, K1, K1
-	VBROADCASTSS     24(DX), Z18
-	VCVTDQ2PS        Z2, Z2
-	VFMADD213PS.BCST 28(DX), Z18, Z2
-	VFNMADD213PS     Z13, Z12, Z2
-	VCMPPS.BCST      $0x02, 32(DX), Z2, K2
-	KORW             K2, K1, K1
-	VBROADCASTSS     36(DX), Z18
-	VCVTDQ2PS        Z3, Z3
-	VFMADD213PS.BCST 40(DX), Z18, Z3
-	VFNMADD213PS     Z13, Z12, Z3
-	VCMPPS.BCST      $0x02, 44(DX), Z3, K2
-	KORW             K2, K1, K1
-	KORTESTW         K1, K1
-	JZ               skip267
-	VMOVUPS          Z0, (AX)
-	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
-	KMOVW            K2, R10
-	MOVQ             (SP), R11
-	MOVL             R11, 64(AX)
-	MOVW             $0x0000, 68(AX)
-	MOVW             R10, 70(AX)
-	LEAQ             72(AX), R11
-	TESTL            R10, R10
-	CMOVQNE          R11, AX
-	VMOVUPS          Z1, (AX)
-	VCMPPS.BCST      $0x02, 20(DX), Z1, K2
-	KMOVW            K2, R10
-	MOVQ             (SP), R11
-	MOVL             R11, 64(AX)
-	MOVW             $0x0001, 68(AX)
-	MOVW             R10, 70(AX)
-	LEAQ             72(AX), R11
-	TESTL            R10, R10
-	CMOVQNE          R11, AX
-	VMOVUPS          Z2, (AX)
-	VCMPPS.BCST      $0x02, 32(DX), Z2, K2
-	KMOVW            K2, R10
-	MOVQ             (SP), R11
-	MOVL             R11, 64(AX)
-	MOVW             $0x0002, 68(AX)
-	MOVW             R10, 70(AX)
-	LEAQ             72(AX), R11
-	TESTL            R10, R10
-	CMOVQNE          R11, AX
-	VMOVUPS          Z3, (AX)
-	VCMPPS.BCST      $0x02, 44(DX), Z3, K2
-	KMOVW            K2, R10
-	MOVQ             (SP), R11
-	MOVL             R11, 64(AX)
-	MOVW             $0x0003, 68(AX)
-	MOVW             R10, 70(AX)
-	LEAQ             72(AX), R11
-	TESTL            R10, R10
-	CMOVQNE          R11, AX
-
-skip267:
-	VMOVUPS          (CX)(R9*1), Z12
-	VMOVUPS          64(CX)(R9*1), Z13
-	KXORW            K3, K3, K3
-	VBROADCASTSS     (DX), Z18
-	VCVTDQ2PS        Z4, Z4
-	VFMADD213PS.BCST 4(DX), Z18, Z4
-	VFNMADD213PS     Z13, Z12, Z4
-	VCMPPS.BCST      $0x02, 8(DX), Z4, K2
-	KORW             K2, K3, K3
-	VBROADCASTSS     12(DX), Z18
-	VCVTDQ2PS        Z5, Z5
-	VFMADD213PS.BCST 16(DX), Z18, Z5
-	VFNMADD213PS     Z13, Z12, Z5
-	VCMPPS.BCST      $0x02, 20(DX), Z5, K2
-	KORW             K2, K3, K3
-	VBROADCASTSS     24(DX), Z18
-	VCVTDQ2PS        Z6, Z6
-	VFMADD213PS.BCST 28(DX), Z18, Z6
-	VFNMADD213PS     Z13, Z12, Z6
-	VCMPPS.BCST      $0x02, 32(DX), Z6, K2
-	KORW             K2, K3, K3
-	VBROADCASTSS     36(DX), Z18
-	VCVTDQ2PS        Z7, Z7
-	VFMADD213PS.BCST 40(DX), Z18, Z7
-	VFNMADD213PS     Z13, Z12, Z7
-	VCMPPS.BCST      $0x02, 44(DX), Z7, K2
-	KORW             K2, K3, K3
-	KORTESTW         K3, K3
-	JZ               skip268
-	VMOVUPS          Z4, (AX)
-	VCMPPS.BCST      $0x02, 8(DX), Z4, K2
-	KMOVW            K2, R10
-	MOVQ             (SP), R11
-	ADDQ             $0x01, R11
-	MOVL             R11, 64(AX)
-	MOVW             $0x0000, 68(AX)
-	MOVW             R10, 70(AX)
-	LEAQ             72(AX), R11
-	TESTL            R10, R10
-	CMOVQNE          R11, AX
-	VMOVUPS          Z5, (AX)
-	VCMPPS.BCST      $0x02, 20(DX), Z5, K2
-	KMOVW            K2, R10
-	MOVQ             (SP), R11
-	ADDQ             $0x01, R11
-	MOVL             R11, 64(AX)
-	MOVW             $0x0001, 68(AX)
-	MOVW             R10, 70(AX)
-	LEAQ             72(AX), R11
-	TESTL            R10, R10
-	CMOVQNE          R11, AX
-	VMOVUPS          Z6, (AX)
-	VCMPPS.BCST      $0x02, 32(DX), Z6, K2
-	KMOVW            K2, R10
-	MOVQ             (SP), R11
-	ADDQ             $0x01, R11
-	MOVL             R11, 64(AX)
-	MOVW             $0x0002, 68(AX)
-	MOVW             R10, 70(AX)
-	LEAQ             72(AX), R11
-	TESTL            R10, R10
-	CMOVQNE          R11, AX
-	VMOVUPS          Z7, (AX)
-	VCMPPS.BCST      $0x02, 44(DX), Z7, K2
-	KMOVW            K2, R10
-	MOVQ             (SP), R11
-	ADDQ             $0x01, R11
-	MOVL             R11, 64(AX)
-	MOVW             $0x0003, 68(AX)
-	MOVW             R10, 70(AX)
-	LEAQ             72(AX), R11
-	TESTL            R10, R10
-	CMOVQNE          R11, AX
-
-skip268:
-	VMOVUPS          (CX)(R9*2), Z12
-	VMOVUPS          64(CX)(R9*2), Z13
-	KXORW            K4, K4, K4
-	VBROADCASTSS     (DX), Z18
-	VCVTDQ2PS        Z8, Z8
-	VFMADD213PS.BCST 4(DX), Z18, Z8
-	VFNMADD213PS     Z13, Z12, Z8
-	VCMPPS.BCST      $0x02, 8(DX), Z8, K2
-	KORW             K2, K4, K4
-	VBROADCASTSS     12(DX), Z18
-	VCVTDQ2PS        Z9, Z9
-	VFMADD213PS.BCST 16(DX), Z18, Z9
-	VFNMADD213PS     Z13, Z12, Z9
-	VCMPPS.BCST      $0x02, 20(DX), Z9, K2
-	KORW             K2, K4, K4
-	VBROADCASTSS     24(DX), Z18
-	VCVTDQ2PS        Z10, Z10
-	VFMADD213PS.BCST 28(DX), Z18, Z10
-	VFNMADD213PS     Z13, Z12, Z10
-	VCMPPS.BCST      $0x02, 32(DX), Z10, K2
-	KORW             K2, K4, K4
-	VBROADCASTSS     36(DX), Z18
-	VCVTDQ2PS        Z11, Z11
-	VFMADD213PS.BCST 40(DX), Z18, Z11
-	VFNMADD213PS     Z13, Z12, Z11
-	VCMPPS.BCST      $0x02, 44(DX), Z11, K2
-	KORW             K2, K4, K4
-	KORTESTW         K4, K4
-	JZ               skip269
-	VMOVUPS          Z8, (AX)
-	VCMPPS.BCST      $0x02, 8(DX), Z8, K2
-	KMOVW            K2, R10
-	MOVQ             (SP), R11
-	ADDQ             $0x02, R11
-	MOVL             R11, 64(AX)
-	MOVW             $0x0000, 68(AX)
-	MOVW             R10, 70(AX)
-	LEAQ             72(AX), R11
-	TESTL            R10, R10
-	CMOVQNE          R11, AX
-	VMOVUPS          Z9, (AX)
-	VCMPPS.BCST      $0x02, 20(DX), Z9, K2
-	KMOVW            K2, R10
-	MOVQ             (SP), R11
-	ADDQ             $0x02, R11
-	MOVL             R11, 64(AX)
-	MOVW             $0x0001, 68(AX)
-	MOVW             R10, 70(AX)
-	LEAQ             72(AX), R11
-	TESTL            R10, R10
-	CMOVQNE          R11, AX
-	VMOVUPS          Z10, (AX)
-	VCMPPS.BCST      $0x02, 32(DX), Z10, K2
-	KMOVW            K2, R10
-	MOVQ             (SP), R11
-	ADDQ             $0x02, R11
-	MOVL             R11, 64(AX)
-	MOVW             $0x0002, 68(AX)
-	MOVW             R10, 70(AX)
-	LEAQ             72(AX), R11
-	TESTL            R10, R10
-	CMOVQNE          R11, AX
-	VMOVUPS          Z11, (AX)
-	VCMPPS.BCST      $0x02, 44(DX), Z11, K2
-	KMOVW            K2, R10
-	MOVQ             (SP), R11
-	ADDQ             $0x02, R11
-	MOVL             R11, 64(AX)
-	MOVW             $0x0003, 68(AX)
-	MOVW             R10, 70(AX)
-	LEAQ             72(AX), R11
-	TESTL            R10, R10
-	CMOVQNE          R11, AX
-
-skip269:
-	LEAQ 128(CX)(R9*2), CX
-	ADDQ $0x03, (SP)
-	JMP  panels263
-
-skip264:
-panels270:
-	IMUL3Q $0x01, R9, R10
-	ADDQ   CX, R10
-	CMPQ   R10, 8(SP)
-	JHI    skip271
-	VPXORD Z14, Z14, Z14
-	VPXORD Z15, Z15, Z15
-	VPXORD Z16, Z16, Z16
-	VPXORD Z17, Z17, Z17
-	XORL   R10, R10
-	MOVQ   16(SP), R11
-
-chunk272:
+skip236:
+	CMPQ         SI, $0x05
+	JNE          skip261
+	MOVQ         codes_base+48(FP), SI
+	LEAQ         (SI)(BX*1), DI
+	LEAQ         (DI)(BX*1), R8
+	LEAQ         (R8)(BX*1), R9
+	LEAQ         (R9)(BX*1), BX
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
-	VPBROADCASTD (SI)(R10*1), Z1
-	VPDPWSSD     Z1, Z0, Z14
-	VPBROADCASTD (DI)(R10*1), Z1
-	VPDPWSSD     Z1, Z0, Z15
-	VPBROADCASTD (R8)(R10*1), Z1
-	VPDPWSSD     Z1, Z0, Z16
-	VPBROADCASTD (BX)(R10*1), Z1
-	VPDPWSSD     Z1, Z0, Z17
-	ADDQ         $0x04, R10
-	MOVQ         $0x00000080, R12
-	CMPQ         R11, R12
-	CMOVQLT      R11, R12
-	SUBQ         R12, R11
-	ADDQ         R10, R12
+	MOVQ         stride+96(FP), R10
+	LEAQ         127(R10), R11
+	SHRQ         $0x07, R11
+	LEAQ         (R10)(R11*4), R10
+	VPXORD       Z1, Z1, Z1
+	XORL         R11, R11
 
-step273:
-	VMOVDQU32        (CX), Z0
-	VPBROADCASTD     (SI)(R10*1), Z1
-	VPDPBUSD         Z1, Z0, Z14
-	VPBROADCASTD     (DI)(R10*1), Z1
-	VPDPBUSD         Z1, Z0, Z15
-	VPBROADCASTD     (R8)(R10*1), Z1
-	VPDPBUSD         Z1, Z0, Z16
-	VPBROADCASTD     (BX)(R10*1), Z1
-	VPDPBUSD         Z1, Z0, Z17
-	ADDQ             $0x40, CX
-	ADDQ             $0x04, R10
-	CMPQ             R10, R12
-	JLT              step273
-	TESTQ            R11, R11
-	JNZ              chunk272
-	VMOVUPS          (CX), Z0
-	VMOVUPS          64(CX), Z1
-	KXORW            K5, K5, K5
-	VBROADCASTSS     (DX), Z2
-	VCVTDQ2PS        Z14, Z14
-	VFMADD213PS.BCST 4(DX), Z2, Z14
-	VFNMADD213PS     Z1, Z0, Z14
-	VCMPPS.BCST      $0x02, 8(DX), Z14, K1
-	KORW             K1, K5, K5
-	VBROADCASTSS     12(DX), Z2
-	VCVTDQ2PS        Z15, Z15
-	VFMADD213PS.BCST 16(DX), Z2, Z15
-	VFNMADD213PS     Z1, Z0, Z15
-	VCMPPS.BCST      $0x02, 20(DX), Z15, K1
-	KORW             K1, K5, K5
-	VBROADCASTSS     24(DX), Z2
-	VCVTDQ2PS        Z16, Z16
-	VFMADD213PS.BCST 28(DX), Z2, Z16
-	VFNMADD213PS     Z1, Z0, Z16
-	VCMPPS.BCST      $0x02, 32(DX), Z16, K1
-	KORW             K1, K5, K5
-	VBROADCASTSS     36(DX), Z2
-	VCVTDQ2PS        Z17, Z17
-	VFMADD213PS.BCST 40(DX), Z2, Z17
-	VFNMADD213PS     Z1, Z0, Z17
-	VCMPPS.BCST      $0x02, 44(DX), Z17, K1
-	KORW             K1, K5, K5
-	KORTESTW         K5, K5
-	JZ               skip274
-	VMOVUPS          Z14, (AX)
-	VCMPPS.BCST      $0x02, 8(DX), Z14, K1
-	KMOVW            K1, R10
-	MOVQ             (SP), R11
-	MOVL             R11, 64(AX)
-	MOVW             $0x0000, 68(AX)
-	MOVW             R10, 70(AX)
-	LEAQ             72(AX), R11
-	TESTL            R10, R10
-	CMOVQNE          R11, AX
-	VMOVUPS          Z15, (AX)
-	VCMPPS.BCST      $0x02, 20(DX), Z15, K1
-	KMOVW            K1, R10
-	MOVQ             (SP), R11
-	MOVL             R11, 64(AX)
-	MOVW             $0x0001, 68(AX)
-	MOVW             R10, 70(AX)
-	LEAQ             72(AX), R11
-	TESTL            R10, R10
-	CMOVQNE          R11, AX
-	VMOVUPS          Z16, (AX)
-	VCMPPS.BCST      $0x02, 32(DX), Z16, K1
-	KMOVW            K1, R10
-	MOVQ             (SP), R11
-	MOVL             R11, 64(AX)
-	MOVW             $0x0002, 68(AX)
-	MOVW             R10, 70(AX)
-	LEAQ             72(AX), R11
-	TESTL            R10, R10
-	CMOVQNE          R11, AX
-	VMOVUPS          Z17, (AX)
-	VCMPPS.BCST      $0x02, 44(DX), Z17, K1
-	KMOVW            K1, R10
-	MOVQ             (SP), R11
-	MOVL             R11, 64(AX)
-	MOVW             $0x0003, 68(AX)
-	MOVW             R10, 70(AX)
-	LEAQ             72(AX), R11
-	TESTL            R10, R10
-	CMOVQNE          R11, AX
+header262:
+	VPBROADCASTD (SI)(R11*1), Z2
+	VPDPWSSD     Z2, Z0, Z1
+	ADDQ         $0x00000084, R11
+	CMPQ         R11, R10
+	JLT          header262
+	VMOVD        X1, 24(SP)
+	VPXORD       Z3, Z3, Z3
+	XORL         R11, R11
 
-skip274:
-	LEAQ 128(CX), CX
-	ADDQ $0x01, (SP)
-	JMP  panels270
+header263:
+	VPBROADCASTD (DI)(R11*1), Z1
+	VPDPWSSD     Z1, Z0, Z3
+	ADDQ         $0x00000084, R11
+	CMPQ         R11, R10
+	JLT          header263
+	VMOVD        X3, 28(SP)
+	VPXORD       Z4, Z4, Z4
+	XORL         R11, R11
+
+header264:
+	VPBROADCASTD (R8)(R11*1), Z1
+	VPDPWSSD     Z1, Z0, Z4
+	ADDQ         $0x00000084, R11
+	CMPQ         R11, R10
+	JLT          header264
+	VMOVD        X4, 32(SP)
+	VPXORD       Z5, Z5, Z5
+	XORL         R11, R11
+
+header265:
+	VPBROADCASTD (R9)(R11*1), Z1
+	VPDPWSSD     Z1, Z0, Z5
+	ADDQ         $0x00000084, R11
+	CMPQ         R11, R10
+	JLT          header265
+	VMOVD        X5, 36(SP)
+	VPXORD       Z6, Z6, Z6
+	XORL         R11, R11
+
+header266:
+	VPBROADCASTD (BX)(R11*1), Z1
+	VPDPWSSD     Z1, Z0, Z6
+	ADDQ         $0x00000084, R11
+	CMPQ         R11, R10
+	JLT          header266
+	VMOVD        X6, 40(SP)
+	MOVQ         16(SP), R10
+	ADDQ         $0x08, R10
+	SHLQ         $0x04, R10
+
+panels267:
+	IMUL3Q       $0x03, R10, R11
+	ADDQ         CX, R11
+	CMPQ         R11, 8(SP)
+	JHI          skip268
+	VPBROADCASTD 24(SP), Z0
+	VMOVDQA32    Z0, Z1
+	VMOVDQA32    Z0, Z2
+	VPBROADCASTD 28(SP), Z3
+	VMOVDQA32    Z3, Z4
+	VMOVDQA32    Z3, Z5
+	VPBROADCASTD 32(SP), Z6
+	VMOVDQA32    Z6, Z7
+	VMOVDQA32    Z6, Z8
+	VPBROADCASTD 36(SP), Z9
+	VMOVDQA32    Z9, Z10
+	VMOVDQA32    Z9, Z11
+	VPBROADCASTD 40(SP), Z12
+	VMOVDQA32    Z12, Z13
+	VMOVDQA32    Z12, Z14
+	XORL         R11, R11
+	MOVQ         16(SP), R12
+
+chunk269:
+	ADDQ    $0x04, R11
+	MOVQ    $0x00000080, R13
+	CMPQ    R12, R13
+	CMOVQLT R12, R13
+	SUBQ    R13, R12
+	ADDQ    R11, R13
+
+step270:
+	VMOVDQU32      (CX), Z15
+	VMOVDQU32      (CX)(R10*1), Z16
+	VMOVDQU32      (CX)(R10*2), Z17
+	VPBROADCASTD   (SI)(R11*1), Z18
+	VPDPBUSD       Z18, Z15, Z0
+	VPDPBUSD       Z18, Z16, Z1
+	VPDPBUSD       Z18, Z17, Z2
+	VPBROADCASTD   (DI)(R11*1), Z18
+	VPDPBUSD       Z18, Z15, Z3
+	VPDPBUSD       Z18, Z16, Z4
+	VPDPBUSD       Z18, Z17, Z5
+	VPBROADCASTD   (R8)(R11*1), Z18
+	VPDPBUSD       Z18, Z15, Z6
+	VPDPBUSD       Z18, Z16, Z7
+	VPDPBUSD       Z18, Z17, Z8
+	VPBROADCASTD   (R9)(R11*1), Z18
+	VPDPBUSD       Z18, Z15, Z9
+	VPDPBUSD       Z18, Z16, Z10
+	VPDPBUSD       Z18, Z17, Z11
+	VPBROADCASTD   (BX)(R11*1), Z18
+	VPDPBUSD       Z18, Z15, Z12
+	VPDPBUSD       Z18, Z16, Z13
+	VPDPBUSD       Z18, Z17, Z14
+	ADDQ           $0x40, CX
+	ADDQ           $0x04, R11
+	CMPQ           R11, R13
+	JLT            step270
+	TESTQ          R12, R12
+	JNZ            chunk269
+	VMOVDQU32      (CX), Z15
+	VMOVDQU32      64(CX), Z16
+	VMOVDQU32      (CX)(R10*1), Z17
+	VMOVDQU32      64(CX)(R10*1), Z18
+	VMOVDQU32      (CX)(R10*2), Z19
+	VMOVDQU32      64(CX)(R10*2), Z20
+	VPBROADCASTD   (DX), Z21
+	VPBROADCASTD   4(DX), Z22
+	VCVTDQ2PS      Z0, Z0
+	VFMADD213PS    Z22, Z21, Z0
+	VFNMADD213PS   Z16, Z15, Z0
+	VCVTDQ2PS      Z1, Z1
+	VFMADD213PS    Z22, Z21, Z1
+	VFNMADD213PS   Z18, Z17, Z1
+	VCVTDQ2PS      Z2, Z2
+	VFMADD213PS    Z22, Z21, Z2
+	VFNMADD213PS   Z20, Z19, Z2
+	VPBROADCASTD   12(DX), Z21
+	VPBROADCASTD   16(DX), Z22
+	VCVTDQ2PS      Z3, Z3
+	VFMADD213PS    Z22, Z21, Z3
+	VFNMADD213PS   Z16, Z15, Z3
+	VCVTDQ2PS      Z4, Z4
+	VFMADD213PS    Z22, Z21, Z4
+	VFNMADD213PS   Z18, Z17, Z4
+	VCVTDQ2PS      Z5, Z5
+	VFMADD213PS    Z22, Z21, Z5
+	VFNMADD213PS   Z20, Z19, Z5
+	VPBROADCASTD   24(DX), Z21
+	VPBROADCASTD   28(DX), Z22
+	VCVTDQ2PS      Z6, Z6
+	VFMADD213PS    Z22, Z21, Z6
+	VFNMADD213PS   Z16, Z15, Z6
+	VCVTDQ2PS      Z7, Z7
+	VFMADD213PS    Z22, Z21, Z7
+	VFNMADD213PS   Z18, Z17, Z7
+	VCVTDQ2PS      Z8, Z8
+	VFMADD213PS    Z22, Z21, Z8
+	VFNMADD213PS   Z20, Z19, Z8
+	VPBROADCASTD   36(DX), Z21
+	VPBROADCASTD   40(DX), Z22
+	VCVTDQ2PS      Z9, Z9
+	VFMADD213PS    Z22, Z21, Z9
+	VFNMADD213PS   Z16, Z15, Z9
+	VCVTDQ2PS      Z10, Z10
+	VFMADD213PS    Z22, Z21, Z10
+	VFNMADD213PS   Z18, Z17, Z10
+	VCVTDQ2PS      Z11, Z11
+	VFMADD213PS    Z22, Z21, Z11
+	VFNMADD213PS   Z20, Z19, Z11
+	VPBROADCASTD   48(DX), Z21
+	VPBROADCASTD   52(DX), Z22
+	VCVTDQ2PS      Z12, Z12
+	VFMADD213PS    Z22, Z21, Z12
+	VFNMADD213PS   Z16, Z15, Z12
+	VCVTDQ2PS      Z13, Z13
+	VFMADD213PS    Z22, Z21, Z13
+	VFNMADD213PS   Z18, Z17, Z13
+	VCVTDQ2PS      Z14, Z14
+	VFMADD213PS    Z22, Z21, Z14
+	VFNMADD213PS   Z20, Z19, Z14
+	VPBROADCASTD   8(DX), Z15
+	VSUBPS         Z0, Z15, Z16
+	VSUBPS         Z1, Z15, Z17
+	VSUBPS         Z2, Z15, Z15
+	VPBROADCASTD   20(DX), Z18
+	VSUBPS         Z3, Z18, Z19
+	VPANDD         Z19, Z16, Z16
+	VSUBPS         Z4, Z18, Z19
+	VPANDD         Z19, Z17, Z17
+	VSUBPS         Z5, Z18, Z18
+	VPANDD         Z18, Z15, Z15
+	VPBROADCASTD   32(DX), Z18
+	VSUBPS         Z6, Z18, Z19
+	VPANDD         Z19, Z16, Z16
+	VSUBPS         Z7, Z18, Z19
+	VPANDD         Z19, Z17, Z17
+	VSUBPS         Z8, Z18, Z18
+	VPANDD         Z18, Z15, Z15
+	VPBROADCASTD   44(DX), Z18
+	VSUBPS         Z9, Z18, Z19
+	VPANDD         Z19, Z16, Z16
+	VSUBPS         Z10, Z18, Z19
+	VPANDD         Z19, Z17, Z17
+	VSUBPS         Z11, Z18, Z18
+	VPANDD         Z18, Z15, Z15
+	VPBROADCASTD   56(DX), Z18
+	VSUBPS         Z12, Z18, Z19
+	VPANDD         Z19, Z16, Z16
+	VSUBPS         Z13, Z18, Z19
+	VPANDD         Z19, Z17, Z17
+	VSUBPS         Z14, Z18, Z18
+	VPANDD         Z18, Z15, Z15
+	VPTESTNMD.BCST sign<>+0(SB), Z16, K1
+	KORTESTW       K1, K1
+	JZ             skip271
+	VMOVUPS        Z0, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z3, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z3, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z6, (AX)
+	VCMPPS.BCST    $0x02, 32(DX), Z6, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z9, (AX)
+	VCMPPS.BCST    $0x02, 44(DX), Z9, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z12, (AX)
+	VCMPPS.BCST    $0x02, 56(DX), Z12, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0004, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
 
 skip271:
-	JMP done235
+	VPTESTNMD.BCST sign<>+0(SB), Z17, K1
+	KORTESTW       K1, K1
+	JZ             skip272
+	VMOVUPS        Z1, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	ADDQ           $0x01, R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z4, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z4, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	ADDQ           $0x01, R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z7, (AX)
+	VCMPPS.BCST    $0x02, 32(DX), Z7, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	ADDQ           $0x01, R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z10, (AX)
+	VCMPPS.BCST    $0x02, 44(DX), Z10, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	ADDQ           $0x01, R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z13, (AX)
+	VCMPPS.BCST    $0x02, 56(DX), Z13, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	ADDQ           $0x01, R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0004, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
 
-skip262:
-	CMPQ SI, $0x03
-	JNE  skip275
-	MOVQ codes_base+48(FP), SI
-	LEAQ (SI)(BX*1), DI
-	LEAQ (DI)(BX*1), BX
-	MOVQ 16(SP), R8
-	ADDQ $0x08, R8
-	SHLQ $0x04, R8
+skip272:
+	VPTESTNMD.BCST sign<>+0(SB), Z15, K1
+	KORTESTW       K1, K1
+	JZ             skip273
+	VMOVUPS        Z2, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z2, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	ADDQ           $0x02, R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z5, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z5, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	ADDQ           $0x02, R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z8, (AX)
+	VCMPPS.BCST    $0x02, 32(DX), Z8, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	ADDQ           $0x02, R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z11, (AX)
+	VCMPPS.BCST    $0x02, 44(DX), Z11, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	ADDQ           $0x02, R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z14, (AX)
+	VCMPPS.BCST    $0x02, 56(DX), Z14, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	ADDQ           $0x02, R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0004, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
 
-panels276:
-	IMUL3Q $0x03, R8, R9
-	ADDQ   CX, R9
-	CMPQ   R9, 8(SP)
-	JHI    skip277
-	VPXORD Z0, Z0, Z0
-	VPXORD Z1, Z1, Z1
-	VPXORD Z2, Z2, Z2
-	VPXORD Z3, Z3, Z3
-	VPXORD Z4, Z4, Z4
-	VPXORD Z5, Z5, Z5
-	VPXORD Z6, Z6, Z6
-	VPXORD Z7, Z7, Z7
-	VPXORD Z8, Z8, Z8
-	XORL   R9, R9
-	MOVQ   16(SP), R10
-
-chunk278:
-	VPBROADCASTD minusFullOffset<>+0(SB), Z9
-	VPBROADCASTD (SI)(R9*1), Z10
-	VPDPWSSD     Z10, Z9, Z0
-	VPDPWSSD     Z10, Z9, Z3
-	VPDPWSSD     Z10, Z9, Z6
-	VPBROADCASTD (DI)(R9*1), Z10
-	VPDPWSSD     Z10, Z9, Z1
-	VPDPWSSD     Z10, Z9, Z4
-	VPDPWSSD     Z10, Z9, Z7
-	VPBROADCASTD (BX)(R9*1), Z10
-	VPDPWSSD     Z10, Z9, Z2
-	VPDPWSSD     Z10, Z9, Z5
-	VPDPWSSD     Z10, Z9, Z8
-	ADDQ         $0x04, R9
-	MOVQ         $0x00000080, R11
-	CMPQ         R10, R11
-	CMOVQLT      R10, R11
-	SUBQ         R11, R10
-	ADDQ         R9, R11
-
-step279:
-	VMOVDQU32        (CX), Z9
-	VMOVDQU32        (CX)(R8*1), Z10
-	VMOVDQU32        (CX)(R8*2), Z14
-	VPBROADCASTD     (SI)(R9*1), Z15
-	VPDPBUSD         Z15, Z9, Z0
-	VPDPBUSD         Z15, Z10, Z3
-	VPDPBUSD         Z15, Z14, Z6
-	VPBROADCASTD     (DI)(R9*1), Z15
-	VPDPBUSD         Z15, Z9, Z1
-	VPDPBUSD         Z15, Z10, Z4
-	VPDPBUSD         Z15, Z14, Z7
-	VPBROADCASTD     (BX)(R9*1), Z15
-	VPDPBUSD         Z15, Z9, Z2
-	VPDPBUSD         Z15, Z10, Z5
-	VPDPBUSD         Z15, Z14, Z8
-	ADDQ             $0x40, CX
-	ADDQ             $0x04, R9
-	CMPQ             R9, R11
-	JLT              step279
-	TESTQ            R10, R10
-	JNZ              chunk278
-	VMOVUPS          (CX), Z9
-	VMOVUPS          64(CX), Z10
-	KXORW            K1, K1, K1
-	VBROADCASTSS     (DX), Z14
-	VCVTDQ2PS        Z0, Z0
-	VFMADD213PS.BCST 4(DX), Z14, Z0
-	VFNMADD213PS     Z10, Z9, Z0
-	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
-	KORW             K2, K1, K1
-	VBROADCASTSS     12(DX), Z14
-	VCVTDQ2PS        Z1, Z1
-	VFMADD213PS.BCST 16(DX), Z14, Z1
-	VFNMADD213PS     Z10, Z9, Z1
-	VCMPPS.BCST      $0x02, 20(DX), Z1, K2
-	KORW             K2, K1, K1
-	VBROADCASTSS     24(DX), Z14
-	VCVTDQ2PS        Z2, Z2
-	VFMADD213PS.BCST 28(DX), Z14, Z2
-	VFNMADD213PS     Z10, Z9, Z2
-	VCMPPS.BCST      $0x02, 32(DX), Z2, K2
-	KORW             K2, K1, K1
-	KORTESTW         K1, K1
-	JZ               skip280
-	VMOVUPS          Z0, (AX)
-	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
-	KMOVW            K2, R9
-	MOVQ             (SP), R10
-	MOVL             R10, 64(AX)
-	MOVW             $0x0000, 68(AX)
-	MOVW             R9, 70(AX)
-	LEAQ             72(AX), R10
-	TESTL            R9, R9
-	CMOVQNE          R10, AX
-	VMOVUPS          Z1, (AX)
-	VCMPPS.BCST      $0x02, 20(DX), Z1, K2
-	KMOVW            K2, R9
-	MOVQ             (SP), R10
-	MOVL             R10, 64(AX)
-	MOVW             $0x0001, 68(AX)
-	MOVW             R9, 70(AX)
-	LEAQ             72(AX), R10
-	TESTL            R9, R9
-	CMOVQNE          R10, AX
-	VMOVUPS          Z2, (AX)
-	VCMPPS.BCST      $0x02, 32(DX), Z2, K2
-	KMOVW            K2, R9
-	MOVQ             (SP), R10
-	MOVL             R10, 64(AX)
-	MOVW             $0x0002, 68(AX)
-	MOVW             R9, 70(AX)
-	LEAQ             72(AX), R10
-	TESTL            R9, R9
-	CMOVQNE          R10, AX
-
-skip280:
-	VMOVUPS          (CX)(R8*1), Z9
-	VMOVUPS          64(CX)(R8*1), Z10
-	KXORW            K3, K3, K3
-	VBROADCASTSS     (DX), Z14
-	VCVTDQ2PS        Z3, Z3
-	VFMADD213PS.BCST 4(DX), Z14, Z3
-	VFNMADD213PS     Z10, Z9, Z3
-	VCMPPS.BCST      $0x02, 8(DX), Z3, K2
-	KORW             K2, K3, K3
-	VBROADCASTSS     12(DX), Z14
-	VCVTDQ2PS        Z4, Z4
-	VFMADD213PS.BCST 16(DX), Z14, Z4
-	VFNMADD213PS     Z10, Z9, Z4
-	VCMPPS.BCST      $0x02, 20(DX), Z4, K2
-	KORW             K2, K3, K3
-	VBROADCASTSS     24(DX), Z14
-	VCVTDQ2PS        Z5, Z5
-	VFMADD213PS.BCST 28(DX), Z14, Z5
-	VFNMADD213PS     Z10, Z9, Z5
-	VCMPPS.BCST      $0x02, 32(DX), Z5, K2
-	KORW             K2, K3, K3
-	KORTESTW         K3, K3
-	JZ               skip281
-	VMOVUPS          Z3, (AX)
-	VCMPPS.BCST      $0x02, 8(DX), Z3, K2
-	KMOVW            K2, R9
-	MOVQ             (SP), R10
-	ADDQ             $0x01, R10
-	MOVL             R10, 64(AX)
-	MOVW             $0x0000, 68(AX)
-	MOVW             R9, 70(AX)
-	LEAQ             72(AX), R10
-	TESTL            R9, R9
-	CMOVQNE          R10, AX
-	VMOVUPS          Z4, (AX)
-	VCMPPS.BCST      $0x02, 20(DX), Z4, K2
-	KMOVW            K2, R9
-	MOVQ             (SP), R10
-	ADDQ             $0x01, R10
-	MOVL             R10, 64(AX)
-	MOVW             $0x0001, 68(AX)
-	MOVW             R9, 70(AX)
-	LEAQ             72(AX), R10
-	TESTL            R9, R9
-	CMOVQNE          R10, AX
-	VMOVUPS          Z5, (AX)
-	VCMPPS.BCST      $0x02, 32(DX), Z5, K2
-	KMOVW            K2, R9
-	MOVQ             (SP), R10
-	ADDQ             $0x01, R10
-	MOVL             R10, 64(AX)
-	MOVW             $0x0002, 68(AX)
-	MOVW             R9, 70(AX)
-	LEAQ             72(AX), R10
-	TESTL            R9, R9
-	CMOVQNE          R10, AX
-
-skip281:
-	VMOVUPS          (CX)(R8*2), Z9
-	VMOVUPS          64(CX)(R8*2), Z10
-	KXORW            K4, K4, K4
-	VBROADCASTSS     (DX), Z14
-	VCVTDQ2PS        Z6, Z6
-	VFMADD213PS.BCST 4(DX), Z14, Z6
-	VFNMADD213PS     Z10, Z9, Z6
-	VCMPPS.BCST      $0x02, 8(DX), Z6, K2
-	KORW             K2, K4, K4
-	VBROADCASTSS     12(DX), Z14
-	VCVTDQ2PS        Z7, Z7
-	VFMADD213PS.BCST 16(DX), Z14, Z7
-	VFNMADD213PS     Z10, Z9, Z7
-	VCMPPS.BCST      $0x02, 20(DX), Z7, K2
-	KORW             K2, K4, K4
-	VBROADCASTSS     24(DX), Z14
-	VCVTDQ2PS        Z8, Z8
-	VFMADD213PS.BCST 28(DX), Z14, Z8
-	VFNMADD213PS     Z10, Z9, Z8
-	VCMPPS.BCST      $0x02, 32(DX), Z8, K2
-	KORW             K2, K4, K4
-	KORTESTW         K4, K4
-	JZ               skip282
-	VMOVUPS          Z6, (AX)
-	VCMPPS.BCST      $0x02, 8(DX), Z6, K2
-	KMOVW            K2, R9
-	MOVQ             (SP), R10
-	ADDQ             $0x02, R10
-	MOVL             R10, 64(AX)
-	MOVW             $0x0000, 68(AX)
-	MOVW             R9, 70(AX)
-	LEAQ             72(AX), R10
-	TESTL            R9, R9
-	CMOVQNE          R10, AX
-	VMOVUPS          Z7, (AX)
-	VCMPPS.BCST      $0x02, 20(DX), Z7, K2
-	KMOVW            K2, R9
-	MOVQ             (SP), R10
-	ADDQ             $0x02, R10
-	MOVL             R10, 64(AX)
-	MOVW             $0x0001, 68(AX)
-	MOVW             R9, 70(AX)
-	LEAQ             72(AX), R10
-	TESTL            R9, R9
-	CMOVQNE          R10, AX
-	VMOVUPS          Z8, (AX)
-	VCMPPS.BCST      $0x02, 32(DX), Z8, K2
-	KMOVW            K2, R9
-	MOVQ             (SP), R10
-	ADDQ             $0x02, R10
-	MOVL             R10, 64(AX)
-	MOVW             $0x0002, 68(AX)
-	MOVW             R9, 70(AX)
-	LEAQ             72(AX), R10
-	TESTL            R9, R9
-	CMOVQNE          R10, AX
-
-skip282:
-	LEAQ 128(CX)(R8*2), CX
+skip273:
+	LEAQ 128(CX)(R10*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels276
+	JMP  panels267
 
-skip277:
-panels283:
-	IMUL3Q $0x01, R8, R9
-	ADDQ   CX, R9
-	CMPQ   R9, 8(SP)
-	JHI    skip284
-	VPXORD Z11, Z11, Z11
-	VPXORD Z12, Z12, Z12
-	VPXORD Z13, Z13, Z13
-	XORL   R9, R9
-	MOVQ   16(SP), R10
+skip268:
+panels274:
+	IMUL3Q       $0x02, R10, R11
+	ADDQ         CX, R11
+	CMPQ         R11, 8(SP)
+	JHI          skip275
+	VPBROADCASTD 24(SP), Z0
+	VMOVDQA32    Z0, Z1
+	VPBROADCASTD 28(SP), Z2
+	VMOVDQA32    Z2, Z3
+	VPBROADCASTD 32(SP), Z4
+	VMOVDQA32    Z4, Z5
+	VPBROADCASTD 36(SP), Z6
+	VMOVDQA32    Z6, Z7
+	VPBROADCASTD 40(SP), Z8
+	VMOVDQA32    Z8, Z9
+	XORL         R11, R11
+	MOVQ         16(SP), R12
 
-chunk285:
-	VPBROADCASTD minusFullOffset<>+0(SB), Z0
-	VPBROADCASTD (SI)(R9*1), Z1
-	VPDPWSSD     Z1, Z0, Z11
-	VPBROADCASTD (DI)(R9*1), Z1
-	VPDPWSSD     Z1, Z0, Z12
-	VPBROADCASTD (BX)(R9*1), Z1
-	VPDPWSSD     Z1, Z0, Z13
-	ADDQ         $0x04, R9
-	MOVQ         $0x00000080, R11
-	CMPQ         R10, R11
-	CMOVQLT      R10, R11
-	SUBQ         R11, R10
-	ADDQ         R9, R11
+chunk276:
+	ADDQ    $0x04, R11
+	MOVQ    $0x00000080, R13
+	CMPQ    R12, R13
+	CMOVQLT R12, R13
+	SUBQ    R13, R12
+	ADDQ    R11, R13
 
-step286:
-	VMOVDQU32        (CX), Z0
-	VPBROADCASTD     (SI)(R9*1), Z1
-	VPDPBUSD         Z1, Z0, Z11
-	VPBROADCASTD     (DI)(R9*1), Z1
-	VPDPBUSD         Z1, Z0, Z12
-	VPBROADCASTD     (BX)(R9*1), Z1
-	VPDPBUSD         Z1, Z0, Z13
-	ADDQ             $0x40, CX
-	ADDQ             $0x04, R9
-	CMPQ             R9, R11
-	JLT              step286
-	TESTQ            R10, R10
-	JNZ              chunk285
-	VMOVUPS          (CX), Z0
-	VMOVUPS          64(CX), Z1
-	KXORW            K5, K5, K5
-	VBROADCASTSS     (DX), Z2
-	VCVTDQ2PS        Z11, Z11
-	VFMADD213PS.BCST 4(DX), Z2, Z11
-	VFNMADD213PS     Z1, Z0, Z11
-	VCMPPS.BCST      $0x02, 8(DX), Z11, K1
-	KORW             K1, K5, K5
-	VBROADCASTSS     12(DX), Z2
-	VCVTDQ2PS        Z12, Z12
-	VFMADD213PS.BCST 16(DX), Z2, Z12
-	VFNMADD213PS     Z1, Z0, Z12
-	VCMPPS.BCST      $0x02, 20(DX), Z12, K1
-	KORW             K1, K5, K5
-	VBROADCASTSS     24(DX), Z2
-	VCVTDQ2PS        Z13, Z13
-	VFMADD213PS.BCST 28(DX), Z2, Z13
-	VFNMADD213PS     Z1, Z0, Z13
-	VCMPPS.BCST      $0x02, 32(DX), Z13, K1
-	KORW             K1, K5, K5
-	KORTESTW         K5, K5
-	JZ               skip287
-	VMOVUPS          Z11, (AX)
-	VCMPPS.BCST      $0x02, 8(DX), Z11, K1
-	KMOVW            K1, R9
-	MOVQ             (SP), R10
-	MOVL             R10, 64(AX)
-	MOVW             $0x0000, 68(AX)
-	MOVW             R9, 70(AX)
-	LEAQ             72(AX), R10
-	TESTL            R9, R9
-	CMOVQNE          R10, AX
-	VMOVUPS          Z12, (AX)
-	VCMPPS.BCST      $0x02, 20(DX), Z12, K1
-	KMOVW            K1, R9
-	MOVQ             (SP), R10
-	MOVL             R10, 64(AX)
-	MOVW             $0x0001, 68(AX)
-	MOVW             R9, 70(AX)
-	LEAQ             72(AX), R10
-	TESTL            R9, R9
-	CMOVQNE          R10, AX
-	VMOVUPS          Z13, (AX)
-	VCMPPS.BCST      $0x02, 32(DX), Z13, K1
-	KMOVW            K1, R9
-	MOVQ             (SP), R10
-	MOVL             R10, 64(AX)
-	MOVW             $0x0002, 68(AX)
-	MOVW             R9, 70(AX)
-	LEAQ             72(AX), R10
-	TESTL            R9, R9
-	CMOVQNE          R10, AX
+step277:
+	VMOVDQU32      (CX), Z10
+	VMOVDQU32      (CX)(R10*1), Z11
+	VPBROADCASTD   (SI)(R11*1), Z12
+	VPDPBUSD       Z12, Z10, Z0
+	VPDPBUSD       Z12, Z11, Z1
+	VPBROADCASTD   (DI)(R11*1), Z12
+	VPDPBUSD       Z12, Z10, Z2
+	VPDPBUSD       Z12, Z11, Z3
+	VPBROADCASTD   (R8)(R11*1), Z12
+	VPDPBUSD       Z12, Z10, Z4
+	VPDPBUSD       Z12, Z11, Z5
+	VPBROADCASTD   (R9)(R11*1), Z12
+	VPDPBUSD       Z12, Z10, Z6
+	VPDPBUSD       Z12, Z11, Z7
+	VPBROADCASTD   (BX)(R11*1), Z12
+	VPDPBUSD       Z12, Z10, Z8
+	VPDPBUSD       Z12, Z11, Z9
+	ADDQ           $0x40, CX
+	ADDQ           $0x04, R11
+	CMPQ           R11, R13
+	JLT            step277
+	TESTQ          R12, R12
+	JNZ            chunk276
+	VMOVDQU32      (CX), Z10
+	VMOVDQU32      64(CX), Z11
+	VMOVDQU32      (CX)(R10*1), Z12
+	VMOVDQU32      64(CX)(R10*1), Z13
+	VPBROADCASTD   (DX), Z14
+	VPBROADCASTD   4(DX), Z15
+	VCVTDQ2PS      Z0, Z0
+	VFMADD213PS    Z15, Z14, Z0
+	VFNMADD213PS   Z11, Z10, Z0
+	VCVTDQ2PS      Z1, Z1
+	VFMADD213PS    Z15, Z14, Z1
+	VFNMADD213PS   Z13, Z12, Z1
+	VPBROADCASTD   12(DX), Z14
+	VPBROADCASTD   16(DX), Z15
+	VCVTDQ2PS      Z2, Z2
+	VFMADD213PS    Z15, Z14, Z2
+	VFNMADD213PS   Z11, Z10, Z2
+	VCVTDQ2PS      Z3, Z3
+	VFMADD213PS    Z15, Z14, Z3
+	VFNMADD213PS   Z13, Z12, Z3
+	VPBROADCASTD   24(DX), Z14
+	VPBROADCASTD   28(DX), Z15
+	VCVTDQ2PS      Z4, Z4
+	VFMADD213PS    Z15, Z14, Z4
+	VFNMADD213PS   Z11, Z10, Z4
+	VCVTDQ2PS      Z5, Z5
+	VFMADD213PS    Z15, Z14, Z5
+	VFNMADD213PS   Z13, Z12, Z5
+	VPBROADCASTD   36(DX), Z14
+	VPBROADCASTD   40(DX), Z15
+	VCVTDQ2PS      Z6, Z6
+	VFMADD213PS    Z15, Z14, Z6
+	VFNMADD213PS   Z11, Z10, Z6
+	VCVTDQ2PS      Z7, Z7
+	VFMADD213PS    Z15, Z14, Z7
+	VFNMADD213PS   Z13, Z12, Z7
+	VPBROADCASTD   48(DX), Z14
+	VPBROADCASTD   52(DX), Z15
+	VCVTDQ2PS      Z8, Z8
+	VFMADD213PS    Z15, Z14, Z8
+	VFNMADD213PS   Z11, Z10, Z8
+	VCVTDQ2PS      Z9, Z9
+	VFMADD213PS    Z15, Z14, Z9
+	VFNMADD213PS   Z13, Z12, Z9
+	VPBROADCASTD   8(DX), Z10
+	VSUBPS         Z0, Z10, Z11
+	VSUBPS         Z1, Z10, Z10
+	VPBROADCASTD   20(DX), Z12
+	VSUBPS         Z2, Z12, Z13
+	VPANDD         Z13, Z11, Z11
+	VSUBPS         Z3, Z12, Z12
+	VPANDD         Z12, Z10, Z10
+	VPBROADCASTD   32(DX), Z12
+	VSUBPS         Z4, Z12, Z13
+	VPANDD         Z13, Z11, Z11
+	VSUBPS         Z5, Z12, Z12
+	VPANDD         Z12, Z10, Z10
+	VPBROADCASTD   44(DX), Z12
+	VSUBPS         Z6, Z12, Z13
+	VPANDD         Z13, Z11, Z11
+	VSUBPS         Z7, Z12, Z12
+	VPANDD         Z12, Z10, Z10
+	VPBROADCASTD   56(DX), Z12
+	VSUBPS         Z8, Z12, Z13
+	VPANDD         Z13, Z11, Z11
+	VSUBPS         Z9, Z12, Z12
+	VPANDD         Z12, Z10, Z10
+	VPTESTNMD.BCST sign<>+0(SB), Z11, K1
+	KORTESTW       K1, K1
+	JZ             skip278
+	VMOVUPS        Z0, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z2, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z2, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z4, (AX)
+	VCMPPS.BCST    $0x02, 32(DX), Z4, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z6, (AX)
+	VCMPPS.BCST    $0x02, 44(DX), Z6, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z8, (AX)
+	VCMPPS.BCST    $0x02, 56(DX), Z8, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0004, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
 
-skip287:
-	LEAQ 128(CX), CX
-	ADDQ $0x01, (SP)
-	JMP  panels283
+skip278:
+	VPTESTNMD.BCST sign<>+0(SB), Z10, K1
+	KORTESTW       K1, K1
+	JZ             skip279
+	VMOVUPS        Z1, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	ADDQ           $0x01, R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z3, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z3, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	ADDQ           $0x01, R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z5, (AX)
+	VCMPPS.BCST    $0x02, 32(DX), Z5, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	ADDQ           $0x01, R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z7, (AX)
+	VCMPPS.BCST    $0x02, 44(DX), Z7, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	ADDQ           $0x01, R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z9, (AX)
+	VCMPPS.BCST    $0x02, 56(DX), Z9, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	ADDQ           $0x01, R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0004, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
 
-skip284:
-	JMP done235
+skip279:
+	LEAQ 128(CX)(R10*1), CX
+	ADDQ $0x02, (SP)
+	JMP  panels274
 
 skip275:
-	CMPQ SI, $0x02
-	JNE  skip288
-	MOVQ codes_base+48(FP), SI
-	LEAQ (SI)(BX*1), BX
-	MOVQ 16(SP), DI
-	ADDQ $0x08, DI
-	SHLQ $0x04, DI
+panels280:
+	IMUL3Q       $0x01, R10, R11
+	ADDQ         CX, R11
+	CMPQ         R11, 8(SP)
+	JHI          skip281
+	VPBROADCASTD 24(SP), Z0
+	VPBROADCASTD 28(SP), Z1
+	VPBROADCASTD 32(SP), Z2
+	VPBROADCASTD 36(SP), Z3
+	VPBROADCASTD 40(SP), Z4
+	XORL         R11, R11
+	MOVQ         16(SP), R12
 
-panels289:
-	IMUL3Q $0x03, DI, R8
-	ADDQ   CX, R8
-	CMPQ   R8, 8(SP)
-	JHI    skip290
-	VPXORD Z0, Z0, Z0
-	VPXORD Z1, Z1, Z1
-	VPXORD Z2, Z2, Z2
-	VPXORD Z3, Z3, Z3
-	VPXORD Z4, Z4, Z4
-	VPXORD Z5, Z5, Z5
-	XORL   R8, R8
-	MOVQ   16(SP), R9
+chunk282:
+	ADDQ    $0x04, R11
+	MOVQ    $0x00000080, R13
+	CMPQ    R12, R13
+	CMOVQLT R12, R13
+	SUBQ    R13, R12
+	ADDQ    R11, R13
 
-chunk291:
-	VPBROADCASTD minusFullOffset<>+0(SB), Z6
-	VPBROADCASTD (SI)(R8*1), Z7
-	VPDPWSSD     Z7, Z6, Z0
-	VPDPWSSD     Z7, Z6, Z2
-	VPDPWSSD     Z7, Z6, Z4
-	VPBROADCASTD (BX)(R8*1), Z7
-	VPDPWSSD     Z7, Z6, Z1
-	VPDPWSSD     Z7, Z6, Z3
-	VPDPWSSD     Z7, Z6, Z5
-	ADDQ         $0x04, R8
-	MOVQ         $0x00000080, R10
-	CMPQ         R9, R10
-	CMOVQLT      R9, R10
-	SUBQ         R10, R9
-	ADDQ         R8, R10
+step283:
+	VMOVDQU32      (CX), Z5
+	VPBROADCASTD   (SI)(R11*1), Z6
+	VPDPBUSD       Z6, Z5, Z0
+	VPBROADCASTD   (DI)(R11*1), Z6
+	VPDPBUSD       Z6, Z5, Z1
+	VPBROADCASTD   (R8)(R11*1), Z6
+	VPDPBUSD       Z6, Z5, Z2
+	VPBROADCASTD   (R9)(R11*1), Z6
+	VPDPBUSD       Z6, Z5, Z3
+	VPBROADCASTD   (BX)(R11*1), Z6
+	VPDPBUSD       Z6, Z5, Z4
+	ADDQ           $0x40, CX
+	ADDQ           $0x04, R11
+	CMPQ           R11, R13
+	JLT            step283
+	TESTQ          R12, R12
+	JNZ            chunk282
+	VMOVDQU32      (CX), Z5
+	VMOVDQU32      64(CX), Z6
+	VPBROADCASTD   (DX), Z7
+	VPBROADCASTD   4(DX), Z8
+	VCVTDQ2PS      Z0, Z0
+	VFMADD213PS    Z8, Z7, Z0
+	VFNMADD213PS   Z6, Z5, Z0
+	VPBROADCASTD   12(DX), Z7
+	VPBROADCASTD   16(DX), Z8
+	VCVTDQ2PS      Z1, Z1
+	VFMADD213PS    Z8, Z7, Z1
+	VFNMADD213PS   Z6, Z5, Z1
+	VPBROADCASTD   24(DX), Z7
+	VPBROADCASTD   28(DX), Z8
+	VCVTDQ2PS      Z2, Z2
+	VFMADD213PS    Z8, Z7, Z2
+	VFNMADD213PS   Z6, Z5, Z2
+	VPBROADCASTD   36(DX), Z7
+	VPBROADCASTD   40(DX), Z8
+	VCVTDQ2PS      Z3, Z3
+	VFMADD213PS    Z8, Z7, Z3
+	VFNMADD213PS   Z6, Z5, Z3
+	VPBROADCASTD   48(DX), Z7
+	VPBROADCASTD   52(DX), Z8
+	VCVTDQ2PS      Z4, Z4
+	VFMADD213PS    Z8, Z7, Z4
+	VFNMADD213PS   Z6, Z5, Z4
+	VPBROADCASTD   8(DX), Z5
+	VSUBPS         Z0, Z5, Z5
+	VPBROADCASTD   20(DX), Z6
+	VSUBPS         Z1, Z6, Z6
+	VPANDD         Z6, Z5, Z5
+	VPBROADCASTD   32(DX), Z6
+	VSUBPS         Z2, Z6, Z6
+	VPANDD         Z6, Z5, Z5
+	VPBROADCASTD   44(DX), Z6
+	VSUBPS         Z3, Z6, Z6
+	VPANDD         Z6, Z5, Z5
+	VPBROADCASTD   56(DX), Z6
+	VSUBPS         Z4, Z6, Z6
+	VPANDD         Z6, Z5, Z5
+	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
+	KORTESTW       K1, K1
+	JZ             skip284
+	VMOVUPS        Z0, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z1, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z1, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z2, (AX)
+	VCMPPS.BCST    $0x02, 32(DX), Z2, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z3, (AX)
+	VCMPPS.BCST    $0x02, 44(DX), Z3, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z4, (AX)
+	VCMPPS.BCST    $0x02, 56(DX), Z4, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0004, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
 
-step292:
-	VMOVDQU32        (CX), Z6
-	VMOVDQU32        (CX)(DI*1), Z7
-	VMOVDQU32        (CX)(DI*2), Z10
-	VPBROADCASTD     (SI)(R8*1), Z11
-	VPDPBUSD         Z11, Z6, Z0
-	VPDPBUSD         Z11, Z7, Z2
-	VPDPBUSD         Z11, Z10, Z4
-	VPBROADCASTD     (BX)(R8*1), Z11
-	VPDPBUSD         Z11, Z6, Z1
-	VPDPBUSD         Z11, Z7, Z3
-	VPDPBUSD         Z11, Z10, Z5
-	ADDQ             $0x40, CX
-	ADDQ             $0x04, R8
-	CMPQ             R8, R10
-	JLT              step292
-	TESTQ            R9, R9
-	JNZ              chunk291
-	VMOVUPS          (CX), Z6
-	VMOVUPS          64(CX), Z7
-	KXORW            K1, K1, K1
-	VBROADCASTSS     (DX), Z10
-	VCVTDQ2PS        Z0, Z0
-	VFMADD213PS.BCST 4(DX), Z10, Z0
-	VFNMADD213PS     Z7, Z6, Z0
-	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
-	KORW             K2, K1, K1
-	VBROADCASTSS     12(DX), Z10
-	VCVTDQ2PS        Z1, Z1
-	VFMADD213PS.BCST 16(DX), Z10, Z1
-	VFNMADD213PS     Z7, Z6, Z1
-	VCMPPS.BCST      $0x02, 20(DX), Z1, K2
-	KORW             K2, K1, K1
-	KORTESTW         K1, K1
-	JZ               skip293
-	VMOVUPS          Z0, (AX)
-	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
-	KMOVW            K2, R8
-	MOVQ             (SP), R9
-	MOVL             R9, 64(AX)
-	MOVW             $0x0000, 68(AX)
-	MOVW             R8, 70(AX)
-	LEAQ             72(AX), R9
-	TESTL            R8, R8
-	CMOVQNE          R9, AX
-	VMOVUPS          Z1, (AX)
-	VCMPPS.BCST      $0x02, 20(DX), Z1, K2
-	KMOVW            K2, R8
-	MOVQ             (SP), R9
-	MOVL             R9, 64(AX)
-	MOVW             $0x0001, 68(AX)
-	MOVW             R8, 70(AX)
-	LEAQ             72(AX), R9
-	TESTL            R8, R8
-	CMOVQNE          R9, AX
+skip284:
+	LEAQ 128(CX), CX
+	ADDQ $0x01, (SP)
+	JMP  panels280
 
-skip293:
-	VMOVUPS          (CX)(DI*1), Z6
-	VMOVUPS          64(CX)(DI*1), Z7
-	KXORW            K3, K3, K3
-	VBROADCASTSS     (DX), Z10
-	VCVTDQ2PS        Z2, Z2
-	VFMADD213PS.BCST 4(DX), Z10, Z2
-	VFNMADD213PS     Z7, Z6, Z2
-	VCMPPS.BCST      $0x02, 8(DX), Z2, K2
-	KORW             K2, K3, K3
-	VBROADCASTSS     12(DX), Z10
-	VCVTDQ2PS        Z3, Z3
-	VFMADD213PS.BCST 16(DX), Z10, Z3
-	VFNMADD213PS     Z7, Z6, Z3
-	VCMPPS.BCST      $0x02, 20(DX), Z3, K2
-	KORW             K2, K3, K3
-	KORTESTW         K3, K3
-	JZ               skip294
-	VMOVUPS          Z2, (AX)
-	VCMPPS.BCST      $0x02, 8(DX), Z2, K2
-	KMOVW            K2, R8
-	MOVQ             (SP), R9
-	ADDQ             $0x01, R9
-	MOVL             R9, 64(AX)
-	MOVW             $0x0000, 68(AX)
-	MOVW             R8, 70(AX)
-	LEAQ             72(AX), R9
-	TESTL            R8, R8
-	CMOVQNE          R9, AX
-	VMOVUPS          Z3, (AX)
-	VCMPPS.BCST      $0x02, 20(DX), Z3, K2
-	KMOVW            K2, R8
-	MOVQ             (SP), R9
-	ADDQ             $0x01, R9
-	MOVL             R9, 64(AX)
-	MOVW             $0x0001, 68(AX)
-	MOVW             R8, 70(AX)
-	LEAQ             72(AX), R9
-	TESTL            R8, R8
-	CMOVQNE          R9, AX
+skip281:
+	JMP done235
+
+skip261:
+	CMPQ         SI, $0x04
+	JNE          skip285
+	MOVQ         codes_base+48(FP), SI
+	LEAQ         (SI)(BX*1), DI
+	LEAQ         (DI)(BX*1), R8
+	LEAQ         (R8)(BX*1), BX
+	VPBROADCASTD minusFullOffset<>+0(SB), Z0
+	MOVQ         stride+96(FP), R9
+	LEAQ         127(R9), R10
+	SHRQ         $0x07, R10
+	LEAQ         (R9)(R10*4), R9
+	VPXORD       Z1, Z1, Z1
+	XORL         R10, R10
+
+header286:
+	VPBROADCASTD (SI)(R10*1), Z2
+	VPDPWSSD     Z2, Z0, Z1
+	ADDQ         $0x00000084, R10
+	CMPQ         R10, R9
+	JLT          header286
+	VMOVD        X1, 24(SP)
+	VPXORD       Z3, Z3, Z3
+	XORL         R10, R10
+
+header287:
+	VPBROADCASTD (DI)(R10*1), Z1
+	VPDPWSSD     Z1, Z0, Z3
+	ADDQ         $0x00000084, R10
+	CMPQ         R10, R9
+	JLT          header287
+	VMOVD        X3, 28(SP)
+	VPXORD       Z4, Z4, Z4
+	XORL         R10, R10
+
+header288:
+	VPBROADCASTD (R8)(R10*1), Z1
+	VPDPWSSD     Z1, Z0, Z4
+	ADDQ         $0x00000084, R10
+	CMPQ         R10, R9
+	JLT          header288
+	VMOVD        X4, 32(SP)
+	VPXORD       Z5, Z5, Z5
+	XORL         R10, R10
+
+header289:
+	VPBROADCASTD (BX)(R10*1), Z1
+	VPDPWSSD     Z1, Z0, Z5
+	ADDQ         $0x00000084, R10
+	CMPQ         R10, R9
+	JLT          header289
+	VMOVD        X5, 36(SP)
+	MOVQ         16(SP), R9
+	ADDQ         $0x08, R9
+	SHLQ         $0x04, R9
+
+panels290:
+	IMUL3Q       $0x03, R9, R10
+	ADDQ         CX, R10
+	CMPQ         R10, 8(SP)
+	JHI          skip291
+	VPBROADCASTD 24(SP), Z0
+	VMOVDQA32    Z0, Z1
+	VMOVDQA32    Z0, Z2
+	VPBROADCASTD 28(SP), Z3
+	VMOVDQA32    Z3, Z4
+	VMOVDQA32    Z3, Z5
+	VPBROADCASTD 32(SP), Z6
+	VMOVDQA32    Z6, Z7
+	VMOVDQA32    Z6, Z8
+	VPBROADCASTD 36(SP), Z9
+	VMOVDQA32    Z9, Z10
+	VMOVDQA32    Z9, Z11
+	XORL         R10, R10
+	MOVQ         16(SP), R11
+
+chunk292:
+	ADDQ    $0x04, R10
+	MOVQ    $0x00000080, R12
+	CMPQ    R11, R12
+	CMOVQLT R11, R12
+	SUBQ    R12, R11
+	ADDQ    R10, R12
+
+step293:
+	VMOVDQU32      (CX), Z12
+	VMOVDQU32      (CX)(R9*1), Z13
+	VMOVDQU32      (CX)(R9*2), Z14
+	VPBROADCASTD   (SI)(R10*1), Z15
+	VPDPBUSD       Z15, Z12, Z0
+	VPDPBUSD       Z15, Z13, Z1
+	VPDPBUSD       Z15, Z14, Z2
+	VPBROADCASTD   (DI)(R10*1), Z15
+	VPDPBUSD       Z15, Z12, Z3
+	VPDPBUSD       Z15, Z13, Z4
+	VPDPBUSD       Z15, Z14, Z5
+	VPBROADCASTD   (R8)(R10*1), Z15
+	VPDPBUSD       Z15, Z12, Z6
+	VPDPBUSD       Z15, Z13, Z7
+	VPDPBUSD       Z15, Z14, Z8
+	VPBROADCASTD   (BX)(R10*1), Z15
+	VPDPBUSD       Z15, Z12, Z9
+	VPDPBUSD       Z15, Z13, Z10
+	VPDPBUSD       Z15, Z14, Z11
+	ADDQ           $0x40, CX
+	ADDQ           $0x04, R10
+	CMPQ           R10, R12
+	JLT            step293
+	TESTQ          R11, R11
+	JNZ            chunk292
+	VMOVDQU32      (CX), Z12
+	VMOVDQU32      64(CX), Z13
+	VMOVDQU32      (CX)(R9*1), Z14
+	VMOVDQU32      64(CX)(R9*1), Z15
+	VMOVDQU32      (CX)(R9*2), Z16
+	VMOVDQU32      64(CX)(R9*2), Z17
+	VPBROADCASTD   (DX), Z18
+	VPBROADCASTD   4(DX), Z19
+	VCVTDQ2PS      Z0, Z0
+	VFMADD213PS    Z19, Z18, Z0
+	VFNMADD213PS   Z13, Z12, Z0
+	VCVTDQ2PS      Z1, Z1
+	VFMADD213PS    Z19, Z18, Z1
+	VFNMADD213PS   Z15, Z14, Z1
+	VCVTDQ2PS      Z2, Z2
+	VFMADD213PS    Z19, Z18, Z2
+	VFNMADD213PS   Z17, Z16, Z2
+	VPBROADCASTD   12(DX), Z18
+	VPBROADCASTD   16(DX), Z19
+	VCVTDQ2PS      Z3, Z3
+	VFMADD213PS    Z19, Z18, Z3
+	VFNMADD213PS   Z13, Z12, Z3
+	VCVTDQ2PS      Z4, Z4
+	VFMADD213PS    Z19, Z18, Z4
+	VFNMADD213PS   Z15, Z14, Z4
+	VCVTDQ2PS      Z5, Z5
+	VFMADD213PS    Z19, Z18, Z5
+	VFNMADD213PS   Z17, Z16, Z5
+	VPBROADCASTD   24(DX), Z18
+	VPBROADCASTD   28(DX), Z19
+	VCVTDQ2PS      Z6, Z6
+	VFMADD213PS    Z19, Z18, Z6
+	VFNMADD213PS   Z13, Z12, Z6
+	VCVTDQ2PS      Z7, Z7
+	VFMADD213PS    Z19, Z18, Z7
+	VFNMADD213PS   Z15, Z14, Z7
+	VCVTDQ2PS      Z8, Z8
+	VFMADD213PS    Z19, Z18, Z8
+	VFNMADD213PS   Z17, Z16, Z8
+	VPBROADCASTD   36(DX), Z18
+	VPBROADCASTD   40(DX), Z19
+	VCVTDQ2PS      Z9, Z9
+	VFMADD213PS    Z19, Z18, Z9
+	VFNMADD213PS   Z13, Z12, Z9
+	VCVTDQ2PS      Z10, Z10
+	VFMADD213PS    Z19, Z18, Z10
+	VFNMADD213PS   Z15, Z14, Z10
+	VCVTDQ2PS      Z11, Z11
+	VFMADD213PS    Z19, Z18, Z11
+	VFNMADD213PS   Z17, Z16, Z11
+	VPBROADCASTD   8(DX), Z12
+	VSUBPS         Z0, Z12, Z13
+	VSUBPS         Z1, Z12, Z14
+	VSUBPS         Z2, Z12, Z12
+	VPBROADCASTD   20(DX), Z15
+	VSUBPS         Z3, Z15, Z16
+	VPANDD         Z16, Z13, Z13
+	VSUBPS         Z4, Z15, Z16
+	VPANDD         Z16, Z14, Z14
+	VSUBPS         Z5, Z15, Z15
+	VPANDD         Z15, Z12, Z12
+	VPBROADCASTD   32(DX), Z15
+	VSUBPS         Z6, Z15, Z16
+	VPANDD         Z16, Z13, Z13
+	VSUBPS         Z7, Z15, Z16
+	VPANDD         Z16, Z14, Z14
+	VSUBPS         Z8, Z15, Z15
+	VPANDD         Z15, Z12, Z12
+	VPBROADCASTD   44(DX), Z15
+	VSUBPS         Z9, Z15, Z16
+	VPANDD         Z16, Z13, Z13
+	VSUBPS         Z10, Z15, Z16
+	VPANDD         Z16, Z14, Z14
+	VSUBPS         Z11, Z15, Z15
+	VPANDD         Z15, Z12, Z12
+	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
+	KORTESTW       K1, K1
+	JZ             skip294
+	VMOVUPS        Z0, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+	VMOVUPS        Z3, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z3, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+	VMOVUPS        Z6, (AX)
+	VCMPPS.BCST    $0x02, 32(DX), Z6, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+	VMOVUPS        Z9, (AX)
+	VCMPPS.BCST    $0x02, 44(DX), Z9, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
 
 skip294:
-	VMOVUPS          (CX)(DI*2), Z6
-	VMOVUPS          64(CX)(DI*2), Z7
-	KXORW            K4, K4, K4
-	VBROADCASTSS     (DX), Z10
-	VCVTDQ2PS        Z4, Z4
-	VFMADD213PS.BCST 4(DX), Z10, Z4
-	VFNMADD213PS     Z7, Z6, Z4
-	VCMPPS.BCST      $0x02, 8(DX), Z4, K2
-	KORW             K2, K4, K4
-	VBROADCASTSS     12(DX), Z10
-	VCVTDQ2PS        Z5, Z5
-	VFMADD213PS.BCST 16(DX), Z10, Z5
-	VFNMADD213PS     Z7, Z6, Z5
-	VCMPPS.BCST      $0x02, 20(DX), Z5, K2
-	KORW             K2, K4, K4
-	KORTESTW         K4, K4
-	JZ               skip295
-	VMOVUPS          Z4, (AX)
-	VCMPPS.BCST      $0x02, 8(DX), Z4, K2
-	KMOVW            K2, R8
-	MOVQ             (SP), R9
-	ADDQ             $0x02, R9
-	MOVL             R9, 64(AX)
-	MOVW             $0x0000, 68(AX)
-	MOVW             R8, 70(AX)
-	LEAQ             72(AX), R9
-	TESTL            R8, R8
-	CMOVQNE          R9, AX
-	VMOVUPS          Z5, (AX)
-	VCMPPS.BCST      $0x02, 20(DX), Z5, K2
-	KMOVW            K2, R8
-	MOVQ             (SP), R9
-	ADDQ             $0x02, R9
-	MOVL             R9, 64(AX)
-	MOVW             $0x0001, 68(AX)
-	MOVW             R8, 70(AX)
-	LEAQ             72(AX), R9
-	TESTL            R8, R8
-	CMOVQNE          R9, AX
+	VPTESTNMD.BCST sign<>+0(SB), Z14, K1
+	KORTESTW       K1, K1
+	JZ             skip295
+	VMOVUPS        Z1, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	ADDQ           $0x01, R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+	VMOVUPS        Z4, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z4, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	ADDQ           $0x01, R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+	VMOVUPS        Z7, (AX)
+	VCMPPS.BCST    $0x02, 32(DX), Z7, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	ADDQ           $0x01, R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+	VMOVUPS        Z10, (AX)
+	VCMPPS.BCST    $0x02, 44(DX), Z10, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	ADDQ           $0x01, R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
 
 skip295:
-	LEAQ 128(CX)(DI*2), CX
+	VPTESTNMD.BCST sign<>+0(SB), Z12, K1
+	KORTESTW       K1, K1
+	JZ             skip296
+	VMOVUPS        Z2, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z2, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	ADDQ           $0x02, R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+	VMOVUPS        Z5, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z5, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	ADDQ           $0x02, R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+	VMOVUPS        Z8, (AX)
+	VCMPPS.BCST    $0x02, 32(DX), Z8, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	ADDQ           $0x02, R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+	VMOVUPS        Z11, (AX)
+	VCMPPS.BCST    $0x02, 44(DX), Z11, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	ADDQ           $0x02, R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+
+skip296:
+	LEAQ 128(CX)(R9*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels289
+	JMP  panels290
 
-skip290:
-panels296:
-	IMUL3Q $0x01, DI, R8
-	ADDQ   CX, R8
-	CMPQ   R8, 8(SP)
-	JHI    skip297
-	VPXORD Z8, Z8, Z8
-	VPXORD Z9, Z9, Z9
-	XORL   R8, R8
-	MOVQ   16(SP), R9
+skip291:
+panels297:
+	IMUL3Q       $0x02, R9, R10
+	ADDQ         CX, R10
+	CMPQ         R10, 8(SP)
+	JHI          skip298
+	VPBROADCASTD 24(SP), Z0
+	VMOVDQA32    Z0, Z1
+	VPBROADCASTD 28(SP), Z2
+	VMOVDQA32    Z2, Z3
+	VPBROADCASTD 32(SP), Z4
+	VMOVDQA32    Z4, Z5
+	VPBROADCASTD 36(SP), Z6
+	VMOVDQA32    Z6, Z7
+	XORL         R10, R10
+	MOVQ         16(SP), R11
 
-chunk298:
-	VPBROADCASTD minusFullOffset<>+0(SB), Z0
-	VPBROADCASTD (SI)(R8*1), Z1
-	VPDPWSSD     Z1, Z0, Z8
-	VPBROADCASTD (BX)(R8*1), Z1
-	VPDPWSSD     Z1, Z0, Z9
-	ADDQ         $0x04, R8
-	MOVQ         $0x00000080, R10
-	CMPQ         R9, R10
-	CMOVQLT      R9, R10
-	SUBQ         R10, R9
-	ADDQ         R8, R10
+chunk299:
+	ADDQ    $0x04, R10
+	MOVQ    $0x00000080, R12
+	CMPQ    R11, R12
+	CMOVQLT R11, R12
+	SUBQ    R12, R11
+	ADDQ    R10, R12
 
-step299:
-	VMOVDQU32        (CX), Z0
-	VPBROADCASTD     (SI)(R8*1), Z1
-	VPDPBUSD         Z1, Z0, Z8
-	VPBROADCASTD     (BX)(R8*1), Z1
-	VPDPBUSD         Z1, Z0, Z9
-	ADDQ             $0x40, CX
-	ADDQ             $0x04, R8
-	CMPQ             R8, R10
-	JLT              step299
-	TESTQ            R9, R9
-	JNZ              chunk298
-	VMOVUPS          (CX), Z0
-	VMOVUPS          64(CX), Z1
-	KXORW            K5, K5, K5
-	VBROADCASTSS     (DX), Z2
-	VCVTDQ2PS        Z8, Z8
-	VFMADD213PS.BCST 4(DX), Z2, Z8
-	VFNMADD213PS     Z1, Z0, Z8
-	VCMPPS.BCST      $0x02, 8(DX), Z8, K1
-	KORW             K1, K5, K5
-	VBROADCASTSS     12(DX), Z2
-	VCVTDQ2PS        Z9, Z9
-	VFMADD213PS.BCST 16(DX), Z2, Z9
-	VFNMADD213PS     Z1, Z0, Z9
-	VCMPPS.BCST      $0x02, 20(DX), Z9, K1
-	KORW             K1, K5, K5
-	KORTESTW         K5, K5
-	JZ               skip300
-	VMOVUPS          Z8, (AX)
-	VCMPPS.BCST      $0x02, 8(DX), Z8, K1
-	KMOVW            K1, R8
-	MOVQ             (SP), R9
-	MOVL             R9, 64(AX)
-	MOVW             $0x0000, 68(AX)
-	MOVW             R8, 70(AX)
-	LEAQ             72(AX), R9
-	TESTL            R8, R8
-	CMOVQNE          R9, AX
-	VMOVUPS          Z9, (AX)
-	VCMPPS.BCST      $0x02, 20(DX), Z9, K1
-	KMOVW            K1, R8
-	MOVQ             (SP), R9
-	MOVL             R9, 64(AX)
-	MOVW             $0x0001, 68(AX)
-	MOVW             R8, 70(AX)
-	LEAQ             72(AX), R9
-	TESTL            R8, R8
-	CMOVQNE          R9, AX
-
-skip300:
-	LEAQ 128(CX), CX
-	ADDQ $0x01, (SP)
-	JMP  panels296
-
-skip297:
-	JMP done235
-
-skip288:
-	CMPQ SI, $0x01
-	JNE  skip301
-	MOVQ codes_base+48(FP), BX
-	MOVQ 16(SP), SI
-	ADDQ $0x08, SI
-	SHLQ $0x04, SI
-
-panels302:
-	IMUL3Q $0x03, SI, DI
-	ADDQ   CX, DI
-	CMPQ   DI, 8(SP)
-	JHI    skip303
-	VPXORD Z0, Z0, Z0
-	VPXORD Z1, Z1, Z1
-	VPXORD Z2, Z2, Z2
-	XORL   DI, DI
-	MOVQ   16(SP), R8
-
-chunk304:
-	VPBROADCASTD minusFullOffset<>+0(SB), Z3
-	VPBROADCASTD (BX)(DI*1), Z4
-	VPDPWSSD     Z4, Z3, Z0
-	VPDPWSSD     Z4, Z3, Z1
-	VPDPWSSD     Z4, Z3, Z2
-	ADDQ         $0x04, DI
-	MOVQ         $0x00000080, R9
-	CMPQ         R8, R9
-	CMOVQLT      R8, R9
-	SUBQ         R9, R8
-	ADDQ         DI, R9
-
-step305:
-	VMOVDQU32        (CX), Z3
-	VMOVDQU32        (CX)(SI*1), Z4
-	VMOVDQU32        (CX)(SI*2), Z6
-	VPBROADCASTD     (BX)(DI*1), Z7
-	VPDPBUSD         Z7, Z3, Z0
-	VPDPBUSD         Z7, Z4, Z1
-	VPDPBUSD         Z7, Z6, Z2
-	ADDQ             $0x40, CX
-	ADDQ             $0x04, DI
-	CMPQ             DI, R9
-	JLT              step305
-	TESTQ            R8, R8
-	JNZ              chunk304
-	VMOVUPS          (CX), Z3
-	VMOVUPS          64(CX), Z4
-	KXORW            K1, K1, K1
-	VBROADCASTSS     (DX), Z6
-	VCVTDQ2PS        Z0, Z0
-	VFMADD213PS.BCST 4(DX), Z6, Z0
-	VFNMADD213PS     Z4, Z3, Z0
-	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
-	KORW             K2, K1, K1
-	KORTESTW         K1, K1
-	JZ               skip306
-	VMOVUPS          Z0, (AX)
-	VCMPPS.BCST      $0x02, 8(DX), Z0, K2
-	KMOVW            K2, DI
-	MOVQ             (SP), R8
-	MOVL             R8, 64(AX)
-	MOVW             $0x0000, 68(AX)
-	MOVW             DI, 70(AX)
-	LEAQ             72(AX), R8
-	TESTL            DI, DI
-	CMOVQNE          R8, AX
-
-skip306:
-	VMOVUPS          (CX)(SI*1), Z3
-	VMOVUPS          64(CX)(SI*1), Z4
-	KXORW            K3, K3, K3
-	VBROADCASTSS     (DX), Z6
-	VCVTDQ2PS        Z1, Z1
-	VFMADD213PS.BCST 4(DX), Z6, Z1
-	VFNMADD213PS     Z4, Z3, Z1
-	VCMPPS.BCST      $0x02, 8(DX), Z1, K2
-	KORW             K2, K3, K3
-	KORTESTW         K3, K3
-	JZ               skip307
-	VMOVUPS          Z1, (AX)
-	VCMPPS.BCST      $0x02, 8(DX), Z1, K2
-	KMOVW            K2, DI
-	MOVQ             (SP), R8
-	ADDQ             $0x01, R8
-	MOVL             R8, 64(AX)
-	MOVW             $0x0000, 68(AX)
-	MOVW             DI, 70(AX)
-	LEAQ             72(AX), R8
-	TESTL            DI, DI
-	CMOVQNE          R8, AX
-
-skip307:
-	VMOVUPS          (CX)(SI*2), Z3
-	VMOVUPS          64(CX)(SI*2), Z4
-	KXORW            K4, K4, K4
-	VBROADCASTSS     (DX), Z6
-	VCVTDQ2PS        Z2, Z2
-	VFMADD213PS.BCST 4(DX), Z6, Z2
-	VFNMADD213PS     Z4, Z3, Z2
-	VCMPPS.BCST      $0x02, 8(DX), Z2, K2
-	KORW             K2, K4, K4
-	KORTESTW         K4, K4
-	JZ               skip308
-	VMOVUPS          Z2, (AX)
-	VCMPPS.BCST      $0x02, 8(DX), Z2, K2
-	KMOVW            K2, DI
-	MOVQ             (SP), R8
-	ADDQ             $0x02, R8
-	MOVL             R8, 64(AX)
-	MOVW             $0x0000, 68(AX)
-	MOVW             DI, 70(AX)
-	LEAQ             72(AX), R8
-	TESTL            DI, DI
-	CMOVQNE          R8, AX
-
-skip308:
-	LEAQ 128(CX)(SI*2), CX
-	ADDQ $0x03, (SP)
-	JMP  panels302
-
-skip303:
-panels309:
-	IMUL3Q $0x01, SI, DI
-	ADDQ   CX, DI
-	CMPQ   DI, 8(SP)
-	JHI    skip310
-	VPXORD Z5, Z5, Z5
-	XORL   DI, DI
-	MOVQ   16(SP), R8
-
-chunk311:
-	VPBROADCASTD minusFullOffset<>+0(SB), Z0
-	VPBROADCASTD (BX)(DI*1), Z1
-	VPDPWSSD     Z1, Z0, Z5
-	ADDQ         $0x04, DI
-	MOVQ         $0x00000080, R9
-	CMPQ         R8, R9
-	CMOVQLT      R8, R9
-	SUBQ         R9, R8
-	ADDQ         DI, R9
-
-step312:
-	VMOVDQU32        (CX), Z0
-	VPBROADCASTD     (BX)(DI*1), Z1
-	VPDPBUSD         Z1, Z0, Z5
-	ADDQ             $0x40, CX
-	ADDQ             $0x04, DI
-	CMPQ             DI, R9
-	JLT              step312
-	TESTQ            R8, R8
-	JNZ              chunk311
-	VMOVUPS          (CX), Z0
-	VMOVUPS          64(CX), Z1
-	KXORW            K5, K5, K5
-	VBROADCASTSS     (DX), Z2
-	VCVTDQ2PS        Z5, Z5
-	VFMADD213PS.BCST 4(DX), Z2, Z5
-	VFNMADD213PS     Z1, Z0, Z5
-	VCMPPS.BCST      $0x02, 8(DX), Z5, K1
-	KORW             K1, K5, K5
-	KORTESTW         K5, K5
-	JZ               skip313
-	VMOVUPS          Z5, (AX)
-	VCMPPS.BCST      $0x02, 8(DX), Z5, K1
-	KMOVW            K1, DI
-	MOVQ             (SP), R8
-	MOVL             R8, 64(AX)
-	MOVW             $0x0000, 68(AX)
-	MOVW             DI, 70(AX)
-	LEAQ             72(AX), R8
-	TESTL            DI, DI
-	CMOVQNE          R8, AX
-
-skip313:
-	LEAQ 128(CX), CX
-	ADDQ $0x01, (SP)
-	JMP  panels309
-
-skip310:
-	JMP done235
+step300:
+	VMOVDQU32      (CX), Z8
+	VMOVDQU32      (CX)(R9*1), Z9
+	VPBROADCASTD   (SI)(R10*1), Z10
+	VPDPBUSD       Z10, Z8, Z0
+	VPDPBUSD       Z10, Z9, Z1
+	VPBROADCASTD   (DI)(R10*1), Z10
+	VPDPBUSD       Z10, Z8, Z2
+	VPDPBUSD       Z10, Z9, Z3
+	VPBROADCASTD   (R8)(R10*1), Z10
+	VPDPBUSD       Z10, Z8, Z4
+	VPDPBUSD       Z10, Z9, Z5
+	VPBROADCASTD   (BX)(R10*1), Z10
+	VPDPBUSD       Z10, Z8, Z6
+	VPDPBUSD       Z10, Z9, Z7
+	ADDQ           $0x40, CX
+	ADDQ           $0x04, R10
+	CMPQ           R10, R12
+	JLT            step300
+	TESTQ          R11, R11
+	JNZ            chunk299
+	VMOVDQU32      (CX), Z8
+	VMOVDQU32      64(CX), Z9
+	VMOVDQU32      (CX)(R9*1), Z10
+	VMOVDQU32      64(CX)(R9*1), Z11
+	VPBROADCASTD   (DX), Z12
+	VPBROADCASTD   4(DX), Z13
+	VCVTDQ2PS      Z0, Z0
+	VFMADD213PS    Z13, Z12, Z0
+	VFNMADD213PS   Z9, Z8, Z0
+	VCVTDQ2PS      Z1, Z1
+	VFMADD213PS    Z13, Z12, Z1
+	VFNMADD213PS   Z11, Z10, Z1
+	VPBROADCASTD   12(DX), Z12
+	VPBROADCASTD   16(DX), Z13
+	VCVTDQ2PS      Z2, Z2
+	VFMADD213PS    Z13, Z12, Z2
+	VFNMADD213PS   Z9, Z8, Z2
+	VCVTDQ2PS      Z3, Z3
+	VFMADD213PS    Z13, Z12, Z3
+	VFNMADD213PS   Z11, Z10, Z3
+	VPBROADCASTD   24(DX), Z12
+	VPBROADCASTD   28(DX), Z13
+	VCVTDQ2PS      Z4, Z4
+	VFMADD213PS    Z13, Z12, Z4
+	VFNMADD213PS   Z9, Z8, Z4
+	VCVTDQ2PS      Z5, Z5
+	VFMADD213PS    Z13, Z12, Z5
+	VFNMADD213PS   Z11, Z10, Z5
+	VPBROADCASTD   36(DX), Z12
+	VPBROADCASTD   40(DX), Z13
+	VCVTDQ2PS      Z6, Z6
+	VFMADD213PS    Z13, Z12, Z6
+	VFNMADD213PS   Z9, Z8, Z6
+	VCVTDQ2PS      Z7, Z7
+	VFMADD213PS    Z13, Z12, Z7
+	VFNMADD213PS   Z11, Z10, Z7
+	VPBROADCASTD   8(DX), Z8
+	VSUBPS         Z0, Z8, Z9
+	VSUBPS         Z1, Z8, Z8
+	VPBROADCASTD   20(DX), Z10
+	VSUBPS         Z2, Z10, Z11
+	VPANDD         Z11, Z9, Z9
+	VSUBPS         Z3, Z10, Z10
+	VPANDD         Z10, Z8, Z8
+	VPBROADCASTD   32(DX), Z10
+	VSUBPS         Z4, Z10, Z11
+	VPANDD         Z11, Z9, Z9
+	VSUBPS         Z5, Z10, Z10
+	VPANDD         Z10, Z8, Z8
+	VPBROADCASTD   44(DX), Z10
+	VSUBPS         Z6, Z10, Z11
+	VPANDD         Z11, Z9, Z9
+	VSUBPS         Z7, Z10, Z10
+	VPANDD         Z10, Z8, Z8
+	VPTESTNMD.BCST sign<>+0(SB), Z9, K1
+	KORTESTW       K1, K1
+	JZ             skip301
+	VMOVUPS        Z0, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+	VMOVUPS        Z2, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z2, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+	VMOVUPS        Z4, (AX)
+	VCMPPS.BCST    $0x02, 32(DX), Z4, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+	VMOVUPS        Z6, (AX)
+	VCMPPS.BCST    $0x02, 44(DX), Z6, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
 
 skip301:
+	VPTESTNMD.BCST sign<>+0(SB), Z8, K1
+	KORTESTW       K1, K1
+	JZ             skip302
+	VMOVUPS        Z1, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	ADDQ           $0x01, R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+	VMOVUPS        Z3, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z3, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	ADDQ           $0x01, R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+	VMOVUPS        Z5, (AX)
+	VCMPPS.BCST    $0x02, 32(DX), Z5, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	ADDQ           $0x01, R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+	VMOVUPS        Z7, (AX)
+	VCMPPS.BCST    $0x02, 44(DX), Z7, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	ADDQ           $0x01, R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+
+skip302:
+	LEAQ 128(CX)(R9*1), CX
+	ADDQ $0x02, (SP)
+	JMP  panels297
+
+skip298:
+panels303:
+	IMUL3Q       $0x01, R9, R10
+	ADDQ         CX, R10
+	CMPQ         R10, 8(SP)
+	JHI          skip304
+	VPBROADCASTD 24(SP), Z0
+	VPBROADCASTD 28(SP), Z1
+	VPBROADCASTD 32(SP), Z2
+	VPBROADCASTD 36(SP), Z3
+	XORL         R10, R10
+	MOVQ         16(SP), R11
+
+chunk305:
+	ADDQ    $0x04, R10
+	MOVQ    $0x00000080, R12
+	CMPQ    R11, R12
+	CMOVQLT R11, R12
+	SUBQ    R12, R11
+	ADDQ    R10, R12
+
+step306:
+	VMOVDQU32      (CX), Z4
+	VPBROADCASTD   (SI)(R10*1), Z5
+	VPDPBUSD       Z5, Z4, Z0
+	VPBROADCASTD   (DI)(R10*1), Z5
+	VPDPBUSD       Z5, Z4, Z1
+	VPBROADCASTD   (R8)(R10*1), Z5
+	VPDPBUSD       Z5, Z4, Z2
+	VPBROADCASTD   (BX)(R10*1), Z5
+	VPDPBUSD       Z5, Z4, Z3
+	ADDQ           $0x40, CX
+	ADDQ           $0x04, R10
+	CMPQ           R10, R12
+	JLT            step306
+	TESTQ          R11, R11
+	JNZ            chunk305
+	VMOVDQU32      (CX), Z4
+	VMOVDQU32      64(CX), Z5
+	VPBROADCASTD   (DX), Z6
+	VPBROADCASTD   4(DX), Z7
+	VCVTDQ2PS      Z0, Z0
+	VFMADD213PS    Z7, Z6, Z0
+	VFNMADD213PS   Z5, Z4, Z0
+	VPBROADCASTD   12(DX), Z6
+	VPBROADCASTD   16(DX), Z7
+	VCVTDQ2PS      Z1, Z1
+	VFMADD213PS    Z7, Z6, Z1
+	VFNMADD213PS   Z5, Z4, Z1
+	VPBROADCASTD   24(DX), Z6
+	VPBROADCASTD   28(DX), Z7
+	VCVTDQ2PS      Z2, Z2
+	VFMADD213PS    Z7, Z6, Z2
+	VFNMADD213PS   Z5, Z4, Z2
+	VPBROADCASTD   36(DX), Z6
+	VPBROADCASTD   40(DX), Z7
+	VCVTDQ2PS      Z3, Z3
+	VFMADD213PS    Z7, Z6, Z3
+	VFNMADD213PS   Z5, Z4, Z3
+	VPBROADCASTD   8(DX), Z4
+	VSUBPS         Z0, Z4, Z4
+	VPBROADCASTD   20(DX), Z5
+	VSUBPS         Z1, Z5, Z5
+	VPANDD         Z5, Z4, Z4
+	VPBROADCASTD   32(DX), Z5
+	VSUBPS         Z2, Z5, Z5
+	VPANDD         Z5, Z4, Z4
+	VPBROADCASTD   44(DX), Z5
+	VSUBPS         Z3, Z5, Z5
+	VPANDD         Z5, Z4, Z4
+	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
+	KORTESTW       K1, K1
+	JZ             skip307
+	VMOVUPS        Z0, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+	VMOVUPS        Z1, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z1, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+	VMOVUPS        Z2, (AX)
+	VCMPPS.BCST    $0x02, 32(DX), Z2, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+	VMOVUPS        Z3, (AX)
+	VCMPPS.BCST    $0x02, 44(DX), Z3, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+
+skip307:
+	LEAQ 128(CX), CX
+	ADDQ $0x01, (SP)
+	JMP  panels303
+
+skip304:
+	JMP done235
+
+skip285:
+	CMPQ         SI, $0x03
+	JNE          skip308
+	MOVQ         codes_base+48(FP), SI
+	LEAQ         (SI)(BX*1), DI
+	LEAQ         (DI)(BX*1), BX
+	VPBROADCASTD minusFullOffset<>+0(SB), Z0
+	MOVQ         stride+96(FP), R8
+	LEAQ         127(R8), R9
+	SHRQ         $0x07, R9
+	LEAQ         (R8)(R9*4), R8
+	VPXORD       Z1, Z1, Z1
+	XORL         R9, R9
+
+header309:
+	VPBROADCASTD (SI)(R9*1), Z2
+	VPDPWSSD     Z2, Z0, Z1
+	ADDQ         $0x00000084, R9
+	CMPQ         R9, R8
+	JLT          header309
+	VMOVD        X1, 24(SP)
+	VPXORD       Z3, Z3, Z3
+	XORL         R9, R9
+
+header310:
+	VPBROADCASTD (DI)(R9*1), Z1
+	VPDPWSSD     Z1, Z0, Z3
+	ADDQ         $0x00000084, R9
+	CMPQ         R9, R8
+	JLT          header310
+	VMOVD        X3, 28(SP)
+	VPXORD       Z4, Z4, Z4
+	XORL         R9, R9
+
+header311:
+	VPBROADCASTD (BX)(R9*1), Z1
+	VPDPWSSD     Z1, Z0, Z4
+	ADDQ         $0x00000084, R9
+	CMPQ         R9, R8
+	JLT          header311
+	VMOVD        X4, 32(SP)
+	MOVQ         16(SP), R8
+	ADDQ         $0x08, R8
+	SHLQ         $0x04, R8
+
+panels312:
+	IMUL3Q       $0x03, R8, R9
+	ADDQ         CX, R9
+	CMPQ         R9, 8(SP)
+	JHI          skip313
+	VPBROADCASTD 24(SP), Z0
+	VMOVDQA32    Z0, Z1
+	VMOVDQA32    Z0, Z2
+	VPBROADCASTD 28(SP), Z3
+	VMOVDQA32    Z3, Z4
+	VMOVDQA32    Z3, Z5
+	VPBROADCASTD 32(SP), Z6
+	VMOVDQA32    Z6, Z7
+	VMOVDQA32    Z6, Z8
+	XORL         R9, R9
+	MOVQ         16(SP), R10
+
+chunk314:
+	ADDQ    $0x04, R9
+	MOVQ    $0x00000080, R11
+	CMPQ    R10, R11
+	CMOVQLT R10, R11
+	SUBQ    R11, R10
+	ADDQ    R9, R11
+
+step315:
+	VMOVDQU32      (CX), Z9
+	VMOVDQU32      (CX)(R8*1), Z10
+	VMOVDQU32      (CX)(R8*2), Z11
+	VPBROADCASTD   (SI)(R9*1), Z12
+	VPDPBUSD       Z12, Z9, Z0
+	VPDPBUSD       Z12, Z10, Z1
+	VPDPBUSD       Z12, Z11, Z2
+	VPBROADCASTD   (DI)(R9*1), Z12
+	VPDPBUSD       Z12, Z9, Z3
+	VPDPBUSD       Z12, Z10, Z4
+	VPDPBUSD       Z12, Z11, Z5
+	VPBROADCASTD   (BX)(R9*1), Z12
+	VPDPBUSD       Z12, Z9, Z6
+	VPDPBUSD       Z12, Z10, Z7
+	VPDPBUSD       Z12, Z11, Z8
+	ADDQ           $0x40, CX
+	ADDQ           $0x04, R9
+	CMPQ           R9, R11
+	JLT            step315
+	TESTQ          R10, R10
+	JNZ            chunk314
+	VMOVDQU32      (CX), Z9
+	VMOVDQU32      64(CX), Z10
+	VMOVDQU32      (CX)(R8*1), Z11
+	VMOVDQU32      64(CX)(R8*1), Z12
+	VMOVDQU32      (CX)(R8*2), Z13
+	VMOVDQU32      64(CX)(R8*2), Z14
+	VPBROADCASTD   (DX), Z15
+	VPBROADCASTD   4(DX), Z16
+	VCVTDQ2PS      Z0, Z0
+	VFMADD213PS    Z16, Z15, Z0
+	VFNMADD213PS   Z10, Z9, Z0
+	VCVTDQ2PS      Z1, Z1
+	VFMADD213PS    Z16, Z15, Z1
+	VFNMADD213PS   Z12, Z11, Z1
+	VCVTDQ2PS      Z2, Z2
+	VFMADD213PS    Z16, Z15, Z2
+	VFNMADD213PS   Z14, Z13, Z2
+	VPBROADCASTD   12(DX), Z15
+	VPBROADCASTD   16(DX), Z16
+	VCVTDQ2PS      Z3, Z3
+	VFMADD213PS    Z16, Z15, Z3
+	VFNMADD213PS   Z10, Z9, Z3
+	VCVTDQ2PS      Z4, Z4
+	VFMADD213PS    Z16, Z15, Z4
+	VFNMADD213PS   Z12, Z11, Z4
+	VCVTDQ2PS      Z5, Z5
+	VFMADD213PS    Z16, Z15, Z5
+	VFNMADD213PS   Z14, Z13, Z5
+	VPBROADCASTD   24(DX), Z15
+	VPBROADCASTD   28(DX), Z16
+	VCVTDQ2PS      Z6, Z6
+	VFMADD213PS    Z16, Z15, Z6
+	VFNMADD213PS   Z10, Z9, Z6
+	VCVTDQ2PS      Z7, Z7
+	VFMADD213PS    Z16, Z15, Z7
+	VFNMADD213PS   Z12, Z11, Z7
+	VCVTDQ2PS      Z8, Z8
+	VFMADD213PS    Z16, Z15, Z8
+	VFNMADD213PS   Z14, Z13, Z8
+	VPBROADCASTD   8(DX), Z9
+	VSUBPS         Z0, Z9, Z10
+	VSUBPS         Z1, Z9, Z11
+	VSUBPS         Z2, Z9, Z9
+	VPBROADCASTD   20(DX), Z12
+	VSUBPS         Z3, Z12, Z13
+	VPANDD         Z13, Z10, Z10
+	VSUBPS         Z4, Z12, Z13
+	VPANDD         Z13, Z11, Z11
+	VSUBPS         Z5, Z12, Z12
+	VPANDD         Z12, Z9, Z9
+	VPBROADCASTD   32(DX), Z12
+	VSUBPS         Z6, Z12, Z13
+	VPANDD         Z13, Z10, Z10
+	VSUBPS         Z7, Z12, Z13
+	VPANDD         Z13, Z11, Z11
+	VSUBPS         Z8, Z12, Z12
+	VPANDD         Z12, Z9, Z9
+	VPTESTNMD.BCST sign<>+0(SB), Z10, K1
+	KORTESTW       K1, K1
+	JZ             skip316
+	VMOVUPS        Z0, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
+	KMOVW          K1, R9
+	MOVQ           (SP), R10
+	MOVL           R10, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R9, 70(AX)
+	LEAQ           72(AX), R10
+	TESTL          R9, R9
+	CMOVQNE        R10, AX
+	VMOVUPS        Z3, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z3, K1
+	KMOVW          K1, R9
+	MOVQ           (SP), R10
+	MOVL           R10, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R9, 70(AX)
+	LEAQ           72(AX), R10
+	TESTL          R9, R9
+	CMOVQNE        R10, AX
+	VMOVUPS        Z6, (AX)
+	VCMPPS.BCST    $0x02, 32(DX), Z6, K1
+	KMOVW          K1, R9
+	MOVQ           (SP), R10
+	MOVL           R10, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R9, 70(AX)
+	LEAQ           72(AX), R10
+	TESTL          R9, R9
+	CMOVQNE        R10, AX
+
+skip316:
+	VPTESTNMD.BCST sign<>+0(SB), Z11, K1
+	KORTESTW       K1, K1
+	JZ             skip317
+	VMOVUPS        Z1, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
+	KMOVW          K1, R9
+	MOVQ           (SP), R10
+	ADDQ           $0x01, R10
+	MOVL           R10, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R9, 70(AX)
+	LEAQ           72(AX), R10
+	TESTL          R9, R9
+	CMOVQNE        R10, AX
+	VMOVUPS        Z4, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z4, K1
+	KMOVW          K1, R9
+	MOVQ           (SP), R10
+	ADDQ           $0x01, R10
+	MOVL           R10, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R9, 70(AX)
+	LEAQ           72(AX), R10
+	TESTL          R9, R9
+	CMOVQNE        R10, AX
+	VMOVUPS        Z7, (AX)
+	VCMPPS.BCST    $0x02, 32(DX), Z7, K1
+	KMOVW          K1, R9
+	MOVQ           (SP), R10
+	ADDQ           $0x01, R10
+	MOVL           R10, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R9, 70(AX)
+	LEAQ           72(AX), R10
+	TESTL          R9, R9
+	CMOVQNE        R10, AX
+
+skip317:
+	VPTESTNMD.BCST sign<>+0(SB), Z9, K1
+	KORTESTW       K1, K1
+	JZ             skip318
+	VMOVUPS        Z2, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z2, K1
+	KMOVW          K1, R9
+	MOVQ           (SP), R10
+	ADDQ           $0x02, R10
+	MOVL           R10, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R9, 70(AX)
+	LEAQ           72(AX), R10
+	TESTL          R9, R9
+	CMOVQNE        R10, AX
+	VMOVUPS        Z5, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z5, K1
+	KMOVW          K1, R9
+	MOVQ           (SP), R10
+	ADDQ           $0x02, R10
+	MOVL           R10, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R9, 70(AX)
+	LEAQ           72(AX), R10
+	TESTL          R9, R9
+	CMOVQNE        R10, AX
+	VMOVUPS        Z8, (AX)
+	VCMPPS.BCST    $0x02, 32(DX), Z8, K1
+	KMOVW          K1, R9
+	MOVQ           (SP), R10
+	ADDQ           $0x02, R10
+	MOVL           R10, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R9, 70(AX)
+	LEAQ           72(AX), R10
+	TESTL          R9, R9
+	CMOVQNE        R10, AX
+
+skip318:
+	LEAQ 128(CX)(R8*2), CX
+	ADDQ $0x03, (SP)
+	JMP  panels312
+
+skip313:
+panels319:
+	IMUL3Q       $0x02, R8, R9
+	ADDQ         CX, R9
+	CMPQ         R9, 8(SP)
+	JHI          skip320
+	VPBROADCASTD 24(SP), Z0
+	VMOVDQA32    Z0, Z1
+	VPBROADCASTD 28(SP), Z2
+	VMOVDQA32    Z2, Z3
+	VPBROADCASTD 32(SP), Z4
+	VMOVDQA32    Z4, Z5
+	XORL         R9, R9
+	MOVQ         16(SP), R10
+
+chunk321:
+	ADDQ    $0x04, R9
+	MOVQ    $0x00000080, R11
+	CMPQ    R10, R11
+	CMOVQLT R10, R11
+	SUBQ    R11, R10
+	ADDQ    R9, R11
+
+step322:
+	VMOVDQU32      (CX), Z6
+	VMOVDQU32      (CX)(R8*1), Z7
+	VPBROADCASTD   (SI)(R9*1), Z8
+	VPDPBUSD       Z8, Z6, Z0
+	VPDPBUSD       Z8, Z7, Z1
+	VPBROADCASTD   (DI)(R9*1), Z8
+	VPDPBUSD       Z8, Z6, Z2
+	VPDPBUSD       Z8, Z7, Z3
+	VPBROADCASTD   (BX)(R9*1), Z8
+	VPDPBUSD       Z8, Z6, Z4
+	VPDPBUSD       Z8, Z7, Z5
+	ADDQ           $0x40, CX
+	ADDQ           $0x04, R9
+	CMPQ           R9, R11
+	JLT            step322
+	TESTQ          R10, R10
+	JNZ            chunk321
+	VMOVDQU32      (CX), Z6
+	VMOVDQU32      64(CX), Z7
+	VMOVDQU32      (CX)(R8*1), Z8
+	VMOVDQU32      64(CX)(R8*1), Z9
+	VPBROADCASTD   (DX), Z10
+	VPBROADCASTD   4(DX), Z11
+	VCVTDQ2PS      Z0, Z0
+	VFMADD213PS    Z11, Z10, Z0
+	VFNMADD213PS   Z7, Z6, Z0
+	VCVTDQ2PS      Z1, Z1
+	VFMADD213PS    Z11, Z10, Z1
+	VFNMADD213PS   Z9, Z8, Z1
+	VPBROADCASTD   12(DX), Z10
+	VPBROADCASTD   16(DX), Z11
+	VCVTDQ2PS      Z2, Z2
+	VFMADD213PS    Z11, Z10, Z2
+	VFNMADD213PS   Z7, Z6, Z2
+	VCVTDQ2PS      Z3, Z3
+	VFMADD213PS    Z11, Z10, Z3
+	VFNMADD213PS   Z9, Z8, Z3
+	VPBROADCASTD   24(DX), Z10
+	VPBROADCASTD   28(DX), Z11
+	VCVTDQ2PS      Z4, Z4
+	VFMADD213PS    Z11, Z10, Z4
+	VFNMADD213PS   Z7, Z6, Z4
+	VCVTDQ2PS      Z5, Z5
+	VFMADD213PS    Z11, Z10, Z5
+	VFNMADD213PS   Z9, Z8, Z5
+	VPBROADCASTD   8(DX), Z6
+	VSUBPS         Z0, Z6, Z7
+	VSUBPS         Z1, Z6, Z6
+	VPBROADCASTD   20(DX), Z8
+	VSUBPS         Z2, Z8, Z9
+	VPANDD         Z9, Z7, Z7
+	VSUBPS         Z3, Z8, Z8
+	VPANDD         Z8, Z6, Z6
+	VPBROADCASTD   32(DX), Z8
+	VSUBPS         Z4, Z8, Z9
+	VPANDD         Z9, Z7, Z7
+	VSUBPS         Z5, Z8, Z8
+	VPANDD         Z8, Z6, Z6
+	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
+	KORTESTW       K1, K1
+	JZ             skip323
+	VMOVUPS        Z0, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
+	KMOVW          K1, R9
+	MOVQ           (SP), R10
+	MOVL           R10, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R9, 70(AX)
+	LEAQ           72(AX), R10
+	TESTL          R9, R9
+	CMOVQNE        R10, AX
+	VMOVUPS        Z2, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z2, K1
+	KMOVW          K1, R9
+	MOVQ           (SP), R10
+	MOVL           R10, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R9, 70(AX)
+	LEAQ           72(AX), R10
+	TESTL          R9, R9
+	CMOVQNE        R10, AX
+	VMOVUPS        Z4, (AX)
+	VCMPPS.BCST    $0x02, 32(DX), Z4, K1
+	KMOVW          K1, R9
+	MOVQ           (SP), R10
+	MOVL           R10, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R9, 70(AX)
+	LEAQ           72(AX), R10
+	TESTL          R9, R9
+	CMOVQNE        R10, AX
+
+skip323:
+	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
+	KORTESTW       K1, K1
+	JZ             skip324
+	VMOVUPS        Z1, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
+	KMOVW          K1, R9
+	MOVQ           (SP), R10
+	ADDQ           $0x01, R10
+	MOVL           R10, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R9, 70(AX)
+	LEAQ           72(AX), R10
+	TESTL          R9, R9
+	CMOVQNE        R10, AX
+	VMOVUPS        Z3, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z3, K1
+	KMOVW          K1, R9
+	MOVQ           (SP), R10
+	ADDQ           $0x01, R10
+	MOVL           R10, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R9, 70(AX)
+	LEAQ           72(AX), R10
+	TESTL          R9, R9
+	CMOVQNE        R10, AX
+	VMOVUPS        Z5, (AX)
+	VCMPPS.BCST    $0x02, 32(DX), Z5, K1
+	KMOVW          K1, R9
+	MOVQ           (SP), R10
+	ADDQ           $0x01, R10
+	MOVL           R10, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R9, 70(AX)
+	LEAQ           72(AX), R10
+	TESTL          R9, R9
+	CMOVQNE        R10, AX
+
+skip324:
+	LEAQ 128(CX)(R8*1), CX
+	ADDQ $0x02, (SP)
+	JMP  panels319
+
+skip320:
+panels325:
+	IMUL3Q       $0x01, R8, R9
+	ADDQ         CX, R9
+	CMPQ         R9, 8(SP)
+	JHI          skip326
+	VPBROADCASTD 24(SP), Z0
+	VPBROADCASTD 28(SP), Z1
+	VPBROADCASTD 32(SP), Z2
+	XORL         R9, R9
+	MOVQ         16(SP), R10
+
+chunk327:
+	ADDQ    $0x04, R9
+	MOVQ    $0x00000080, R11
+	CMPQ    R10, R11
+	CMOVQLT R10, R11
+	SUBQ    R11, R10
+	ADDQ    R9, R11
+
+step328:
+	VMOVDQU32      (CX), Z3
+	VPBROADCASTD   (SI)(R9*1), Z4
+	VPDPBUSD       Z4, Z3, Z0
+	VPBROADCASTD   (DI)(R9*1), Z4
+	VPDPBUSD       Z4, Z3, Z1
+	VPBROADCASTD   (BX)(R9*1), Z4
+	VPDPBUSD       Z4, Z3, Z2
+	ADDQ           $0x40, CX
+	ADDQ           $0x04, R9
+	CMPQ           R9, R11
+	JLT            step328
+	TESTQ          R10, R10
+	JNZ            chunk327
+	VMOVDQU32      (CX), Z3
+	VMOVDQU32      64(CX), Z4
+	VPBROADCASTD   (DX), Z5
+	VPBROADCASTD   4(DX), Z6
+	VCVTDQ2PS      Z0, Z0
+	VFMADD213PS    Z6, Z5, Z0
+	VFNMADD213PS   Z4, Z3, Z0
+	VPBROADCASTD   12(DX), Z5
+	VPBROADCASTD   16(DX), Z6
+	VCVTDQ2PS      Z1, Z1
+	VFMADD213PS    Z6, Z5, Z1
+	VFNMADD213PS   Z4, Z3, Z1
+	VPBROADCASTD   24(DX), Z5
+	VPBROADCASTD   28(DX), Z6
+	VCVTDQ2PS      Z2, Z2
+	VFMADD213PS    Z6, Z5, Z2
+	VFNMADD213PS   Z4, Z3, Z2
+	VPBROADCASTD   8(DX), Z3
+	VSUBPS         Z0, Z3, Z3
+	VPBROADCASTD   20(DX), Z4
+	VSUBPS         Z1, Z4, Z4
+	VPANDD         Z4, Z3, Z3
+	VPBROADCASTD   32(DX), Z4
+	VSUBPS         Z2, Z4, Z4
+	VPANDD         Z4, Z3, Z3
+	VPTESTNMD.BCST sign<>+0(SB), Z3, K1
+	KORTESTW       K1, K1
+	JZ             skip329
+	VMOVUPS        Z0, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
+	KMOVW          K1, R9
+	MOVQ           (SP), R10
+	MOVL           R10, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R9, 70(AX)
+	LEAQ           72(AX), R10
+	TESTL          R9, R9
+	CMOVQNE        R10, AX
+	VMOVUPS        Z1, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z1, K1
+	KMOVW          K1, R9
+	MOVQ           (SP), R10
+	MOVL           R10, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R9, 70(AX)
+	LEAQ           72(AX), R10
+	TESTL          R9, R9
+	CMOVQNE        R10, AX
+	VMOVUPS        Z2, (AX)
+	VCMPPS.BCST    $0x02, 32(DX), Z2, K1
+	KMOVW          K1, R9
+	MOVQ           (SP), R10
+	MOVL           R10, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R9, 70(AX)
+	LEAQ           72(AX), R10
+	TESTL          R9, R9
+	CMOVQNE        R10, AX
+
+skip329:
+	LEAQ 128(CX), CX
+	ADDQ $0x01, (SP)
+	JMP  panels325
+
+skip326:
+	JMP done235
+
+skip308:
+	CMPQ         SI, $0x02
+	JNE          skip330
+	MOVQ         codes_base+48(FP), SI
+	LEAQ         (SI)(BX*1), BX
+	VPBROADCASTD minusFullOffset<>+0(SB), Z0
+	MOVQ         stride+96(FP), DI
+	LEAQ         127(DI), R8
+	SHRQ         $0x07, R8
+	LEAQ         (DI)(R8*4), DI
+	VPXORD       Z1, Z1, Z1
+	XORL         R8, R8
+
+header331:
+	VPBROADCASTD (SI)(R8*1), Z2
+	VPDPWSSD     Z2, Z0, Z1
+	ADDQ         $0x00000084, R8
+	CMPQ         R8, DI
+	JLT          header331
+	VMOVD        X1, 24(SP)
+	VPXORD       Z3, Z3, Z3
+	XORL         R8, R8
+
+header332:
+	VPBROADCASTD (BX)(R8*1), Z1
+	VPDPWSSD     Z1, Z0, Z3
+	ADDQ         $0x00000084, R8
+	CMPQ         R8, DI
+	JLT          header332
+	VMOVD        X3, 28(SP)
+	MOVQ         16(SP), DI
+	ADDQ         $0x08, DI
+	SHLQ         $0x04, DI
+
+panels333:
+	IMUL3Q       $0x03, DI, R8
+	ADDQ         CX, R8
+	CMPQ         R8, 8(SP)
+	JHI          skip334
+	VPBROADCASTD 24(SP), Z0
+	VMOVDQA32    Z0, Z1
+	VMOVDQA32    Z0, Z2
+	VPBROADCASTD 28(SP), Z3
+	VMOVDQA32    Z3, Z4
+	VMOVDQA32    Z3, Z5
+	XORL         R8, R8
+	MOVQ         16(SP), R9
+
+chunk335:
+	ADDQ    $0x04, R8
+	MOVQ    $0x00000080, R10
+	CMPQ    R9, R10
+	CMOVQLT R9, R10
+	SUBQ    R10, R9
+	ADDQ    R8, R10
+
+step336:
+	VMOVDQU32      (CX), Z6
+	VMOVDQU32      (CX)(DI*1), Z7
+	VMOVDQU32      (CX)(DI*2), Z8
+	VPBROADCASTD   (SI)(R8*1), Z9
+	VPDPBUSD       Z9, Z6, Z0
+	VPDPBUSD       Z9, Z7, Z1
+	VPDPBUSD       Z9, Z8, Z2
+	VPBROADCASTD   (BX)(R8*1), Z9
+	VPDPBUSD       Z9, Z6, Z3
+	VPDPBUSD       Z9, Z7, Z4
+	VPDPBUSD       Z9, Z8, Z5
+	ADDQ           $0x40, CX
+	ADDQ           $0x04, R8
+	CMPQ           R8, R10
+	JLT            step336
+	TESTQ          R9, R9
+	JNZ            chunk335
+	VMOVDQU32      (CX), Z6
+	VMOVDQU32      64(CX), Z7
+	VMOVDQU32      (CX)(DI*1), Z8
+	VMOVDQU32      64(CX)(DI*1), Z9
+	VMOVDQU32      (CX)(DI*2), Z10
+	VMOVDQU32      64(CX)(DI*2), Z11
+	VPBROADCASTD   (DX), Z12
+	VPBROADCASTD   4(DX), Z13
+	VCVTDQ2PS      Z0, Z0
+	VFMADD213PS    Z13, Z12, Z0
+	VFNMADD213PS   Z7, Z6, Z0
+	VCVTDQ2PS      Z1, Z1
+	VFMADD213PS    Z13, Z12, Z1
+	VFNMADD213PS   Z9, Z8, Z1
+	VCVTDQ2PS      Z2, Z2
+	VFMADD213PS    Z13, Z12, Z2
+	VFNMADD213PS   Z11, Z10, Z2
+	VPBROADCASTD   12(DX), Z12
+	VPBROADCASTD   16(DX), Z13
+	VCVTDQ2PS      Z3, Z3
+	VFMADD213PS    Z13, Z12, Z3
+	VFNMADD213PS   Z7, Z6, Z3
+	VCVTDQ2PS      Z4, Z4
+	VFMADD213PS    Z13, Z12, Z4
+	VFNMADD213PS   Z9, Z8, Z4
+	VCVTDQ2PS      Z5, Z5
+	VFMADD213PS    Z13, Z12, Z5
+	VFNMADD213PS   Z11, Z10, Z5
+	VPBROADCASTD   8(DX), Z6
+	VSUBPS         Z0, Z6, Z7
+	VSUBPS         Z1, Z6, Z8
+	VSUBPS         Z2, Z6, Z6
+	VPBROADCASTD   20(DX), Z9
+	VSUBPS         Z3, Z9, Z10
+	VPANDD         Z10, Z7, Z7
+	VSUBPS         Z4, Z9, Z10
+	VPANDD         Z10, Z8, Z8
+	VSUBPS         Z5, Z9, Z9
+	VPANDD         Z9, Z6, Z6
+	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
+	KORTESTW       K1, K1
+	JZ             skip337
+	VMOVUPS        Z0, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
+	KMOVW          K1, R8
+	MOVQ           (SP), R9
+	MOVL           R9, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R8, 70(AX)
+	LEAQ           72(AX), R9
+	TESTL          R8, R8
+	CMOVQNE        R9, AX
+	VMOVUPS        Z3, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z3, K1
+	KMOVW          K1, R8
+	MOVQ           (SP), R9
+	MOVL           R9, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R8, 70(AX)
+	LEAQ           72(AX), R9
+	TESTL          R8, R8
+	CMOVQNE        R9, AX
+
+skip337:
+	VPTESTNMD.BCST sign<>+0(SB), Z8, K1
+	KORTESTW       K1, K1
+	JZ             skip338
+	VMOVUPS        Z1, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
+	KMOVW          K1, R8
+	MOVQ           (SP), R9
+	ADDQ           $0x01, R9
+	MOVL           R9, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R8, 70(AX)
+	LEAQ           72(AX), R9
+	TESTL          R8, R8
+	CMOVQNE        R9, AX
+	VMOVUPS        Z4, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z4, K1
+	KMOVW          K1, R8
+	MOVQ           (SP), R9
+	ADDQ           $0x01, R9
+	MOVL           R9, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R8, 70(AX)
+	LEAQ           72(AX), R9
+	TESTL          R8, R8
+	CMOVQNE        R9, AX
+
+skip338:
+	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
+	KORTESTW       K1, K1
+	JZ             skip339
+	VMOVUPS        Z2, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z2, K1
+	KMOVW          K1, R8
+	MOVQ           (SP), R9
+	ADDQ           $0x02, R9
+	MOVL           R9, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R8, 70(AX)
+	LEAQ           72(AX), R9
+	TESTL          R8, R8
+	CMOVQNE        R9, AX
+	VMOVUPS        Z5, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z5, K1
+	KMOVW          K1, R8
+	MOVQ           (SP), R9
+	ADDQ           $0x02, R9
+	MOVL           R9, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R8, 70(AX)
+	LEAQ           72(AX), R9
+	TESTL          R8, R8
+	CMOVQNE        R9, AX
+
+skip339:
+	LEAQ 128(CX)(DI*2), CX
+	ADDQ $0x03, (SP)
+	JMP  panels333
+
+skip334:
+panels340:
+	IMUL3Q       $0x02, DI, R8
+	ADDQ         CX, R8
+	CMPQ         R8, 8(SP)
+	JHI          skip341
+	VPBROADCASTD 24(SP), Z0
+	VMOVDQA32    Z0, Z1
+	VPBROADCASTD 28(SP), Z2
+	VMOVDQA32    Z2, Z3
+	XORL         R8, R8
+	MOVQ         16(SP), R9
+
+chunk342:
+	ADDQ    $0x04, R8
+	MOVQ    $0x00000080, R10
+	CMPQ    R9, R10
+	CMOVQLT R9, R10
+	SUBQ    R10, R9
+	ADDQ    R8, R10
+
+step343:
+	VMOVDQU32      (CX), Z4
+	VMOVDQU32      (CX)(DI*1), Z5
+	VPBROADCASTD   (SI)(R8*1), Z6
+	VPDPBUSD       Z6, Z4, Z0
+	VPDPBUSD       Z6, Z5, Z1
+	VPBROADCASTD   (BX)(R8*1), Z6
+	VPDPBUSD       Z6, Z4, Z2
+	VPDPBUSD       Z6, Z5, Z3
+	ADDQ           $0x40, CX
+	ADDQ           $0x04, R8
+	CMPQ           R8, R10
+	JLT            step343
+	TESTQ          R9, R9
+	JNZ            chunk342
+	VMOVDQU32      (CX), Z4
+	VMOVDQU32      64(CX), Z5
+	VMOVDQU32      (CX)(DI*1), Z6
+	VMOVDQU32      64(CX)(DI*1), Z7
+	VPBROADCASTD   (DX), Z8
+	VPBROADCASTD   4(DX), Z9
+	VCVTDQ2PS      Z0, Z0
+	VFMADD213PS    Z9, Z8, Z0
+	VFNMADD213PS   Z5, Z4, Z0
+	VCVTDQ2PS      Z1, Z1
+	VFMADD213PS    Z9, Z8, Z1
+	VFNMADD213PS   Z7, Z6, Z1
+	VPBROADCASTD   12(DX), Z8
+	VPBROADCASTD   16(DX), Z9
+	VCVTDQ2PS      Z2, Z2
+	VFMADD213PS    Z9, Z8, Z2
+	VFNMADD213PS   Z5, Z4, Z2
+	VCVTDQ2PS      Z3, Z3
+	VFMADD213PS    Z9, Z8, Z3
+	VFNMADD213PS   Z7, Z6, Z3
+	VPBROADCASTD   8(DX), Z4
+	VSUBPS         Z0, Z4, Z5
+	VSUBPS         Z1, Z4, Z4
+	VPBROADCASTD   20(DX), Z6
+	VSUBPS         Z2, Z6, Z7
+	VPANDD         Z7, Z5, Z5
+	VSUBPS         Z3, Z6, Z6
+	VPANDD         Z6, Z4, Z4
+	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
+	KORTESTW       K1, K1
+	JZ             skip344
+	VMOVUPS        Z0, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
+	KMOVW          K1, R8
+	MOVQ           (SP), R9
+	MOVL           R9, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R8, 70(AX)
+	LEAQ           72(AX), R9
+	TESTL          R8, R8
+	CMOVQNE        R9, AX
+	VMOVUPS        Z2, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z2, K1
+	KMOVW          K1, R8
+	MOVQ           (SP), R9
+	MOVL           R9, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R8, 70(AX)
+	LEAQ           72(AX), R9
+	TESTL          R8, R8
+	CMOVQNE        R9, AX
+
+skip344:
+	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
+	KORTESTW       K1, K1
+	JZ             skip345
+	VMOVUPS        Z1, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
+	KMOVW          K1, R8
+	MOVQ           (SP), R9
+	ADDQ           $0x01, R9
+	MOVL           R9, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R8, 70(AX)
+	LEAQ           72(AX), R9
+	TESTL          R8, R8
+	CMOVQNE        R9, AX
+	VMOVUPS        Z3, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z3, K1
+	KMOVW          K1, R8
+	MOVQ           (SP), R9
+	ADDQ           $0x01, R9
+	MOVL           R9, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R8, 70(AX)
+	LEAQ           72(AX), R9
+	TESTL          R8, R8
+	CMOVQNE        R9, AX
+
+skip345:
+	LEAQ 128(CX)(DI*1), CX
+	ADDQ $0x02, (SP)
+	JMP  panels340
+
+skip341:
+panels346:
+	IMUL3Q       $0x01, DI, R8
+	ADDQ         CX, R8
+	CMPQ         R8, 8(SP)
+	JHI          skip347
+	VPBROADCASTD 24(SP), Z0
+	VPBROADCASTD 28(SP), Z1
+	XORL         R8, R8
+	MOVQ         16(SP), R9
+
+chunk348:
+	ADDQ    $0x04, R8
+	MOVQ    $0x00000080, R10
+	CMPQ    R9, R10
+	CMOVQLT R9, R10
+	SUBQ    R10, R9
+	ADDQ    R8, R10
+
+step349:
+	VMOVDQU32      (CX), Z2
+	VPBROADCASTD   (SI)(R8*1), Z3
+	VPDPBUSD       Z3, Z2, Z0
+	VPBROADCASTD   (BX)(R8*1), Z3
+	VPDPBUSD       Z3, Z2, Z1
+	ADDQ           $0x40, CX
+	ADDQ           $0x04, R8
+	CMPQ           R8, R10
+	JLT            step349
+	TESTQ          R9, R9
+	JNZ            chunk348
+	VMOVDQU32      (CX), Z2
+	VMOVDQU32      64(CX), Z3
+	VPBROADCASTD   (DX), Z4
+	VPBROADCASTD   4(DX), Z5
+	VCVTDQ2PS      Z0, Z0
+	VFMADD213PS    Z5, Z4, Z0
+	VFNMADD213PS   Z3, Z2, Z0
+	VPBROADCASTD   12(DX), Z4
+	VPBROADCASTD   16(DX), Z5
+	VCVTDQ2PS      Z1, Z1
+	VFMADD213PS    Z5, Z4, Z1
+	VFNMADD213PS   Z3, Z2, Z1
+	VPBROADCASTD   8(DX), Z2
+	VSUBPS         Z0, Z2, Z2
+	VPBROADCASTD   20(DX), Z3
+	VSUBPS         Z1, Z3, Z3
+	VPANDD         Z3, Z2, Z2
+	VPTESTNMD.BCST sign<>+0(SB), Z2, K1
+	KORTESTW       K1, K1
+	JZ             skip350
+	VMOVUPS        Z0, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
+	KMOVW          K1, R8
+	MOVQ           (SP), R9
+	MOVL           R9, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R8, 70(AX)
+	LEAQ           72(AX), R9
+	TESTL          R8, R8
+	CMOVQNE        R9, AX
+	VMOVUPS        Z1, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z1, K1
+	KMOVW          K1, R8
+	MOVQ           (SP), R9
+	MOVL           R9, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R8, 70(AX)
+	LEAQ           72(AX), R9
+	TESTL          R8, R8
+	CMOVQNE        R9, AX
+
+skip350:
+	LEAQ 128(CX), CX
+	ADDQ $0x01, (SP)
+	JMP  panels346
+
+skip347:
+	JMP done235
+
+skip330:
+	CMPQ         SI, $0x01
+	JNE          skip351
+	MOVQ         codes_base+48(FP), BX
+	VPBROADCASTD minusFullOffset<>+0(SB), Z0
+	MOVQ         stride+96(FP), SI
+	LEAQ         127(SI), DI
+	SHRQ         $0x07, DI
+	LEAQ         (SI)(DI*4), SI
+	VPXORD       Z1, Z1, Z1
+	XORL         DI, DI
+
+header352:
+	VPBROADCASTD (BX)(DI*1), Z2
+	VPDPWSSD     Z2, Z0, Z1
+	ADDQ         $0x00000084, DI
+	CMPQ         DI, SI
+	JLT          header352
+	VMOVD        X1, 24(SP)
+	MOVQ         16(SP), SI
+	ADDQ         $0x08, SI
+	SHLQ         $0x04, SI
+
+panels353:
+	IMUL3Q       $0x03, SI, DI
+	ADDQ         CX, DI
+	CMPQ         DI, 8(SP)
+	JHI          skip354
+	VPBROADCASTD 24(SP), Z0
+	VMOVDQA32    Z0, Z1
+	VMOVDQA32    Z0, Z2
+	XORL         DI, DI
+	MOVQ         16(SP), R8
+
+chunk355:
+	ADDQ    $0x04, DI
+	MOVQ    $0x00000080, R9
+	CMPQ    R8, R9
+	CMOVQLT R8, R9
+	SUBQ    R9, R8
+	ADDQ    DI, R9
+
+step356:
+	VMOVDQU32      (CX), Z3
+	VMOVDQU32      (CX)(SI*1), Z4
+	VMOVDQU32      (CX)(SI*2), Z5
+	VPBROADCASTD   (BX)(DI*1), Z6
+	VPDPBUSD       Z6, Z3, Z0
+	VPDPBUSD       Z6, Z4, Z1
+	VPDPBUSD       Z6, Z5, Z2
+	ADDQ           $0x40, CX
+	ADDQ           $0x04, DI
+	CMPQ           DI, R9
+	JLT            step356
+	TESTQ          R8, R8
+	JNZ            chunk355
+	VMOVDQU32      (CX), Z3
+	VMOVDQU32      64(CX), Z4
+	VMOVDQU32      (CX)(SI*1), Z5
+	VMOVDQU32      64(CX)(SI*1), Z6
+	VMOVDQU32      (CX)(SI*2), Z7
+	VMOVDQU32      64(CX)(SI*2), Z8
+	VPBROADCASTD   (DX), Z9
+	VPBROADCASTD   4(DX), Z10
+	VCVTDQ2PS      Z0, Z0
+	VFMADD213PS    Z10, Z9, Z0
+	VFNMADD213PS   Z4, Z3, Z0
+	VCVTDQ2PS      Z1, Z1
+	VFMADD213PS    Z10, Z9, Z1
+	VFNMADD213PS   Z6, Z5, Z1
+	VCVTDQ2PS      Z2, Z2
+	VFMADD213PS    Z10, Z9, Z2
+	VFNMADD213PS   Z8, Z7, Z2
+	VPBROADCASTD   8(DX), Z3
+	VSUBPS         Z0, Z3, Z4
+	VSUBPS         Z1, Z3, Z5
+	VSUBPS         Z2, Z3, Z3
+	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
+	KORTESTW       K1, K1
+	JZ             skip357
+	VMOVUPS        Z0, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
+	KMOVW          K1, DI
+	MOVQ           (SP), R8
+	MOVL           R8, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           DI, 70(AX)
+	LEAQ           72(AX), R8
+	TESTL          DI, DI
+	CMOVQNE        R8, AX
+
+skip357:
+	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
+	KORTESTW       K1, K1
+	JZ             skip358
+	VMOVUPS        Z1, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
+	KMOVW          K1, DI
+	MOVQ           (SP), R8
+	ADDQ           $0x01, R8
+	MOVL           R8, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           DI, 70(AX)
+	LEAQ           72(AX), R8
+	TESTL          DI, DI
+	CMOVQNE        R8, AX
+
+skip358:
+	VPTESTNMD.BCST sign<>+0(SB), Z3, K1
+	KORTESTW       K1, K1
+	JZ             skip359
+	VMOVUPS        Z2, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z2, K1
+	KMOVW          K1, DI
+	MOVQ           (SP), R8
+	ADDQ           $0x02, R8
+	MOVL           R8, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           DI, 70(AX)
+	LEAQ           72(AX), R8
+	TESTL          DI, DI
+	CMOVQNE        R8, AX
+
+skip359:
+	LEAQ 128(CX)(SI*2), CX
+	ADDQ $0x03, (SP)
+	JMP  panels353
+
+skip354:
+panels360:
+	IMUL3Q       $0x02, SI, DI
+	ADDQ         CX, DI
+	CMPQ         DI, 8(SP)
+	JHI          skip361
+	VPBROADCASTD 24(SP), Z0
+	VMOVDQA32    Z0, Z1
+	XORL         DI, DI
+	MOVQ         16(SP), R8
+
+chunk362:
+	ADDQ    $0x04, DI
+	MOVQ    $0x00000080, R9
+	CMPQ    R8, R9
+	CMOVQLT R8, R9
+	SUBQ    R9, R8
+	ADDQ    DI, R9
+
+step363:
+	VMOVDQU32      (CX), Z2
+	VMOVDQU32      (CX)(SI*1), Z3
+	VPBROADCASTD   (BX)(DI*1), Z4
+	VPDPBUSD       Z4, Z2, Z0
+	VPDPBUSD       Z4, Z3, Z1
+	ADDQ           $0x40, CX
+	ADDQ           $0x04, DI
+	CMPQ           DI, R9
+	JLT            step363
+	TESTQ          R8, R8
+	JNZ            chunk362
+	VMOVDQU32      (CX), Z2
+	VMOVDQU32      64(CX), Z3
+	VMOVDQU32      (CX)(SI*1), Z4
+	VMOVDQU32      64(CX)(SI*1), Z5
+	VPBROADCASTD   (DX), Z6
+	VPBROADCASTD   4(DX), Z7
+	VCVTDQ2PS      Z0, Z0
+	VFMADD213PS    Z7, Z6, Z0
+	VFNMADD213PS   Z3, Z2, Z0
+	VCVTDQ2PS      Z1, Z1
+	VFMADD213PS    Z7, Z6, Z1
+	VFNMADD213PS   Z5, Z4, Z1
+	VPBROADCASTD   8(DX), Z2
+	VSUBPS         Z0, Z2, Z3
+	VSUBPS         Z1, Z2, Z2
+	VPTESTNMD.BCST sign<>+0(SB), Z3, K1
+	KORTESTW       K1, K1
+	JZ             skip364
+	VMOVUPS        Z0, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
+	KMOVW          K1, DI
+	MOVQ           (SP), R8
+	MOVL           R8, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           DI, 70(AX)
+	LEAQ           72(AX), R8
+	TESTL          DI, DI
+	CMOVQNE        R8, AX
+
+skip364:
+	VPTESTNMD.BCST sign<>+0(SB), Z2, K1
+	KORTESTW       K1, K1
+	JZ             skip365
+	VMOVUPS        Z1, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
+	KMOVW          K1, DI
+	MOVQ           (SP), R8
+	ADDQ           $0x01, R8
+	MOVL           R8, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           DI, 70(AX)
+	LEAQ           72(AX), R8
+	TESTL          DI, DI
+	CMOVQNE        R8, AX
+
+skip365:
+	LEAQ 128(CX)(SI*1), CX
+	ADDQ $0x02, (SP)
+	JMP  panels360
+
+skip361:
+panels366:
+	IMUL3Q       $0x01, SI, DI
+	ADDQ         CX, DI
+	CMPQ         DI, 8(SP)
+	JHI          skip367
+	VPBROADCASTD 24(SP), Z0
+	XORL         DI, DI
+	MOVQ         16(SP), R8
+
+chunk368:
+	ADDQ    $0x04, DI
+	MOVQ    $0x00000080, R9
+	CMPQ    R8, R9
+	CMOVQLT R8, R9
+	SUBQ    R9, R8
+	ADDQ    DI, R9
+
+step369:
+	VMOVDQU32      (CX), Z1
+	VPBROADCASTD   (BX)(DI*1), Z2
+	VPDPBUSD       Z2, Z1, Z0
+	ADDQ           $0x40, CX
+	ADDQ           $0x04, DI
+	CMPQ           DI, R9
+	JLT            step369
+	TESTQ          R8, R8
+	JNZ            chunk368
+	VMOVDQU32      (CX), Z1
+	VMOVDQU32      64(CX), Z2
+	VPBROADCASTD   (DX), Z3
+	VPBROADCASTD   4(DX), Z4
+	VCVTDQ2PS      Z0, Z0
+	VFMADD213PS    Z4, Z3, Z0
+	VFNMADD213PS   Z2, Z1, Z0
+	VPBROADCASTD   8(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KORTESTW       K1, K1
+	JZ             skip370
+	VMOVUPS        Z0, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
+	KMOVW          K1, DI
+	MOVQ           (SP), R8
+	MOVL           R8, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           DI, 70(AX)
+	LEAQ           72(AX), R8
+	TESTL          DI, DI
+	CMOVQNE        R8, AX
+
+skip370:
+	LEAQ 128(CX), CX
+	ADDQ $0x01, (SP)
+	JMP  panels366
+
+skip367:
+	JMP done235
+
+skip351:
 done235:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
@@ -7335,6 +8525,985 @@ done235:
 
 DATA minusFullOffset<>+0(SB)/4, $0xff80ff80
 GLOBL minusFullOffset<>(SB), RODATA|NOPTR, $4
+
+DATA sign<>+0(SB)/4, $0x80000000
+GLOBL sign<>(SB), RODATA|NOPTR, $4
+
+// func filterL1AVX512(hits []byte, panels []byte, codes []byte, probes []byte, stride int) int
+// Requires: AVX, AVX512BW, AVX512F, CMOV
+TEXT ·filterL1AVX512(SB), $408-112
+	MOVQ      hits_base+0(FP), AX
+	MOVQ      panels_base+24(FP), CX
+	MOVQ      probes_base+72(FP), DX
+	MOVQ      panels_len+32(FP), BX
+	ADDQ      CX, BX
+	MOVQ      BX, 8(SP)
+	MOVQ      $0x00000000, (SP)
+	MOVQ      stride+96(FP), BX
+	MOVQ      BX, 16(SP)
+	MOVQ      stride+96(FP), BX
+	ADDQ      $0x07, BX
+	ANDQ      $-8, BX
+	MOVQ      probes_len+80(FP), SI
+	CMPQ      SI, $0x06
+	JNE       skip372
+	MOVQ      codes_base+48(FP), SI
+	LEAQ      (SI)(BX*1), DI
+	LEAQ      (DI)(BX*1), R8
+	LEAQ      (R8)(BX*1), R9
+	LEAQ      (R9)(BX*1), R10
+	LEAQ      (R10)(BX*1), BX
+	MOVQ      stride+96(FP), R11
+	ADDQ      $0x07, R11
+	ANDQ      $-8, R11
+	VMOVDQU32 evens<>+0(SB), Z0
+
+panel373:
+	VPXORD Z1, Z1, Z1
+	VPXORD Z2, Z2, Z2
+	VPXORD Z3, Z3, Z3
+	VPXORD Z4, Z4, Z4
+	VPXORD Z5, Z5, Z5
+	VPXORD Z6, Z6, Z6
+	VPXORD Z7, Z7, Z7
+	VPXORD Z8, Z8, Z8
+	VPXORD Z9, Z9, Z9
+	VPXORD Z10, Z10, Z10
+	VPXORD Z11, Z11, Z11
+	VPXORD Z12, Z12, Z12
+	XORL   R12, R12
+
+vector374:
+	VMOVDQU32      (CX), Z13
+	VMOVDQU32      64(CX), Z14
+	VPBROADCASTQ   (SI)(R12*1), Z15
+	VPSADBW        Z15, Z13, Z16
+	VPSADBW        Z15, Z14, Z15
+	VPADDD         Z16, Z1, Z1
+	VPADDD         Z15, Z2, Z2
+	VPBROADCASTQ   (DI)(R12*1), Z15
+	VPSADBW        Z15, Z13, Z16
+	VPSADBW        Z15, Z14, Z15
+	VPADDD         Z16, Z3, Z3
+	VPADDD         Z15, Z4, Z4
+	VPBROADCASTQ   (R8)(R12*1), Z15
+	VPSADBW        Z15, Z13, Z16
+	VPSADBW        Z15, Z14, Z15
+	VPADDD         Z16, Z5, Z5
+	VPADDD         Z15, Z6, Z6
+	VPBROADCASTQ   (R9)(R12*1), Z15
+	VPSADBW        Z15, Z13, Z16
+	VPSADBW        Z15, Z14, Z15
+	VPADDD         Z16, Z7, Z7
+	VPADDD         Z15, Z8, Z8
+	VPBROADCASTQ   (R10)(R12*1), Z15
+	VPSADBW        Z15, Z13, Z16
+	VPSADBW        Z15, Z14, Z15
+	VPADDD         Z16, Z9, Z9
+	VPADDD         Z15, Z10, Z10
+	VPBROADCASTQ   (BX)(R12*1), Z15
+	VPSADBW        Z15, Z13, Z13
+	VPSADBW        Z15, Z14, Z15
+	VPADDD         Z13, Z11, Z11
+	VPADDD         Z15, Z12, Z12
+	SUBQ           $-128, CX
+	ADDQ           $0x08, R12
+	CMPQ           R12, R11
+	JLT            vector374
+	VPERMT2D       Z2, Z0, Z1
+	VCVTDQ2PS      Z1, Z1
+	VPERMT2D       Z4, Z0, Z3
+	VCVTDQ2PS      Z3, Z3
+	VPERMT2D       Z6, Z0, Z5
+	VCVTDQ2PS      Z5, Z5
+	VPERMT2D       Z8, Z0, Z7
+	VCVTDQ2PS      Z7, Z7
+	VPERMT2D       Z10, Z0, Z9
+	VCVTDQ2PS      Z9, Z9
+	VPERMT2D       Z12, Z0, Z11
+	VCVTDQ2PS      Z11, Z11
+	VPBROADCASTD   8(DX), Z13
+	VSUBPS         Z1, Z13, Z13
+	VPBROADCASTD   20(DX), Z14
+	VSUBPS         Z3, Z14, Z14
+	VPANDD         Z14, Z13, Z13
+	VPBROADCASTD   32(DX), Z14
+	VSUBPS         Z5, Z14, Z14
+	VPANDD         Z14, Z13, Z13
+	VPBROADCASTD   44(DX), Z14
+	VSUBPS         Z7, Z14, Z14
+	VPANDD         Z14, Z13, Z13
+	VPBROADCASTD   56(DX), Z14
+	VSUBPS         Z9, Z14, Z14
+	VPANDD         Z14, Z13, Z13
+	VPBROADCASTD   68(DX), Z14
+	VSUBPS         Z11, Z14, Z14
+	VPANDD         Z14, Z13, Z13
+	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
+	KORTESTW       K1, K1
+	JZ             skip375
+	VMOVUPS        Z1, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z3, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z3, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z5, (AX)
+	VCMPPS.BCST    $0x02, 32(DX), Z5, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z7, (AX)
+	VCMPPS.BCST    $0x02, 44(DX), Z7, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z9, (AX)
+	VCMPPS.BCST    $0x02, 56(DX), Z9, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0004, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z11, (AX)
+	VCMPPS.BCST    $0x02, 68(DX), Z11, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0005, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+
+skip375:
+	INCQ (SP)
+	CMPQ CX, 8(SP)
+	JCS  panel373
+	JMP  done371
+
+skip372:
+	CMPQ      SI, $0x05
+	JNE       skip376
+	MOVQ      codes_base+48(FP), SI
+	LEAQ      (SI)(BX*1), DI
+	LEAQ      (DI)(BX*1), R8
+	LEAQ      (R8)(BX*1), R9
+	LEAQ      (R9)(BX*1), BX
+	MOVQ      stride+96(FP), R10
+	ADDQ      $0x07, R10
+	ANDQ      $-8, R10
+	VMOVDQU32 evens<>+0(SB), Z0
+
+panel377:
+	VPXORD Z1, Z1, Z1
+	VPXORD Z2, Z2, Z2
+	VPXORD Z3, Z3, Z3
+	VPXORD Z4, Z4, Z4
+	VPXORD Z5, Z5, Z5
+	VPXORD Z6, Z6, Z6
+	VPXORD Z7, Z7, Z7
+	VPXORD Z8, Z8, Z8
+	VPXORD Z9, Z9, Z9
+	VPXORD Z10, Z10, Z10
+	XORL   R11, R11
+
+vector378:
+	VMOVDQU32      (CX), Z11
+	VMOVDQU32      64(CX), Z12
+	VPBROADCASTQ   (SI)(R11*1), Z13
+	VPSADBW        Z13, Z11, Z14
+	VPSADBW        Z13, Z12, Z13
+	VPADDD         Z14, Z1, Z1
+	VPADDD         Z13, Z2, Z2
+	VPBROADCASTQ   (DI)(R11*1), Z13
+	VPSADBW        Z13, Z11, Z14
+	VPSADBW        Z13, Z12, Z13
+	VPADDD         Z14, Z3, Z3
+	VPADDD         Z13, Z4, Z4
+	VPBROADCASTQ   (R8)(R11*1), Z13
+	VPSADBW        Z13, Z11, Z14
+	VPSADBW        Z13, Z12, Z13
+	VPADDD         Z14, Z5, Z5
+	VPADDD         Z13, Z6, Z6
+	VPBROADCASTQ   (R9)(R11*1), Z13
+	VPSADBW        Z13, Z11, Z14
+	VPSADBW        Z13, Z12, Z13
+	VPADDD         Z14, Z7, Z7
+	VPADDD         Z13, Z8, Z8
+	VPBROADCASTQ   (BX)(R11*1), Z13
+	VPSADBW        Z13, Z11, Z11
+	VPSADBW        Z13, Z12, Z13
+	VPADDD         Z11, Z9, Z9
+	VPADDD         Z13, Z10, Z10
+	SUBQ           $-128, CX
+	ADDQ           $0x08, R11
+	CMPQ           R11, R10
+	JLT            vector378
+	VPERMT2D       Z2, Z0, Z1
+	VCVTDQ2PS      Z1, Z1
+	VPERMT2D       Z4, Z0, Z3
+	VCVTDQ2PS      Z3, Z3
+	VPERMT2D       Z6, Z0, Z5
+	VCVTDQ2PS      Z5, Z5
+	VPERMT2D       Z8, Z0, Z7
+	VCVTDQ2PS      Z7, Z7
+	VPERMT2D       Z10, Z0, Z9
+	VCVTDQ2PS      Z9, Z9
+	VPBROADCASTD   8(DX), Z11
+	VSUBPS         Z1, Z11, Z11
+	VPBROADCASTD   20(DX), Z12
+	VSUBPS         Z3, Z12, Z12
+	VPANDD         Z12, Z11, Z11
+	VPBROADCASTD   32(DX), Z12
+	VSUBPS         Z5, Z12, Z12
+	VPANDD         Z12, Z11, Z11
+	VPBROADCASTD   44(DX), Z12
+	VSUBPS         Z7, Z12, Z12
+	VPANDD         Z12, Z11, Z11
+	VPBROADCASTD   56(DX), Z12
+	VSUBPS         Z9, Z12, Z12
+	VPANDD         Z12, Z11, Z11
+	VPTESTNMD.BCST sign<>+0(SB), Z11, K1
+	KORTESTW       K1, K1
+	JZ             skip379
+	VMOVUPS        Z1, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z3, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z3, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z5, (AX)
+	VCMPPS.BCST    $0x02, 32(DX), Z5, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z7, (AX)
+	VCMPPS.BCST    $0x02, 44(DX), Z7, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z9, (AX)
+	VCMPPS.BCST    $0x02, 56(DX), Z9, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0004, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+
+skip379:
+	INCQ (SP)
+	CMPQ CX, 8(SP)
+	JCS  panel377
+	JMP  done371
+
+skip376:
+	CMPQ      SI, $0x04
+	JNE       skip380
+	MOVQ      codes_base+48(FP), SI
+	LEAQ      (SI)(BX*1), DI
+	LEAQ      (DI)(BX*1), R8
+	LEAQ      (R8)(BX*1), BX
+	MOVQ      stride+96(FP), R9
+	ADDQ      $0x07, R9
+	ANDQ      $-8, R9
+	VMOVDQU32 evens<>+0(SB), Z0
+
+panel381:
+	VPXORD Z1, Z1, Z1
+	VPXORD Z2, Z2, Z2
+	VPXORD Z3, Z3, Z3
+	VPXORD Z4, Z4, Z4
+	VPXORD Z5, Z5, Z5
+	VPXORD Z6, Z6, Z6
+	VPXORD Z7, Z7, Z7
+	VPXORD Z8, Z8, Z8
+	XORL   R10, R10
+
+vector382:
+	VMOVDQU32      (CX), Z9
+	VMOVDQU32      64(CX), Z10
+	VPBROADCASTQ   (SI)(R10*1), Z11
+	VPSADBW        Z11, Z9, Z12
+	VPSADBW        Z11, Z10, Z11
+	VPADDD         Z12, Z1, Z1
+	VPADDD         Z11, Z2, Z2
+	VPBROADCASTQ   (DI)(R10*1), Z11
+	VPSADBW        Z11, Z9, Z12
+	VPSADBW        Z11, Z10, Z11
+	VPADDD         Z12, Z3, Z3
+	VPADDD         Z11, Z4, Z4
+	VPBROADCASTQ   (R8)(R10*1), Z11
+	VPSADBW        Z11, Z9, Z12
+	VPSADBW        Z11, Z10, Z11
+	VPADDD         Z12, Z5, Z5
+	VPADDD         Z11, Z6, Z6
+	VPBROADCASTQ   (BX)(R10*1), Z11
+	VPSADBW        Z11, Z9, Z9
+	VPSADBW        Z11, Z10, Z11
+	VPADDD         Z9, Z7, Z7
+	VPADDD         Z11, Z8, Z8
+	SUBQ           $-128, CX
+	ADDQ           $0x08, R10
+	CMPQ           R10, R9
+	JLT            vector382
+	VPERMT2D       Z2, Z0, Z1
+	VCVTDQ2PS      Z1, Z1
+	VPERMT2D       Z4, Z0, Z3
+	VCVTDQ2PS      Z3, Z3
+	VPERMT2D       Z6, Z0, Z5
+	VCVTDQ2PS      Z5, Z5
+	VPERMT2D       Z8, Z0, Z7
+	VCVTDQ2PS      Z7, Z7
+	VPBROADCASTD   8(DX), Z9
+	VSUBPS         Z1, Z9, Z9
+	VPBROADCASTD   20(DX), Z10
+	VSUBPS         Z3, Z10, Z10
+	VPANDD         Z10, Z9, Z9
+	VPBROADCASTD   32(DX), Z10
+	VSUBPS         Z5, Z10, Z10
+	VPANDD         Z10, Z9, Z9
+	VPBROADCASTD   44(DX), Z10
+	VSUBPS         Z7, Z10, Z10
+	VPANDD         Z10, Z9, Z9
+	VPTESTNMD.BCST sign<>+0(SB), Z9, K1
+	KORTESTW       K1, K1
+	JZ             skip383
+	VMOVUPS        Z1, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+	VMOVUPS        Z3, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z3, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+	VMOVUPS        Z5, (AX)
+	VCMPPS.BCST    $0x02, 32(DX), Z5, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+	VMOVUPS        Z7, (AX)
+	VCMPPS.BCST    $0x02, 44(DX), Z7, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+
+skip383:
+	INCQ (SP)
+	CMPQ CX, 8(SP)
+	JCS  panel381
+	JMP  done371
+
+skip380:
+	CMPQ      SI, $0x03
+	JNE       skip384
+	MOVQ      codes_base+48(FP), SI
+	LEAQ      (SI)(BX*1), DI
+	LEAQ      (DI)(BX*1), BX
+	MOVQ      stride+96(FP), R8
+	ADDQ      $0x07, R8
+	ANDQ      $-8, R8
+	VMOVDQU32 evens<>+0(SB), Z0
+
+panel385:
+	VPXORD Z1, Z1, Z1
+	VPXORD Z2, Z2, Z2
+	VPXORD Z3, Z3, Z3
+	VPXORD Z4, Z4, Z4
+	VPXORD Z5, Z5, Z5
+	VPXORD Z6, Z6, Z6
+	XORL   R9, R9
+
+vector386:
+	VMOVDQU32      (CX), Z7
+	VMOVDQU32      64(CX), Z8
+	VPBROADCASTQ   (SI)(R9*1), Z9
+	VPSADBW        Z9, Z7, Z10
+	VPSADBW        Z9, Z8, Z9
+	VPADDD         Z10, Z1, Z1
+	VPADDD         Z9, Z2, Z2
+	VPBROADCASTQ   (DI)(R9*1), Z9
+	VPSADBW        Z9, Z7, Z10
+	VPSADBW        Z9, Z8, Z9
+	VPADDD         Z10, Z3, Z3
+	VPADDD         Z9, Z4, Z4
+	VPBROADCASTQ   (BX)(R9*1), Z9
+	VPSADBW        Z9, Z7, Z7
+	VPSADBW        Z9, Z8, Z9
+	VPADDD         Z7, Z5, Z5
+	VPADDD         Z9, Z6, Z6
+	SUBQ           $-128, CX
+	ADDQ           $0x08, R9
+	CMPQ           R9, R8
+	JLT            vector386
+	VPERMT2D       Z2, Z0, Z1
+	VCVTDQ2PS      Z1, Z1
+	VPERMT2D       Z4, Z0, Z3
+	VCVTDQ2PS      Z3, Z3
+	VPERMT2D       Z6, Z0, Z5
+	VCVTDQ2PS      Z5, Z5
+	VPBROADCASTD   8(DX), Z7
+	VSUBPS         Z1, Z7, Z7
+	VPBROADCASTD   20(DX), Z8
+	VSUBPS         Z3, Z8, Z8
+	VPANDD         Z8, Z7, Z7
+	VPBROADCASTD   32(DX), Z8
+	VSUBPS         Z5, Z8, Z8
+	VPANDD         Z8, Z7, Z7
+	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
+	KORTESTW       K1, K1
+	JZ             skip387
+	VMOVUPS        Z1, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
+	KMOVW          K1, R9
+	MOVQ           (SP), R10
+	MOVL           R10, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R9, 70(AX)
+	LEAQ           72(AX), R10
+	TESTL          R9, R9
+	CMOVQNE        R10, AX
+	VMOVUPS        Z3, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z3, K1
+	KMOVW          K1, R9
+	MOVQ           (SP), R10
+	MOVL           R10, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R9, 70(AX)
+	LEAQ           72(AX), R10
+	TESTL          R9, R9
+	CMOVQNE        R10, AX
+	VMOVUPS        Z5, (AX)
+	VCMPPS.BCST    $0x02, 32(DX), Z5, K1
+	KMOVW          K1, R9
+	MOVQ           (SP), R10
+	MOVL           R10, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R9, 70(AX)
+	LEAQ           72(AX), R10
+	TESTL          R9, R9
+	CMOVQNE        R10, AX
+
+skip387:
+	INCQ (SP)
+	CMPQ CX, 8(SP)
+	JCS  panel385
+	JMP  done371
+
+skip384:
+	CMPQ      SI, $0x02
+	JNE       skip388
+	MOVQ      codes_base+48(FP), SI
+	LEAQ      (SI)(BX*1), BX
+	MOVQ      stride+96(FP), DI
+	ADDQ      $0x07, DI
+	ANDQ      $-8, DI
+	VMOVDQU32 evens<>+0(SB), Z0
+
+panel389:
+	VPXORD Z1, Z1, Z1
+	VPXORD Z2, Z2, Z2
+	VPXORD Z3, Z3, Z3
+	VPXORD Z4, Z4, Z4
+	XORL   R8, R8
+
+vector390:
+	VMOVDQU32      (CX), Z5
+	VMOVDQU32      64(CX), Z6
+	VPBROADCASTQ   (SI)(R8*1), Z7
+	VPSADBW        Z7, Z5, Z8
+	VPSADBW        Z7, Z6, Z7
+	VPADDD         Z8, Z1, Z1
+	VPADDD         Z7, Z2, Z2
+	VPBROADCASTQ   (BX)(R8*1), Z7
+	VPSADBW        Z7, Z5, Z5
+	VPSADBW        Z7, Z6, Z7
+	VPADDD         Z5, Z3, Z3
+	VPADDD         Z7, Z4, Z4
+	SUBQ           $-128, CX
+	ADDQ           $0x08, R8
+	CMPQ           R8, DI
+	JLT            vector390
+	VPERMT2D       Z2, Z0, Z1
+	VCVTDQ2PS      Z1, Z1
+	VPERMT2D       Z4, Z0, Z3
+	VCVTDQ2PS      Z3, Z3
+	VPBROADCASTD   8(DX), Z5
+	VSUBPS         Z1, Z5, Z5
+	VPBROADCASTD   20(DX), Z6
+	VSUBPS         Z3, Z6, Z6
+	VPANDD         Z6, Z5, Z5
+	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
+	KORTESTW       K1, K1
+	JZ             skip391
+	VMOVUPS        Z1, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
+	KMOVW          K1, R8
+	MOVQ           (SP), R9
+	MOVL           R9, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R8, 70(AX)
+	LEAQ           72(AX), R9
+	TESTL          R8, R8
+	CMOVQNE        R9, AX
+	VMOVUPS        Z3, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z3, K1
+	KMOVW          K1, R8
+	MOVQ           (SP), R9
+	MOVL           R9, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R8, 70(AX)
+	LEAQ           72(AX), R9
+	TESTL          R8, R8
+	CMOVQNE        R9, AX
+
+skip391:
+	INCQ (SP)
+	CMPQ CX, 8(SP)
+	JCS  panel389
+	JMP  done371
+
+skip388:
+	CMPQ      SI, $0x01
+	JNE       skip392
+	MOVQ      codes_base+48(FP), BX
+	MOVQ      stride+96(FP), SI
+	ADDQ      $0x07, SI
+	ANDQ      $-8, SI
+	VMOVDQU32 evens<>+0(SB), Z0
+
+panel393:
+	VPXORD Z1, Z1, Z1
+	VPXORD Z2, Z2, Z2
+	XORL   DI, DI
+
+vector394:
+	VMOVDQU32      (CX), Z3
+	VMOVDQU32      64(CX), Z4
+	VPBROADCASTQ   (BX)(DI*1), Z5
+	VPSADBW        Z5, Z3, Z3
+	VPSADBW        Z5, Z4, Z5
+	VPADDD         Z3, Z1, Z1
+	VPADDD         Z5, Z2, Z2
+	SUBQ           $-128, CX
+	ADDQ           $0x08, DI
+	CMPQ           DI, SI
+	JLT            vector394
+	VPERMT2D       Z2, Z0, Z1
+	VCVTDQ2PS      Z1, Z1
+	VPBROADCASTD   8(DX), Z3
+	VSUBPS         Z1, Z3, Z3
+	VPTESTNMD.BCST sign<>+0(SB), Z3, K1
+	KORTESTW       K1, K1
+	JZ             skip395
+	VMOVUPS        Z1, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
+	KMOVW          K1, DI
+	MOVQ           (SP), R8
+	MOVL           R8, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           DI, 70(AX)
+	LEAQ           72(AX), R8
+	TESTL          DI, DI
+	CMOVQNE        R8, AX
+
+skip395:
+	INCQ (SP)
+	CMPQ CX, 8(SP)
+	JCS  panel393
+	JMP  done371
+
+skip392:
+done371:
+	MOVQ   hits_base+0(FP), CX
+	SUBQ   CX, AX
+	IMUL3Q $0x38e38e39, AX, AX
+	SHRQ   $0x24, AX
+	MOVQ   AX, ret+104(FP)
+	VZEROUPPER
+	RET
+
+DATA evens<>+0(SB)/4, $0x00000000
+DATA evens<>+4(SB)/4, $0x00000002
+DATA evens<>+8(SB)/4, $0x00000004
+DATA evens<>+12(SB)/4, $0x00000006
+DATA evens<>+16(SB)/4, $0x00000008
+DATA evens<>+20(SB)/4, $0x0000000a
+DATA evens<>+24(SB)/4, $0x0000000c
+DATA evens<>+28(SB)/4, $0x0000000e
+DATA evens<>+32(SB)/4, $0x00000010
+DATA evens<>+36(SB)/4, $0x00000012
+DATA evens<>+40(SB)/4, $0x00000014
+DATA evens<>+44(SB)/4, $0x00000016
+DATA evens<>+48(SB)/4, $0x00000018
+DATA evens<>+52(SB)/4, $0x0000001a
+DATA evens<>+56(SB)/4, $0x0000001c
+DATA evens<>+60(SB)/4, $0x0000001e
+GLOBL evens<>(SB), RODATA|NOPTR, $64
+
+// func dotsVNNI(out []int32, query []byte, codes []byte, ids []int32)
+// Requires: AVX, AVX2, AVX512F, AVX512VNNI
+TEXT ·dotsVNNI(SB), NOSPLIT, $0-96
+	MOVQ         out_base+0(FP), AX
+	MOVQ         query_base+24(FP), CX
+	MOVQ         codes_base+48(FP), DX
+	MOVQ         ids_base+72(FP), BX
+	MOVQ         query_len+32(FP), SI
+	MOVQ         ids_len+80(FP), DI
+	VPBROADCASTD signs<>+0(SB), Z0
+	VPXORD       Z1, Z1, Z1
+	VPXORD       Z2, Z2, Z2
+	XORL         R8, R8
+
+vector396:
+	VPDPBUSD (CX)(R8*1), Z0, Z1
+	ADDQ     $0x40, R8
+	CMPQ     R8, SI
+	JLT      vector396
+	VPSUBD   Z1, Z2, Z2
+
+loop397:
+	CMPQ    DI, $0x04
+	JLT     skip398
+	MOVLQSX (BX), R8
+	IMULQ   SI, R8
+	ADDQ    DX, R8
+	MOVLQSX 4(BX), R9
+	IMULQ   SI, R9
+	ADDQ    DX, R9
+	MOVLQSX 8(BX), R10
+	IMULQ   SI, R10
+	ADDQ    DX, R10
+	MOVLQSX 12(BX), R11
+	IMULQ   SI, R11
+	ADDQ    DX, R11
+	VMOVAPS Z2, Z1
+	VMOVAPS Z2, Z3
+	VMOVAPS Z2, Z4
+	VMOVAPS Z2, Z5
+	XORL    R12, R12
+
+vector399:
+	VMOVUPS       (CX)(R12*1), Z6
+	VPXORD        (R8)(R12*1), Z0, Z7
+	VPDPBUSD      Z6, Z7, Z1
+	VPXORD        (R9)(R12*1), Z0, Z7
+	VPDPBUSD      Z6, Z7, Z3
+	VPXORD        (R10)(R12*1), Z0, Z7
+	VPDPBUSD      Z6, Z7, Z4
+	VPXORD        (R11)(R12*1), Z0, Z7
+	VPDPBUSD      Z6, Z7, Z5
+	ADDQ          $0x40, R12
+	CMPQ          R12, SI
+	JLT           vector399
+	VEXTRACTI64X4 $0x01, Z1, Y6
+	VPADDD        Y6, Y1, Y1
+	VEXTRACTI64X4 $0x01, Z3, Y6
+	VPADDD        Y6, Y3, Y3
+	VEXTRACTI64X4 $0x01, Z4, Y6
+	VPADDD        Y6, Y4, Y4
+	VEXTRACTI64X4 $0x01, Z5, Y6
+	VPADDD        Y6, Y5, Y5
+	VPHADDD       Y3, Y1, Y1
+	VPHADDD       Y5, Y4, Y4
+	VPHADDD       Y4, Y1, Y1
+	VEXTRACTI128  $0x01, Y1, X3
+	VPADDD        X3, X1, X1
+	VMOVDQU       X1, (AX)
+	ADDQ          $0x10, AX
+	ADDQ          $0x10, BX
+	SUBQ          $0x04, DI
+	JMP           loop397
+
+skip398:
+loop400:
+	CMPQ    DI, $0x01
+	JLT     skip401
+	MOVLQSX (BX), R8
+	IMULQ   SI, R8
+	ADDQ    DX, R8
+	VMOVAPS Z2, Z1
+	VMOVAPS Z2, Z3
+	VMOVAPS Z2, Z4
+	VMOVAPS Z2, Z5
+	XORL    R9, R9
+
+vector402:
+	VMOVUPS       (CX)(R9*1), Z6
+	VPXORD        (R8)(R9*1), Z0, Z7
+	VPDPBUSD      Z6, Z7, Z1
+	ADDQ          $0x40, R9
+	CMPQ          R9, SI
+	JLT           vector402
+	VEXTRACTI64X4 $0x01, Z1, Y6
+	VPADDD        Y6, Y1, Y1
+	VEXTRACTI64X4 $0x01, Z3, Y6
+	VPADDD        Y6, Y3, Y3
+	VEXTRACTI64X4 $0x01, Z4, Y6
+	VPADDD        Y6, Y4, Y4
+	VEXTRACTI64X4 $0x01, Z5, Y6
+	VPADDD        Y6, Y5, Y5
+	VPHADDD       Y3, Y1, Y1
+	VPHADDD       Y5, Y4, Y4
+	VPHADDD       Y4, Y1, Y1
+	VEXTRACTI128  $0x01, Y1, X3
+	VPADDD        X3, X1, X1
+	VMOVD         X1, (AX)
+	ADDQ          $0x04, AX
+	ADDQ          $0x04, BX
+	SUBQ          $0x01, DI
+	JMP           loop400
+
+skip401:
+	VZEROUPPER
+	RET
+
+DATA signs<>+0(SB)/4, $0x80808080
+GLOBL signs<>(SB), RODATA|NOPTR, $4
+
+// func differencesAVX512(out []int32, query []byte, codes []byte, ids []int32)
+// Requires: AVX, AVX2, AVX512BW, AVX512F
+TEXT ·differencesAVX512(SB), NOSPLIT, $0-96
+	MOVQ   out_base+0(FP), AX
+	MOVQ   query_base+24(FP), CX
+	MOVQ   codes_base+48(FP), DX
+	MOVQ   ids_base+72(FP), BX
+	MOVQ   query_len+32(FP), SI
+	MOVQ   ids_len+80(FP), DI
+	VPXORD Z0, Z0, Z0
+
+loop403:
+	CMPQ    DI, $0x04
+	JLT     skip404
+	MOVLQSX (BX), R8
+	IMULQ   SI, R8
+	ADDQ    DX, R8
+	MOVLQSX 4(BX), R9
+	IMULQ   SI, R9
+	ADDQ    DX, R9
+	MOVLQSX 8(BX), R10
+	IMULQ   SI, R10
+	ADDQ    DX, R10
+	MOVLQSX 12(BX), R11
+	IMULQ   SI, R11
+	ADDQ    DX, R11
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	XORL    R12, R12
+
+vector405:
+	VMOVUPS       (CX)(R12*1), Z5
+	VPSADBW       (R8)(R12*1), Z5, Z6
+	VPADDD        Z6, Z1, Z1
+	VPSADBW       (R9)(R12*1), Z5, Z6
+	VPADDD        Z6, Z2, Z2
+	VPSADBW       (R10)(R12*1), Z5, Z6
+	VPADDD        Z6, Z3, Z3
+	VPSADBW       (R11)(R12*1), Z5, Z5
+	VPADDD        Z5, Z4, Z4
+	ADDQ          $0x40, R12
+	CMPQ          R12, SI
+	JLT           vector405
+	VEXTRACTI64X4 $0x01, Z1, Y5
+	VPADDD        Y5, Y1, Y1
+	VEXTRACTI64X4 $0x01, Z2, Y5
+	VPADDD        Y5, Y2, Y2
+	VEXTRACTI64X4 $0x01, Z3, Y5
+	VPADDD        Y5, Y3, Y3
+	VEXTRACTI64X4 $0x01, Z4, Y5
+	VPADDD        Y5, Y4, Y4
+	VPHADDD       Y2, Y1, Y1
+	VPHADDD       Y4, Y3, Y3
+	VPHADDD       Y3, Y1, Y1
+	VEXTRACTI128  $0x01, Y1, X2
+	VPADDD        X2, X1, X1
+	VMOVDQU       X1, (AX)
+	ADDQ          $0x10, AX
+	ADDQ          $0x10, BX
+	SUBQ          $0x04, DI
+	JMP           loop403
+
+skip404:
+loop406:
+	CMPQ    DI, $0x01
+	JLT     skip407
+	MOVLQSX (BX), R8
+	IMULQ   SI, R8
+	ADDQ    DX, R8
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	XORL    R9, R9
+
+vector408:
+	VMOVUPS       (CX)(R9*1), Z5
+	VPSADBW       (R8)(R9*1), Z5, Z5
+	VPADDD        Z5, Z1, Z1
+	ADDQ          $0x40, R9
+	CMPQ          R9, SI
+	JLT           vector408
+	VEXTRACTI64X4 $0x01, Z1, Y5
+	VPADDD        Y5, Y1, Y1
+	VEXTRACTI64X4 $0x01, Z2, Y5
+	VPADDD        Y5, Y2, Y2
+	VEXTRACTI64X4 $0x01, Z3, Y5
+	VPADDD        Y5, Y3, Y3
+	VEXTRACTI64X4 $0x01, Z4, Y5
+	VPADDD        Y5, Y4, Y4
+	VPHADDD       Y2, Y1, Y1
+	VPHADDD       Y4, Y3, Y3
+	VPHADDD       Y3, Y1, Y1
+	VEXTRACTI128  $0x01, Y1, X2
+	VPADDD        X2, X1, X1
+	VMOVD         X1, (AX)
+	ADDQ          $0x04, AX
+	ADDQ          $0x04, BX
+	SUBQ          $0x01, DI
+	JMP           loop406
+
+skip407:
+	VZEROUPPER
+	RET
+
+// func multiplyAVX512(out []float64, rows []float64, panel []float64)
+// Requires: AVX, AVX512F
+TEXT ·multiplyAVX512(SB), NOSPLIT, $0-72
+	MOVQ   panel_base+48(FP), AX
+	MOVQ   panel_len+56(FP), CX
+	IMUL3Q $0x06, CX, DX
+	MOVQ   rows_base+24(FP), BX
+	LEAQ   (BX)(CX*1), SI
+	LEAQ   (SI)(CX*1), DI
+	LEAQ   (DI)(CX*1), R8
+	LEAQ   (R8)(CX*1), R9
+	LEAQ   (R9)(CX*1), R10
+	VPXORD Z0, Z0, Z0
+	VPXORD Z1, Z1, Z1
+	VPXORD Z2, Z2, Z2
+	VPXORD Z3, Z3, Z3
+	VPXORD Z4, Z4, Z4
+	VPXORD Z5, Z5, Z5
+	VPXORD Z6, Z6, Z6
+	VPXORD Z7, Z7, Z7
+	VPXORD Z8, Z8, Z8
+	VPXORD Z9, Z9, Z9
+	VPXORD Z10, Z10, Z10
+	VPXORD Z11, Z11, Z11
+	XORL   R11, R11
+
+vector409:
+	VMOVDQU32        (AX), Z12
+	VFMADD231PD.BCST (BX)(R11*1), Z12, Z0
+	VFMADD231PD.BCST (BX)(DX*1), Z12, Z6
+	VFMADD231PD.BCST (SI)(R11*1), Z12, Z1
+	VFMADD231PD.BCST (SI)(DX*1), Z12, Z7
+	VFMADD231PD.BCST (DI)(R11*1), Z12, Z2
+	VFMADD231PD.BCST (DI)(DX*1), Z12, Z8
+	VFMADD231PD.BCST (R8)(R11*1), Z12, Z3
+	VFMADD231PD.BCST (R8)(DX*1), Z12, Z9
+	VFMADD231PD.BCST (R9)(R11*1), Z12, Z4
+	VFMADD231PD.BCST (R9)(DX*1), Z12, Z10
+	VFMADD231PD.BCST (R10)(R11*1), Z12, Z5
+	VFMADD231PD.BCST (R10)(DX*1), Z12, Z11
+	ADDQ             $0x40, AX
+	ADDQ             $0x08, DX
+	ADDQ             $0x08, R11
+	CMPQ             R11, CX
+	JLT              vector409
+	MOVQ             out_base+0(FP), AX
+	VMOVUPD          Z0, (AX)
+	VMOVUPD          Z1, 64(AX)
+	VMOVUPD          Z2, 128(AX)
+	VMOVUPD          Z3, 192(AX)
+	VMOVUPD          Z4, 256(AX)
+	VMOVUPD          Z5, 320(AX)
+	VMOVUPD          Z6, 384(AX)
+	VMOVUPD          Z7, 448(AX)
+	VMOVUPD          Z8, 512(AX)
+	VMOVUPD          Z9, 576(AX)
+	VMOVUPD          Z10, 640(AX)
+	VMOVUPD          Z11, 704(AX)
+	VZEROUPPER
+	RET
 
 // func roundBoxL1AVX2(codes []byte, lost []float64, low []float64, high []float64, points []float64, ids []int32, perStep float64)
 // Requires: AVX, AVX2, SSE2
@@ -7353,16 +9522,16 @@ TEXT ·roundBoxL1AVX2(SB), NOSPLIT, $0-152
 	VBROADCASTSD X2, Y2
 	MOVQ         ids_len+128(FP), R9
 
-loop314:
+loop410:
 	CMPQ    R9, $0x01
-	JLT     skip315
+	JLT     skip411
 	MOVLQSX (SI), R10
 	IMULQ   DI, R10
 	ADDQ    BX, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector316:
+vector412:
 	VMOVUPD      (CX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
 	VMINPD       (DX)(R11*1), Y4, Y4
@@ -7380,13 +9549,13 @@ vector316:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, DI
-	JLT          vector316
+	JLT          vector412
 	TESTQ        $0x00000020, DI
-	JZ           skip317
+	JZ           skip413
 	MOVL         $0x00000000, (R8)
 	ADDQ         $0x04, R8
 
-skip317:
+skip413:
 	VPERMILPD    $0x05, Y3, Y4
 	VADDPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
@@ -7395,9 +9564,9 @@ skip317:
 	ADDQ         $0x08, AX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, R9
-	JMP          loop314
+	JMP          loop410
 
-skip315:
+skip411:
 	VZEROUPPER
 	RET
 
@@ -7415,12 +9584,12 @@ TEXT ·filterL1AVX2(SB), $16-112
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel318:
+panel414:
 	MOVQ codes_base+48(FP), SI
 	MOVQ DX, DI
 	XORL R8, R8
 
-probe319:
+probe415:
 	VCVTTSS2SIQ  8(DI), R9
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Y0
@@ -7431,12 +9600,12 @@ probe319:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch321:
+stretch417:
 	LEAQ    64(R10), R11
 	CMPQ    BX, R11
 	CMOVQLT BX, R11
 
-step322:
+step418:
 	VPBROADCASTQ (SI)(R10*1), Y5
 	VPSADBW      (R9), Y5, Y6
 	VPADDD       Y6, Y1, Y1
@@ -7449,16 +9618,16 @@ step322:
 	SUBQ         $-128, R9
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          step322
+	JLT          step418
 	VPMINSD      Y1, Y2, Y5
 	VPMINSD      Y3, Y5, Y5
 	VPMINSD      Y4, Y5, Y5
 	VPCMPGTQ     Y0, Y5, Y5
 	VMOVMSKPD    Y5, R11
 	CMPL         R11, $0x0f
-	JEQ          tooFar320
+	JEQ          tooFar416
 	CMPQ         R10, BX
-	JLT          stretch321
+	JLT          stretch417
 	VSHUFPS      $0x88, Y2, Y1, Y1
 	VPERMQ       $0xd8, Y1, Y1
 	VCVTDQ2PS    Y1, Y1
@@ -7482,18 +9651,18 @@ step322:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-tooFar320:
+tooFar416:
 	ADDQ   BX, SI
 	ADDQ   $0x0c, DI
 	INCQ   R8
 	MOVQ   probes_len+80(FP), R9
 	CMPQ   R8, R9
-	JLT    probe319
+	JLT    probe415
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel318
+	JCS    panel414
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -7519,16 +9688,16 @@ TEXT ·roundBoxLMaxAVX2(SB), NOSPLIT, $0-152
 	VBROADCASTSD X2, Y2
 	MOVQ         ids_len+128(FP), R9
 
-loop323:
+loop419:
 	CMPQ    R9, $0x01
-	JLT     skip324
+	JLT     skip420
 	MOVLQSX (SI), R10
 	IMULQ   DI, R10
 	ADDQ    BX, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector325:
+vector421:
 	VMOVUPD      (CX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
 	VMINPD       (DX)(R11*1), Y4, Y4
@@ -7546,13 +9715,13 @@ vector325:
 	VMAXPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, DI
-	JLT          vector325
+	JLT          vector421
 	TESTQ        $0x00000020, DI
-	JZ           skip326
+	JZ           skip422
 	MOVL         $0x00000000, (R8)
 	ADDQ         $0x04, R8
 
-skip326:
+skip422:
 	VPERMILPD    $0x05, Y3, Y4
 	VMAXPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
@@ -7561,9 +9730,9 @@ skip326:
 	ADDQ         $0x08, AX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, R9
-	JMP          loop323
+	JMP          loop419
 
-skip324:
+skip420:
 	VZEROUPPER
 	RET
 
@@ -7581,12 +9750,12 @@ TEXT ·filterLMaxAVX2(SB), $16-112
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel327:
+panel423:
 	MOVQ codes_base+48(FP), SI
 	MOVQ DX, DI
 	XORL R8, R8
 
-probe328:
+probe424:
 	VCVTTSS2SIQ  8(DI), R9
 	MOVQ         $0x000000ff, R10
 	CMPQ         R9, R10
@@ -7600,12 +9769,12 @@ probe328:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch330:
+stretch426:
 	LEAQ    64(R10), R11
 	CMPQ    BX, R11
 	CMOVQLT BX, R11
 
-step331:
+step427:
 	VPBROADCASTQ (SI)(R10*1), Y5
 	VMOVDQU      (R9), Y6
 	VPMINUB      Y6, Y5, Y7
@@ -7630,7 +9799,7 @@ step331:
 	SUBQ         $-128, R9
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          step331
+	JLT          step427
 	VPXOR        Y5, Y5, Y5
 	VPMAXUB      Y1, Y0, Y6
 	VPCMPEQQ     Y6, Y0, Y6
@@ -7646,9 +9815,9 @@ step331:
 	VPOR         Y6, Y5, Y5
 	VMOVMSKPD    Y5, R11
 	TESTL        R11, R11
-	JZ           tooFar329
+	JZ           tooFar425
 	CMPQ         R10, BX
-	JLT          stretch330
+	JLT          stretch426
 	VPSLLQ       $0x20, Y1, Y0
 	VPMAXUB      Y0, Y1, Y1
 	VPSLLQ       $0x10, Y1, Y0
@@ -7700,18 +9869,18 @@ step331:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-tooFar329:
+tooFar425:
 	ADDQ   BX, SI
 	ADDQ   $0x0c, DI
 	INCQ   R8
 	MOVQ   probes_len+80(FP), R9
 	CMPQ   R8, R9
-	JLT    probe328
+	JLT    probe424
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel327
+	JCS    panel423
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX

@@ -30,7 +30,7 @@ func avx2() *Set {
 	set.Filter[L2], set.Filter[L1], set.Filter[LMax] = filterDotAVX2, filterL1AVX2, filterLMaxAVX2
 	set.Compare[L2], set.Compare[L1] = dotsAVX2, differencesAVX2
 	set.Mark, set.List, set.Cutoff, set.Rank = markAVX2, listAVX2, cutoffAVX2, rankAVX2
-	set.Multiply = multiplyAVX2
+	set.Multiply = inHalves(multiplyAVX2)
 	set.Rough = roughAVX2
 	return set
 }
@@ -39,7 +39,9 @@ func avx512() *Set {
 	set := avx2()
 	set.Name = "avx512"
 	set.Grid = FullGrid(128)
-	set.Filter[L2] = filterDotVNNI
+	set.Filter[L2], set.Filter[L1] = filterDotVNNI, filterL1AVX512
+	set.Compare[L2], set.Compare[L1] = dotsVNNI, differencesAVX512
+	set.Multiply = multiplyAVX512
 	return set
 }
 
@@ -74,6 +76,11 @@ func cutoffAVX2(hits []Hit, every, k int) float32
 func rankAVX2(ranks, keys *[RankKeys]int32, count int)
 
 func filterDotAVX2(hits []Hit, panels, codes []byte, probes []Probe, stride int) int
-func filterDotVNNI(hits []Hit, panels, codes []byte, probes []Probe, stride int) int
 func filterL1AVX2(hits []Hit, panels, codes []byte, probes []Probe, stride int) int
 func filterLMaxAVX2(hits []Hit, panels, codes []byte, probes []Probe, stride int) int
+
+func filterDotVNNI(hits []Hit, panels, codes []byte, probes []Probe, stride int) int
+func filterL1AVX512(hits []Hit, panels, codes []byte, probes []Probe, stride int) int
+func dotsVNNI(out []int32, query, codes []byte, ids []int32)
+func differencesAVX512(out []int32, query, codes []byte, ids []int32)
+func multiplyAVX512(out, rows, panel []float64)

@@ -26,7 +26,7 @@ func neon(name string, sdot bool) *Set {
 	set.Compare[L1] = differencesNEON
 	set.Compare[L2] = func(out []int32, query, codes []byte, ids []int32) { dotsNEON(out, query, codes, ids, sdot) }
 	set.Mark = markNEON
-	set.Multiply = multiplyNEON
+	set.Multiply = inHalves(multiplyNEON)
 	return set
 }
 

@@ -27,6 +27,21 @@ func newFilter(name string) filter {
 	return f
 }
 
+// codeBytes returns the size of one probe's codes.
+func (n norm) codeBytes() Register {
+	size := Load(Param("stride"), GP64())
+	if n == l2 {
+		headers := GP64()
+		LEAQ(at(size, 4*chunkSteps-1), headers)
+		SHRQ(Imm(7), headers)
+		LEAQ(Mem{Base: size, Index: headers, Scale: 4}, size)
+	} else {
+		ADDQ(Imm(7), size)
+		ANDQ(I8(-8), size)
+	}
+	return size
+}
+
 // keep completes a hit whose scores are stored, and moves past it unless its mask is empty.
 // The panel is ahead panels after the current one.
 func (f filter) keep(ahead int, probe Op, mask GPVirtual) {
@@ -157,9 +172,7 @@ func (f filter) finish() {
 // filterBox takes one probe at a time, so that it can leave a panel once all its rows are too far.
 func filterBox(n norm) {
 	f := newFilter(fmt.Sprintf("filter%sAVX2", n))
-	codeBytes := Load(Param("stride"), GP64())
-	ADDQ(Imm(7), codeBytes)
-	ANDQ(I8(-8), codeBytes)
+	codeBytes := n.codeBytes()
 	panel := here("panel")
 	codes, probes, probe := base("codes"), copied(f.probes), zeroed()
 	nextProbe, tooFar := here("probe"), label("tooFar")

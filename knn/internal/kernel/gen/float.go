@@ -198,11 +198,12 @@ func extend() {
 	finish()
 }
 
+// multiply takes half of the rows, which is all that the registers hold.
 func multiply() {
 	TEXT("multiplyAVX2", NOSPLIT, "func(out, rows, panel []float64)")
 	panel, rowBytes := base("panel"), length("panel") // 8 columns, and 8 bytes to a value
-	rows := spaced(base("rows"), rowBytes, 6)
-	var sums [6][2]VecVirtual
+	rows := spaced(base("rows"), rowBytes, productRows/2)
+	var sums [productRows / 2][2]VecVirtual
 	for i := range sums {
 		sums[i] = [2]VecVirtual{zeroVector(), zeroVector()}
 	}

@@ -19,6 +19,7 @@ const (
 	tile         = 6
 	mostRows     = 4096
 	rankKeys     = 32
+	productRows  = 12
 	chunkSteps   = 32 // of four columns
 
 	probeScale, probeReach, probeLimit, probeBytes                      = 0, 4, 8, 12
@@ -45,8 +46,11 @@ func main() {
 	rank()
 	dots()
 	differences()
-	filterDot("filterDotAVX2", avx2Dot{})
-	filterDot("filterDotVNNI", vnniDot{})
+	filterTile("filterDotAVX2", l2, avx2Dot{}.panels)
+	filterTile("filterDotVNNI", l2, wideDotPanels)
+	filterTile("filterL1AVX512", l1, wideL1Panels)
+	wideCompares()
+	wideMultiply()
 	for _, n := range []norm{l1, lMax} {
 		roundBox(n)
 		filterBox(n)
@@ -89,11 +93,14 @@ func countDown(counter Register, step int, body func()) {
 }
 
 // eachVector emits a loop over the byte offsets of the vectors in a point of size bytes.
-func eachVector(size Register, body func(offset Register)) {
+func eachVector(size Register, body func(offset Register)) { eachStep(size, 32, body) }
+
+// eachStep emits a loop over the multiples of step under size, which is positive.
+func eachStep(size Register, step int, body func(offset Register)) {
 	offset := zeroed()
 	top := here("vector")
 	body(offset)
-	ADDQ(Imm(32), offset)
+	ADDQ(Imm(uint64(step)), offset)
 	CMPQ(offset, size)
 	JLT(top)
 }

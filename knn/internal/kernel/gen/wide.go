@@ -1,0 +1,220 @@
+package main
+
+//nolint:revive // dot imports let the generator read as assembly
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+// The wide kernels are those for AVX-512, where one vector holds a value of each of a panel's 16 rows.
+
+func wideZero() VecVirtual {
+	v := ZMM()
+	VPXORD(v, v, v)
+	return v
+}
+
+func wideLoad(from Mem) VecVirtual {
+	v := ZMM()
+	VMOVDQU32(from, v)
+	return v
+}
+
+func wideSpread(from Mem) VecVirtual {
+	v := ZMM()
+	VPBROADCASTD(from, v)
+	return v
+}
+
+// wideDotPanels takes three panels at a time, so that each load serves several products.
+func wideDotPanels(f tileFilter) {
+	f.spillOffsets()
+	panelBytes := copied(f.stride)
+	ADDQ(Imm(8), panelBytes)
+	SHLQ(Imm(4), panelBytes)
+	panel := func(ahead int) Mem {
+		if ahead == 0 {
+			return at(f.panel, 0)
+		}
+		return Mem{Base: f.panel, Index: panelBytes, Scale: uint8(ahead)}
+	}
+	for width := 3; width > 0; width-- {
+		top, next := here("panels"), GP64()
+		IMUL3Q(Imm(uint64(width)), panelBytes, next)
+		ADDQ(f.panel, next)
+		CMPQ(next, f.end)
+		unless(JHI, func() {
+			scores := f.wideDots(width, panel)
+			f.wideScore(scores, panel)
+			f.wideKeep(scores)
+			LEAQ(panel(width-1).Offset(8*panelRows), f.panel)
+			ADDQ(Imm(uint64(width)), f.number)
+			JMP(top)
+		})
+	}
+}
+
+// spillOffsets stores, for each probe, the sum to start from that takes the rows' offset back out.
+func (f tileFilter) spillOffsets() {
+	minusOffset, size := wideSpread(constant("minusFullOffset", 4, U32(0xff80ff80))), l2.codeBytes() // -128, twice
+	for i, codes := range f.codes {
+		sum, header := wideZero(), zeroed()
+		top := here("header")
+		VPDPWSSD(wideSpread(indexed(codes, header)), minusOffset, sum)
+		ADDQ(U32(4+4*chunkSteps), header)
+		CMPQ(header, size)
+		JLT(top)
+		VMOVD(sum.AsX(), f.spill.Offset(4*i))
+	}
+}
+
+// wideDots returns the products by panel and then by probe.
+func (f tileFilter) wideDots(width int, panel func(int) Mem) [][]VecVirtual {
+	sums := make([][]VecVirtual, width)
+	for i := range f.codes {
+		start := wideSpread(f.spill.Offset(4 * i))
+		sums[0] = append(sums[0], start)
+		for p := 1; p < width; p++ {
+			sums[p] = append(sums[p], ZMM())
+			VMOVDQA32(start, sums[p][i])
+		}
+	}
+	f.chunks(func(Register) {}, func(offset Register) {
+		rows := make([]VecVirtual, width)
+		for p := range rows {
+			rows[p] = wideLoad(panel(p))
+		}
+		for i, codes := range f.codes {
+			q := wideSpread(indexed(codes, offset))
+			for p, row := range rows {
+				VPDPBUSD(q, row, sums[p][i])
+			}
+		}
+	}, func(_, _ Register) {})
+	return sums
+}
+
+func (f tileFilter) wideScore(sums [][]VecVirtual, panel func(int) Mem) {
+	var scales, biases []VecVirtual
+	for p := range sums {
+		scales, biases = append(scales, wideLoad(panel(p))), append(biases, wideLoad(panel(p).Offset(4*panelRows)))
+	}
+	for i := range f.codes {
+		scale, reach := wideSpread(f.probe(i, probeScale)), wideSpread(f.probe(i, probeReach))
+		for p := range sums {
+			VCVTDQ2PS(sums[p][i], sums[p][i])
+			VFMADD213PS(reach, scale, sums[p][i])
+			VFNMADD213PS(biases[p], scales[p], sums[p][i])
+		}
+	}
+}
+
+// wideKeep takes scores by panel and then by probe. It tests by subtraction, which unlike a
+// comparison does not compete with the products: a score within its limit leaves the sign clear.
+func (f tileFilter) wideKeep(scores [][]VecVirtual) {
+	signs := make([]VecVirtual, len(scores))
+	for i := range f.codes {
+		limit := wideSpread(f.probe(i, probeLimit))
+		for p := range scores {
+			room := ZMM()
+			if VSUBPS(scores[p][i], limit, room); i == 0 {
+				signs[p] = room
+			} else {
+				VPANDD(room, signs[p], signs[p])
+			}
+		}
+	}
+	for p, sign := range signs {
+		within := K()
+		VPTESTNMD_BCST(constant("sign", 4, U32(1<<31)), sign, within)
+		KORTESTW(within, within)
+		unless(JZ, func() {
+			for i, score := range scores[p] {
+				mask := GP64()
+				VMOVUPS(score, at(f.hit, 0))
+				VCMPPS_BCST(Imm(lessOrEqual), f.probe(i, probeLimit), score, within)
+				KMOVW(within, mask.As32())
+				f.keep(p, U16(i), mask)
+			}
+		})
+	}
+}
+
+// wideL1Panels sums all the columns for all the probes, which is faster here than leaving a panel early.
+func wideL1Panels(f tileFilter) {
+	var evens []Constant
+	for row := range panelRows {
+		evens = append(evens, U32(2*row))
+	}
+	size, even := l1.codeBytes(), wideLoad(constant("evens", 64, evens...))
+	top := here("panel")
+	var low, high []VecVirtual // of a panel's rows
+	for range f.codes {
+		low, high = append(low, wideZero()), append(high, wideZero())
+	}
+	eachStep(size, 8, func(offset Register) {
+		rows := [2]VecVirtual{wideLoad(at(f.panel, 0)), wideLoad(at(f.panel, 64))}
+		for i, codes := range f.codes {
+			q, sum := ZMM(), ZMM()
+			VPBROADCASTQ(indexed(codes, offset), q)
+			VPSADBW(q, rows[0], sum)
+			VPSADBW(q, rows[1], q)
+			VPADDD(sum, low[i], low[i])
+			VPADDD(q, high[i], high[i])
+		}
+		SUBQ(I8(-8*panelRows), f.panel)
+	})
+	for i, scores := range low {
+		VPERMT2D(high[i], even, scores)
+		VCVTDQ2PS(scores, scores)
+	}
+	f.wideKeep([][]VecVirtual{low})
+	INCQ(f.number)
+	CMPQ(f.panel, f.end)
+	JCS(top)
+}
+
+func wideCompares() {
+	// Flipping its sign bit adds 128 to a row's code, which the query's sum takes back out.
+	compare("dotsVNNI", 64, func(query, size Register) comparer {
+		signs, excess, start := wideSpread(constant("signs", 4, U32(0x80808080))), wideZero(), wideZero()
+		eachStep(size, 64, func(offset Register) { VPDPBUSD(indexed(query, offset), signs, excess) })
+		VPSUBD(excess, start, start)
+		return comparer{start, func(q VecVirtual) func(Mem, VecVirtual) {
+			return func(row Mem, sum VecVirtual) {
+				x := ZMM()
+				VPXORD(row, signs, x)
+				VPDPBUSD(q, x, sum)
+			}
+		}}
+	})
+	compare("differencesAVX512", 64, func(_, _ Register) comparer { return differ(wideZero(), ZMM) })
+}
+
+// wideMultiply gives each row a vector, and reaches the later half of the rows by a second offset.
+func wideMultiply() {
+	const half = productRows / 2
+	TEXT("multiplyAVX512", NOSPLIT, "func(out, rows, panel []float64)")
+	panel, rowBytes, later := base("panel"), length("panel"), GP64() // 8 columns, and 8 bytes to a value
+	IMUL3Q(Imm(half), rowBytes, later)
+	rows := spaced(base("rows"), rowBytes, half)
+	var sums [productRows]VecVirtual
+	for i := range sums {
+		sums[i] = wideZero()
+	}
+	eachStep(rowBytes, 8, func(offset Register) {
+		x := wideLoad(at(panel, 0))
+		for i, row := range rows {
+			VFMADD231PD_BCST(indexed(row, offset), x, sums[i])
+			VFMADD231PD_BCST(indexed(row, later), x, sums[half+i])
+		}
+		ADDQ(Imm(64), panel)
+		ADDQ(Imm(8), later)
+	})
+	out := base("out")
+	for i, sum := range sums {
+		VMOVUPD(sum, at(out, 64*i))
+	}
+	finish()
+}
