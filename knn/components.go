@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -60,7 +61,7 @@ func fitComponents(c crew, v *view, sampleRows, count int) (*components, error) 
 	if err != nil {
 		return nil, err
 	}
-	padded, transposed := len(f.sample)/f.stride, f.transposed()
+	padded := len(f.sample) / f.stride
 	f.basis, f.scores = newPanels(roundUp(f.stride, productBlock), count), newPanels(padded, count)
 	random := rand.New(rand.NewPCG(1, 1))
 	for _, panel := range f.scores {
@@ -69,7 +70,7 @@ func fitComponents(c crew, v *view, sampleRows, count int) (*components, error) 
 		}
 	}
 	for range fitRounds {
-		if err := f.product(c, f.basis, transposed, f.scores); err != nil {
+		if err := f.spanScores(c); err != nil {
 			return nil, err
 		}
 		f.orthonormalize()
@@ -87,31 +88,41 @@ func trialSpacing(rows int) int { return max(rows/trialRows, 8) }
 
 func (f *components) isTrial(row int) bool { return row%trialSpacing(f.rows) == 0 }
 
+// center takes the points, which have room for the padding, as the sample.
 func (f *components) center(points []float64) {
-	f.sample = make([]float64, roundUp(f.rows, productBlock)*f.stride)
+	f.sample = points[:roundUp(f.rows, productBlock)*f.stride]
 	low, high := make([]float64, f.stride), make([]float64, f.stride)
 	f.mean = make([]float64, f.stride)
-	f.kernels.Extend(low, high, f.mean, points)
+	for part := range slices.Chunk(points, productBlock*f.stride) {
+		f.kernels.Extend(low, high, f.mean, part)
+	}
 	floats.Scale(1/float64(f.rows), f.mean)
 	largest := max(floats.Distance(low, high, math.Inf(1)), kernel.SmallestSpan)
 	for row := range f.rows {
-		floats.SubTo(f.point(row), points[row*f.stride:][:f.stride], f.mean)
+		floats.Sub(f.point(row), f.mean)
 		floats.Scale(1/largest, f.point(row))
 	}
 }
 
-// transposed returns the sample by columns, with zeros for the trial rows.
-func (f *components) transposed() []float64 {
+// spanScores sets the basis to the sample's transpose times the scores, without the trial rows.
+func (f *components) spanScores(c crew) error {
 	padded := len(f.sample) / f.stride
-	out := make([]float64, roundUp(f.stride, productBlock)*padded)
-	for row := range f.rows {
-		if !f.isTrial(row) {
-			for col, x := range f.point(row) {
-				out[col*padded+row] = x
+	return c.each(roundUp(f.stride, productBlock)/productBlock, func() func(int) error {
+		columns := make([]float64, productBlock*padded)
+		return func(block int) error {
+			first := block * productBlock
+			for row := range f.rows {
+				if f.isTrial(row) {
+					continue
+				}
+				for col, x := range f.point(row)[first:min(first+productBlock, f.stride)] {
+					columns[col*padded+row] = x
+				}
 			}
+			f.scores.multiply(f.kernels, f.basis, first, columns) // what is past the stride goes to padding
+			return nil
 		}
-	}
-	return out
+	})
 }
 
 func (f *components) product(c crew, out panels, rows []float64, p panels) error {
@@ -171,41 +182,78 @@ func makeNormal(column []float64, units [][]float64) bool {
 
 // passing returns, for projections of 8, 16... columns, how many rows of the sample the bound
 // lets through on average, when a trial row looks for its nearest.
-func (f *components) passing() []float64 {
-	passing, squares, trials := make([]float64, len(f.scores)), make([]float64, f.rows), 0.0
+func (f *components) passing(c crew) ([]float64, error) {
+	squares := make([]float64, f.rows)
 	f.kernels.Distances[kernel.L2](squares, make([]float64, f.stride), f.sample)
-	rests := make([][]float64, len(f.scores)) // each row's length outside the first panels
-	lengths := make([]float64, f.rows)
-	for i, panel := range f.scores {
-		rests[i] = make([]float64, f.rows)
-		for row := range f.rows {
-			scores := panel[row*kernel.ProductCols:][:kernel.ProductCols]
-			lengths[row] += floats.Dot(scores, scores)
-			rests[i][row] = math.Sqrt(max(0, squares[row]-lengths[row]))
+	radii, err := f.radii(c, squares)
+	if err != nil {
+		return nil, err
+	}
+	rests := f.rests(squares)
+	passing, counts := make([]float64, len(f.scores)), make([][]float64, len(radii))
+	err = c.each(len(radii), func() func(int) error {
+		part, bounds := make([]float64, f.rows), make([]float64, f.rows)
+		return func(t int) error {
+			trial := t * trialSpacing(f.rows)
+			clear(bounds)
+			bounds[trial] = math.Inf(1)
+			for i, panel := range f.scores {
+				f.kernels.Distances[kernel.L2](part, panel[trial*kernel.ProductCols:][:kernel.ProductCols], panel)
+				floats.Add(bounds, part)
+				passed, own, limit := 0, rests[i][trial], radii[t]*radii[t]
+				for row, rest := range rests[i] {
+					passed += oneIf(bounds[row]+(rest-own)*(rest-own) <= limit)
+				}
+				counts[t] = append(counts[t], float64(passed))
+			}
+			return nil
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, count := range counts {
+		floats.AddScaled(passing, 1/float64(len(counts)), count)
+	}
+	return passing, nil
+}
+
+// radii returns the distance from each trial row to its nearest, given each row's squared length.
+func (f *components) radii(c crew, squares []float64) ([]float64, error) {
+	spacing := trialSpacing(f.rows)
+	radii := make([]float64, (f.rows+spacing-1)/spacing)
+	cols := roundUp(len(radii), kernel.ProductCols)
+	trials, products := newPanels(f.stride, cols), newPanels(len(f.sample)/f.stride, cols)
+	for t := range radii {
+		for col, x := range f.point(t * spacing) {
+			*trials.at(col, t) = x
 		}
 	}
-	distances, part, bounds := make([]float64, f.rows), make([]float64, f.rows), make([]float64, f.rows)
-	for trial := range f.rows {
-		if !f.isTrial(trial) {
-			continue
-		}
-		trials++
-		f.kernels.Distances[kernel.L2](distances, f.point(trial), f.sample)
-		distances[trial] = math.Inf(1)
-		radius := math.Sqrt(floats.Min(distances)) + 2*projectionSlack*math.Sqrt(squares[trial])
-		clear(bounds)
-		for i, panel := range f.scores {
-			f.kernels.Distances[kernel.L2](part, panel[trial*kernel.ProductCols:][:kernel.ProductCols], panel)
-			floats.Add(bounds, part)
-			for row, rest := range rests[i] {
-				if rest -= rests[i][trial]; row != trial && bounds[row]+rest*rest <= radius*radius {
-					passing[i]++
-				}
+	err := f.product(c, products, f.sample, trials)
+	for t := range radii {
+		least, own := math.Inf(1), squares[t*spacing]
+		for row, square := range squares {
+			if row != t*spacing {
+				least = min(least, own+square-2**products.at(row, t))
 			}
 		}
+		radii[t] = math.Sqrt(max(0, least)) + 2*projectionSlack*math.Sqrt(own)
 	}
-	floats.Scale(1/trials, passing)
-	return passing
+	return radii, err
+}
+
+// rests returns each row's length outside the first panel of components, the first two, and so on.
+func (f *components) rests(squares []float64) [][]float64 {
+	rests, left := make([][]float64, len(f.scores)), slices.Clone(squares)
+	for i, panel := range f.scores {
+		rests[i] = make([]float64, f.rows)
+		f.kernels.Distances[kernel.L2](rests[i], make([]float64, kernel.ProductCols), panel)
+		for row, square := range rests[i] {
+			left[row] -= square
+			rests[i][row] = math.Sqrt(max(0, left[row]))
+		}
+	}
+	return rests
 }
 
 // projection maps a point to cols-1 components, and then the length of what they leave out.

@@ -1,7 +1,6 @@
 package knn
 
 import (
-	"hash/maphash"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
@@ -50,11 +49,11 @@ type packer struct {
 	order           coreOrder
 }
 
-func newPacker(t *tree, points *view, stored *Matrix) *packer {
+func newPacker(t *tree, points placed, stored *Matrix) *packer {
 	return &packer{
-		tree: t, space: points.newSpace(), points: points,
+		tree: t, space: points.newSpace(), points: points.view,
 		codes: make([]byte, maxChunk*t.norm.CodeBytes(t.stride)), lost: make([]float64, maxChunk),
-		mean: make([]float64, t.stride), twins: twinFinder{stored: stored, seed: maphash.MakeSeed()},
+		mean: make([]float64, t.stride), twins: twinFinder{stored: stored, hashes: points.hashes},
 	}
 }
 

@@ -94,8 +94,12 @@ func cheapestComponents(c crew, reference *view, cost costs) (*projection, error
 	if err != nil {
 		return nil, err
 	}
+	passings, err := fit.passing(c)
+	if err != nil {
+		return nil, err
+	}
 	best, least := 0, cost.toBeat()
-	for i, passing := range fit.passing() {
+	for i, passing := range passings {
 		width := (i + 1) * kernel.ProductCols
 		total := cost.filter(width) + cost.screening(passing, sampleRows) + cost.product(cost.rows+cost.queries, width)
 		if total < least {

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/knnpipe/knnpipe/pipeline/bulk"
 )
 
 // projection maps points to fewer dimensions. That never lengthens a distance, and on correlated
@@ -27,7 +29,8 @@ const shrink = 0x1p-10
 
 // apply returns all of a view's points, projected and sketched.
 func (p *projection) apply(c crew, v *view) (placed, error) {
-	out, sketch := make([]float64, v.rows*p.cols), newSketch(v.kernels, p.grid, v.rows, v.stride())
+	out, sketch := bulk.Make[float64](v.rows*p.cols), newSketch(v.kernels, p.grid, v.rows, v.stride())
+	hashes := make([]uint64, v.rows)
 	err := c.each((v.rows+productBlock-1)/productBlock, func() func(int) error {
 		s, project := v.newSpace(), p.newMapper()
 		block, setSketch := make([]float64, productBlock*s.stride), sketch.newSetter(s)
@@ -37,6 +40,9 @@ func (p *projection) apply(c crew, v *view) (placed, error) {
 			if !s.load(points, &v.src, s.span(from, to)) {
 				return errBadValue
 			}
+			for row := from; row < to; row++ {
+				hashes[row] = v.hash(int32(row))
+			}
 			for point := range slices.Chunk(points, s.stride) {
 				floats.Sub(point, p.center)
 			}
@@ -45,5 +51,5 @@ func (p *projection) apply(c crew, v *view) (placed, error) {
 			return nil
 		}
 	})
-	return placed{&view{Matrix: NewMatrix(out, p.cols), kernels: v.kernels}, sketch}, err
+	return placed{&view{Matrix: NewMatrix(out, p.cols), kernels: v.kernels}, sketch, hashes}, err
 }

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/knnpipe/knnpipe/knn/internal/kernel"
+	"github.com/knnpipe/knnpipe/pipeline/bulk"
 )
 
 // sketch is whole points as byte codes, in row order. A projection lets many rows through, and
@@ -31,7 +32,7 @@ const sketchSlack = 1e-12
 // newSketch returns room for a sketch by L1 on a grid or, if that is nil, by L2.
 func newSketch(kernels *kernel.Set, grid *sketchGrid, rows, stride int) *sketch {
 	size := roundUp(stride, kernel.CompareAlign)
-	s := &sketch{kernels: kernels, grid: grid, size: size, codes: make([]byte, rows*size), rows: make([]sketchRow, rows)}
+	s := &sketch{kernels: kernels, grid: grid, size: size, codes: bulk.Make[byte](rows * size), rows: make([]sketchRow, rows)}
 	if grid != nil {
 		s.norm = kernel.L1
 	}

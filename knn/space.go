@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/knnpipe/knnpipe/knn/internal/kernel"
+	"github.com/knnpipe/knnpipe/pipeline/bulk"
 )
 
 // space is the one definition of a distance: how rows become points, and how points are measured.
@@ -134,6 +135,7 @@ type view struct {
 func (v *view) newSpace() *space { return newSpace(v.kernels, v.distance, v.Cols()) }
 
 // sample returns up to count points, spread over all the rows, and the same ones every time.
+// Past its length are zeros up to a multiple of productBlock points.
 func (v *view) sample(count int) ([]float64, error) {
 	rows := make([]int32, min(count, v.rows))
 	random := rand.New(rand.NewPCG(1, 1))
@@ -142,7 +144,7 @@ func (v *view) sample(count int) ([]float64, error) {
 		rows[i] = int32(from + random.IntN(to-from))
 	}
 	s := v.newSpace()
-	sample := make([]float64, len(rows)*s.stride)
+	sample := bulk.Make[float64](roundUp(len(rows), productBlock) * s.stride)[:len(rows)*s.stride]
 	return sample, s.chunks(&v.src, rows, func(at int, points []float64) { copy(sample[at*s.stride:], points) })
 }
 

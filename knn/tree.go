@@ -60,13 +60,15 @@ func newTree(c crew, reference *view, p *projection, leafRows int) (*tree, error
 	if err != nil {
 		return nil, err
 	}
-	return t, t.fill(c, points.view, &reference.Matrix, rows, starts)
+	return t, t.fill(c, points, &reference.Matrix, rows, starts)
 }
 
 // placed is rows as the tree sees them.
 type placed struct {
 	*view
-	sketch *sketch // nil without a projection
+	// These are nil without a projection, whose pass over the stored rows spares them another.
+	sketch *sketch
+	hashes []uint64
 }
 
 func (t *tree) place(c crew, rows *view) (placed, error) {
@@ -121,7 +123,7 @@ func (t *tree) route(at []int32, points []float64) {
 }
 
 // fill packs the leaves, and then puts a box around every node.
-func (t *tree) fill(c crew, points *view, stored *Matrix, rows []int32, starts []int) error {
+func (t *tree) fill(c crew, points placed, stored *Matrix, rows []int32, starts []int) error {
 	t.ids = rows
 	for i := range t.leaves {
 		t.leaves[i].first, t.leaves[i].end = int32(starts[i]), int32(starts[i+1])

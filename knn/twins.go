@@ -10,7 +10,7 @@ import (
 // from everything under any scaling, and always share a leaf.
 type twinFinder struct {
 	stored                *Matrix
-	seed                  maphash.Seed
+	hashes                []uint64 // of the stored rows, or nil
 	table                 []twinEntry
 	distinct, ids, counts []int32
 	firsts                []int32 // for each row, the position of its first twin in distinct
@@ -20,6 +20,10 @@ type twinEntry struct {
 	hash  uint32
 	place int32 // the position in distinct, plus 1
 }
+
+var hashSeed = maphash.MakeSeed()
+
+func (m *Matrix) hash(row int32) uint64 { return maphash.Bytes(hashSeed, m.stored(row)) }
 
 // collapse takes all the rows that were added, and returns one for each distinct value and its
 // slot id, both valid until the next start.
@@ -56,7 +60,12 @@ func (f *twinFinder) add(rows []int32) []int32 {
 	m, table, size := f.stored, f.table, len(f.table)
 	for _, row := range rows {
 		values := m.stored(row)
-		hash := maphash.Bytes(f.seed, values)
+		var hash uint64
+		if f.hashes != nil {
+			hash = f.hashes[row]
+		} else {
+			hash = m.hash(row)
+		}
 		at, entry := int(hash>>32)&(size-1), twinEntry{hash: uint32(hash)}
 		for e := table[at]; e.place != 0; e = table[at] {
 			if e.hash == entry.hash && bytes.Equal(values, m.stored(f.distinct[e.place-1])) {

@@ -1,11 +1,14 @@
 package pipeline
 
 import (
+	"encoding/binary"
 	"math"
+	"slices"
 	"sync"
 	"unsafe"
 
 	"github.com/knnpipe/knnpipe/pipeline/arrays"
+	"github.com/knnpipe/knnpipe/pipeline/bulk"
 	"github.com/knnpipe/knnpipe/pipeline/parallel"
 )
 
@@ -23,16 +26,9 @@ type Matrix struct {
 // NewMatrix returns a matrix of zeros, in float32 if it is narrow.
 func NewMatrix(rows, cols int, narrow bool) *Matrix {
 	if narrow {
-		return &Matrix{Rows: rows, Cols: cols, F32: allocate[float32](rows * cols)}
+		return &Matrix{Rows: rows, Cols: cols, F32: bulk.Make[float32](rows * cols)}
 	}
-	return &Matrix{Rows: rows, Cols: cols, F64: allocate[float64](rows * cols)}
-}
-
-func allocate[T float](n int) []T {
-	if n == 0 {
-		return []T{}
-	}
-	return arrays.View[T](arrays.Allocate(n * int(unsafe.Sizeof(T(0)))))
+	return &Matrix{Rows: rows, Cols: cols, F64: bulk.Make[float64](rows * cols)}
 }
 
 // blockCells is the size of the pieces that loops over a matrix work on: it fits the L2 cache.
@@ -119,7 +115,7 @@ func takeRows[T float](out *Matrix, values []T, rows []int) []T {
 		return nil
 	}
 	cols := out.Cols
-	taken := allocate[T](len(rows) * cols)
+	taken := bulk.Make[T](len(rows) * cols)
 	out.Blocks(func(lo, hi int) {
 		for i := lo; i < hi; i++ {
 			copy(taken[i*cols:][:cols], values[rows[i]*cols:])
@@ -142,7 +138,7 @@ func selectCols[T float](out *Matrix, values []T, stride int, cols []int) []T {
 	if values == nil {
 		return nil
 	}
-	selected := allocate[T](out.Rows * len(cols))
+	selected := bulk.Make[T](out.Rows * len(cols))
 	out.Blocks(func(lo, hi int) {
 		for i := lo; i < hi; i++ {
 			row, dst := values[i*stride:][:stride], selected[i*len(cols):][:len(cols)]
@@ -180,16 +176,21 @@ func (m *Matrix) finite(lo, hi int) bool {
 	return allFinite(m.F64[lo*m.Cols : hi*m.Cols])
 }
 
-// allFinite has no branch for each value: x*0 is 0 for a finite x and NaN for any other.
+// allFinite takes eight bytes at a time, with no branch: adding 1 to an exponent of all ones, as
+// NaN and infinity have, carries into the place of the sign.
 func allFinite[T float](values []T) bool {
-	var a, b, c, d T
-	for ; len(values) >= 4; values = values[4:] {
-		a, b, c, d = a+values[0]*0, b+values[1]*0, c+values[2]*0, d+values[3]*0
+	exponents, ones, signs := uint64(0x7ff<<52), uint64(1<<52), uint64(1<<63)
+	if unsafe.Sizeof(T(0)) == 4 {
+		const both = 1<<32 | 1
+		exponents, ones, signs = both*0xff<<23, both<<23, both<<31
 	}
-	for _, value := range values {
-		a += value * 0
+	var carries uint64
+	bytes := arrays.Bytes(values)
+	for ; len(bytes) >= 64; bytes = bytes[64:] {
+		carry := func(at int) uint64 { return binary.NativeEndian.Uint64(bytes[at:])&exponents + ones }
+		carries |= carry(0) | carry(8) | carry(16) | carry(24) | carry(32) | carry(40) | carry(48) | carry(56)
 	}
-	return a+b+c+d == 0
+	return carries&signs == 0 && !slices.ContainsFunc(arrays.View[T](bytes), func(value T) bool { return !Finite(float64(value)) })
 }
 
 // Finite reports whether a value is neither missing nor infinite.

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/array"
 
 	"github.com/knnpipe/knnpipe/pipeline/arrays"
+	"github.com/knnpipe/knnpipe/pipeline/bulk"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
 	"github.com/knnpipe/knnpipe/pipeline/parallel"
 )
@@ -138,7 +139,7 @@ func (p *Packer) adopt() bool {
 func transpose[D float](p *Packer, cells []D, rows int) []D {
 	stride := p.matrix.Cols
 	if cells == nil {
-		cells = allocate[D](p.matrix.Rows * stride)
+		cells = bulk.Make[D](p.matrix.Rows * stride)
 	}
 	// A run is neighbouring columns of one type, starting at a column of the matrix.
 	type run struct {
@@ -228,7 +229,7 @@ func spread[T float32 | float64](columns []Column, m *Matrix, cells []T) {
 	values := [][]T{cells}
 	if len(packed) != 1 {
 		values = make([][]T, len(packed))
-		all := allocate[T](len(cells))
+		all := bulk.Make[T](len(cells))
 		for i, at := range packed {
 			size := m.Rows * columns[at].Width()
 			values[i], all = all[:size:size], all[size:]

@@ -5,7 +5,7 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 
-	"github.com/knnpipe/knnpipe/pipeline/arrays"
+	"github.com/knnpipe/knnpipe/pipeline/bulk"
 )
 
 // arena hands out zeroed memory from slabs that are large enough for huge pages. Columns and pieces
@@ -30,7 +30,7 @@ func (a *arena) take(size int) []byte {
 		if a.expected > 0 {
 			slab = a.expected - a.taken
 		}
-		a.free = arrays.Allocate(max(1, min(slab, largestSlab)/aligned) * aligned)
+		a.free = bulk.Make[byte](max(1, min(slab, largestSlab)/aligned) * aligned)
 	}
 	taken := a.free[:size:size]
 	a.free, a.taken = a.free[aligned:], a.taken+aligned

@@ -7,7 +7,7 @@ import (
 	"runtime/metrics"
 
 	"github.com/knnpipe/knnpipe/jobs"
-	"github.com/knnpipe/knnpipe/pipeline/arrays"
+	"github.com/knnpipe/knnpipe/pipeline/bulk"
 )
 
 func tuneRuntime(running jobs.Running) {
@@ -41,7 +41,7 @@ func growHeapOnHugePages() {
 		return
 	}
 	debug.SetGCPercent(-1)
-	huge := arrays.Allocate(hugeHeapBytes)
+	huge := bulk.Make[byte](hugeHeapBytes)
 	heapFence = make([]byte, 4<<20)
 	runtime.KeepAlive(huge)
 	runtime.GC()

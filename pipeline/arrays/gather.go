@@ -4,6 +4,8 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
 	"github.com/apache/arrow/go/v15/arrow/bitutil"
+
+	"github.com/knnpipe/knnpipe/pipeline/bulk"
 )
 
 // Take returns the values of a at the given positions. A negative position gives a null, and the
@@ -36,7 +38,7 @@ func Take(a arrow.Array, positions []int) (arrow.Array, error) {
 		return New(a.DataType(), n, valid, bits), nil
 	}
 	width, from := Width(a.DataType()), Values(a)
-	values := Allocate(n * width)
+	values := bulk.Make[byte](n * width)
 	switch width {
 	case 4:
 		takeValues[uint32](values, from, positions)
@@ -140,10 +142,10 @@ func Concat(arrays []arrow.Array) (arrow.Array, error) {
 // allocator lends Allocate to Arrow.
 type allocator struct{}
 
-func (allocator) Allocate(size int) []byte { return Allocate(size) }
+func (allocator) Allocate(size int) []byte { return bulk.Make[byte](size) }
 
 func (allocator) Reallocate(size int, old []byte) []byte {
-	buffer := Allocate(size)
+	buffer := bulk.Make[byte](size)
 	copy(buffer, old)
 	return buffer
 }

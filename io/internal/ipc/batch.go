@@ -11,7 +11,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/bitutil"
 
 	"github.com/knnpipe/knnpipe/io/internal/decode"
-	"github.com/knnpipe/knnpipe/pipeline/arrays"
+	"github.com/knnpipe/knnpipe/pipeline/bulk"
 )
 
 // batch gives access to the buffers of one record batch. It reads and unpacks only what is asked for.
@@ -87,7 +87,7 @@ func (b *batch) stored(buffer int, lo, hi int64) ([]byte, error) {
 }
 
 func (b *batch) read(offset, length int64) ([]byte, error) {
-	data := arrays.Allocate(int(length))
+	data := bulk.Make[byte](int(length))
 	return data, decode.ReadAt(b.file, data, b.offset+offset)
 }
 
@@ -114,7 +114,7 @@ func (b *batch) unpack(buffer int) ([]byte, error) {
 	if err := decode.Encoded.Check(b.inputSize, float64(b.unpackedSize.Add(size))); err != nil {
 		return nil, err
 	}
-	data := arrays.Allocate(int(size))
+	data := bulk.Make[byte](int(size))
 	switch codec := b.compression.number(0, 1, 0); {
 	case size == 0:
 	case codec == 0:

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/knnpipe/knnpipe/io/internal/decode"
-	"github.com/knnpipe/knnpipe/pipeline/arrays"
+	"github.com/knnpipe/knnpipe/pipeline/bulk"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
 )
 
@@ -73,7 +73,7 @@ func readBytes(in io.Reader, n int64) ([]byte, error) {
 	var data []byte
 	for room := int64(8 << 20); int64(len(data)) < n; room = max(2*room, largestBatch) {
 		done := len(data)
-		data = append(arrays.Allocate(int(min(n, room)))[:0], data...)[:min(n, room)]
+		data = append(bulk.Make[byte](int(min(n, room)))[:0], data...)[:min(n, room)]
 		if _, err := io.ReadFull(in, data[done:]); err != nil {
 			if err = decode.ReadError(err); errors.Is(err, decode.ErrCutOff) {
 				err = errNoEnd

@@ -12,6 +12,7 @@ import (
 	"github.com/knnpipe/knnpipe/io/format"
 	"github.com/knnpipe/knnpipe/io/internal/decode"
 	"github.com/knnpipe/knnpipe/pipeline/arrays"
+	"github.com/knnpipe/knnpipe/pipeline/bulk"
 )
 
 // cursor reads one column, through row group after row group.
@@ -107,7 +108,7 @@ func (c *cursor) fill(ctx context.Context, total int, reuse bool) (*sink, error)
 		c.buffer = resize(c.buffer, total*c.width)
 		out.data = c.buffer
 	default:
-		out.data = arrays.Allocate(total * c.width)
+		out.data = bulk.Make[byte](total * c.width)
 	}
 	for out.count < total {
 		for c.at == c.end {

@@ -12,7 +12,7 @@ import (
 	meta "github.com/parquet-go/parquet-go/format"
 
 	"github.com/knnpipe/knnpipe/io/internal/decode"
-	"github.com/knnpipe/knnpipe/pipeline/arrays"
+	"github.com/knnpipe/knnpipe/pipeline/bulk"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
 	"github.com/knnpipe/knnpipe/pipeline/parallel"
 )
@@ -136,7 +136,7 @@ var scratch = sync.Pool{New: func() any { return new([]byte) }}
 // resize returns n bytes of undefined content, followed by the padding that hybrid needs.
 func resize(buffer []byte, n int) []byte {
 	if cap(buffer) < n+padding {
-		return arrays.Allocate(n + n/16 + padding)[:n]
+		return bulk.Make[byte](n + n/16 + padding)[:n]
 	}
 	return buffer[:n]
 }

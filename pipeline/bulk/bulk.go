@@ -1,0 +1,14 @@
+// Package bulk allocates large buffers.
+package bulk
+
+import "unsafe"
+
+// Make returns n zeros that are about to be filled. On Linux a large buffer gets huge pages, which
+// fault in several times faster, and are faster to read out of order.
+func Make[T any](n int) []T {
+	values := make([]T, n)
+	if size := n * int(unsafe.Sizeof(values[0])); size >= 4<<20 {
+		adviseHuge(unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), size))
+	}
+	return values
+}
