@@ -24,11 +24,12 @@ func TestSketchAtItsEdge(t *testing.T) {
 		points[0], points[cols] = 127, 127 // which makes a step 1
 		box := &sketchGrid{slices.Repeat([]float64{-128}, cols), slices.Repeat([]float64{127}, cols), 1}
 		for d, grid := range map[Distance]*sketchGrid{Euclidean: nil, Manhattan: box} {
-			s, bound := newSketch(kernels, grid, 2, cols), []float64{0}
+			s := newSketch(kernels, grid, 2, cols)
 			s.newSetter(newSpace(kernels, d, cols))(0, points)
-			s.bounds(bound, []int32{0}, []int32{1}, s, 0)
-			if distance := naiveDistance(points[:cols], points[cols:], d); bound[0] > distance || bound[0] < 0.9*distance {
-				t.Errorf("%s: the bound on %v distance %g is %g", kernels.Name, d, distance, bound[0])
+			distance := naiveDistance(points[:cols], points[cols:], d) * shrink
+			screen := func(radius float64) []candidate { return s.screen(nil, []int32{0}, []int32{1}, s, 0, radius) }
+			if len(within(screen(distance), distance)) != 1 || len(screen(0.9*distance)) != 0 {
+				t.Errorf("%s: the bound on %v distance %g is %x", kernels.Name, d, distance, screen(math.Inf(1)))
 			}
 		}
 	}
@@ -41,7 +42,7 @@ func TestOneSentinelLeavesASketchItsPrecision(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if step := fit.projection(fit.groups).grid.step; step > 0.1 {
+	if step := fit.projection(fit.columns).grid.step; step > 0.1 {
 		t.Errorf("one code is %g long", step)
 	}
 }

@@ -35,3 +35,13 @@ func (c crew) each(count int, newWorker func() func(task int) error) error {
 	}
 	return workers.Wait()
 }
+
+// together does some tasks that cannot fail.
+func (c crew) together(tasks ...func()) error {
+	return c.each(len(tasks), func() func(int) error {
+		return func(task int) error {
+			tasks[task]()
+			return nil
+		}
+	})
+}

@@ -67,7 +67,7 @@ func TestLargeProblems(t *testing.T) {
 		{"principal components", correlated(10, 0.01), Cosine, 300, 12, 17_000, 2, forced{leafRows: 30, components: 8}},
 		{"principal components", correlated(10, 0.01), Euclidean, 4000, 128, 50, 5, byCost{}},
 		{"byte filter in", gaussian(0, 1), Euclidean, 4000, 128, 50, 5, byCost{}},
-		{"sums of columns", correlated(3, 0.01), Manhattan, 4000, 128, 50, 40, byCost{}},
+		{"sums of columns", correlated(3, 0.01), Manhattan, 10_000, 128, 50, 40, byCost{}},
 		{"byte filter in", gaussian(0, 1), Manhattan, 4000, 128, 50, 5, byCost{}},
 	} {
 		t.Run(c.method, func(t *testing.T) {

@@ -21,6 +21,8 @@ func newCandidate(bound float64, id int32) candidate {
 
 func (c candidate) id() int32 { return int32(c) }
 
+func (c candidate) withID(id int32) candidate { return c&^math.MaxUint32 | candidate(uint32(id)) }
+
 // within keeps the candidates whose bound is at most radius.
 func within(candidates []candidate, radius float64) []candidate {
 	last, kept, rest := newCandidate(radius, -1), 0, candidates

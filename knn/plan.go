@@ -42,13 +42,13 @@ func (byCost) build(c crew, reference *view, queries int) (*tree, error) {
 func mostProjected(cols int) int { return min(cols/4, 128) &^ (kernel.ProductCols - 1) }
 
 // costs estimates the cycles that one query takes, with its share of the index.
-type costs struct{ rows, cols, queries float64 }
+type costs struct{ rows, cols, queries, speed float64 }
 
-func (c costs) filter(width int) float64 { return c.rows * float64(width+12) / 45 }
+func (c costs) filter(width int) float64 { return c.rows * float64(width+12) / 45 / c.speed }
 
 // product is the cost of projecting some rows on components.
 func (c costs) product(rows float64, components int) float64 {
-	return rows * c.cols * float64(components) / 7 / c.queries
+	return rows * c.cols * float64(components) / 7 / c.speed / c.queries
 }
 
 // screening is the cost of the rows that a projection passes, given how many of a sample it does.
@@ -65,12 +65,12 @@ func cheapestProjection(c crew, reference *view, queries int) (*projection, erro
 	if reference.Cols() < minProjectedCols {
 		return nil, nil
 	}
-	cost := costs{float64(reference.rows), float64(reference.Cols()), float64(queries)}
+	cost := costs{float64(reference.rows), float64(reference.Cols()), float64(queries), reference.kernels.Speed}
 	switch norm, _ := reference.distance.norm(reference.Cols()); norm {
 	case kernel.L2:
 		return cheapestComponents(c, reference, cost)
 	case kernel.L1:
-		return cheapestSums(reference, cost)
+		return cheapestSums(c, reference, cost)
 	default:
 		return nil, nil
 	}
@@ -112,7 +112,7 @@ func cheapestComponents(c crew, reference *view, cost costs) (*projection, error
 	return fit.projection(best), nil
 }
 
-func cheapestSums(reference *view, cost costs) (*projection, error) {
+func cheapestSums(c crew, reference *view, cost costs) (*projection, error) {
 	sampleRows := min(reference.rows, 1024, sampleValues/reference.stride())
 	fitting := cost.cols * (cost.cols*pairingRows/2 + 3*trialRows*float64(sampleRows)) / 2 / cost.queries
 	if cost.cols > mostPairedCols || sampleRows < pairingRows || cost.filter(reference.Cols()) < 8*fitting {
@@ -125,14 +125,15 @@ func cheapestSums(reference *view, cost costs) (*projection, error) {
 	if err != nil {
 		return nil, err
 	}
+	options, passing, err := fit.options(c, mostProjected(reference.Cols()))
+	if err != nil {
+		return nil, err
+	}
 	var best [][]int32
-	radii, least := fit.radii(), cost.toBeat()
-	for size := 2; size <= mostSummed; size *= 2 {
-		if fit.pair(); len(fit.groups) > mostProjected(reference.Cols()) {
-			continue
-		}
-		if total := cost.filter(len(fit.groups)) + cost.screening(fit.passing(radii), sampleRows); total < least {
-			best, least = fit.groups, total
+	least := cost.toBeat()
+	for i, groups := range options {
+		if total := cost.filter(len(groups)) + cost.screening(passing[i], sampleRows); total < least {
+			best, least = groups, total
 		}
 	}
 	if best == nil {

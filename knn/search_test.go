@@ -35,9 +35,9 @@ func (f forced) build(c crew, reference *view, _ int) (*tree, error) {
 			return nil, err
 		}
 		for range 1 + reference.rows%5 {
-			fit.pair()
+			fit.columns = fit.pair(fit.columns)
 		}
-		p = fit.projection(fit.groups)
+		p = fit.projection(fit.columns)
 	case norm == kernel.L2 && reference.Cols() >= f.components:
 		fit, err := fitComponents(c, reference, 100, f.components)
 		if err != nil {

@@ -66,22 +66,28 @@ func (s *sketch) newSetter(sp *space) func(first int, points []float64) []float6
 	}
 }
 
-// bounds writes, for each of some rows, a length that it is no nearer than to a row of another
-// sketch. sums is scratch, as long as rows.
-func (s *sketch) bounds(out []float64, sums, rows []int32, other *sketch, row int32) {
+// screen appends to dst a candidate for each of some rows that may be within radius of a row of
+// another sketch, with its position among them as its id. sums is scratch, as long as rows.
+func (s *sketch) screen(dst []candidate, sums, rows []int32, other *sketch, row int32, radius float64) []candidate {
 	s.kernels.Compare[s.norm](sums, other.codes[int(row)*s.size:][:s.size], s.codes, rows)
-	a := other.rows[row]
-	out, sums = out[:len(rows)], sums[:len(rows)]
+	a, all, sums := other.rows[row], s.rows, sums[:len(rows)]
+	reach := radius/shrink + a.lost
 	if s.grid != nil {
+		step := s.grid.step
 		for i, row := range rows {
-			out[i] = float64(sums[i])*s.grid.step - a.lost - s.rows[row].lost
+			if length := float64(sums[i])*step - all[row].lost; length <= reach {
+				dst = append(dst, newCandidate((length-a.lost)*shrink, int32(i)))
+			}
 		}
-		return
+		return dst
 	}
 	for i, row := range rows {
-		b := &s.rows[row]
-		out[i] = math.Sqrt(atLeastZero((a.squared+b.squared)*(1-sketchSlack)-2*a.step*b.step*float64(sums[i]))) - a.lost - b.lost
+		b := &all[row]
+		if square := (a.squared+b.squared)*(1-sketchSlack) - 2*a.step*b.step*float64(sums[i]); square <= (reach+b.lost)*(reach+b.lost) {
+			dst = append(dst, newCandidate((math.Sqrt(atLeastZero(square))-a.lost-b.lost)*shrink, int32(i)))
+		}
 	}
+	return dst
 }
 
 // sketchGrid is the box that a sketch by L1 moves every point into, and the length of one code.

@@ -78,6 +78,9 @@ func (s *splitter) column(points []int) (col int, ok bool) {
 	}
 	col = floats.MaxIdx(variances)
 	dimensions := floats.Sum(variances) / variances[col]
+	if dimensions > prunedDimensions/2 {
+		dimensions = larger(dimensions, s.typicalDimensions(points))
+	}
 	excess := max(1, dimensions/prunedDimensions)
 	dimensions *= excess * excess
 	share := float64(len(s.sample)/s.tree.stride) / sharedLeaves
@@ -106,6 +109,21 @@ func (s *splitter) variances(points []int, every int) []float64 {
 		squares[j] -= sum * (sum / count)
 	}
 	return squares
+}
+
+// typicalDimensions judges by differences without squaring them, since with heavy tails a few
+// values make some column's variance stand out by chance.
+func (s *splitter) typicalDimensions(points []int) float64 {
+	sums, every := s.sums, 1+len(points)/varianceRows
+	clear(sums)
+	for i := every; i < len(points); i += every {
+		before := s.sample[points[i-every]:][:len(sums)]
+		for j, x := range s.sample[points[i]:][:len(sums)] {
+			sums[j] += math.Abs(x - before[j])
+		}
+	}
+	ratio := floats.Norm(sums, 2) / floats.Max(sums) // NaN if these points are all the same
+	return ratio * ratio
 }
 
 // partition moves to the front the points that are not above the column's mean.

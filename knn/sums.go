@@ -22,13 +22,13 @@ const (
 	mostSummed = 32
 )
 
-// columnSums is a sample under ever fewer sums of its columns.
+// columnSums is a sample from which to choose the sums.
 type columnSums struct {
 	kernels      *kernel.Set
 	rows, stride int
 	sample       []float64 // centred
 	center       []float64 // the medians
-	groups       [][]int32 // the columns of each sum
+	columns      [][]int32 // each in a group of its own
 }
 
 func newColumnSums(v *view, sampleRows int) (*columnSums, error) {
@@ -43,7 +43,7 @@ func newColumnSums(v *view, sampleRows int) (*columnSums, error) {
 			values[i] = sample[i*f.rows/len(values)*f.stride+col]
 		}
 		slices.Sort(values)
-		f.center[col], f.groups = values[len(values)/2], append(f.groups, []int32{int32(col)})
+		f.center[col], f.columns = values[len(values)/2], append(f.columns, []int32{int32(col)})
 	}
 	for point := range slices.Chunk(sample, f.stride) {
 		floats.Sub(point, f.center)
@@ -52,12 +52,12 @@ func newColumnSums(v *view, sampleRows int) (*columnSums, error) {
 }
 
 // pair halves the number of sums: each in turn joins the most alike of those that are left.
-func (f *columnSums) pair() {
-	rows, width := min(f.rows, pairingRows), len(f.groups)
-	size, sums := kernel.Stride(rows), make([]float64, width)
-	columns, left := make([]float64, width*size), slices.Clone(f.groups)
+func (f *columnSums) pair(groups [][]int32) (pairs [][]int32) {
+	rows, width := min(f.rows, pairingRows), len(groups)
+	size, sums := kernel.Stride(rows)+8, make([]float64, width) // a power of two would crowd the cache's sets
+	columns, left := make([]float64, width*size), slices.Clone(groups)
 	for i := range rows {
-		addUp(sums, f.sample[i*f.rows/rows*f.stride:], f.groups)
+		addUp(sums, f.sample[i*f.rows/rows*f.stride:], groups)
 		for g, sum := range sums {
 			columns[g*size+i] = sum * shrink
 		}
@@ -65,15 +65,36 @@ func (f *columnSums) pair() {
 	for column := range slices.Chunk(columns, size) {
 		floats.AddConst(-floats.Sum(column)/float64(rows), column[:rows])
 	}
-	f.groups = nil
 	for n := width; n >= 2; n -= 2 {
 		f.kernels.Distances[kernel.L2](sums[:n-1], columns[(n-1)*size:n*size], columns)
 		nearest := floats.MinIdx(sums[:n-1])
-		f.groups = append(f.groups, slices.Concat(left[n-1], left[nearest]))
+		pairs = append(pairs, slices.Concat(left[n-1], left[nearest]))
 		left[nearest] = left[n-2]
 		copy(columns[nearest*size:][:size], columns[(n-2)*size:])
 	}
-	f.groups = append(f.groups, left[:width%2]...)
+	return append(pairs, left[:width%2]...)
+}
+
+// options returns ways to group the columns into at most so many sums, and how many rows of the
+// sample each lets through on average, when a trial row looks for its nearest.
+func (f *columnSums) options(c crew, most int) (options [][][]int32, passing []float64, err error) {
+	var radii []float64
+	err = c.together(func() { radii = f.radii() }, func() {
+		groups := f.columns
+		for size := 2; size <= mostSummed; size *= 2 {
+			if groups = f.pair(groups); len(groups) <= most {
+				options = append(options, groups)
+			}
+		}
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	passing, trials := make([]float64, len(options)), make([]func(), len(options))
+	for i, groups := range options {
+		trials[i] = func() { passing[i] = f.passing(groups, radii) }
+	}
+	return options, passing, c.together(trials...)
 }
 
 func addUp(sums, point []float64, groups [][]int32) {
@@ -102,11 +123,11 @@ func (f *columnSums) radii() (radii []float64) {
 }
 
 // passing returns how many rows of the sample the sums let through on average, within those radii.
-func (f *columnSums) passing(radii []float64) float64 {
-	size, passed := kernel.Stride(len(f.groups)), 0
+func (f *columnSums) passing(groups [][]int32, radii []float64) float64 {
+	size, passed := kernel.Stride(len(groups)), 0
 	sums, bounds := make([]float64, f.rows*size), make([]float64, f.rows)
 	for row := range f.rows {
-		addUp(sums[row*size:], f.sample[row*f.stride:], f.groups)
+		addUp(sums[row*size:], f.sample[row*f.stride:], groups)
 	}
 	for i, radius := range radii {
 		f.kernels.Distances[kernel.L1](bounds, sums[i*trialSpacing(f.rows)*size:][:size], sums)

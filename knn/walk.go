@@ -13,17 +13,17 @@ import (
 type walker struct {
 	*verifier
 	sieve
-	places       []float64 // the queries' points in the tree
-	reaches      []float64 // their radii, as Gaps measures
-	stack        []int32   // for each level of the descent, the queries that are still near
-	gaps, bounds []float64
-	ids, sums    []int32
-	batch        *batch
-	held         int // hits, over the block's queries
-	guessing     bool
-	spare        []candidate
-	store        recorder
-	err          error
+	places    []float64 // the queries' points in the tree
+	reaches   []float64 // their radii, as Gaps measures
+	stack     []int32   // for each level of the descent, the queries that are still near
+	gaps      []float64
+	ids, sums []int32
+	batch     *batch
+	held      int // hits, over the block's queries
+	guessing  bool
+	spare     []candidate
+	store     recorder
+	err       error
 }
 
 const (
@@ -223,14 +223,12 @@ func (w *walker) nominate(q *query, passed []kernel.Scored, probe, from int) {
 		q.pending = w.appendCandidates(q.pending, passed, probe, first)
 		return
 	}
-	ids, bounds := resized(&w.ids, len(passed)), resized(&w.bounds, len(passed))
+	ids, own, before := resized(&w.ids, len(passed)), w.tree.ids[first:], len(q.pending)
 	for i, r := range passed {
-		ids[i] = w.tree.ids[first+r.Row]
+		ids[i] = own[r.Row]
 	}
-	w.tree.sketch.bounds(bounds, resized(&w.sums, len(ids)), w.rowsOf(ids), w.batch.places.sketch, q.row)
-	for i, bound := range bounds {
-		if bound *= shrink; bound <= q.radius {
-			q.pending = append(q.pending, newCandidate(bound, first+passed[i].Row))
-		}
+	q.pending = w.tree.sketch.screen(q.pending, resized(&w.sums, len(ids)), w.rowsOf(ids), w.batch.places.sketch, q.row, q.radius)
+	for i, c := range q.pending[before:] {
+		q.pending[before+i] = c.withID(first + passed[c.id()].Row)
 	}
 }

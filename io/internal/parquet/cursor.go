@@ -108,7 +108,9 @@ func (c *cursor) fill(ctx context.Context, total int, reuse bool) (*sink, error)
 		c.buffer = resize(c.buffer, total*c.width)
 		out.data = c.buffer
 	default:
-		out.data = bulk.Make[byte](total * c.width)
+		if out.data = bulk.Make[byte](total * c.width); len(c.pages.slots) > 1 { // else each thread has columns of its own
+			bulk.Touch(out.data)
+		}
 	}
 	for out.count < total {
 		for c.at == c.end {

@@ -24,7 +24,7 @@ type Grid struct {
 }
 
 // FullGrid is for filters that add up in 32 bits, which hold MaxCols columns.
-func FullGrid(offset uint8) Grid { return Grid{Largest: 127, LaneLength: 127 * 8, Offset: offset} }
+func FullGrid(offset uint8) Grid { return Grid{Largest: 127, LaneLength: math.Inf(1), Offset: offset} }
 
 // MaxCols is the widest point whose scores the filters hold exactly.
 const MaxCols = 1 << 16

@@ -32,6 +32,8 @@ func Stride(cols int) int { return (cols + 3) &^ 3 }
 type Set struct {
 	Name string
 	Grid Grid // the codes that Filter[L2] can take
+	// Speed is about how many times as fast as on 256-bit vectors Filter and Multiply are, for planning.
+	Speed float64
 
 	// These have the same bits as their Go twins, on which every answer depends.
 	Gather    func(points []float64, src *Source, rows []int32) bool
@@ -41,7 +43,8 @@ type Set struct {
 	// Gather accepts. It may scribble on out up to a multiple of 4. It is nil in a set where it would be no faster.
 	Measure [norms]func(out, query []float64, src *Source, rows []int32)
 
-	// These only feed bounds and orders, but have the same bits too.
+	// These only feed bounds and orders, but have the same bits too, except that what rounding lost
+	// may be added up in any order.
 	Gaps     [norms]func(out, low, high, points []float64, ids []int32)
 	Extend   func(low, high, sum, points []float64)
 	Round    func(codes []byte, out []Rounding, center, points []float64, ids []int32, grid *Grid)
@@ -70,6 +73,7 @@ func plain() *Set {
 	return &Set{
 		Name:      "go",
 		Grid:      FullGrid(0),
+		Speed:     1,
 		Gather:    gather,
 		Distances: [norms]func(out, query, points []float64){squaredDistances, sumDistances, maxDistances},
 		Gaps:      [norms]func(out, low, high, points []float64, ids []int32){L2.gaps, L1.gaps, LMax.gaps},

@@ -72,6 +72,14 @@ func same[T comparable](t trial, what string, got, want []T) {
 	}
 }
 
+// near allows for adding up one term for each column in another order.
+func (t trial) near(what string, got, want float64) {
+	t.Helper()
+	if !(math.Abs(got-want) <= float64(t.cols)*0x1p-53*want) {
+		t.Fatalf("%s: got %v, want %v", what, got, want)
+	}
+}
+
 func TestGather(t *testing.T) {
 	forEachTrial(t, func(t trial) {
 		const rows = 9
@@ -206,6 +214,10 @@ func TestRound(t *testing.T) {
 			gotOut, wantOut := dirty(t, count, Rounding{}), make([]Rounding, count)
 			t.set.Round(got, gotOut, center, points, ids, &t.set.Grid)
 			round(want, wantOut, center, points, ids, &t.set.Grid)
+			for i := range gotOut {
+				t.near("loss", gotOut[i].Lost, wantOut[i].Lost)
+				gotOut[i].Lost = wantOut[i].Lost
+			}
 			same(t, "roundings", gotOut, wantOut)
 			same(t, "codes", got, want)
 		}
@@ -215,7 +227,9 @@ func TestRound(t *testing.T) {
 			gotLost, wantLost := dirty(t, count, 7.0), make([]float64, count)
 			t.set.RoundBox[n](got, gotLost, low, high, points, ids, perStep)
 			n.roundBox(want, wantLost, low, high, points, ids, perStep)
-			same(t, "box losses", gotLost, wantLost)
+			for i := range gotLost {
+				t.near("box loss", gotLost[i], wantLost[i])
+			}
 			same(t, "box codes", got, want)
 		}
 	})

@@ -3038,6 +3038,162 @@ DATA one<>+16(SB)/8, $0x3ff0000000000000
 DATA one<>+24(SB)/8, $0x3ff0000000000000
 GLOBL one<>(SB), RODATA|NOPTR, $32
 
+// func roundAVX512(codes []byte, out []byte, center []float64, points []float64, ids []int32, grid *byte)
+// Requires: AVX, AVX512F, CMOV
+TEXT ·roundAVX512(SB), NOSPLIT, $0-128
+	MOVQ         center_len+56(FP), AX
+	SHLQ         $0x03, AX
+	MOVQ         $0x0000000f, CX
+	KMOVW        CX, K1
+	MOVQ         center_base+48(FP), CX
+	MOVQ         points_base+72(FP), DX
+	VBROADCASTSD noSign<>+0(SB), Z0
+	MOVQ         grid+120(FP), BX
+	MOVQ         ids_base+96(FP), SI
+	MOVQ         out_base+24(FP), DI
+	MOVQ         ids_len+104(FP), R8
+
+loop172:
+	CMPQ         R8, $0x01
+	JLT          skip173
+	MOVLQSX      (SI), R9
+	IMULQ        AX, R9
+	ADDQ         DX, R9
+	VBROADCASTSD smallestSpan<>+0(SB), Z1
+	XORL         R10, R10
+	LEAQ         -32(AX), R11
+
+vector174:
+	CMPQ    R10, R11
+	JGE     skip175
+	VMOVUPD (R9)(R10*1), Z2
+	VMOVUPD (CX)(R10*1), Z3
+	VSUBPD  Z3, Z2, Z2
+	VPANDQ  Z0, Z2, Z2
+	VMAXPD  Z2, Z1, Z1
+	ADDQ    $0x40, R10
+	JMP     vector174
+
+skip175:
+	JNE       skip176
+	VMOVUPD.Z (R9)(R10*1), K1, Z2
+	VMOVUPD.Z (CX)(R10*1), K1, Z3
+	VSUBPD    Z3, Z2, Z2
+	VPANDQ    Z0, Z2, Z2
+	VMAXPD    Z2, Z1, Z1
+	ADDQ      $0x20, R10
+
+skip176:
+	VEXTRACTF64X4 $0x01, Z1, Y2
+	VMAXPD        Y1, Y2, Y2
+	VPERMILPD     $0x05, Y2, Y1
+	VMAXPD        Y1, Y2, Y2
+	VEXTRACTF128  $0x01, Y2, X1
+	VMAXPD        X1, X2, X2
+	VDIVSD        (BX), X2, X2
+	VMOVSD        X2, (DI)
+	ADDQ          $0x04, SI
+	ADDQ          $0x18, DI
+	SUBQ          $0x01, R8
+	JMP           loop172
+
+skip173:
+	MOVQ         codes_base+0(FP), BX
+	VBROADCASTSD shifter<>+0(SB), Z0
+	MOVQ         ids_base+96(FP), SI
+	MOVQ         out_base+24(FP), DI
+	MOVQ         ids_len+104(FP), R8
+
+loop177:
+	CMPQ         R8, $0x01
+	JLT          skip178
+	MOVLQSX      (SI), R9
+	IMULQ        AX, R9
+	ADDQ         DX, R9
+	VBROADCASTSD one<>+0(SB), Z1
+	VPXORD       Z4, Z4, Z4
+	VPXORD       Z5, Z5, Z5
+	XORL         R10, R10
+	VDIVSD       (DI), X1, X1
+	VBROADCASTSD X1, Z1
+
+chunk179:
+	MOVQ    BX, R11
+	VPXORD  Z6, Z6, Z6
+	ADDQ    $0x04, BX
+	LEAQ    1024(R10), R12
+	CMPQ    AX, R12
+	CMOVQLT AX, R12
+	LEAQ    -32(R12), R12
+
+vector180:
+	CMPQ        R10, R12
+	JGE         skip181
+	VMOVUPD     (R9)(R10*1), Z2
+	VMOVUPD     (CX)(R10*1), Z3
+	VSUBPD      Z3, Z2, Z2
+	VMULPD      Z1, Z2, Z2
+	VADDPD      Z0, Z2, Z3
+	VSUBPD      Z0, Z3, Z7
+	VSUBPD      Z7, Z2, Z2
+	VPMOVQB     Z3, X3
+	VMOVQ       X3, (BX)
+	ADDQ        $0x08, BX
+	VADDPD      Z7, Z6, Z6
+	VFMADD231PD Z7, Z7, Z4
+	VFMADD231PD Z2, Z2, Z5
+	ADDQ        $0x40, R10
+	JMP         vector180
+
+skip181:
+	JNE         skip182
+	VMOVUPD.Z   (R9)(R10*1), K1, Z2
+	VMOVUPD.Z   (CX)(R10*1), K1, Z3
+	VSUBPD      Z3, Z2, Z2
+	VMULPD      Z1, Z2, Z2
+	VADDPD      Z0, Z2, Z3
+	VSUBPD      Z0, Z3, Z7
+	VSUBPD      Z7, Z2, Z2
+	VPMOVQB     Z3, X3
+	VMOVD       X3, (BX)
+	ADDQ        $0x04, BX
+	VADDPD      Z7, Z6, Z6
+	VFMADD231PD Z7, Z7, Z4
+	VFMADD231PD Z2, Z2, Z5
+	ADDQ        $0x20, R10
+
+skip182:
+	VEXTRACTF64X4 $0x01, Z6, Y2
+	VADDPD        Y6, Y2, Y2
+	VCVTPD2DQY    Y2, X2
+	VPHADDD       X2, X2, X2
+	VPACKSSDW     X2, X2, X2
+	VMOVD         X2, (R11)
+	CMPQ          R10, AX
+	JLT           chunk179
+	VEXTRACTF64X4 $0x01, Z4, Y1
+	VADDPD        Y4, Y1, Y1
+	VPERMILPD     $0x05, Y1, Y2
+	VADDPD        Y2, Y1, Y1
+	VEXTRACTF128  $0x01, Y1, X2
+	VADDPD        X2, X1, X1
+	VMOVSD        X1, 8(DI)
+	VEXTRACTF64X4 $0x01, Z5, Y1
+	VADDPD        Y5, Y1, Y1
+	VPERMILPD     $0x05, Y1, Y2
+	VADDPD        Y2, Y1, Y1
+	VEXTRACTF128  $0x01, Y1, X2
+	VADDPD        X2, X1, X1
+	VMOVSD        X1, 16(DI)
+	ADDQ          $0x04, SI
+	ADDQ          $0x18, DI
+	SUBQ          $0x01, R8
+	JMP           loop177
+
+skip178:
+	VZEROUPPER
+	RET
+
 // func markAVX2(hits []byte, every int, limit float32) int
 // Requires: AVX, AVX2, POPCNT, SSE
 TEXT ·markAVX2(SB), NOSPLIT, $0-48
@@ -3051,7 +3207,7 @@ TEXT ·markAVX2(SB), NOSPLIT, $0-48
 	MOVSS        limit+32(FP), X0
 	VBROADCASTSS X0, Y0
 
-hit172:
+hit183:
 	VMOVDQU   (AX), Y1
 	VMOVDQU   32(AX), Y2
 	VCMPPS    $0x02, Y0, Y1, Y1
@@ -3065,7 +3221,7 @@ hit172:
 	ADDQ      SI, BX
 	ADDQ      CX, AX
 	CMPQ      AX, DX
-	JCS       hit172
+	JCS       hit183
 	MOVQ      BX, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -3083,7 +3239,7 @@ TEXT ·listAVX2(SB), NOSPLIT, $0-40
 	IMUL3Q  $0x48, SI, SI
 	ADDQ    DX, SI
 
-hit173:
+hit184:
 	MOVWQZX      68(DX), DI
 	MOVLQSX      196608(AX)(DI*4), R8
 	IMUL3Q       $0x00008000, DI, R9
@@ -3114,7 +3270,7 @@ hit173:
 	MOVL         R8, 196608(AX)(DI*4)
 	ADDQ         BX, DX
 	CMPQ         DX, SI
-	JCS          hit173
+	JCS          hit184
 	VZEROUPPER
 	RET
 
@@ -3400,20 +3556,20 @@ TEXT ·cutoffAVX2(SB), NOSPLIT, $128-44
 	VMOVDQU infinity<>+0(SB), Y2
 	VMOVDQU infinity<>+0(SB), Y3
 
-hits174:
+hits185:
 	VMINPS (AX), Y0, Y0
 	VMINPS 32(AX), Y1, Y1
 	ADDQ   CX, AX
 	CMPQ   AX, DX
-	JCC    done175
+	JCC    done186
 	VMINPS (AX), Y2, Y2
 	VMINPS 32(AX), Y3, Y3
 	ADDQ   CX, AX
 	CMPQ   AX, DX
-	JCC    done175
-	JMP    hits174
+	JCC    done186
+	JMP    hits185
 
-done175:
+done186:
 	VMOVUPS Y0, (SP)
 	VMOVUPS Y1, 32(SP)
 	VMOVUPS Y2, 64(SP)
@@ -3425,9 +3581,9 @@ done175:
 	VPXOR   Y6, Y6, Y6
 	VPXOR   Y7, Y7, Y7
 
-loop176:
+loop187:
 	CMPQ         CX, $0x01
-	JLT          skip177
+	JLT          skip188
 	VPBROADCASTD (AX), Y8
 	VCMPPS       $0x01, Y0, Y8, Y9
 	VPSUBD       Y9, Y4, Y4
@@ -3439,9 +3595,9 @@ loop176:
 	VPSUBD       Y9, Y7, Y7
 	ADDQ         $0x04, AX
 	SUBQ         $0x01, CX
-	JMP          loop176
+	JMP          loop187
 
-skip177:
+skip188:
 	VMOVDQU      minusInfinity<>+0(SB), Y9
 	MOVQ         k+32(FP), AX
 	VMOVQ        AX, X8
@@ -3503,9 +3659,9 @@ TEXT ·rankAVX2(SB), NOSPLIT, $0-24
 	VPXOR   Y6, Y6, Y6
 	VPXOR   Y7, Y7, Y7
 
-loop178:
+loop189:
 	CMPQ         DX, $0x01
-	JLT          skip179
+	JLT          skip190
 	VPBROADCASTD (CX), Y8
 	VPCMPGTD     Y8, Y0, Y9
 	VPSUBD       Y9, Y4, Y4
@@ -3517,9 +3673,9 @@ loop178:
 	VPSUBD       Y9, Y7, Y7
 	ADDQ         $0x04, CX
 	SUBQ         $0x01, DX
-	JMP          loop178
+	JMP          loop189
 
-skip179:
+skip190:
 	VMOVDQU Y4, (AX)
 	VMOVDQU Y5, 32(AX)
 	VMOVDQU Y6, 64(AX)
@@ -3538,9 +3694,9 @@ TEXT ·dotsAVX2(SB), NOSPLIT, $0-96
 	MOVQ  ids_len+80(FP), DI
 	VPXOR Y0, Y0, Y0
 
-loop180:
+loop191:
 	CMPQ    DI, $0x04
-	JLT     skip181
+	JLT     skip192
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -3559,7 +3715,7 @@ loop180:
 	VMOVAPS Y0, Y4
 	XORL    R12, R12
 
-vector182:
+vector193:
 	VMOVUPS      (CX)(R12*1), Y5
 	VPABSB       Y5, Y6
 	VMOVDQU      (R8)(R12*1), Y7
@@ -3584,7 +3740,7 @@ vector182:
 	VPADDD       Y7, Y4, Y4
 	ADDQ         $0x20, R12
 	CMPQ         R12, SI
-	JLT          vector182
+	JLT          vector193
 	VPHADDD      Y2, Y1, Y1
 	VPHADDD      Y4, Y3, Y3
 	VPHADDD      Y3, Y1, Y1
@@ -3594,12 +3750,12 @@ vector182:
 	ADDQ         $0x10, AX
 	ADDQ         $0x10, BX
 	SUBQ         $0x04, DI
-	JMP          loop180
+	JMP          loop191
 
-skip181:
-loop183:
+skip192:
+loop194:
 	CMPQ    DI, $0x01
-	JLT     skip184
+	JLT     skip195
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -3609,7 +3765,7 @@ loop183:
 	VMOVAPS Y0, Y4
 	XORL    R9, R9
 
-vector185:
+vector196:
 	VMOVUPS      (CX)(R9*1), Y5
 	VPABSB       Y5, Y6
 	VMOVDQU      (R8)(R9*1), Y7
@@ -3619,7 +3775,7 @@ vector185:
 	VPADDD       Y7, Y1, Y1
 	ADDQ         $0x20, R9
 	CMPQ         R9, SI
-	JLT          vector185
+	JLT          vector196
 	VPHADDD      Y2, Y1, Y1
 	VPHADDD      Y4, Y3, Y3
 	VPHADDD      Y3, Y1, Y1
@@ -3629,9 +3785,9 @@ vector185:
 	ADDQ         $0x04, AX
 	ADDQ         $0x04, BX
 	SUBQ         $0x01, DI
-	JMP          loop183
+	JMP          loop194
 
-skip184:
+skip195:
 	VZEROUPPER
 	RET
 
@@ -3656,9 +3812,9 @@ TEXT ·differencesAVX2(SB), NOSPLIT, $0-96
 	MOVQ  ids_len+80(FP), DI
 	VPXOR Y0, Y0, Y0
 
-loop186:
+loop197:
 	CMPQ    DI, $0x04
-	JLT     skip187
+	JLT     skip198
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -3677,7 +3833,7 @@ loop186:
 	VMOVAPS Y0, Y4
 	XORL    R12, R12
 
-vector188:
+vector199:
 	VMOVUPS      (CX)(R12*1), Y5
 	VPSADBW      (R8)(R12*1), Y5, Y6
 	VPADDD       Y6, Y1, Y1
@@ -3689,7 +3845,7 @@ vector188:
 	VPADDD       Y5, Y4, Y4
 	ADDQ         $0x20, R12
 	CMPQ         R12, SI
-	JLT          vector188
+	JLT          vector199
 	VPHADDD      Y2, Y1, Y1
 	VPHADDD      Y4, Y3, Y3
 	VPHADDD      Y3, Y1, Y1
@@ -3699,12 +3855,12 @@ vector188:
 	ADDQ         $0x10, AX
 	ADDQ         $0x10, BX
 	SUBQ         $0x04, DI
-	JMP          loop186
+	JMP          loop197
 
-skip187:
-loop189:
+skip198:
+loop200:
 	CMPQ    DI, $0x01
-	JLT     skip190
+	JLT     skip201
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -3714,13 +3870,13 @@ loop189:
 	VMOVAPS Y0, Y4
 	XORL    R9, R9
 
-vector191:
+vector202:
 	VMOVUPS      (CX)(R9*1), Y5
 	VPSADBW      (R8)(R9*1), Y5, Y5
 	VPADDD       Y5, Y1, Y1
 	ADDQ         $0x20, R9
 	CMPQ         R9, SI
-	JLT          vector191
+	JLT          vector202
 	VPHADDD      Y2, Y1, Y1
 	VPHADDD      Y4, Y3, Y3
 	VPHADDD      Y3, Y1, Y1
@@ -3730,9 +3886,9 @@ vector191:
 	ADDQ         $0x04, AX
 	ADDQ         $0x04, BX
 	SUBQ         $0x01, DI
-	JMP          loop189
+	JMP          loop200
 
-skip190:
+skip201:
 	VZEROUPPER
 	RET
 
@@ -3754,7 +3910,7 @@ TEXT ·filterDotAVX2(SB), $408-112
 	LEAQ (BX)(SI*4), BX
 	MOVQ probes_len+80(FP), SI
 	CMPQ SI, $0x06
-	JNE  skip193
+	JNE  skip204
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -3762,11 +3918,11 @@ TEXT ·filterDotAVX2(SB), $408-112
 	LEAQ (R9)(BX*1), R10
 	LEAQ (R10)(BX*1), BX
 
-panel194:
+panel205:
 	XORL R11, R11
 	MOVQ 16(SP), R12
 
-chunk195:
+chunk206:
 	VMOVDQU      minusOffset<>+0(SB), Y11
 	VPBROADCASTD (SI)(R11*1), Y0
 	VPMULLW      Y11, Y0, Y0
@@ -3793,7 +3949,7 @@ chunk195:
 	SUBQ         R13, R12
 	ADDQ         R11, R13
 
-step196:
+step207:
 	VMOVDQU      (CX), Y12
 	VMOVDQU      32(CX), Y13
 	VPBROADCASTD (SI)(R11*1), Y14
@@ -3829,7 +3985,7 @@ step196:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step196
+	JLT          step207
 	VMOVDQU      ones<>+0(SB), Y12
 	VPMADDWD     Y12, Y0, Y0
 	VPMADDWD     Y12, Y1, Y1
@@ -3844,7 +4000,7 @@ step196:
 	VPMADDWD     Y12, Y10, Y10
 	VPMADDWD     Y12, Y11, Y11
 	CMPQ         R11, $0x00000084
-	JLE          skip197
+	JLE          skip208
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -3858,9 +4014,9 @@ step196:
 	VPADDD       344(SP), Y10, Y10
 	VPADDD       376(SP), Y11, Y11
 
-skip197:
+skip208:
 	TESTQ   R12, R12
-	JZ      skip198
+	JZ      skip209
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -3874,9 +4030,9 @@ skip197:
 	VMOVDQU Y10, 344(SP)
 	VMOVDQU Y11, 376(SP)
 
-skip198:
+skip209:
 	TESTQ        R12, R12
-	JNZ          chunk195
+	JNZ          chunk206
 	VBROADCASTSS (DX), Y12
 	VBROADCASTSS 4(DX), Y13
 	VCVTDQ2PS    Y0, Y0
@@ -3954,7 +4110,7 @@ skip198:
 	VPAND        Y13, Y12, Y12
 	VMOVMSKPS    Y12, R11
 	CMPL         R11, $0x000000ff
-	JEQ          skip199
+	JEQ          skip210
 	VBROADCASTSS 8(DX), Y12
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -4052,27 +4208,27 @@ skip198:
 	TESTL        R11, R11
 	CMOVQNE      R12, AX
 
-skip199:
+skip210:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel194
-	JMP  done192
+	JCS  panel205
+	JMP  done203
 
-skip193:
+skip204:
 	CMPQ SI, $0x05
-	JNE  skip200
+	JNE  skip211
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
 	LEAQ (R8)(BX*1), R9
 	LEAQ (R9)(BX*1), BX
 
-panel201:
+panel212:
 	XORL R10, R10
 	MOVQ 16(SP), R11
 
-chunk202:
+chunk213:
 	VMOVDQU      minusOffset<>+0(SB), Y9
 	VPBROADCASTD (SI)(R10*1), Y0
 	VPMULLW      Y9, Y0, Y0
@@ -4096,7 +4252,7 @@ chunk202:
 	SUBQ         R12, R11
 	ADDQ         R10, R12
 
-step203:
+step214:
 	VMOVDQU      (CX), Y10
 	VMOVDQU      32(CX), Y11
 	VPBROADCASTD (SI)(R10*1), Y12
@@ -4127,7 +4283,7 @@ step203:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step203
+	JLT          step214
 	VMOVDQU      ones<>+0(SB), Y10
 	VPMADDWD     Y10, Y0, Y0
 	VPMADDWD     Y10, Y1, Y1
@@ -4140,7 +4296,7 @@ step203:
 	VPMADDWD     Y10, Y8, Y8
 	VPMADDWD     Y10, Y9, Y9
 	CMPQ         R10, $0x00000084
-	JLE          skip204
+	JLE          skip215
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -4152,9 +4308,9 @@ step203:
 	VPADDD       280(SP), Y8, Y8
 	VPADDD       312(SP), Y9, Y9
 
-skip204:
+skip215:
 	TESTQ   R11, R11
-	JZ      skip205
+	JZ      skip216
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -4166,9 +4322,9 @@ skip204:
 	VMOVDQU Y8, 280(SP)
 	VMOVDQU Y9, 312(SP)
 
-skip205:
+skip216:
 	TESTQ        R11, R11
-	JNZ          chunk202
+	JNZ          chunk213
 	VBROADCASTSS (DX), Y10
 	VBROADCASTSS 4(DX), Y11
 	VCVTDQ2PS    Y0, Y0
@@ -4234,7 +4390,7 @@ skip205:
 	VPAND        Y11, Y10, Y10
 	VMOVMSKPS    Y10, R10
 	CMPL         R10, $0x000000ff
-	JEQ          skip206
+	JEQ          skip217
 	VBROADCASTSS 8(DX), Y10
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -4316,26 +4472,26 @@ skip205:
 	TESTL        R10, R10
 	CMOVQNE      R11, AX
 
-skip206:
+skip217:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel201
-	JMP  done192
+	JCS  panel212
+	JMP  done203
 
-skip200:
+skip211:
 	CMPQ SI, $0x04
-	JNE  skip207
+	JNE  skip218
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
 	LEAQ (R8)(BX*1), BX
 
-panel208:
+panel219:
 	XORL R9, R9
 	MOVQ 16(SP), R10
 
-chunk209:
+chunk220:
 	VMOVDQU      minusOffset<>+0(SB), Y7
 	VPBROADCASTD (SI)(R9*1), Y0
 	VPMULLW      Y7, Y0, Y0
@@ -4356,7 +4512,7 @@ chunk209:
 	SUBQ         R11, R10
 	ADDQ         R9, R11
 
-step210:
+step221:
 	VMOVDQU      (CX), Y8
 	VMOVDQU      32(CX), Y9
 	VPBROADCASTD (SI)(R9*1), Y10
@@ -4382,7 +4538,7 @@ step210:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step210
+	JLT          step221
 	VMOVDQU      ones<>+0(SB), Y8
 	VPMADDWD     Y8, Y0, Y0
 	VPMADDWD     Y8, Y1, Y1
@@ -4393,7 +4549,7 @@ step210:
 	VPMADDWD     Y8, Y6, Y6
 	VPMADDWD     Y8, Y7, Y7
 	CMPQ         R9, $0x00000084
-	JLE          skip211
+	JLE          skip222
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -4403,9 +4559,9 @@ step210:
 	VPADDD       216(SP), Y6, Y6
 	VPADDD       248(SP), Y7, Y7
 
-skip211:
+skip222:
 	TESTQ   R10, R10
-	JZ      skip212
+	JZ      skip223
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -4415,9 +4571,9 @@ skip211:
 	VMOVDQU Y6, 216(SP)
 	VMOVDQU Y7, 248(SP)
 
-skip212:
+skip223:
 	TESTQ        R10, R10
-	JNZ          chunk209
+	JNZ          chunk220
 	VBROADCASTSS (DX), Y8
 	VBROADCASTSS 4(DX), Y9
 	VCVTDQ2PS    Y0, Y0
@@ -4471,7 +4627,7 @@ skip212:
 	VPAND        Y9, Y8, Y8
 	VMOVMSKPS    Y8, R9
 	CMPL         R9, $0x000000ff
-	JEQ          skip213
+	JEQ          skip224
 	VBROADCASTSS 8(DX), Y8
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -4537,25 +4693,25 @@ skip212:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-skip213:
+skip224:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel208
-	JMP  done192
+	JCS  panel219
+	JMP  done203
 
-skip207:
+skip218:
 	CMPQ SI, $0x03
-	JNE  skip214
+	JNE  skip225
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), BX
 
-panel215:
+panel226:
 	XORL R8, R8
 	MOVQ 16(SP), R9
 
-chunk216:
+chunk227:
 	VMOVDQU      minusOffset<>+0(SB), Y5
 	VPBROADCASTD (SI)(R8*1), Y0
 	VPMULLW      Y5, Y0, Y0
@@ -4573,7 +4729,7 @@ chunk216:
 	SUBQ         R10, R9
 	ADDQ         R8, R10
 
-step217:
+step228:
 	VMOVDQU      (CX), Y6
 	VMOVDQU      32(CX), Y7
 	VPBROADCASTD (SI)(R8*1), Y8
@@ -4594,7 +4750,7 @@ step217:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step217
+	JLT          step228
 	VMOVDQU      ones<>+0(SB), Y6
 	VPMADDWD     Y6, Y0, Y0
 	VPMADDWD     Y6, Y1, Y1
@@ -4603,7 +4759,7 @@ step217:
 	VPMADDWD     Y6, Y4, Y4
 	VPMADDWD     Y6, Y5, Y5
 	CMPQ         R8, $0x00000084
-	JLE          skip218
+	JLE          skip229
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -4611,9 +4767,9 @@ step217:
 	VPADDD       152(SP), Y4, Y4
 	VPADDD       184(SP), Y5, Y5
 
-skip218:
+skip229:
 	TESTQ   R9, R9
-	JZ      skip219
+	JZ      skip230
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -4621,9 +4777,9 @@ skip218:
 	VMOVDQU Y4, 152(SP)
 	VMOVDQU Y5, 184(SP)
 
-skip219:
+skip230:
 	TESTQ        R9, R9
-	JNZ          chunk216
+	JNZ          chunk227
 	VBROADCASTSS (DX), Y6
 	VBROADCASTSS 4(DX), Y7
 	VCVTDQ2PS    Y0, Y0
@@ -4665,7 +4821,7 @@ skip219:
 	VPAND        Y7, Y6, Y6
 	VMOVMSKPS    Y6, R8
 	CMPL         R8, $0x000000ff
-	JEQ          skip220
+	JEQ          skip231
 	VBROADCASTSS 8(DX), Y6
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -4715,24 +4871,24 @@ skip219:
 	TESTL        R8, R8
 	CMOVQNE      R9, AX
 
-skip220:
+skip231:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel215
-	JMP  done192
+	JCS  panel226
+	JMP  done203
 
-skip214:
+skip225:
 	CMPQ SI, $0x02
-	JNE  skip221
+	JNE  skip232
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), BX
 
-panel222:
+panel233:
 	XORL DI, DI
 	MOVQ 16(SP), R8
 
-chunk223:
+chunk234:
 	VMOVDQU      minusOffset<>+0(SB), Y3
 	VPBROADCASTD (SI)(DI*1), Y0
 	VPMULLW      Y3, Y0, Y0
@@ -4747,7 +4903,7 @@ chunk223:
 	SUBQ         R9, R8
 	ADDQ         DI, R9
 
-step224:
+step235:
 	VMOVDQU      (CX), Y4
 	VMOVDQU      32(CX), Y5
 	VPBROADCASTD (SI)(DI*1), Y6
@@ -4763,30 +4919,30 @@ step224:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step224
+	JLT          step235
 	VMOVDQU      ones<>+0(SB), Y4
 	VPMADDWD     Y4, Y0, Y0
 	VPMADDWD     Y4, Y1, Y1
 	VPMADDWD     Y4, Y2, Y2
 	VPMADDWD     Y4, Y3, Y3
 	CMPQ         DI, $0x00000084
-	JLE          skip225
+	JLE          skip236
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
 	VPADDD       120(SP), Y3, Y3
 
-skip225:
+skip236:
 	TESTQ   R8, R8
-	JZ      skip226
+	JZ      skip237
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
 	VMOVDQU Y3, 120(SP)
 
-skip226:
+skip237:
 	TESTQ        R8, R8
-	JNZ          chunk223
+	JNZ          chunk234
 	VBROADCASTSS (DX), Y4
 	VBROADCASTSS 4(DX), Y5
 	VCVTDQ2PS    Y0, Y0
@@ -4816,7 +4972,7 @@ skip226:
 	VPAND        Y5, Y4, Y4
 	VMOVMSKPS    Y4, DI
 	CMPL         DI, $0x000000ff
-	JEQ          skip227
+	JEQ          skip238
 	VBROADCASTSS 8(DX), Y4
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -4850,23 +5006,23 @@ skip226:
 	TESTL        DI, DI
 	CMOVQNE      R8, AX
 
-skip227:
+skip238:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel222
-	JMP  done192
+	JCS  panel233
+	JMP  done203
 
-skip221:
+skip232:
 	CMPQ SI, $0x01
-	JNE  skip228
+	JNE  skip239
 	MOVQ codes_base+48(FP), BX
 
-panel229:
+panel240:
 	XORL SI, SI
 	MOVQ 16(SP), DI
 
-chunk230:
+chunk241:
 	VMOVDQU      minusOffset<>+0(SB), Y1
 	VPBROADCASTD (BX)(SI*1), Y0
 	VPMULLW      Y1, Y0, Y0
@@ -4878,7 +5034,7 @@ chunk230:
 	SUBQ         R8, DI
 	ADDQ         SI, R8
 
-step231:
+step242:
 	VMOVDQU      (CX), Y2
 	VMOVDQU      32(CX), Y3
 	VPBROADCASTD (BX)(SI*1), Y4
@@ -4889,24 +5045,24 @@ step231:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, SI
 	CMPQ         SI, R8
-	JLT          step231
+	JLT          step242
 	VMOVDQU      ones<>+0(SB), Y2
 	VPMADDWD     Y2, Y0, Y0
 	VPMADDWD     Y2, Y1, Y1
 	CMPQ         SI, $0x00000084
-	JLE          skip232
+	JLE          skip243
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 
-skip232:
+skip243:
 	TESTQ   DI, DI
-	JZ      skip233
+	JZ      skip244
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 
-skip233:
+skip244:
 	TESTQ        DI, DI
-	JNZ          chunk230
+	JNZ          chunk241
 	VBROADCASTSS (DX), Y2
 	VBROADCASTSS 4(DX), Y3
 	VCVTDQ2PS    Y0, Y0
@@ -4924,7 +5080,7 @@ skip233:
 	VSUBPS       Y2, Y3, Y2
 	VMOVMSKPS    Y2, SI
 	CMPL         SI, $0x000000ff
-	JEQ          skip234
+	JEQ          skip245
 	VBROADCASTSS 8(DX), Y2
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -4942,15 +5098,15 @@ skip233:
 	TESTL        SI, SI
 	CMOVQNE      DI, AX
 
-skip234:
+skip245:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel229
-	JMP  done192
+	JCS  panel240
+	JMP  done203
 
-skip228:
-done192:
+skip239:
+done203:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -4987,7 +5143,7 @@ TEXT ·filterDotVNNI(SB), $408-112
 	LEAQ         (BX)(SI*4), BX
 	MOVQ         probes_len+80(FP), SI
 	CMPQ         SI, $0x06
-	JNE          skip236
+	JNE          skip247
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -5002,72 +5158,72 @@ TEXT ·filterDotVNNI(SB), $408-112
 	VPXORD       Z1, Z1, Z1
 	XORL         R12, R12
 
-header237:
+header248:
 	VPBROADCASTD (SI)(R12*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header237
+	JLT          header248
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R12, R12
 
-header238:
+header249:
 	VPBROADCASTD (DI)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header238
+	JLT          header249
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R12, R12
 
-header239:
+header250:
 	VPBROADCASTD (R8)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header239
+	JLT          header250
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R12, R12
 
-header240:
+header251:
 	VPBROADCASTD (R9)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header240
+	JLT          header251
 	VMOVD        X5, 36(SP)
 	VPXORD       Z6, Z6, Z6
 	XORL         R12, R12
 
-header241:
+header252:
 	VPBROADCASTD (R10)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z6
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header241
+	JLT          header252
 	VMOVD        X6, 40(SP)
 	VPXORD       Z7, Z7, Z7
 	XORL         R12, R12
 
-header242:
+header253:
 	VPBROADCASTD (BX)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z7
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header242
+	JLT          header253
 	VMOVD        X7, 44(SP)
 	MOVQ         16(SP), R11
 	ADDQ         $0x08, R11
 	SHLQ         $0x04, R11
 
-panels243:
+panels254:
 	IMUL3Q       $0x03, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip244
+	JHI          skip255
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -5089,7 +5245,7 @@ panels243:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk245:
+chunk256:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -5097,7 +5253,7 @@ chunk245:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step246:
+step257:
 	VMOVDQU32      (CX), Z18
 	VMOVDQU32      (CX)(R11*1), Z19
 	VMOVDQU32      (CX)(R11*2), Z20
@@ -5128,9 +5284,9 @@ step246:
 	ADDQ           $0x40, CX
 	ADDQ           $0x04, R12
 	CMPQ           R12, R14
-	JLT            step246
+	JLT            step257
 	TESTQ          R13, R13
-	JNZ            chunk245
+	JNZ            chunk256
 	VMOVDQU32      (CX), Z18
 	VMOVDQU32      64(CX), Z19
 	VMOVDQU32      (CX)(R11*1), Z20
@@ -5244,7 +5400,7 @@ step246:
 	VPANDD         Z21, Z18, Z18
 	VPTESTNMD.BCST sign<>+0(SB), Z19, K1
 	KORTESTW       K1, K1
-	JZ             skip247
+	JZ             skip258
 	VMOVUPS        Z0, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
 	KMOVW          K1, R12
@@ -5306,10 +5462,10 @@ step246:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-skip247:
+skip258:
 	VPTESTNMD.BCST sign<>+0(SB), Z20, K1
 	KORTESTW       K1, K1
-	JZ             skip248
+	JZ             skip259
 	VMOVUPS        Z1, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
 	KMOVW          K1, R12
@@ -5377,10 +5533,10 @@ skip247:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-skip248:
+skip259:
 	VPTESTNMD.BCST sign<>+0(SB), Z18, K1
 	KORTESTW       K1, K1
-	JZ             skip249
+	JZ             skip260
 	VMOVUPS        Z2, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z2, K1
 	KMOVW          K1, R12
@@ -5448,17 +5604,17 @@ skip248:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-skip249:
+skip260:
 	LEAQ 128(CX)(R11*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels243
+	JMP  panels254
 
-skip244:
-panels250:
+skip255:
+panels261:
 	IMUL3Q       $0x02, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip251
+	JHI          skip262
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -5474,7 +5630,7 @@ panels250:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk252:
+chunk263:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -5482,7 +5638,7 @@ chunk252:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step253:
+step264:
 	VMOVDQU32      (CX), Z12
 	VMOVDQU32      (CX)(R11*1), Z13
 	VPBROADCASTD   (SI)(R12*1), Z14
@@ -5506,9 +5662,9 @@ step253:
 	ADDQ           $0x40, CX
 	ADDQ           $0x04, R12
 	CMPQ           R12, R14
-	JLT            step253
+	JLT            step264
 	TESTQ          R13, R13
-	JNZ            chunk252
+	JNZ            chunk263
 	VMOVDQU32      (CX), Z12
 	VMOVDQU32      64(CX), Z13
 	VMOVDQU32      (CX)(R11*1), Z14
@@ -5591,7 +5747,7 @@ step253:
 	VPANDD         Z14, Z12, Z12
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KORTESTW       K1, K1
-	JZ             skip254
+	JZ             skip265
 	VMOVUPS        Z0, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
 	KMOVW          K1, R12
@@ -5653,10 +5809,10 @@ step253:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-skip254:
+skip265:
 	VPTESTNMD.BCST sign<>+0(SB), Z12, K1
 	KORTESTW       K1, K1
-	JZ             skip255
+	JZ             skip266
 	VMOVUPS        Z1, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
 	KMOVW          K1, R12
@@ -5724,17 +5880,17 @@ skip254:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-skip255:
+skip266:
 	LEAQ 128(CX)(R11*1), CX
 	ADDQ $0x02, (SP)
-	JMP  panels250
+	JMP  panels261
 
-skip251:
-panels256:
+skip262:
+panels267:
 	IMUL3Q       $0x01, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip257
+	JHI          skip268
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -5744,7 +5900,7 @@ panels256:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk258:
+chunk269:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -5752,7 +5908,7 @@ chunk258:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step259:
+step270:
 	VMOVDQU32      (CX), Z6
 	VPBROADCASTD   (SI)(R12*1), Z7
 	VPDPBUSD       Z7, Z6, Z0
@@ -5769,9 +5925,9 @@ step259:
 	ADDQ           $0x40, CX
 	ADDQ           $0x04, R12
 	CMPQ           R12, R14
-	JLT            step259
+	JLT            step270
 	TESTQ          R13, R13
-	JNZ            chunk258
+	JNZ            chunk269
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VPBROADCASTD   (DX), Z8
@@ -5823,7 +5979,7 @@ step259:
 	VPANDD         Z7, Z6, Z6
 	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
 	KORTESTW       K1, K1
-	JZ             skip260
+	JZ             skip271
 	VMOVUPS        Z0, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
 	KMOVW          K1, R12
@@ -5885,17 +6041,17 @@ step259:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-skip260:
+skip271:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels256
+	JMP  panels267
 
-skip257:
-	JMP done235
+skip268:
+	JMP done246
 
-skip236:
+skip247:
 	CMPQ         SI, $0x05
-	JNE          skip261
+	JNE          skip272
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -5909,62 +6065,62 @@ skip236:
 	VPXORD       Z1, Z1, Z1
 	XORL         R11, R11
 
-header262:
+header273:
 	VPBROADCASTD (SI)(R11*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header262
+	JLT          header273
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R11, R11
 
-header263:
+header274:
 	VPBROADCASTD (DI)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header263
+	JLT          header274
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R11, R11
 
-header264:
+header275:
 	VPBROADCASTD (R8)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header264
+	JLT          header275
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R11, R11
 
-header265:
+header276:
 	VPBROADCASTD (R9)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header265
+	JLT          header276
 	VMOVD        X5, 36(SP)
 	VPXORD       Z6, Z6, Z6
 	XORL         R11, R11
 
-header266:
+header277:
 	VPBROADCASTD (BX)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z6
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header266
+	JLT          header277
 	VMOVD        X6, 40(SP)
 	MOVQ         16(SP), R10
 	ADDQ         $0x08, R10
 	SHLQ         $0x04, R10
 
-panels267:
+panels278:
 	IMUL3Q       $0x03, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip268
+	JHI          skip279
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -5983,7 +6139,7 @@ panels267:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk269:
+chunk280:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -5991,7 +6147,7 @@ chunk269:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step270:
+step281:
 	VMOVDQU32      (CX), Z15
 	VMOVDQU32      (CX)(R10*1), Z16
 	VMOVDQU32      (CX)(R10*2), Z17
@@ -6018,9 +6174,9 @@ step270:
 	ADDQ           $0x40, CX
 	ADDQ           $0x04, R11
 	CMPQ           R11, R13
-	JLT            step270
+	JLT            step281
 	TESTQ          R12, R12
-	JNZ            chunk269
+	JNZ            chunk280
 	VMOVDQU32      (CX), Z15
 	VMOVDQU32      64(CX), Z16
 	VMOVDQU32      (CX)(R10*1), Z17
@@ -6116,7 +6272,7 @@ step270:
 	VPANDD         Z18, Z15, Z15
 	VPTESTNMD.BCST sign<>+0(SB), Z16, K1
 	KORTESTW       K1, K1
-	JZ             skip271
+	JZ             skip282
 	VMOVUPS        Z0, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
 	KMOVW          K1, R11
@@ -6168,10 +6324,10 @@ step270:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-skip271:
+skip282:
 	VPTESTNMD.BCST sign<>+0(SB), Z17, K1
 	KORTESTW       K1, K1
-	JZ             skip272
+	JZ             skip283
 	VMOVUPS        Z1, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
 	KMOVW          K1, R11
@@ -6228,10 +6384,10 @@ skip271:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-skip272:
+skip283:
 	VPTESTNMD.BCST sign<>+0(SB), Z15, K1
 	KORTESTW       K1, K1
-	JZ             skip273
+	JZ             skip284
 	VMOVUPS        Z2, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z2, K1
 	KMOVW          K1, R11
@@ -6288,17 +6444,17 @@ skip272:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-skip273:
+skip284:
 	LEAQ 128(CX)(R10*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels267
+	JMP  panels278
 
-skip268:
-panels274:
+skip279:
+panels285:
 	IMUL3Q       $0x02, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip275
+	JHI          skip286
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -6312,7 +6468,7 @@ panels274:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk276:
+chunk287:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -6320,7 +6476,7 @@ chunk276:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step277:
+step288:
 	VMOVDQU32      (CX), Z10
 	VMOVDQU32      (CX)(R10*1), Z11
 	VPBROADCASTD   (SI)(R11*1), Z12
@@ -6341,9 +6497,9 @@ step277:
 	ADDQ           $0x40, CX
 	ADDQ           $0x04, R11
 	CMPQ           R11, R13
-	JLT            step277
+	JLT            step288
 	TESTQ          R12, R12
-	JNZ            chunk276
+	JNZ            chunk287
 	VMOVDQU32      (CX), Z10
 	VMOVDQU32      64(CX), Z11
 	VMOVDQU32      (CX)(R10*1), Z12
@@ -6413,7 +6569,7 @@ step277:
 	VPANDD         Z12, Z10, Z10
 	VPTESTNMD.BCST sign<>+0(SB), Z11, K1
 	KORTESTW       K1, K1
-	JZ             skip278
+	JZ             skip289
 	VMOVUPS        Z0, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
 	KMOVW          K1, R11
@@ -6465,10 +6621,10 @@ step277:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-skip278:
+skip289:
 	VPTESTNMD.BCST sign<>+0(SB), Z10, K1
 	KORTESTW       K1, K1
-	JZ             skip279
+	JZ             skip290
 	VMOVUPS        Z1, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
 	KMOVW          K1, R11
@@ -6525,17 +6681,17 @@ skip278:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-skip279:
+skip290:
 	LEAQ 128(CX)(R10*1), CX
 	ADDQ $0x02, (SP)
-	JMP  panels274
+	JMP  panels285
 
-skip275:
-panels280:
+skip286:
+panels291:
 	IMUL3Q       $0x01, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip281
+	JHI          skip292
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -6544,7 +6700,7 @@ panels280:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk282:
+chunk293:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -6552,7 +6708,7 @@ chunk282:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step283:
+step294:
 	VMOVDQU32      (CX), Z5
 	VPBROADCASTD   (SI)(R11*1), Z6
 	VPDPBUSD       Z6, Z5, Z0
@@ -6567,9 +6723,9 @@ step283:
 	ADDQ           $0x40, CX
 	ADDQ           $0x04, R11
 	CMPQ           R11, R13
-	JLT            step283
+	JLT            step294
 	TESTQ          R12, R12
-	JNZ            chunk282
+	JNZ            chunk293
 	VMOVDQU32      (CX), Z5
 	VMOVDQU32      64(CX), Z6
 	VPBROADCASTD   (DX), Z7
@@ -6613,7 +6769,7 @@ step283:
 	VPANDD         Z6, Z5, Z5
 	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
 	KORTESTW       K1, K1
-	JZ             skip284
+	JZ             skip295
 	VMOVUPS        Z0, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
 	KMOVW          K1, R11
@@ -6665,17 +6821,17 @@ step283:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-skip284:
+skip295:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels280
+	JMP  panels291
 
-skip281:
-	JMP done235
+skip292:
+	JMP done246
 
-skip261:
+skip272:
 	CMPQ         SI, $0x04
-	JNE          skip285
+	JNE          skip296
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -6688,52 +6844,52 @@ skip261:
 	VPXORD       Z1, Z1, Z1
 	XORL         R10, R10
 
-header286:
+header297:
 	VPBROADCASTD (SI)(R10*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header286
+	JLT          header297
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R10, R10
 
-header287:
+header298:
 	VPBROADCASTD (DI)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header287
+	JLT          header298
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R10, R10
 
-header288:
+header299:
 	VPBROADCASTD (R8)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header288
+	JLT          header299
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R10, R10
 
-header289:
+header300:
 	VPBROADCASTD (BX)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header289
+	JLT          header300
 	VMOVD        X5, 36(SP)
 	MOVQ         16(SP), R9
 	ADDQ         $0x08, R9
 	SHLQ         $0x04, R9
 
-panels290:
+panels301:
 	IMUL3Q       $0x03, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip291
+	JHI          skip302
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -6749,7 +6905,7 @@ panels290:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk292:
+chunk303:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -6757,7 +6913,7 @@ chunk292:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step293:
+step304:
 	VMOVDQU32      (CX), Z12
 	VMOVDQU32      (CX)(R9*1), Z13
 	VMOVDQU32      (CX)(R9*2), Z14
@@ -6780,9 +6936,9 @@ step293:
 	ADDQ           $0x40, CX
 	ADDQ           $0x04, R10
 	CMPQ           R10, R12
-	JLT            step293
+	JLT            step304
 	TESTQ          R11, R11
-	JNZ            chunk292
+	JNZ            chunk303
 	VMOVDQU32      (CX), Z12
 	VMOVDQU32      64(CX), Z13
 	VMOVDQU32      (CX)(R9*1), Z14
@@ -6860,7 +7016,7 @@ step293:
 	VPANDD         Z15, Z12, Z12
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KORTESTW       K1, K1
-	JZ             skip294
+	JZ             skip305
 	VMOVUPS        Z0, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
 	KMOVW          K1, R10
@@ -6902,10 +7058,10 @@ step293:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-skip294:
+skip305:
 	VPTESTNMD.BCST sign<>+0(SB), Z14, K1
 	KORTESTW       K1, K1
-	JZ             skip295
+	JZ             skip306
 	VMOVUPS        Z1, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
 	KMOVW          K1, R10
@@ -6951,10 +7107,10 @@ skip294:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-skip295:
+skip306:
 	VPTESTNMD.BCST sign<>+0(SB), Z12, K1
 	KORTESTW       K1, K1
-	JZ             skip296
+	JZ             skip307
 	VMOVUPS        Z2, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z2, K1
 	KMOVW          K1, R10
@@ -7000,17 +7156,17 @@ skip295:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-skip296:
+skip307:
 	LEAQ 128(CX)(R9*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels290
+	JMP  panels301
 
-skip291:
-panels297:
+skip302:
+panels308:
 	IMUL3Q       $0x02, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip298
+	JHI          skip309
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -7022,7 +7178,7 @@ panels297:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk299:
+chunk310:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -7030,7 +7186,7 @@ chunk299:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step300:
+step311:
 	VMOVDQU32      (CX), Z8
 	VMOVDQU32      (CX)(R9*1), Z9
 	VPBROADCASTD   (SI)(R10*1), Z10
@@ -7048,9 +7204,9 @@ step300:
 	ADDQ           $0x40, CX
 	ADDQ           $0x04, R10
 	CMPQ           R10, R12
-	JLT            step300
+	JLT            step311
 	TESTQ          R11, R11
-	JNZ            chunk299
+	JNZ            chunk310
 	VMOVDQU32      (CX), Z8
 	VMOVDQU32      64(CX), Z9
 	VMOVDQU32      (CX)(R9*1), Z10
@@ -7107,7 +7263,7 @@ step300:
 	VPANDD         Z10, Z8, Z8
 	VPTESTNMD.BCST sign<>+0(SB), Z9, K1
 	KORTESTW       K1, K1
-	JZ             skip301
+	JZ             skip312
 	VMOVUPS        Z0, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
 	KMOVW          K1, R10
@@ -7149,10 +7305,10 @@ step300:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-skip301:
+skip312:
 	VPTESTNMD.BCST sign<>+0(SB), Z8, K1
 	KORTESTW       K1, K1
-	JZ             skip302
+	JZ             skip313
 	VMOVUPS        Z1, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
 	KMOVW          K1, R10
@@ -7198,17 +7354,17 @@ skip301:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-skip302:
+skip313:
 	LEAQ 128(CX)(R9*1), CX
 	ADDQ $0x02, (SP)
-	JMP  panels297
+	JMP  panels308
 
-skip298:
-panels303:
+skip309:
+panels314:
 	IMUL3Q       $0x01, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip304
+	JHI          skip315
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -7216,7 +7372,7 @@ panels303:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk305:
+chunk316:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -7224,7 +7380,7 @@ chunk305:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step306:
+step317:
 	VMOVDQU32      (CX), Z4
 	VPBROADCASTD   (SI)(R10*1), Z5
 	VPDPBUSD       Z5, Z4, Z0
@@ -7237,9 +7393,9 @@ step306:
 	ADDQ           $0x40, CX
 	ADDQ           $0x04, R10
 	CMPQ           R10, R12
-	JLT            step306
+	JLT            step317
 	TESTQ          R11, R11
-	JNZ            chunk305
+	JNZ            chunk316
 	VMOVDQU32      (CX), Z4
 	VMOVDQU32      64(CX), Z5
 	VPBROADCASTD   (DX), Z6
@@ -7275,7 +7431,7 @@ step306:
 	VPANDD         Z5, Z4, Z4
 	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
 	KORTESTW       K1, K1
-	JZ             skip307
+	JZ             skip318
 	VMOVUPS        Z0, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
 	KMOVW          K1, R10
@@ -7317,17 +7473,17 @@ step306:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-skip307:
+skip318:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels303
+	JMP  panels314
 
-skip304:
-	JMP done235
+skip315:
+	JMP done246
 
-skip285:
+skip296:
 	CMPQ         SI, $0x03
-	JNE          skip308
+	JNE          skip319
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), BX
@@ -7339,42 +7495,42 @@ skip285:
 	VPXORD       Z1, Z1, Z1
 	XORL         R9, R9
 
-header309:
+header320:
 	VPBROADCASTD (SI)(R9*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header309
+	JLT          header320
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R9, R9
 
-header310:
+header321:
 	VPBROADCASTD (DI)(R9*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header310
+	JLT          header321
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R9, R9
 
-header311:
+header322:
 	VPBROADCASTD (BX)(R9*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header311
+	JLT          header322
 	VMOVD        X4, 32(SP)
 	MOVQ         16(SP), R8
 	ADDQ         $0x08, R8
 	SHLQ         $0x04, R8
 
-panels312:
+panels323:
 	IMUL3Q       $0x03, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip313
+	JHI          skip324
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -7387,7 +7543,7 @@ panels312:
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk314:
+chunk325:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -7395,7 +7551,7 @@ chunk314:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step315:
+step326:
 	VMOVDQU32      (CX), Z9
 	VMOVDQU32      (CX)(R8*1), Z10
 	VMOVDQU32      (CX)(R8*2), Z11
@@ -7414,9 +7570,9 @@ step315:
 	ADDQ           $0x40, CX
 	ADDQ           $0x04, R9
 	CMPQ           R9, R11
-	JLT            step315
+	JLT            step326
 	TESTQ          R10, R10
-	JNZ            chunk314
+	JNZ            chunk325
 	VMOVDQU32      (CX), Z9
 	VMOVDQU32      64(CX), Z10
 	VMOVDQU32      (CX)(R8*1), Z11
@@ -7476,7 +7632,7 @@ step315:
 	VPANDD         Z12, Z9, Z9
 	VPTESTNMD.BCST sign<>+0(SB), Z10, K1
 	KORTESTW       K1, K1
-	JZ             skip316
+	JZ             skip327
 	VMOVUPS        Z0, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
 	KMOVW          K1, R9
@@ -7508,10 +7664,10 @@ step315:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-skip316:
+skip327:
 	VPTESTNMD.BCST sign<>+0(SB), Z11, K1
 	KORTESTW       K1, K1
-	JZ             skip317
+	JZ             skip328
 	VMOVUPS        Z1, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
 	KMOVW          K1, R9
@@ -7546,10 +7702,10 @@ skip316:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-skip317:
+skip328:
 	VPTESTNMD.BCST sign<>+0(SB), Z9, K1
 	KORTESTW       K1, K1
-	JZ             skip318
+	JZ             skip329
 	VMOVUPS        Z2, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z2, K1
 	KMOVW          K1, R9
@@ -7584,17 +7740,17 @@ skip317:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-skip318:
+skip329:
 	LEAQ 128(CX)(R8*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels312
+	JMP  panels323
 
-skip313:
-panels319:
+skip324:
+panels330:
 	IMUL3Q       $0x02, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip320
+	JHI          skip331
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -7604,7 +7760,7 @@ panels319:
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk321:
+chunk332:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -7612,7 +7768,7 @@ chunk321:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step322:
+step333:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      (CX)(R8*1), Z7
 	VPBROADCASTD   (SI)(R9*1), Z8
@@ -7627,9 +7783,9 @@ step322:
 	ADDQ           $0x40, CX
 	ADDQ           $0x04, R9
 	CMPQ           R9, R11
-	JLT            step322
+	JLT            step333
 	TESTQ          R10, R10
-	JNZ            chunk321
+	JNZ            chunk332
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VMOVDQU32      (CX)(R8*1), Z8
@@ -7673,7 +7829,7 @@ step322:
 	VPANDD         Z8, Z6, Z6
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KORTESTW       K1, K1
-	JZ             skip323
+	JZ             skip334
 	VMOVUPS        Z0, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
 	KMOVW          K1, R9
@@ -7705,10 +7861,10 @@ step322:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-skip323:
+skip334:
 	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
 	KORTESTW       K1, K1
-	JZ             skip324
+	JZ             skip335
 	VMOVUPS        Z1, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
 	KMOVW          K1, R9
@@ -7743,24 +7899,24 @@ skip323:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-skip324:
+skip335:
 	LEAQ 128(CX)(R8*1), CX
 	ADDQ $0x02, (SP)
-	JMP  panels319
+	JMP  panels330
 
-skip320:
-panels325:
+skip331:
+panels336:
 	IMUL3Q       $0x01, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip326
+	JHI          skip337
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk327:
+chunk338:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -7768,7 +7924,7 @@ chunk327:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step328:
+step339:
 	VMOVDQU32      (CX), Z3
 	VPBROADCASTD   (SI)(R9*1), Z4
 	VPDPBUSD       Z4, Z3, Z0
@@ -7779,9 +7935,9 @@ step328:
 	ADDQ           $0x40, CX
 	ADDQ           $0x04, R9
 	CMPQ           R9, R11
-	JLT            step328
+	JLT            step339
 	TESTQ          R10, R10
-	JNZ            chunk327
+	JNZ            chunk338
 	VMOVDQU32      (CX), Z3
 	VMOVDQU32      64(CX), Z4
 	VPBROADCASTD   (DX), Z5
@@ -7809,7 +7965,7 @@ step328:
 	VPANDD         Z4, Z3, Z3
 	VPTESTNMD.BCST sign<>+0(SB), Z3, K1
 	KORTESTW       K1, K1
-	JZ             skip329
+	JZ             skip340
 	VMOVUPS        Z0, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
 	KMOVW          K1, R9
@@ -7841,17 +7997,17 @@ step328:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-skip329:
+skip340:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels325
+	JMP  panels336
 
-skip326:
-	JMP done235
+skip337:
+	JMP done246
 
-skip308:
+skip319:
 	CMPQ         SI, $0x02
-	JNE          skip330
+	JNE          skip341
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), BX
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
@@ -7862,32 +8018,32 @@ skip308:
 	VPXORD       Z1, Z1, Z1
 	XORL         R8, R8
 
-header331:
+header342:
 	VPBROADCASTD (SI)(R8*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R8
 	CMPQ         R8, DI
-	JLT          header331
+	JLT          header342
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R8, R8
 
-header332:
+header343:
 	VPBROADCASTD (BX)(R8*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R8
 	CMPQ         R8, DI
-	JLT          header332
+	JLT          header343
 	VMOVD        X3, 28(SP)
 	MOVQ         16(SP), DI
 	ADDQ         $0x08, DI
 	SHLQ         $0x04, DI
 
-panels333:
+panels344:
 	IMUL3Q       $0x03, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip334
+	JHI          skip345
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -7897,7 +8053,7 @@ panels333:
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk335:
+chunk346:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -7905,7 +8061,7 @@ chunk335:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step336:
+step347:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      (CX)(DI*1), Z7
 	VMOVDQU32      (CX)(DI*2), Z8
@@ -7920,9 +8076,9 @@ step336:
 	ADDQ           $0x40, CX
 	ADDQ           $0x04, R8
 	CMPQ           R8, R10
-	JLT            step336
+	JLT            step347
 	TESTQ          R9, R9
-	JNZ            chunk335
+	JNZ            chunk346
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VMOVDQU32      (CX)(DI*1), Z8
@@ -7964,7 +8120,7 @@ step336:
 	VPANDD         Z9, Z6, Z6
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KORTESTW       K1, K1
-	JZ             skip337
+	JZ             skip348
 	VMOVUPS        Z0, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
 	KMOVW          K1, R8
@@ -7986,10 +8142,10 @@ step336:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-skip337:
+skip348:
 	VPTESTNMD.BCST sign<>+0(SB), Z8, K1
 	KORTESTW       K1, K1
-	JZ             skip338
+	JZ             skip349
 	VMOVUPS        Z1, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
 	KMOVW          K1, R8
@@ -8013,10 +8169,10 @@ skip337:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-skip338:
+skip349:
 	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
 	KORTESTW       K1, K1
-	JZ             skip339
+	JZ             skip350
 	VMOVUPS        Z2, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z2, K1
 	KMOVW          K1, R8
@@ -8040,17 +8196,17 @@ skip338:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-skip339:
+skip350:
 	LEAQ 128(CX)(DI*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels333
+	JMP  panels344
 
-skip334:
-panels340:
+skip345:
+panels351:
 	IMUL3Q       $0x02, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip341
+	JHI          skip352
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -8058,7 +8214,7 @@ panels340:
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk342:
+chunk353:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -8066,7 +8222,7 @@ chunk342:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step343:
+step354:
 	VMOVDQU32      (CX), Z4
 	VMOVDQU32      (CX)(DI*1), Z5
 	VPBROADCASTD   (SI)(R8*1), Z6
@@ -8078,9 +8234,9 @@ step343:
 	ADDQ           $0x40, CX
 	ADDQ           $0x04, R8
 	CMPQ           R8, R10
-	JLT            step343
+	JLT            step354
 	TESTQ          R9, R9
-	JNZ            chunk342
+	JNZ            chunk353
 	VMOVDQU32      (CX), Z4
 	VMOVDQU32      64(CX), Z5
 	VMOVDQU32      (CX)(DI*1), Z6
@@ -8111,7 +8267,7 @@ step343:
 	VPANDD         Z6, Z4, Z4
 	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
 	KORTESTW       K1, K1
-	JZ             skip344
+	JZ             skip355
 	VMOVUPS        Z0, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
 	KMOVW          K1, R8
@@ -8133,10 +8289,10 @@ step343:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-skip344:
+skip355:
 	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
 	KORTESTW       K1, K1
-	JZ             skip345
+	JZ             skip356
 	VMOVUPS        Z1, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
 	KMOVW          K1, R8
@@ -8160,23 +8316,23 @@ skip344:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-skip345:
+skip356:
 	LEAQ 128(CX)(DI*1), CX
 	ADDQ $0x02, (SP)
-	JMP  panels340
+	JMP  panels351
 
-skip341:
-panels346:
+skip352:
+panels357:
 	IMUL3Q       $0x01, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip347
+	JHI          skip358
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk348:
+chunk359:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -8184,7 +8340,7 @@ chunk348:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step349:
+step360:
 	VMOVDQU32      (CX), Z2
 	VPBROADCASTD   (SI)(R8*1), Z3
 	VPDPBUSD       Z3, Z2, Z0
@@ -8193,9 +8349,9 @@ step349:
 	ADDQ           $0x40, CX
 	ADDQ           $0x04, R8
 	CMPQ           R8, R10
-	JLT            step349
+	JLT            step360
 	TESTQ          R9, R9
-	JNZ            chunk348
+	JNZ            chunk359
 	VMOVDQU32      (CX), Z2
 	VMOVDQU32      64(CX), Z3
 	VPBROADCASTD   (DX), Z4
@@ -8215,7 +8371,7 @@ step349:
 	VPANDD         Z3, Z2, Z2
 	VPTESTNMD.BCST sign<>+0(SB), Z2, K1
 	KORTESTW       K1, K1
-	JZ             skip350
+	JZ             skip361
 	VMOVUPS        Z0, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
 	KMOVW          K1, R8
@@ -8237,17 +8393,17 @@ step349:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-skip350:
+skip361:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels346
+	JMP  panels357
 
-skip347:
-	JMP done235
+skip358:
+	JMP done246
 
-skip330:
+skip341:
 	CMPQ         SI, $0x01
-	JNE          skip351
+	JNE          skip362
 	MOVQ         codes_base+48(FP), BX
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	MOVQ         stride+96(FP), SI
@@ -8257,29 +8413,29 @@ skip330:
 	VPXORD       Z1, Z1, Z1
 	XORL         DI, DI
 
-header352:
+header363:
 	VPBROADCASTD (BX)(DI*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, DI
 	CMPQ         DI, SI
-	JLT          header352
+	JLT          header363
 	VMOVD        X1, 24(SP)
 	MOVQ         16(SP), SI
 	ADDQ         $0x08, SI
 	SHLQ         $0x04, SI
 
-panels353:
+panels364:
 	IMUL3Q       $0x03, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip354
+	JHI          skip365
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk355:
+chunk366:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -8287,7 +8443,7 @@ chunk355:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step356:
+step367:
 	VMOVDQU32      (CX), Z3
 	VMOVDQU32      (CX)(SI*1), Z4
 	VMOVDQU32      (CX)(SI*2), Z5
@@ -8298,9 +8454,9 @@ step356:
 	ADDQ           $0x40, CX
 	ADDQ           $0x04, DI
 	CMPQ           DI, R9
-	JLT            step356
+	JLT            step367
 	TESTQ          R8, R8
-	JNZ            chunk355
+	JNZ            chunk366
 	VMOVDQU32      (CX), Z3
 	VMOVDQU32      64(CX), Z4
 	VMOVDQU32      (CX)(SI*1), Z5
@@ -8324,7 +8480,7 @@ step356:
 	VSUBPS         Z2, Z3, Z3
 	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
 	KORTESTW       K1, K1
-	JZ             skip357
+	JZ             skip368
 	VMOVUPS        Z0, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
 	KMOVW          K1, DI
@@ -8336,10 +8492,10 @@ step356:
 	TESTL          DI, DI
 	CMOVQNE        R8, AX
 
-skip357:
+skip368:
 	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
 	KORTESTW       K1, K1
-	JZ             skip358
+	JZ             skip369
 	VMOVUPS        Z1, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
 	KMOVW          K1, DI
@@ -8352,10 +8508,10 @@ skip357:
 	TESTL          DI, DI
 	CMOVQNE        R8, AX
 
-skip358:
+skip369:
 	VPTESTNMD.BCST sign<>+0(SB), Z3, K1
 	KORTESTW       K1, K1
-	JZ             skip359
+	JZ             skip370
 	VMOVUPS        Z2, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z2, K1
 	KMOVW          K1, DI
@@ -8368,23 +8524,23 @@ skip358:
 	TESTL          DI, DI
 	CMOVQNE        R8, AX
 
-skip359:
+skip370:
 	LEAQ 128(CX)(SI*2), CX
 	ADDQ $0x03, (SP)
-	JMP  panels353
+	JMP  panels364
 
-skip354:
-panels360:
+skip365:
+panels371:
 	IMUL3Q       $0x02, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip361
+	JHI          skip372
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk362:
+chunk373:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -8392,7 +8548,7 @@ chunk362:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step363:
+step374:
 	VMOVDQU32      (CX), Z2
 	VMOVDQU32      (CX)(SI*1), Z3
 	VPBROADCASTD   (BX)(DI*1), Z4
@@ -8401,9 +8557,9 @@ step363:
 	ADDQ           $0x40, CX
 	ADDQ           $0x04, DI
 	CMPQ           DI, R9
-	JLT            step363
+	JLT            step374
 	TESTQ          R8, R8
-	JNZ            chunk362
+	JNZ            chunk373
 	VMOVDQU32      (CX), Z2
 	VMOVDQU32      64(CX), Z3
 	VMOVDQU32      (CX)(SI*1), Z4
@@ -8421,7 +8577,7 @@ step363:
 	VSUBPS         Z1, Z2, Z2
 	VPTESTNMD.BCST sign<>+0(SB), Z3, K1
 	KORTESTW       K1, K1
-	JZ             skip364
+	JZ             skip375
 	VMOVUPS        Z0, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
 	KMOVW          K1, DI
@@ -8433,10 +8589,10 @@ step363:
 	TESTL          DI, DI
 	CMOVQNE        R8, AX
 
-skip364:
+skip375:
 	VPTESTNMD.BCST sign<>+0(SB), Z2, K1
 	KORTESTW       K1, K1
-	JZ             skip365
+	JZ             skip376
 	VMOVUPS        Z1, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
 	KMOVW          K1, DI
@@ -8449,22 +8605,22 @@ skip364:
 	TESTL          DI, DI
 	CMOVQNE        R8, AX
 
-skip365:
+skip376:
 	LEAQ 128(CX)(SI*1), CX
 	ADDQ $0x02, (SP)
-	JMP  panels360
+	JMP  panels371
 
-skip361:
-panels366:
+skip372:
+panels377:
 	IMUL3Q       $0x01, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip367
+	JHI          skip378
 	VPBROADCASTD 24(SP), Z0
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk368:
+chunk379:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -8472,16 +8628,16 @@ chunk368:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step369:
+step380:
 	VMOVDQU32      (CX), Z1
 	VPBROADCASTD   (BX)(DI*1), Z2
 	VPDPBUSD       Z2, Z1, Z0
 	ADDQ           $0x40, CX
 	ADDQ           $0x04, DI
 	CMPQ           DI, R9
-	JLT            step369
+	JLT            step380
 	TESTQ          R8, R8
-	JNZ            chunk368
+	JNZ            chunk379
 	VMOVDQU32      (CX), Z1
 	VMOVDQU32      64(CX), Z2
 	VPBROADCASTD   (DX), Z3
@@ -8493,7 +8649,7 @@ step369:
 	VSUBPS         Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KORTESTW       K1, K1
-	JZ             skip370
+	JZ             skip381
 	VMOVUPS        Z0, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
 	KMOVW          K1, DI
@@ -8505,16 +8661,16 @@ step369:
 	TESTL          DI, DI
 	CMOVQNE        R8, AX
 
-skip370:
+skip381:
 	LEAQ 128(CX), CX
 	ADDQ $0x01, (SP)
-	JMP  panels366
+	JMP  panels377
 
-skip367:
-	JMP done235
+skip378:
+	JMP done246
 
-skip351:
-done235:
+skip362:
+done246:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -8546,7 +8702,7 @@ TEXT ·filterL1AVX512(SB), $408-112
 	ANDQ      $-8, BX
 	MOVQ      probes_len+80(FP), SI
 	CMPQ      SI, $0x06
-	JNE       skip372
+	JNE       skip383
 	MOVQ      codes_base+48(FP), SI
 	LEAQ      (SI)(BX*1), DI
 	LEAQ      (DI)(BX*1), R8
@@ -8558,7 +8714,7 @@ TEXT ·filterL1AVX512(SB), $408-112
 	ANDQ      $-8, R11
 	VMOVDQU32 evens<>+0(SB), Z0
 
-panel373:
+panel384:
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
 	VPXORD Z3, Z3, Z3
@@ -8573,7 +8729,7 @@ panel373:
 	VPXORD Z12, Z12, Z12
 	XORL   R12, R12
 
-vector374:
+vector385:
 	VMOVDQU32      (CX), Z13
 	VMOVDQU32      64(CX), Z14
 	VPBROADCASTQ   (SI)(R12*1), Z15
@@ -8609,7 +8765,7 @@ vector374:
 	SUBQ           $-128, CX
 	ADDQ           $0x08, R12
 	CMPQ           R12, R11
-	JLT            vector374
+	JLT            vector385
 	VPERMT2D       Z2, Z0, Z1
 	VCVTDQ2PS      Z1, Z1
 	VPERMT2D       Z4, Z0, Z3
@@ -8641,7 +8797,7 @@ vector374:
 	VPANDD         Z14, Z13, Z13
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KORTESTW       K1, K1
-	JZ             skip375
+	JZ             skip386
 	VMOVUPS        Z1, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
 	KMOVW          K1, R12
@@ -8703,15 +8859,15 @@ vector374:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-skip375:
+skip386:
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel373
-	JMP  done371
+	JCS  panel384
+	JMP  done382
 
-skip372:
+skip383:
 	CMPQ      SI, $0x05
-	JNE       skip376
+	JNE       skip387
 	MOVQ      codes_base+48(FP), SI
 	LEAQ      (SI)(BX*1), DI
 	LEAQ      (DI)(BX*1), R8
@@ -8722,7 +8878,7 @@ skip372:
 	ANDQ      $-8, R10
 	VMOVDQU32 evens<>+0(SB), Z0
 
-panel377:
+panel388:
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
 	VPXORD Z3, Z3, Z3
@@ -8735,7 +8891,7 @@ panel377:
 	VPXORD Z10, Z10, Z10
 	XORL   R11, R11
 
-vector378:
+vector389:
 	VMOVDQU32      (CX), Z11
 	VMOVDQU32      64(CX), Z12
 	VPBROADCASTQ   (SI)(R11*1), Z13
@@ -8766,7 +8922,7 @@ vector378:
 	SUBQ           $-128, CX
 	ADDQ           $0x08, R11
 	CMPQ           R11, R10
-	JLT            vector378
+	JLT            vector389
 	VPERMT2D       Z2, Z0, Z1
 	VCVTDQ2PS      Z1, Z1
 	VPERMT2D       Z4, Z0, Z3
@@ -8793,7 +8949,7 @@ vector378:
 	VPANDD         Z12, Z11, Z11
 	VPTESTNMD.BCST sign<>+0(SB), Z11, K1
 	KORTESTW       K1, K1
-	JZ             skip379
+	JZ             skip390
 	VMOVUPS        Z1, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
 	KMOVW          K1, R11
@@ -8845,15 +9001,15 @@ vector378:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-skip379:
+skip390:
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel377
-	JMP  done371
+	JCS  panel388
+	JMP  done382
 
-skip376:
+skip387:
 	CMPQ      SI, $0x04
-	JNE       skip380
+	JNE       skip391
 	MOVQ      codes_base+48(FP), SI
 	LEAQ      (SI)(BX*1), DI
 	LEAQ      (DI)(BX*1), R8
@@ -8863,7 +9019,7 @@ skip376:
 	ANDQ      $-8, R9
 	VMOVDQU32 evens<>+0(SB), Z0
 
-panel381:
+panel392:
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
 	VPXORD Z3, Z3, Z3
@@ -8874,7 +9030,7 @@ panel381:
 	VPXORD Z8, Z8, Z8
 	XORL   R10, R10
 
-vector382:
+vector393:
 	VMOVDQU32      (CX), Z9
 	VMOVDQU32      64(CX), Z10
 	VPBROADCASTQ   (SI)(R10*1), Z11
@@ -8900,7 +9056,7 @@ vector382:
 	SUBQ           $-128, CX
 	ADDQ           $0x08, R10
 	CMPQ           R10, R9
-	JLT            vector382
+	JLT            vector393
 	VPERMT2D       Z2, Z0, Z1
 	VCVTDQ2PS      Z1, Z1
 	VPERMT2D       Z4, Z0, Z3
@@ -8922,7 +9078,7 @@ vector382:
 	VPANDD         Z10, Z9, Z9
 	VPTESTNMD.BCST sign<>+0(SB), Z9, K1
 	KORTESTW       K1, K1
-	JZ             skip383
+	JZ             skip394
 	VMOVUPS        Z1, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
 	KMOVW          K1, R10
@@ -8964,15 +9120,15 @@ vector382:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-skip383:
+skip394:
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel381
-	JMP  done371
+	JCS  panel392
+	JMP  done382
 
-skip380:
+skip391:
 	CMPQ      SI, $0x03
-	JNE       skip384
+	JNE       skip395
 	MOVQ      codes_base+48(FP), SI
 	LEAQ      (SI)(BX*1), DI
 	LEAQ      (DI)(BX*1), BX
@@ -8981,7 +9137,7 @@ skip380:
 	ANDQ      $-8, R8
 	VMOVDQU32 evens<>+0(SB), Z0
 
-panel385:
+panel396:
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
 	VPXORD Z3, Z3, Z3
@@ -8990,7 +9146,7 @@ panel385:
 	VPXORD Z6, Z6, Z6
 	XORL   R9, R9
 
-vector386:
+vector397:
 	VMOVDQU32      (CX), Z7
 	VMOVDQU32      64(CX), Z8
 	VPBROADCASTQ   (SI)(R9*1), Z9
@@ -9011,7 +9167,7 @@ vector386:
 	SUBQ           $-128, CX
 	ADDQ           $0x08, R9
 	CMPQ           R9, R8
-	JLT            vector386
+	JLT            vector397
 	VPERMT2D       Z2, Z0, Z1
 	VCVTDQ2PS      Z1, Z1
 	VPERMT2D       Z4, Z0, Z3
@@ -9028,7 +9184,7 @@ vector386:
 	VPANDD         Z8, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KORTESTW       K1, K1
-	JZ             skip387
+	JZ             skip398
 	VMOVUPS        Z1, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
 	KMOVW          K1, R9
@@ -9060,15 +9216,15 @@ vector386:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-skip387:
+skip398:
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel385
-	JMP  done371
+	JCS  panel396
+	JMP  done382
 
-skip384:
+skip395:
 	CMPQ      SI, $0x02
-	JNE       skip388
+	JNE       skip399
 	MOVQ      codes_base+48(FP), SI
 	LEAQ      (SI)(BX*1), BX
 	MOVQ      stride+96(FP), DI
@@ -9076,14 +9232,14 @@ skip384:
 	ANDQ      $-8, DI
 	VMOVDQU32 evens<>+0(SB), Z0
 
-panel389:
+panel400:
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
 	VPXORD Z3, Z3, Z3
 	VPXORD Z4, Z4, Z4
 	XORL   R8, R8
 
-vector390:
+vector401:
 	VMOVDQU32      (CX), Z5
 	VMOVDQU32      64(CX), Z6
 	VPBROADCASTQ   (SI)(R8*1), Z7
@@ -9099,7 +9255,7 @@ vector390:
 	SUBQ           $-128, CX
 	ADDQ           $0x08, R8
 	CMPQ           R8, DI
-	JLT            vector390
+	JLT            vector401
 	VPERMT2D       Z2, Z0, Z1
 	VCVTDQ2PS      Z1, Z1
 	VPERMT2D       Z4, Z0, Z3
@@ -9111,7 +9267,7 @@ vector390:
 	VPANDD         Z6, Z5, Z5
 	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
 	KORTESTW       K1, K1
-	JZ             skip391
+	JZ             skip402
 	VMOVUPS        Z1, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
 	KMOVW          K1, R8
@@ -9133,27 +9289,27 @@ vector390:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-skip391:
+skip402:
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel389
-	JMP  done371
+	JCS  panel400
+	JMP  done382
 
-skip388:
+skip399:
 	CMPQ      SI, $0x01
-	JNE       skip392
+	JNE       skip403
 	MOVQ      codes_base+48(FP), BX
 	MOVQ      stride+96(FP), SI
 	ADDQ      $0x07, SI
 	ANDQ      $-8, SI
 	VMOVDQU32 evens<>+0(SB), Z0
 
-panel393:
+panel404:
 	VPXORD Z1, Z1, Z1
 	VPXORD Z2, Z2, Z2
 	XORL   DI, DI
 
-vector394:
+vector405:
 	VMOVDQU32      (CX), Z3
 	VMOVDQU32      64(CX), Z4
 	VPBROADCASTQ   (BX)(DI*1), Z5
@@ -9164,14 +9320,14 @@ vector394:
 	SUBQ           $-128, CX
 	ADDQ           $0x08, DI
 	CMPQ           DI, SI
-	JLT            vector394
+	JLT            vector405
 	VPERMT2D       Z2, Z0, Z1
 	VCVTDQ2PS      Z1, Z1
 	VPBROADCASTD   8(DX), Z3
 	VSUBPS         Z1, Z3, Z3
 	VPTESTNMD.BCST sign<>+0(SB), Z3, K1
 	KORTESTW       K1, K1
-	JZ             skip395
+	JZ             skip406
 	VMOVUPS        Z1, (AX)
 	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
 	KMOVW          K1, DI
@@ -9183,14 +9339,14 @@ vector394:
 	TESTL          DI, DI
 	CMOVQNE        R8, AX
 
-skip395:
+skip406:
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel393
-	JMP  done371
+	JCS  panel404
+	JMP  done382
 
-skip392:
-done371:
+skip403:
+done382:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -9231,16 +9387,16 @@ TEXT ·dotsVNNI(SB), NOSPLIT, $0-96
 	VPXORD       Z2, Z2, Z2
 	XORL         R8, R8
 
-vector396:
+vector407:
 	VPDPBUSD (CX)(R8*1), Z0, Z1
 	ADDQ     $0x40, R8
 	CMPQ     R8, SI
-	JLT      vector396
+	JLT      vector407
 	VPSUBD   Z1, Z2, Z2
 
-loop397:
+loop408:
 	CMPQ    DI, $0x04
-	JLT     skip398
+	JLT     skip409
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -9259,7 +9415,7 @@ loop397:
 	VMOVAPS Z2, Z5
 	XORL    R12, R12
 
-vector399:
+vector410:
 	VMOVUPS       (CX)(R12*1), Z6
 	VPXORD        (R8)(R12*1), Z0, Z7
 	VPDPBUSD      Z6, Z7, Z1
@@ -9271,7 +9427,7 @@ vector399:
 	VPDPBUSD      Z6, Z7, Z5
 	ADDQ          $0x40, R12
 	CMPQ          R12, SI
-	JLT           vector399
+	JLT           vector410
 	VEXTRACTI64X4 $0x01, Z1, Y6
 	VPADDD        Y6, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z3, Y6
@@ -9289,12 +9445,12 @@ vector399:
 	ADDQ          $0x10, AX
 	ADDQ          $0x10, BX
 	SUBQ          $0x04, DI
-	JMP           loop397
+	JMP           loop408
 
-skip398:
-loop400:
+skip409:
+loop411:
 	CMPQ    DI, $0x01
-	JLT     skip401
+	JLT     skip412
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -9304,13 +9460,13 @@ loop400:
 	VMOVAPS Z2, Z5
 	XORL    R9, R9
 
-vector402:
+vector413:
 	VMOVUPS       (CX)(R9*1), Z6
 	VPXORD        (R8)(R9*1), Z0, Z7
 	VPDPBUSD      Z6, Z7, Z1
 	ADDQ          $0x40, R9
 	CMPQ          R9, SI
-	JLT           vector402
+	JLT           vector413
 	VEXTRACTI64X4 $0x01, Z1, Y6
 	VPADDD        Y6, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z3, Y6
@@ -9328,9 +9484,9 @@ vector402:
 	ADDQ          $0x04, AX
 	ADDQ          $0x04, BX
 	SUBQ          $0x01, DI
-	JMP           loop400
+	JMP           loop411
 
-skip401:
+skip412:
 	VZEROUPPER
 	RET
 
@@ -9348,9 +9504,9 @@ TEXT ·differencesAVX512(SB), NOSPLIT, $0-96
 	MOVQ   ids_len+80(FP), DI
 	VPXORD Z0, Z0, Z0
 
-loop403:
+loop414:
 	CMPQ    DI, $0x04
-	JLT     skip404
+	JLT     skip415
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -9369,7 +9525,7 @@ loop403:
 	VMOVAPS Z0, Z4
 	XORL    R12, R12
 
-vector405:
+vector416:
 	VMOVUPS       (CX)(R12*1), Z5
 	VPSADBW       (R8)(R12*1), Z5, Z6
 	VPADDD        Z6, Z1, Z1
@@ -9381,7 +9537,7 @@ vector405:
 	VPADDD        Z5, Z4, Z4
 	ADDQ          $0x40, R12
 	CMPQ          R12, SI
-	JLT           vector405
+	JLT           vector416
 	VEXTRACTI64X4 $0x01, Z1, Y5
 	VPADDD        Y5, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z2, Y5
@@ -9399,12 +9555,12 @@ vector405:
 	ADDQ          $0x10, AX
 	ADDQ          $0x10, BX
 	SUBQ          $0x04, DI
-	JMP           loop403
+	JMP           loop414
 
-skip404:
-loop406:
+skip415:
+loop417:
 	CMPQ    DI, $0x01
-	JLT     skip407
+	JLT     skip418
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -9414,13 +9570,13 @@ loop406:
 	VMOVAPS Z0, Z4
 	XORL    R9, R9
 
-vector408:
+vector419:
 	VMOVUPS       (CX)(R9*1), Z5
 	VPSADBW       (R8)(R9*1), Z5, Z5
 	VPADDD        Z5, Z1, Z1
 	ADDQ          $0x40, R9
 	CMPQ          R9, SI
-	JLT           vector408
+	JLT           vector419
 	VEXTRACTI64X4 $0x01, Z1, Y5
 	VPADDD        Y5, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z2, Y5
@@ -9438,9 +9594,9 @@ vector408:
 	ADDQ          $0x04, AX
 	ADDQ          $0x04, BX
 	SUBQ          $0x01, DI
-	JMP           loop406
+	JMP           loop417
 
-skip407:
+skip418:
 	VZEROUPPER
 	RET
 
@@ -9470,7 +9626,7 @@ TEXT ·multiplyAVX512(SB), NOSPLIT, $0-72
 	VPXORD Z11, Z11, Z11
 	XORL   R11, R11
 
-vector409:
+vector420:
 	VMOVDQU32        (AX), Z12
 	VFMADD231PD.BCST (BX)(R11*1), Z12, Z0
 	VFMADD231PD.BCST (BX)(DX*1), Z12, Z6
@@ -9488,7 +9644,7 @@ vector409:
 	ADDQ             $0x08, DX
 	ADDQ             $0x08, R11
 	CMPQ             R11, CX
-	JLT              vector409
+	JLT              vector420
 	MOVQ             out_base+0(FP), AX
 	VMOVUPD          Z0, (AX)
 	VMOVUPD          Z1, 64(AX)
@@ -9508,33 +9664,33 @@ vector409:
 // func roundBoxL1AVX2(codes []byte, lost []float64, low []float64, high []float64, points []float64, ids []int32, perStep float64)
 // Requires: AVX, AVX2, SSE2
 TEXT ·roundBoxL1AVX2(SB), NOSPLIT, $0-152
-	MOVQ         lost_base+24(FP), AX
-	MOVQ         low_base+48(FP), CX
-	MOVQ         high_base+72(FP), DX
-	MOVQ         points_base+96(FP), BX
-	MOVQ         ids_base+120(FP), SI
-	MOVQ         low_len+56(FP), DI
-	SHLQ         $0x03, DI
-	MOVQ         codes_base+0(FP), R8
+	MOVQ         low_base+48(FP), AX
+	MOVQ         high_base+72(FP), CX
+	MOVQ         low_len+56(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         codes_base+0(FP), BX
 	VMOVDQU      shifter<>+0(SB), Y0
 	VMOVDQU      lowBytes<>+0(SB), Y1
 	MOVSD        perStep+144(FP), X2
 	VBROADCASTSD X2, Y2
+	MOVQ         lost_base+24(FP), SI
+	MOVQ         points_base+96(FP), DI
+	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop410:
+loop421:
 	CMPQ    R9, $0x01
-	JLT     skip411
-	MOVLQSX (SI), R10
-	IMULQ   DI, R10
-	ADDQ    BX, R10
+	JLT     skip422
+	MOVLQSX (R8), R10
+	IMULQ   DX, R10
+	ADDQ    DI, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector412:
-	VMOVUPD      (CX)(R11*1), Y5
+vector423:
+	VMOVUPD      (AX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
-	VMINPD       (DX)(R11*1), Y4, Y4
+	VMINPD       (CX)(R11*1), Y4, Y4
 	VSUBPD       Y5, Y4, Y4
 	VMULPD       Y2, Y4, Y4
 	VADDPD       Y0, Y4, Y5
@@ -9543,30 +9699,122 @@ vector412:
 	VPSHUFB      Y1, Y5, Y5
 	VEXTRACTI128 $0x01, Y5, X6
 	VPUNPCKLWD   X6, X5, X6
-	VMOVD        X6, (R8)
-	ADDQ         $0x04, R8
+	VMOVD        X6, (BX)
+	ADDQ         $0x04, BX
 	VANDPD       noSign<>+0(SB), Y4, Y4
 	VADDPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
-	CMPQ         R11, DI
-	JLT          vector412
-	TESTQ        $0x00000020, DI
-	JZ           skip413
-	MOVL         $0x00000000, (R8)
-	ADDQ         $0x04, R8
+	CMPQ         R11, DX
+	JLT          vector423
+	TESTQ        $0x00000020, DX
+	JZ           skip424
+	MOVL         $0x00000000, (BX)
+	ADDQ         $0x04, BX
 
-skip413:
+skip424:
 	VPERMILPD    $0x05, Y3, Y4
 	VADDPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
 	VADDPD       X4, X3, X3
-	VMOVSD       X3, (AX)
-	ADDQ         $0x08, AX
-	ADDQ         $0x04, SI
+	VMOVSD       X3, (SI)
+	ADDQ         $0x08, SI
+	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop410
+	JMP          loop421
 
-skip411:
+skip422:
+	VZEROUPPER
+	RET
+
+// func roundBoxL1AVX512(codes []byte, lost []float64, low []float64, high []float64, points []float64, ids []int32, perStep float64)
+// Requires: AVX, AVX512F, SSE2
+TEXT ·roundBoxL1AVX512(SB), NOSPLIT, $0-152
+	MOVQ         low_len+56(FP), AX
+	SHLQ         $0x03, AX
+	MOVQ         $0x0000000f, CX
+	KMOVW        CX, K1
+	MOVQ         codes_base+0(FP), CX
+	MOVQ         low_base+48(FP), DX
+	MOVQ         high_base+72(FP), BX
+	VBROADCASTSD shifter<>+0(SB), Z0
+	MOVSD        perStep+144(FP), X1
+	VBROADCASTSD X1, Z1
+	VBROADCASTSD noSign<>+0(SB), Z2
+	MOVQ         lost_base+24(FP), SI
+	MOVQ         points_base+96(FP), DI
+	MOVQ         ids_base+120(FP), R8
+	MOVQ         ids_len+128(FP), R9
+
+loop425:
+	CMPQ    R9, $0x01
+	JLT     skip426
+	MOVLQSX (R8), R10
+	IMULQ   AX, R10
+	ADDQ    DI, R10
+	VPXORD  Z3, Z3, Z3
+	XORL    R11, R11
+	LEAQ    -32(AX), R12
+
+vector427:
+	CMPQ    R11, R12
+	JGE     skip428
+	VMOVUPD (R10)(R11*1), Z4
+	VMOVUPD (DX)(R11*1), Z5
+	VMAXPD  Z4, Z5, Z4
+	VMOVUPD (BX)(R11*1), Z6
+	VMINPD  Z6, Z4, Z4
+	VSUBPD  Z5, Z4, Z4
+	VMULPD  Z1, Z4, Z4
+	VADDPD  Z0, Z4, Z5
+	VSUBPD  Z0, Z5, Z6
+	VSUBPD  Z6, Z4, Z4
+	VPMOVQB Z5, X5
+	VMOVQ   X5, (CX)
+	ADDQ    $0x08, CX
+	VPANDQ  Z2, Z4, Z4
+	VADDPD  Z4, Z3, Z3
+	ADDQ    $0x40, R11
+	JMP     vector427
+
+skip428:
+	JNE       skip429
+	VMOVUPD.Z (R10)(R11*1), K1, Z4
+	VMOVUPD.Z (DX)(R11*1), K1, Z5
+	VMAXPD    Z4, Z5, Z4
+	VMOVUPD.Z (BX)(R11*1), K1, Z6
+	VMINPD    Z6, Z4, Z4
+	VSUBPD    Z5, Z4, Z4
+	VMULPD    Z1, Z4, Z4
+	VADDPD    Z0, Z4, Z5
+	VSUBPD    Z0, Z5, Z6
+	VSUBPD    Z6, Z4, Z4
+	VPMOVQB   Z5, X5
+	VMOVD     X5, (CX)
+	ADDQ      $0x04, CX
+	VPANDQ    Z2, Z4, Z4
+	VADDPD    Z4, Z3, Z3
+	ADDQ      $0x20, R11
+
+skip429:
+	VEXTRACTF64X4 $0x01, Z3, Y4
+	VADDPD        Y3, Y4, Y4
+	TESTQ         $0x00000020, AX
+	JZ            skip430
+	MOVL          $0x00000000, (CX)
+	ADDQ          $0x04, CX
+
+skip430:
+	VPERMILPD    $0x05, Y4, Y5
+	VADDPD       Y5, Y4, Y4
+	VEXTRACTF128 $0x01, Y4, X5
+	VADDPD       X5, X4, X4
+	VMOVSD       X4, (SI)
+	ADDQ         $0x08, SI
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JMP          loop425
+
+skip426:
 	VZEROUPPER
 	RET
 
@@ -9584,12 +9832,12 @@ TEXT ·filterL1AVX2(SB), $16-112
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel414:
+panel431:
 	MOVQ codes_base+48(FP), SI
 	MOVQ DX, DI
 	XORL R8, R8
 
-probe415:
+probe432:
 	VCVTTSS2SIQ  8(DI), R9
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Y0
@@ -9600,12 +9848,12 @@ probe415:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch417:
+stretch434:
 	LEAQ    64(R10), R11
 	CMPQ    BX, R11
 	CMOVQLT BX, R11
 
-step418:
+step435:
 	VPBROADCASTQ (SI)(R10*1), Y5
 	VPSADBW      (R9), Y5, Y6
 	VPADDD       Y6, Y1, Y1
@@ -9618,16 +9866,16 @@ step418:
 	SUBQ         $-128, R9
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          step418
+	JLT          step435
 	VPMINSD      Y1, Y2, Y5
 	VPMINSD      Y3, Y5, Y5
 	VPMINSD      Y4, Y5, Y5
 	VPCMPGTQ     Y0, Y5, Y5
 	VMOVMSKPD    Y5, R11
 	CMPL         R11, $0x0f
-	JEQ          tooFar416
+	JEQ          tooFar433
 	CMPQ         R10, BX
-	JLT          stretch417
+	JLT          stretch434
 	VSHUFPS      $0x88, Y2, Y1, Y1
 	VPERMQ       $0xd8, Y1, Y1
 	VCVTDQ2PS    Y1, Y1
@@ -9651,18 +9899,18 @@ step418:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-tooFar416:
+tooFar433:
 	ADDQ   BX, SI
 	ADDQ   $0x0c, DI
 	INCQ   R8
 	MOVQ   probes_len+80(FP), R9
 	CMPQ   R8, R9
-	JLT    probe415
+	JLT    probe432
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel414
+	JCS    panel431
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -9674,33 +9922,33 @@ tooFar416:
 // func roundBoxLMaxAVX2(codes []byte, lost []float64, low []float64, high []float64, points []float64, ids []int32, perStep float64)
 // Requires: AVX, AVX2, SSE2
 TEXT ·roundBoxLMaxAVX2(SB), NOSPLIT, $0-152
-	MOVQ         lost_base+24(FP), AX
-	MOVQ         low_base+48(FP), CX
-	MOVQ         high_base+72(FP), DX
-	MOVQ         points_base+96(FP), BX
-	MOVQ         ids_base+120(FP), SI
-	MOVQ         low_len+56(FP), DI
-	SHLQ         $0x03, DI
-	MOVQ         codes_base+0(FP), R8
+	MOVQ         low_base+48(FP), AX
+	MOVQ         high_base+72(FP), CX
+	MOVQ         low_len+56(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         codes_base+0(FP), BX
 	VMOVDQU      shifter<>+0(SB), Y0
 	VMOVDQU      lowBytes<>+0(SB), Y1
 	MOVSD        perStep+144(FP), X2
 	VBROADCASTSD X2, Y2
+	MOVQ         lost_base+24(FP), SI
+	MOVQ         points_base+96(FP), DI
+	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop419:
+loop436:
 	CMPQ    R9, $0x01
-	JLT     skip420
-	MOVLQSX (SI), R10
-	IMULQ   DI, R10
-	ADDQ    BX, R10
+	JLT     skip437
+	MOVLQSX (R8), R10
+	IMULQ   DX, R10
+	ADDQ    DI, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector421:
-	VMOVUPD      (CX)(R11*1), Y5
+vector438:
+	VMOVUPD      (AX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
-	VMINPD       (DX)(R11*1), Y4, Y4
+	VMINPD       (CX)(R11*1), Y4, Y4
 	VSUBPD       Y5, Y4, Y4
 	VMULPD       Y2, Y4, Y4
 	VADDPD       Y0, Y4, Y5
@@ -9709,30 +9957,122 @@ vector421:
 	VPSHUFB      Y1, Y5, Y5
 	VEXTRACTI128 $0x01, Y5, X6
 	VPUNPCKLWD   X6, X5, X6
-	VMOVD        X6, (R8)
-	ADDQ         $0x04, R8
+	VMOVD        X6, (BX)
+	ADDQ         $0x04, BX
 	VANDPD       noSign<>+0(SB), Y4, Y4
 	VMAXPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
-	CMPQ         R11, DI
-	JLT          vector421
-	TESTQ        $0x00000020, DI
-	JZ           skip422
-	MOVL         $0x00000000, (R8)
-	ADDQ         $0x04, R8
+	CMPQ         R11, DX
+	JLT          vector438
+	TESTQ        $0x00000020, DX
+	JZ           skip439
+	MOVL         $0x00000000, (BX)
+	ADDQ         $0x04, BX
 
-skip422:
+skip439:
 	VPERMILPD    $0x05, Y3, Y4
 	VMAXPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
 	VMAXPD       X4, X3, X3
-	VMOVSD       X3, (AX)
-	ADDQ         $0x08, AX
-	ADDQ         $0x04, SI
+	VMOVSD       X3, (SI)
+	ADDQ         $0x08, SI
+	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop419
+	JMP          loop436
 
-skip420:
+skip437:
+	VZEROUPPER
+	RET
+
+// func roundBoxLMaxAVX512(codes []byte, lost []float64, low []float64, high []float64, points []float64, ids []int32, perStep float64)
+// Requires: AVX, AVX512F, SSE2
+TEXT ·roundBoxLMaxAVX512(SB), NOSPLIT, $0-152
+	MOVQ         low_len+56(FP), AX
+	SHLQ         $0x03, AX
+	MOVQ         $0x0000000f, CX
+	KMOVW        CX, K1
+	MOVQ         codes_base+0(FP), CX
+	MOVQ         low_base+48(FP), DX
+	MOVQ         high_base+72(FP), BX
+	VBROADCASTSD shifter<>+0(SB), Z0
+	MOVSD        perStep+144(FP), X1
+	VBROADCASTSD X1, Z1
+	VBROADCASTSD noSign<>+0(SB), Z2
+	MOVQ         lost_base+24(FP), SI
+	MOVQ         points_base+96(FP), DI
+	MOVQ         ids_base+120(FP), R8
+	MOVQ         ids_len+128(FP), R9
+
+loop440:
+	CMPQ    R9, $0x01
+	JLT     skip441
+	MOVLQSX (R8), R10
+	IMULQ   AX, R10
+	ADDQ    DI, R10
+	VPXORD  Z3, Z3, Z3
+	XORL    R11, R11
+	LEAQ    -32(AX), R12
+
+vector442:
+	CMPQ    R11, R12
+	JGE     skip443
+	VMOVUPD (R10)(R11*1), Z4
+	VMOVUPD (DX)(R11*1), Z5
+	VMAXPD  Z4, Z5, Z4
+	VMOVUPD (BX)(R11*1), Z6
+	VMINPD  Z6, Z4, Z4
+	VSUBPD  Z5, Z4, Z4
+	VMULPD  Z1, Z4, Z4
+	VADDPD  Z0, Z4, Z5
+	VSUBPD  Z0, Z5, Z6
+	VSUBPD  Z6, Z4, Z4
+	VPMOVQB Z5, X5
+	VMOVQ   X5, (CX)
+	ADDQ    $0x08, CX
+	VPANDQ  Z2, Z4, Z4
+	VMAXPD  Z4, Z3, Z3
+	ADDQ    $0x40, R11
+	JMP     vector442
+
+skip443:
+	JNE       skip444
+	VMOVUPD.Z (R10)(R11*1), K1, Z4
+	VMOVUPD.Z (DX)(R11*1), K1, Z5
+	VMAXPD    Z4, Z5, Z4
+	VMOVUPD.Z (BX)(R11*1), K1, Z6
+	VMINPD    Z6, Z4, Z4
+	VSUBPD    Z5, Z4, Z4
+	VMULPD    Z1, Z4, Z4
+	VADDPD    Z0, Z4, Z5
+	VSUBPD    Z0, Z5, Z6
+	VSUBPD    Z6, Z4, Z4
+	VPMOVQB   Z5, X5
+	VMOVD     X5, (CX)
+	ADDQ      $0x04, CX
+	VPANDQ    Z2, Z4, Z4
+	VMAXPD    Z4, Z3, Z3
+	ADDQ      $0x20, R11
+
+skip444:
+	VEXTRACTF64X4 $0x01, Z3, Y4
+	VMAXPD        Y3, Y4, Y4
+	TESTQ         $0x00000020, AX
+	JZ            skip445
+	MOVL          $0x00000000, (CX)
+	ADDQ          $0x04, CX
+
+skip445:
+	VPERMILPD    $0x05, Y4, Y5
+	VMAXPD       Y5, Y4, Y4
+	VEXTRACTF128 $0x01, Y4, X5
+	VMAXPD       X5, X4, X4
+	VMOVSD       X4, (SI)
+	ADDQ         $0x08, SI
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JMP          loop440
+
+skip441:
 	VZEROUPPER
 	RET
 
@@ -9750,12 +10090,12 @@ TEXT ·filterLMaxAVX2(SB), $16-112
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel423:
+panel446:
 	MOVQ codes_base+48(FP), SI
 	MOVQ DX, DI
 	XORL R8, R8
 
-probe424:
+probe447:
 	VCVTTSS2SIQ  8(DI), R9
 	MOVQ         $0x000000ff, R10
 	CMPQ         R9, R10
@@ -9769,12 +10109,12 @@ probe424:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch426:
+stretch449:
 	LEAQ    64(R10), R11
 	CMPQ    BX, R11
 	CMOVQLT BX, R11
 
-step427:
+step450:
 	VPBROADCASTQ (SI)(R10*1), Y5
 	VMOVDQU      (R9), Y6
 	VPMINUB      Y6, Y5, Y7
@@ -9799,7 +10139,7 @@ step427:
 	SUBQ         $-128, R9
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          step427
+	JLT          step450
 	VPXOR        Y5, Y5, Y5
 	VPMAXUB      Y1, Y0, Y6
 	VPCMPEQQ     Y6, Y0, Y6
@@ -9815,9 +10155,9 @@ step427:
 	VPOR         Y6, Y5, Y5
 	VMOVMSKPD    Y5, R11
 	TESTL        R11, R11
-	JZ           tooFar425
+	JZ           tooFar448
 	CMPQ         R10, BX
-	JLT          stretch426
+	JLT          stretch449
 	VPSLLQ       $0x20, Y1, Y0
 	VPMAXUB      Y0, Y1, Y1
 	VPSLLQ       $0x10, Y1, Y0
@@ -9869,18 +10209,18 @@ step427:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-tooFar425:
+tooFar448:
 	ADDQ   BX, SI
 	ADDQ   $0x0c, DI
 	INCQ   R8
 	MOVQ   probes_len+80(FP), R9
 	CMPQ   R8, R9
-	JLT    probe424
+	JLT    probe447
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel423
+	JCS    panel446
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX

@@ -41,7 +41,8 @@ func avx512() *Set {
 	set.Grid = FullGrid(128)
 	set.Filter[L2], set.Filter[L1] = filterDotVNNI, filterL1AVX512
 	set.Compare[L2], set.Compare[L1] = dotsVNNI, differencesAVX512
-	set.Multiply = multiplyAVX512
+	set.Round, set.RoundBox[L1], set.RoundBox[LMax] = roundAVX512, roundBoxL1AVX512, roundBoxLMaxAVX512
+	set.Multiply, set.Speed = multiplyAVX512, 2
 	return set
 }
 
@@ -84,3 +85,7 @@ func filterL1AVX512(hits []Hit, panels, codes []byte, probes []Probe, stride int
 func dotsVNNI(out []int32, query, codes []byte, ids []int32)
 func differencesAVX512(out []int32, query, codes []byte, ids []int32)
 func multiplyAVX512(out, rows, panel []float64)
+
+func roundAVX512(codes []byte, out []Rounding, center, points []float64, ids []int32, grid *Grid)
+func roundBoxL1AVX512(codes []byte, lost, low, high, points []float64, ids []int32, perStep float64)
+func roundBoxLMaxAVX512(codes []byte, lost, low, high, points []float64, ids []int32, perStep float64)

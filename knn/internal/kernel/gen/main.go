@@ -40,6 +40,7 @@ func main() {
 	extend()
 	multiply()
 	round()
+	wideRound()
 	mark()
 	list()
 	cutoff()
@@ -53,6 +54,7 @@ func main() {
 	wideMultiply()
 	for _, n := range []norm{l1, lMax} {
 		roundBox(n)
+		wideRoundBox(n)
 		filterBox(n)
 	}
 	Generate()

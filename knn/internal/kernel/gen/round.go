@@ -15,10 +15,7 @@ func eachChunk(size Register, chunk func(vectors func(body func(offset Register)
 	offset := zeroed()
 	top := here("chunk")
 	chunk(func(body func(offset Register)) {
-		end := GP64()
-		LEAQ(at(offset, 32*chunkSteps), end)
-		CMPQ(size, end)
-		CMOVQLT(size, end)
+		end := chunkEnd(offset, size)
 		vector := here("vector")
 		body(offset)
 		ADDQ(Imm(32), offset)
@@ -27,6 +24,32 @@ func eachChunk(size Register, chunk func(vectors func(body func(offset Register)
 	})
 	CMPQ(offset, size)
 	JLT(top)
+}
+
+func chunkEnd(offset, size Register) Register {
+	end := GP64()
+	LEAQ(at(offset, 32*chunkSteps), end)
+	CMPQ(size, end)
+	CMOVQLT(size, end)
+	return end
+}
+
+// eachRounding emits a loop over the points that ids name, and their places in out.
+func eachRounding(points, size Register, body func(point, out Register)) {
+	ids, out := base("ids"), base("out")
+	countDown(length("ids"), 1, func() {
+		body(element(points, at(ids, 0), size), out)
+		ADDQ(Imm(4), ids)
+		ADDQ(Imm(roundingBytes), out)
+	})
+}
+
+// storeLaneSums takes the sums of a chunk's codes by column modulo 4.
+func storeLaneSums(sums VecVirtual, header Register) {
+	VCVTPD2DQY(sums, sums.AsX())
+	VPHADDD(sums.AsX(), sums.AsX(), sums.AsX())
+	VPACKSSDW(sums.AsX(), sums.AsX(), sums.AsX())
+	VMOVD(sums.AsX(), at(header, 0))
 }
 
 // rounder turns vectors of four values into four bytes.
@@ -63,17 +86,13 @@ func round() {
 	TEXT("roundAVX2", NOSPLIT, "func(codes, out []byte, center, points []float64, ids []int32, grid *byte)")
 	center, points, size := base("center"), base("points"), floatBytes("center")
 	eachPoint := func(body func(centered func(Register) VecVirtual, out Register)) {
-		ids, out := base("ids"), base("out")
-		countDown(length("ids"), 1, func() {
-			point := element(points, at(ids, 0), size)
+		eachRounding(points, size, func(point, out Register) {
 			body(func(offset Register) VecVirtual {
 				x := YMM()
 				VMOVUPD(indexed(point, offset), x)
 				VSUBPD(indexed(center, offset), x, x)
 				return x
 			}, out)
-			ADDQ(Imm(4), ids)
-			ADDQ(Imm(roundingBytes), out)
 		})
 	}
 	grid := Load(Param("grid"), GP64())
@@ -118,22 +137,21 @@ func (r rounder) roundPoint(size Register, centered func(Register) VecVirtual, o
 			l2.add(rounded, squares)
 			l2.add(x, lost)
 		})
-		VCVTPD2DQY(sums, sums.AsX())
-		VPHADDD(sums.AsX(), sums.AsX(), sums.AsX())
-		VPACKSSDW(sums.AsX(), sums.AsX(), sums.AsX())
-		VMOVD(sums.AsX(), at(header, 0))
+		storeLaneSums(sums, header)
 	})
 	VMOVSD(l2.total(squares), at(out, 8))
 	VMOVSD(l2.total(lost), at(out, 16))
 }
 
+const roundBoxSignature = "func(codes []byte, lost, low, high, points []float64, ids []int32, perStep float64)"
+
 func roundBox(n norm) {
-	TEXT(fmt.Sprintf("roundBox%sAVX2", n), NOSPLIT, "func(codes []byte, lost, low, high, points []float64, ids []int32, perStep float64)")
-	out, low, high, points, ids, size := base("lost"), base("low"), base("high"), base("points"), base("ids"), floatBytes("low")
+	TEXT(fmt.Sprintf("roundBox%sAVX2", n), NOSPLIT, roundBoxSignature)
+	low, high, size := base("low"), base("high"), floatBytes("low")
 	r, perStep := newRounder(), YMM()
 	VBROADCASTSD(Load(Param("perStep"), XMM()), perStep)
-	countDown(length("ids"), 1, func() {
-		point, lost := element(points, at(ids, 0), size), zeroVector()
+	n.eachBoxPoint(r.codes, size, func(point Register) VecVirtual {
+		lost := zeroVector()
 		eachVector(size, func(offset Register) {
 			x, lo := YMM(), YMM()
 			VMOVUPD(indexed(low, offset), lo)
@@ -144,14 +162,23 @@ func roundBox(n norm) {
 			r.store(x)
 			n.add(x, lost)
 		})
+		return lost
+	})
+	finish()
+}
+
+// eachBoxPoint emits the loop of a roundBox, in which round returns four lanes of what a point lost.
+func (n norm) eachBoxPoint(codes, size Register, round func(point Register) VecVirtual) {
+	out, points, ids := base("lost"), base("points"), base("ids")
+	countDown(length("ids"), 1, func() {
+		lost := round(element(points, at(ids, 0), size))
 		TESTQ(U32(32), size)
 		unless(JZ, func() {
-			MOVL(U32(0), at(r.codes, 0))
-			ADDQ(Imm(4), r.codes)
+			MOVL(U32(0), at(codes, 0))
+			ADDQ(Imm(4), codes)
 		})
 		VMOVSD(n.total(lost), at(out, 0))
 		ADDQ(Imm(8), out)
 		ADDQ(Imm(4), ids)
 	})
-	finish()
 }
