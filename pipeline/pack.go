@@ -159,7 +159,7 @@ func transpose[D float](p *Packer, cells []D, rows int) []D {
 		}
 		runs = append(runs, run{scatterer[D](values), start, lead.Width()})
 	}
-	parallel.Ranges(rows, max(128, blockCells/max(1, stride)), func(lo, hi int) {
+	parallel.Ranges(rows, max(128, blockCells/max(1, first-p.first)), func(lo, hi int) {
 		dst := cells[(p.filled+lo)*stride:]
 		for _, r := range runs {
 			r.write(dst[r.first:], stride, r.width, lo, hi)
