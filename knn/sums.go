@@ -136,8 +136,27 @@ func (f *columnSums) passing(groups [][]int32, radii []float64) float64 {
 	return float64(passed) / float64(len(radii))
 }
 
+// widestFirst orders sums by their spread, so that a filter can leave a far row early.
+func (f *columnSums) widestFirst(groups [][]int32) [][]int32 {
+	rows := min(f.rows, pairingRows)
+	sums, spreads, order := make([]float64, len(groups)), make([]float64, len(groups)), make([]int, len(groups))
+	for i := range rows {
+		addUp(sums, f.sample[i*f.rows/rows*f.stride:], groups)
+		for g, sum := range sums {
+			spreads[g] -= math.Abs(sum)
+		}
+	}
+	floats.Argsort(spreads, order)
+	ordered := make([][]int32, len(groups))
+	for i, g := range order {
+		ordered[i] = groups[g]
+	}
+	return ordered
+}
+
 func (f *columnSums) projection(groups [][]int32) *projection {
 	cols, stride := len(groups), f.stride
+	groups = f.widestFirst(groups)
 	project := func(projected, points, lengths []float64) {
 		for i := range lengths {
 			addUp(projected[i*cols:], points[i*stride:], groups)

@@ -8688,118 +8688,159 @@ GLOBL sign<>(SB), RODATA|NOPTR, $4
 // func filterL1AVX512(hits []byte, panels []byte, codes []byte, probes []byte, stride int) int
 // Requires: AVX, AVX512BW, AVX512F, CMOV
 TEXT ·filterL1AVX512(SB), $408-112
-	MOVQ      hits_base+0(FP), AX
-	MOVQ      panels_base+24(FP), CX
-	MOVQ      probes_base+72(FP), DX
-	MOVQ      panels_len+32(FP), BX
-	ADDQ      CX, BX
-	MOVQ      BX, 8(SP)
-	MOVQ      $0x00000000, (SP)
-	MOVQ      stride+96(FP), BX
-	MOVQ      BX, 16(SP)
-	MOVQ      stride+96(FP), BX
-	ADDQ      $0x07, BX
-	ANDQ      $-8, BX
-	MOVQ      probes_len+80(FP), SI
-	CMPQ      SI, $0x06
-	JNE       skip383
-	MOVQ      codes_base+48(FP), SI
-	LEAQ      (SI)(BX*1), DI
-	LEAQ      (DI)(BX*1), R8
-	LEAQ      (R8)(BX*1), R9
-	LEAQ      (R9)(BX*1), R10
-	LEAQ      (R10)(BX*1), BX
-	MOVQ      stride+96(FP), R11
-	ADDQ      $0x07, R11
-	ANDQ      $-8, R11
-	VMOVDQU32 evens<>+0(SB), Z0
+	MOVQ        hits_base+0(FP), AX
+	MOVQ        panels_base+24(FP), CX
+	MOVQ        probes_base+72(FP), DX
+	MOVQ        panels_len+32(FP), BX
+	ADDQ        CX, BX
+	MOVQ        BX, 8(SP)
+	MOVQ        $0x00000000, (SP)
+	MOVQ        stride+96(FP), BX
+	MOVQ        BX, 16(SP)
+	MOVQ        stride+96(FP), BX
+	ADDQ        $0x07, BX
+	ANDQ        $-8, BX
+	MOVQ        probes_len+80(FP), SI
+	CMPQ        SI, $0x06
+	JNE         skip383
+	MOVQ        codes_base+48(FP), SI
+	LEAQ        (SI)(BX*1), DI
+	LEAQ        (DI)(BX*1), R8
+	LEAQ        (R8)(BX*1), R9
+	LEAQ        (R9)(BX*1), R10
+	LEAQ        (R10)(BX*1), BX
+	VCVTTSS2SIQ 8(DX), R11
+	NOTQ        R11
+	MOVQ        R11, 24(SP)
+	VCVTTSS2SIQ 20(DX), R11
+	NOTQ        R11
+	MOVQ        R11, 32(SP)
+	VCVTTSS2SIQ 32(DX), R11
+	NOTQ        R11
+	MOVQ        R11, 40(SP)
+	VCVTTSS2SIQ 44(DX), R11
+	NOTQ        R11
+	MOVQ        R11, 48(SP)
+	VCVTTSS2SIQ 56(DX), R11
+	NOTQ        R11
+	MOVQ        R11, 56(SP)
+	VCVTTSS2SIQ 68(DX), R11
+	NOTQ        R11
+	MOVQ        R11, 64(SP)
+	MOVQ        stride+96(FP), R11
+	ADDQ        $0x07, R11
+	ANDQ        $-8, R11
 
 panel384:
-	VPXORD Z1, Z1, Z1
-	VPXORD Z2, Z2, Z2
-	VPXORD Z3, Z3, Z3
-	VPXORD Z4, Z4, Z4
-	VPXORD Z5, Z5, Z5
-	VPXORD Z6, Z6, Z6
-	VPXORD Z7, Z7, Z7
-	VPXORD Z8, Z8, Z8
-	VPXORD Z9, Z9, Z9
-	VPXORD Z10, Z10, Z10
-	VPXORD Z11, Z11, Z11
-	VPXORD Z12, Z12, Z12
-	XORL   R12, R12
+	VPBROADCASTQ 24(SP), Z0
+	VMOVDQA32    Z0, Z1
+	VPBROADCASTQ 32(SP), Z2
+	VMOVDQA32    Z2, Z3
+	VPBROADCASTQ 40(SP), Z4
+	VMOVDQA32    Z4, Z5
+	VPBROADCASTQ 48(SP), Z6
+	VMOVDQA32    Z6, Z7
+	VPBROADCASTQ 56(SP), Z8
+	VMOVDQA32    Z8, Z9
+	VPBROADCASTQ 64(SP), Z10
+	VMOVDQA32    Z10, Z11
+	MOVQ         CX, R12
+	XORL         R13, R13
 
-vector385:
-	VMOVDQU32      (CX), Z13
-	VMOVDQU32      64(CX), Z14
-	VPBROADCASTQ   (SI)(R12*1), Z15
-	VPSADBW        Z15, Z13, Z16
-	VPSADBW        Z15, Z14, Z15
-	VPADDD         Z16, Z1, Z1
-	VPADDD         Z15, Z2, Z2
-	VPBROADCASTQ   (DI)(R12*1), Z15
-	VPSADBW        Z15, Z13, Z16
-	VPSADBW        Z15, Z14, Z15
-	VPADDD         Z16, Z3, Z3
-	VPADDD         Z15, Z4, Z4
-	VPBROADCASTQ   (R8)(R12*1), Z15
-	VPSADBW        Z15, Z13, Z16
-	VPSADBW        Z15, Z14, Z15
-	VPADDD         Z16, Z5, Z5
-	VPADDD         Z15, Z6, Z6
-	VPBROADCASTQ   (R9)(R12*1), Z15
-	VPSADBW        Z15, Z13, Z16
-	VPSADBW        Z15, Z14, Z15
-	VPADDD         Z16, Z7, Z7
-	VPADDD         Z15, Z8, Z8
-	VPBROADCASTQ   (R10)(R12*1), Z15
-	VPSADBW        Z15, Z13, Z16
-	VPSADBW        Z15, Z14, Z15
-	VPADDD         Z16, Z9, Z9
-	VPADDD         Z15, Z10, Z10
-	VPBROADCASTQ   (BX)(R12*1), Z15
-	VPSADBW        Z15, Z13, Z13
-	VPSADBW        Z15, Z14, Z15
-	VPADDD         Z13, Z11, Z11
-	VPADDD         Z15, Z12, Z12
-	SUBQ           $-128, CX
-	ADDQ           $0x08, R12
-	CMPQ           R12, R11
-	JLT            vector385
-	VPERMT2D       Z2, Z0, Z1
-	VCVTDQ2PS      Z1, Z1
-	VPERMT2D       Z4, Z0, Z3
-	VCVTDQ2PS      Z3, Z3
-	VPERMT2D       Z6, Z0, Z5
-	VCVTDQ2PS      Z5, Z5
-	VPERMT2D       Z8, Z0, Z7
-	VCVTDQ2PS      Z7, Z7
-	VPERMT2D       Z10, Z0, Z9
-	VCVTDQ2PS      Z9, Z9
-	VPERMT2D       Z12, Z0, Z11
-	VCVTDQ2PS      Z11, Z11
-	VPBROADCASTD   8(DX), Z13
-	VSUBPS         Z1, Z13, Z13
-	VPBROADCASTD   20(DX), Z14
-	VSUBPS         Z3, Z14, Z14
-	VPANDD         Z14, Z13, Z13
-	VPBROADCASTD   32(DX), Z14
-	VSUBPS         Z5, Z14, Z14
-	VPANDD         Z14, Z13, Z13
-	VPBROADCASTD   44(DX), Z14
-	VSUBPS         Z7, Z14, Z14
-	VPANDD         Z14, Z13, Z13
-	VPBROADCASTD   56(DX), Z14
-	VSUBPS         Z9, Z14, Z14
-	VPANDD         Z14, Z13, Z13
-	VPBROADCASTD   68(DX), Z14
-	VSUBPS         Z11, Z14, Z14
-	VPANDD         Z14, Z13, Z13
-	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
+stretch386:
+	LEAQ    48(R13), R14
+	CMPQ    R11, R14
+	CMOVQLT R11, R14
+
+step387:
+	VMOVDQU32      (R12), Z12
+	VMOVDQU32      64(R12), Z13
+	VPBROADCASTQ   (SI)(R13*1), Z14
+	VPSADBW        Z14, Z12, Z15
+	VPADDQ         Z15, Z0, Z0
+	VPSADBW        Z14, Z13, Z14
+	VPADDQ         Z14, Z1, Z1
+	VPBROADCASTQ   (DI)(R13*1), Z14
+	VPSADBW        Z14, Z12, Z15
+	VPADDQ         Z15, Z2, Z2
+	VPSADBW        Z14, Z13, Z14
+	VPADDQ         Z14, Z3, Z3
+	VPBROADCASTQ   (R8)(R13*1), Z14
+	VPSADBW        Z14, Z12, Z15
+	VPADDQ         Z15, Z4, Z4
+	VPSADBW        Z14, Z13, Z14
+	VPADDQ         Z14, Z5, Z5
+	VPBROADCASTQ   (R9)(R13*1), Z14
+	VPSADBW        Z14, Z12, Z15
+	VPADDQ         Z15, Z6, Z6
+	VPSADBW        Z14, Z13, Z14
+	VPADDQ         Z14, Z7, Z7
+	VPBROADCASTQ   (R10)(R13*1), Z14
+	VPSADBW        Z14, Z12, Z15
+	VPADDQ         Z15, Z8, Z8
+	VPSADBW        Z14, Z13, Z14
+	VPADDQ         Z14, Z9, Z9
+	VPBROADCASTQ   (BX)(R13*1), Z14
+	VPSADBW        Z14, Z12, Z12
+	VPADDQ         Z12, Z10, Z10
+	VPSADBW        Z14, Z13, Z12
+	VPADDQ         Z12, Z11, Z11
+	SUBQ           $-128, R12
+	ADDQ           $0x08, R13
+	CMPQ           R13, R14
+	JLT            step387
+	VPORQ          Z0, Z1, Z12
+	VPTERNLOGQ     $0xfe, Z2, Z3, Z12
+	VPTERNLOGQ     $0xfe, Z4, Z5, Z12
+	VPTERNLOGQ     $0xfe, Z6, Z7, Z12
+	VPTERNLOGQ     $0xfe, Z8, Z9, Z12
+	VPTERNLOGQ     $0xfe, Z10, Z11, Z12
+	VPTESTMD.BCST  sign<>+0(SB), Z12, K1
 	KORTESTW       K1, K1
-	JZ             skip386
-	VMOVUPS        Z1, (AX)
-	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
+	JZ             tooFar385
+	CMPQ           R13, R11
+	JLT            stretch386
+	VMOVDQU32      evens<>+0(SB), Z12
+	VPERMT2D       Z1, Z12, Z0
+	VPSUBD.BCST    24(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VPERMT2D       Z3, Z12, Z2
+	VPSUBD.BCST    32(SP), Z2, Z2
+	VCVTDQ2PS      Z2, Z2
+	VPERMT2D       Z5, Z12, Z4
+	VPSUBD.BCST    40(SP), Z4, Z4
+	VCVTDQ2PS      Z4, Z4
+	VPERMT2D       Z7, Z12, Z6
+	VPSUBD.BCST    48(SP), Z6, Z6
+	VCVTDQ2PS      Z6, Z6
+	VPERMT2D       Z9, Z12, Z8
+	VPSUBD.BCST    56(SP), Z8, Z8
+	VCVTDQ2PS      Z8, Z8
+	VPERMT2D       Z11, Z12, Z10
+	VPSUBD.BCST    64(SP), Z10, Z10
+	VCVTDQ2PS      Z10, Z10
+	VPBROADCASTD   8(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPBROADCASTD   20(DX), Z3
+	VSUBPS         Z2, Z3, Z3
+	VPANDD         Z3, Z1, Z1
+	VPBROADCASTD   32(DX), Z3
+	VSUBPS         Z4, Z3, Z3
+	VPANDD         Z3, Z1, Z1
+	VPBROADCASTD   44(DX), Z3
+	VSUBPS         Z6, Z3, Z3
+	VPANDD         Z3, Z1, Z1
+	VPBROADCASTD   56(DX), Z3
+	VSUBPS         Z8, Z3, Z3
+	VPANDD         Z3, Z1, Z1
+	VPBROADCASTD   68(DX), Z3
+	VSUBPS         Z10, Z3, Z3
+	VPANDD         Z3, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KORTESTW       K1, K1
+	JZ             skip388
+	VMOVUPS        Z0, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
 	KMOVW          K1, R12
 	MOVQ           (SP), R13
 	MOVL           R13, 64(AX)
@@ -8808,8 +8849,8 @@ vector385:
 	LEAQ           72(AX), R13
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
-	VMOVUPS        Z3, (AX)
-	VCMPPS.BCST    $0x02, 20(DX), Z3, K1
+	VMOVUPS        Z2, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z2, K1
 	KMOVW          K1, R12
 	MOVQ           (SP), R13
 	MOVL           R13, 64(AX)
@@ -8818,8 +8859,8 @@ vector385:
 	LEAQ           72(AX), R13
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
-	VMOVUPS        Z5, (AX)
-	VCMPPS.BCST    $0x02, 32(DX), Z5, K1
+	VMOVUPS        Z4, (AX)
+	VCMPPS.BCST    $0x02, 32(DX), Z4, K1
 	KMOVW          K1, R12
 	MOVQ           (SP), R13
 	MOVL           R13, 64(AX)
@@ -8828,8 +8869,8 @@ vector385:
 	LEAQ           72(AX), R13
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
-	VMOVUPS        Z7, (AX)
-	VCMPPS.BCST    $0x02, 44(DX), Z7, K1
+	VMOVUPS        Z6, (AX)
+	VCMPPS.BCST    $0x02, 44(DX), Z6, K1
 	KMOVW          K1, R12
 	MOVQ           (SP), R13
 	MOVL           R13, 64(AX)
@@ -8838,8 +8879,8 @@ vector385:
 	LEAQ           72(AX), R13
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
-	VMOVUPS        Z9, (AX)
-	VCMPPS.BCST    $0x02, 56(DX), Z9, K1
+	VMOVUPS        Z8, (AX)
+	VCMPPS.BCST    $0x02, 56(DX), Z8, K1
 	KMOVW          K1, R12
 	MOVQ           (SP), R13
 	MOVL           R13, 64(AX)
@@ -8848,8 +8889,8 @@ vector385:
 	LEAQ           72(AX), R13
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
-	VMOVUPS        Z11, (AX)
-	VCMPPS.BCST    $0x02, 68(DX), Z11, K1
+	VMOVUPS        Z10, (AX)
+	VCMPPS.BCST    $0x02, 68(DX), Z10, K1
 	KMOVW          K1, R12
 	MOVQ           (SP), R13
 	MOVL           R13, 64(AX)
@@ -8859,99 +8900,138 @@ vector385:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-skip386:
-	INCQ (SP)
-	CMPQ CX, 8(SP)
-	JCS  panel384
-	JMP  done382
+skip388:
+tooFar385:
+	IMUL3Q $0x10, R11, R12
+	ADDQ   R12, CX
+	INCQ   (SP)
+	CMPQ   CX, 8(SP)
+	JCS    panel384
+	JMP    done382
 
 skip383:
-	CMPQ      SI, $0x05
-	JNE       skip387
-	MOVQ      codes_base+48(FP), SI
-	LEAQ      (SI)(BX*1), DI
-	LEAQ      (DI)(BX*1), R8
-	LEAQ      (R8)(BX*1), R9
-	LEAQ      (R9)(BX*1), BX
-	MOVQ      stride+96(FP), R10
-	ADDQ      $0x07, R10
-	ANDQ      $-8, R10
-	VMOVDQU32 evens<>+0(SB), Z0
+	CMPQ        SI, $0x05
+	JNE         skip389
+	MOVQ        codes_base+48(FP), SI
+	LEAQ        (SI)(BX*1), DI
+	LEAQ        (DI)(BX*1), R8
+	LEAQ        (R8)(BX*1), R9
+	LEAQ        (R9)(BX*1), BX
+	VCVTTSS2SIQ 8(DX), R10
+	NOTQ        R10
+	MOVQ        R10, 24(SP)
+	VCVTTSS2SIQ 20(DX), R10
+	NOTQ        R10
+	MOVQ        R10, 32(SP)
+	VCVTTSS2SIQ 32(DX), R10
+	NOTQ        R10
+	MOVQ        R10, 40(SP)
+	VCVTTSS2SIQ 44(DX), R10
+	NOTQ        R10
+	MOVQ        R10, 48(SP)
+	VCVTTSS2SIQ 56(DX), R10
+	NOTQ        R10
+	MOVQ        R10, 56(SP)
+	MOVQ        stride+96(FP), R10
+	ADDQ        $0x07, R10
+	ANDQ        $-8, R10
 
-panel388:
-	VPXORD Z1, Z1, Z1
-	VPXORD Z2, Z2, Z2
-	VPXORD Z3, Z3, Z3
-	VPXORD Z4, Z4, Z4
-	VPXORD Z5, Z5, Z5
-	VPXORD Z6, Z6, Z6
-	VPXORD Z7, Z7, Z7
-	VPXORD Z8, Z8, Z8
-	VPXORD Z9, Z9, Z9
-	VPXORD Z10, Z10, Z10
-	XORL   R11, R11
+panel390:
+	VPBROADCASTQ 24(SP), Z0
+	VMOVDQA32    Z0, Z1
+	VPBROADCASTQ 32(SP), Z2
+	VMOVDQA32    Z2, Z3
+	VPBROADCASTQ 40(SP), Z4
+	VMOVDQA32    Z4, Z5
+	VPBROADCASTQ 48(SP), Z6
+	VMOVDQA32    Z6, Z7
+	VPBROADCASTQ 56(SP), Z8
+	VMOVDQA32    Z8, Z9
+	MOVQ         CX, R11
+	XORL         R12, R12
 
-vector389:
-	VMOVDQU32      (CX), Z11
-	VMOVDQU32      64(CX), Z12
-	VPBROADCASTQ   (SI)(R11*1), Z13
-	VPSADBW        Z13, Z11, Z14
-	VPSADBW        Z13, Z12, Z13
-	VPADDD         Z14, Z1, Z1
-	VPADDD         Z13, Z2, Z2
-	VPBROADCASTQ   (DI)(R11*1), Z13
-	VPSADBW        Z13, Z11, Z14
-	VPSADBW        Z13, Z12, Z13
-	VPADDD         Z14, Z3, Z3
-	VPADDD         Z13, Z4, Z4
-	VPBROADCASTQ   (R8)(R11*1), Z13
-	VPSADBW        Z13, Z11, Z14
-	VPSADBW        Z13, Z12, Z13
-	VPADDD         Z14, Z5, Z5
-	VPADDD         Z13, Z6, Z6
-	VPBROADCASTQ   (R9)(R11*1), Z13
-	VPSADBW        Z13, Z11, Z14
-	VPSADBW        Z13, Z12, Z13
-	VPADDD         Z14, Z7, Z7
-	VPADDD         Z13, Z8, Z8
-	VPBROADCASTQ   (BX)(R11*1), Z13
-	VPSADBW        Z13, Z11, Z11
-	VPSADBW        Z13, Z12, Z13
-	VPADDD         Z11, Z9, Z9
-	VPADDD         Z13, Z10, Z10
-	SUBQ           $-128, CX
-	ADDQ           $0x08, R11
-	CMPQ           R11, R10
-	JLT            vector389
-	VPERMT2D       Z2, Z0, Z1
-	VCVTDQ2PS      Z1, Z1
-	VPERMT2D       Z4, Z0, Z3
-	VCVTDQ2PS      Z3, Z3
-	VPERMT2D       Z6, Z0, Z5
-	VCVTDQ2PS      Z5, Z5
-	VPERMT2D       Z8, Z0, Z7
-	VCVTDQ2PS      Z7, Z7
-	VPERMT2D       Z10, Z0, Z9
-	VCVTDQ2PS      Z9, Z9
-	VPBROADCASTD   8(DX), Z11
-	VSUBPS         Z1, Z11, Z11
-	VPBROADCASTD   20(DX), Z12
-	VSUBPS         Z3, Z12, Z12
-	VPANDD         Z12, Z11, Z11
-	VPBROADCASTD   32(DX), Z12
-	VSUBPS         Z5, Z12, Z12
-	VPANDD         Z12, Z11, Z11
-	VPBROADCASTD   44(DX), Z12
-	VSUBPS         Z7, Z12, Z12
-	VPANDD         Z12, Z11, Z11
-	VPBROADCASTD   56(DX), Z12
-	VSUBPS         Z9, Z12, Z12
-	VPANDD         Z12, Z11, Z11
-	VPTESTNMD.BCST sign<>+0(SB), Z11, K1
+stretch392:
+	LEAQ    48(R12), R13
+	CMPQ    R10, R13
+	CMOVQLT R10, R13
+
+step393:
+	VMOVDQU32      (R11), Z10
+	VMOVDQU32      64(R11), Z11
+	VPBROADCASTQ   (SI)(R12*1), Z12
+	VPSADBW        Z12, Z10, Z13
+	VPADDQ         Z13, Z0, Z0
+	VPSADBW        Z12, Z11, Z12
+	VPADDQ         Z12, Z1, Z1
+	VPBROADCASTQ   (DI)(R12*1), Z12
+	VPSADBW        Z12, Z10, Z13
+	VPADDQ         Z13, Z2, Z2
+	VPSADBW        Z12, Z11, Z12
+	VPADDQ         Z12, Z3, Z3
+	VPBROADCASTQ   (R8)(R12*1), Z12
+	VPSADBW        Z12, Z10, Z13
+	VPADDQ         Z13, Z4, Z4
+	VPSADBW        Z12, Z11, Z12
+	VPADDQ         Z12, Z5, Z5
+	VPBROADCASTQ   (R9)(R12*1), Z12
+	VPSADBW        Z12, Z10, Z13
+	VPADDQ         Z13, Z6, Z6
+	VPSADBW        Z12, Z11, Z12
+	VPADDQ         Z12, Z7, Z7
+	VPBROADCASTQ   (BX)(R12*1), Z12
+	VPSADBW        Z12, Z10, Z10
+	VPADDQ         Z10, Z8, Z8
+	VPSADBW        Z12, Z11, Z10
+	VPADDQ         Z10, Z9, Z9
+	SUBQ           $-128, R11
+	ADDQ           $0x08, R12
+	CMPQ           R12, R13
+	JLT            step393
+	VPORQ          Z0, Z1, Z10
+	VPTERNLOGQ     $0xfe, Z2, Z3, Z10
+	VPTERNLOGQ     $0xfe, Z4, Z5, Z10
+	VPTERNLOGQ     $0xfe, Z6, Z7, Z10
+	VPTERNLOGQ     $0xfe, Z8, Z9, Z10
+	VPTESTMD.BCST  sign<>+0(SB), Z10, K1
 	KORTESTW       K1, K1
-	JZ             skip390
-	VMOVUPS        Z1, (AX)
-	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
+	JZ             tooFar391
+	CMPQ           R12, R10
+	JLT            stretch392
+	VMOVDQU32      evens<>+0(SB), Z10
+	VPERMT2D       Z1, Z10, Z0
+	VPSUBD.BCST    24(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VPERMT2D       Z3, Z10, Z2
+	VPSUBD.BCST    32(SP), Z2, Z2
+	VCVTDQ2PS      Z2, Z2
+	VPERMT2D       Z5, Z10, Z4
+	VPSUBD.BCST    40(SP), Z4, Z4
+	VCVTDQ2PS      Z4, Z4
+	VPERMT2D       Z7, Z10, Z6
+	VPSUBD.BCST    48(SP), Z6, Z6
+	VCVTDQ2PS      Z6, Z6
+	VPERMT2D       Z9, Z10, Z8
+	VPSUBD.BCST    56(SP), Z8, Z8
+	VCVTDQ2PS      Z8, Z8
+	VPBROADCASTD   8(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPBROADCASTD   20(DX), Z3
+	VSUBPS         Z2, Z3, Z3
+	VPANDD         Z3, Z1, Z1
+	VPBROADCASTD   32(DX), Z3
+	VSUBPS         Z4, Z3, Z3
+	VPANDD         Z3, Z1, Z1
+	VPBROADCASTD   44(DX), Z3
+	VSUBPS         Z6, Z3, Z3
+	VPANDD         Z3, Z1, Z1
+	VPBROADCASTD   56(DX), Z3
+	VSUBPS         Z8, Z3, Z3
+	VPANDD         Z3, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KORTESTW       K1, K1
+	JZ             skip394
+	VMOVUPS        Z0, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
 	KMOVW          K1, R11
 	MOVQ           (SP), R12
 	MOVL           R12, 64(AX)
@@ -8960,8 +9040,8 @@ vector389:
 	LEAQ           72(AX), R12
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
-	VMOVUPS        Z3, (AX)
-	VCMPPS.BCST    $0x02, 20(DX), Z3, K1
+	VMOVUPS        Z2, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z2, K1
 	KMOVW          K1, R11
 	MOVQ           (SP), R12
 	MOVL           R12, 64(AX)
@@ -8970,8 +9050,8 @@ vector389:
 	LEAQ           72(AX), R12
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
-	VMOVUPS        Z5, (AX)
-	VCMPPS.BCST    $0x02, 32(DX), Z5, K1
+	VMOVUPS        Z4, (AX)
+	VCMPPS.BCST    $0x02, 32(DX), Z4, K1
 	KMOVW          K1, R11
 	MOVQ           (SP), R12
 	MOVL           R12, 64(AX)
@@ -8980,8 +9060,8 @@ vector389:
 	LEAQ           72(AX), R12
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
-	VMOVUPS        Z7, (AX)
-	VCMPPS.BCST    $0x02, 44(DX), Z7, K1
+	VMOVUPS        Z6, (AX)
+	VCMPPS.BCST    $0x02, 44(DX), Z6, K1
 	KMOVW          K1, R11
 	MOVQ           (SP), R12
 	MOVL           R12, 64(AX)
@@ -8990,8 +9070,8 @@ vector389:
 	LEAQ           72(AX), R12
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
-	VMOVUPS        Z9, (AX)
-	VCMPPS.BCST    $0x02, 56(DX), Z9, K1
+	VMOVUPS        Z8, (AX)
+	VCMPPS.BCST    $0x02, 56(DX), Z8, K1
 	KMOVW          K1, R11
 	MOVQ           (SP), R12
 	MOVL           R12, 64(AX)
@@ -9001,86 +9081,120 @@ vector389:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-skip390:
-	INCQ (SP)
-	CMPQ CX, 8(SP)
-	JCS  panel388
-	JMP  done382
+skip394:
+tooFar391:
+	IMUL3Q $0x10, R10, R11
+	ADDQ   R11, CX
+	INCQ   (SP)
+	CMPQ   CX, 8(SP)
+	JCS    panel390
+	JMP    done382
 
-skip387:
-	CMPQ      SI, $0x04
-	JNE       skip391
-	MOVQ      codes_base+48(FP), SI
-	LEAQ      (SI)(BX*1), DI
-	LEAQ      (DI)(BX*1), R8
-	LEAQ      (R8)(BX*1), BX
-	MOVQ      stride+96(FP), R9
-	ADDQ      $0x07, R9
-	ANDQ      $-8, R9
-	VMOVDQU32 evens<>+0(SB), Z0
+skip389:
+	CMPQ        SI, $0x04
+	JNE         skip395
+	MOVQ        codes_base+48(FP), SI
+	LEAQ        (SI)(BX*1), DI
+	LEAQ        (DI)(BX*1), R8
+	LEAQ        (R8)(BX*1), BX
+	VCVTTSS2SIQ 8(DX), R9
+	NOTQ        R9
+	MOVQ        R9, 24(SP)
+	VCVTTSS2SIQ 20(DX), R9
+	NOTQ        R9
+	MOVQ        R9, 32(SP)
+	VCVTTSS2SIQ 32(DX), R9
+	NOTQ        R9
+	MOVQ        R9, 40(SP)
+	VCVTTSS2SIQ 44(DX), R9
+	NOTQ        R9
+	MOVQ        R9, 48(SP)
+	MOVQ        stride+96(FP), R9
+	ADDQ        $0x07, R9
+	ANDQ        $-8, R9
 
-panel392:
-	VPXORD Z1, Z1, Z1
-	VPXORD Z2, Z2, Z2
-	VPXORD Z3, Z3, Z3
-	VPXORD Z4, Z4, Z4
-	VPXORD Z5, Z5, Z5
-	VPXORD Z6, Z6, Z6
-	VPXORD Z7, Z7, Z7
-	VPXORD Z8, Z8, Z8
-	XORL   R10, R10
+panel396:
+	VPBROADCASTQ 24(SP), Z0
+	VMOVDQA32    Z0, Z1
+	VPBROADCASTQ 32(SP), Z2
+	VMOVDQA32    Z2, Z3
+	VPBROADCASTQ 40(SP), Z4
+	VMOVDQA32    Z4, Z5
+	VPBROADCASTQ 48(SP), Z6
+	VMOVDQA32    Z6, Z7
+	MOVQ         CX, R10
+	XORL         R11, R11
 
-vector393:
-	VMOVDQU32      (CX), Z9
-	VMOVDQU32      64(CX), Z10
-	VPBROADCASTQ   (SI)(R10*1), Z11
-	VPSADBW        Z11, Z9, Z12
-	VPSADBW        Z11, Z10, Z11
-	VPADDD         Z12, Z1, Z1
-	VPADDD         Z11, Z2, Z2
-	VPBROADCASTQ   (DI)(R10*1), Z11
-	VPSADBW        Z11, Z9, Z12
-	VPSADBW        Z11, Z10, Z11
-	VPADDD         Z12, Z3, Z3
-	VPADDD         Z11, Z4, Z4
-	VPBROADCASTQ   (R8)(R10*1), Z11
-	VPSADBW        Z11, Z9, Z12
-	VPSADBW        Z11, Z10, Z11
-	VPADDD         Z12, Z5, Z5
-	VPADDD         Z11, Z6, Z6
-	VPBROADCASTQ   (BX)(R10*1), Z11
-	VPSADBW        Z11, Z9, Z9
-	VPSADBW        Z11, Z10, Z11
-	VPADDD         Z9, Z7, Z7
-	VPADDD         Z11, Z8, Z8
-	SUBQ           $-128, CX
-	ADDQ           $0x08, R10
-	CMPQ           R10, R9
-	JLT            vector393
-	VPERMT2D       Z2, Z0, Z1
-	VCVTDQ2PS      Z1, Z1
-	VPERMT2D       Z4, Z0, Z3
-	VCVTDQ2PS      Z3, Z3
-	VPERMT2D       Z6, Z0, Z5
-	VCVTDQ2PS      Z5, Z5
-	VPERMT2D       Z8, Z0, Z7
-	VCVTDQ2PS      Z7, Z7
-	VPBROADCASTD   8(DX), Z9
-	VSUBPS         Z1, Z9, Z9
-	VPBROADCASTD   20(DX), Z10
-	VSUBPS         Z3, Z10, Z10
-	VPANDD         Z10, Z9, Z9
-	VPBROADCASTD   32(DX), Z10
-	VSUBPS         Z5, Z10, Z10
-	VPANDD         Z10, Z9, Z9
-	VPBROADCASTD   44(DX), Z10
-	VSUBPS         Z7, Z10, Z10
-	VPANDD         Z10, Z9, Z9
-	VPTESTNMD.BCST sign<>+0(SB), Z9, K1
+stretch398:
+	LEAQ    48(R11), R12
+	CMPQ    R9, R12
+	CMOVQLT R9, R12
+
+step399:
+	VMOVDQU32      (R10), Z8
+	VMOVDQU32      64(R10), Z9
+	VPBROADCASTQ   (SI)(R11*1), Z10
+	VPSADBW        Z10, Z8, Z11
+	VPADDQ         Z11, Z0, Z0
+	VPSADBW        Z10, Z9, Z10
+	VPADDQ         Z10, Z1, Z1
+	VPBROADCASTQ   (DI)(R11*1), Z10
+	VPSADBW        Z10, Z8, Z11
+	VPADDQ         Z11, Z2, Z2
+	VPSADBW        Z10, Z9, Z10
+	VPADDQ         Z10, Z3, Z3
+	VPBROADCASTQ   (R8)(R11*1), Z10
+	VPSADBW        Z10, Z8, Z11
+	VPADDQ         Z11, Z4, Z4
+	VPSADBW        Z10, Z9, Z10
+	VPADDQ         Z10, Z5, Z5
+	VPBROADCASTQ   (BX)(R11*1), Z10
+	VPSADBW        Z10, Z8, Z8
+	VPADDQ         Z8, Z6, Z6
+	VPSADBW        Z10, Z9, Z8
+	VPADDQ         Z8, Z7, Z7
+	SUBQ           $-128, R10
+	ADDQ           $0x08, R11
+	CMPQ           R11, R12
+	JLT            step399
+	VPORQ          Z0, Z1, Z8
+	VPTERNLOGQ     $0xfe, Z2, Z3, Z8
+	VPTERNLOGQ     $0xfe, Z4, Z5, Z8
+	VPTERNLOGQ     $0xfe, Z6, Z7, Z8
+	VPTESTMD.BCST  sign<>+0(SB), Z8, K1
 	KORTESTW       K1, K1
-	JZ             skip394
-	VMOVUPS        Z1, (AX)
-	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
+	JZ             tooFar397
+	CMPQ           R11, R9
+	JLT            stretch398
+	VMOVDQU32      evens<>+0(SB), Z8
+	VPERMT2D       Z1, Z8, Z0
+	VPSUBD.BCST    24(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VPERMT2D       Z3, Z8, Z2
+	VPSUBD.BCST    32(SP), Z2, Z2
+	VCVTDQ2PS      Z2, Z2
+	VPERMT2D       Z5, Z8, Z4
+	VPSUBD.BCST    40(SP), Z4, Z4
+	VCVTDQ2PS      Z4, Z4
+	VPERMT2D       Z7, Z8, Z6
+	VPSUBD.BCST    48(SP), Z6, Z6
+	VCVTDQ2PS      Z6, Z6
+	VPBROADCASTD   8(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPBROADCASTD   20(DX), Z3
+	VSUBPS         Z2, Z3, Z3
+	VPANDD         Z3, Z1, Z1
+	VPBROADCASTD   32(DX), Z3
+	VSUBPS         Z4, Z3, Z3
+	VPANDD         Z3, Z1, Z1
+	VPBROADCASTD   44(DX), Z3
+	VSUBPS         Z6, Z3, Z3
+	VPANDD         Z3, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KORTESTW       K1, K1
+	JZ             skip400
+	VMOVUPS        Z0, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
 	KMOVW          K1, R10
 	MOVQ           (SP), R11
 	MOVL           R11, 64(AX)
@@ -9089,8 +9203,8 @@ vector393:
 	LEAQ           72(AX), R11
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
-	VMOVUPS        Z3, (AX)
-	VCMPPS.BCST    $0x02, 20(DX), Z3, K1
+	VMOVUPS        Z2, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z2, K1
 	KMOVW          K1, R10
 	MOVQ           (SP), R11
 	MOVL           R11, 64(AX)
@@ -9099,8 +9213,8 @@ vector393:
 	LEAQ           72(AX), R11
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
-	VMOVUPS        Z5, (AX)
-	VCMPPS.BCST    $0x02, 32(DX), Z5, K1
+	VMOVUPS        Z4, (AX)
+	VCMPPS.BCST    $0x02, 32(DX), Z4, K1
 	KMOVW          K1, R10
 	MOVQ           (SP), R11
 	MOVL           R11, 64(AX)
@@ -9109,8 +9223,8 @@ vector393:
 	LEAQ           72(AX), R11
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
-	VMOVUPS        Z7, (AX)
-	VCMPPS.BCST    $0x02, 44(DX), Z7, K1
+	VMOVUPS        Z6, (AX)
+	VCMPPS.BCST    $0x02, 44(DX), Z6, K1
 	KMOVW          K1, R10
 	MOVQ           (SP), R11
 	MOVL           R11, 64(AX)
@@ -9120,73 +9234,102 @@ vector393:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-skip394:
-	INCQ (SP)
-	CMPQ CX, 8(SP)
-	JCS  panel392
-	JMP  done382
+skip400:
+tooFar397:
+	IMUL3Q $0x10, R9, R10
+	ADDQ   R10, CX
+	INCQ   (SP)
+	CMPQ   CX, 8(SP)
+	JCS    panel396
+	JMP    done382
 
-skip391:
-	CMPQ      SI, $0x03
-	JNE       skip395
-	MOVQ      codes_base+48(FP), SI
-	LEAQ      (SI)(BX*1), DI
-	LEAQ      (DI)(BX*1), BX
-	MOVQ      stride+96(FP), R8
-	ADDQ      $0x07, R8
-	ANDQ      $-8, R8
-	VMOVDQU32 evens<>+0(SB), Z0
+skip395:
+	CMPQ        SI, $0x03
+	JNE         skip401
+	MOVQ        codes_base+48(FP), SI
+	LEAQ        (SI)(BX*1), DI
+	LEAQ        (DI)(BX*1), BX
+	VCVTTSS2SIQ 8(DX), R8
+	NOTQ        R8
+	MOVQ        R8, 24(SP)
+	VCVTTSS2SIQ 20(DX), R8
+	NOTQ        R8
+	MOVQ        R8, 32(SP)
+	VCVTTSS2SIQ 32(DX), R8
+	NOTQ        R8
+	MOVQ        R8, 40(SP)
+	MOVQ        stride+96(FP), R8
+	ADDQ        $0x07, R8
+	ANDQ        $-8, R8
 
-panel396:
-	VPXORD Z1, Z1, Z1
-	VPXORD Z2, Z2, Z2
-	VPXORD Z3, Z3, Z3
-	VPXORD Z4, Z4, Z4
-	VPXORD Z5, Z5, Z5
-	VPXORD Z6, Z6, Z6
-	XORL   R9, R9
+panel402:
+	VPBROADCASTQ 24(SP), Z0
+	VMOVDQA32    Z0, Z1
+	VPBROADCASTQ 32(SP), Z2
+	VMOVDQA32    Z2, Z3
+	VPBROADCASTQ 40(SP), Z4
+	VMOVDQA32    Z4, Z5
+	MOVQ         CX, R9
+	XORL         R10, R10
 
-vector397:
-	VMOVDQU32      (CX), Z7
-	VMOVDQU32      64(CX), Z8
-	VPBROADCASTQ   (SI)(R9*1), Z9
-	VPSADBW        Z9, Z7, Z10
-	VPSADBW        Z9, Z8, Z9
-	VPADDD         Z10, Z1, Z1
-	VPADDD         Z9, Z2, Z2
-	VPBROADCASTQ   (DI)(R9*1), Z9
-	VPSADBW        Z9, Z7, Z10
-	VPSADBW        Z9, Z8, Z9
-	VPADDD         Z10, Z3, Z3
-	VPADDD         Z9, Z4, Z4
-	VPBROADCASTQ   (BX)(R9*1), Z9
-	VPSADBW        Z9, Z7, Z7
-	VPSADBW        Z9, Z8, Z9
-	VPADDD         Z7, Z5, Z5
-	VPADDD         Z9, Z6, Z6
-	SUBQ           $-128, CX
-	ADDQ           $0x08, R9
-	CMPQ           R9, R8
-	JLT            vector397
-	VPERMT2D       Z2, Z0, Z1
-	VCVTDQ2PS      Z1, Z1
-	VPERMT2D       Z4, Z0, Z3
-	VCVTDQ2PS      Z3, Z3
-	VPERMT2D       Z6, Z0, Z5
-	VCVTDQ2PS      Z5, Z5
-	VPBROADCASTD   8(DX), Z7
-	VSUBPS         Z1, Z7, Z7
-	VPBROADCASTD   20(DX), Z8
-	VSUBPS         Z3, Z8, Z8
-	VPANDD         Z8, Z7, Z7
-	VPBROADCASTD   32(DX), Z8
-	VSUBPS         Z5, Z8, Z8
-	VPANDD         Z8, Z7, Z7
-	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
+stretch404:
+	LEAQ    48(R10), R11
+	CMPQ    R8, R11
+	CMOVQLT R8, R11
+
+step405:
+	VMOVDQU32      (R9), Z6
+	VMOVDQU32      64(R9), Z7
+	VPBROADCASTQ   (SI)(R10*1), Z8
+	VPSADBW        Z8, Z6, Z9
+	VPADDQ         Z9, Z0, Z0
+	VPSADBW        Z8, Z7, Z8
+	VPADDQ         Z8, Z1, Z1
+	VPBROADCASTQ   (DI)(R10*1), Z8
+	VPSADBW        Z8, Z6, Z9
+	VPADDQ         Z9, Z2, Z2
+	VPSADBW        Z8, Z7, Z8
+	VPADDQ         Z8, Z3, Z3
+	VPBROADCASTQ   (BX)(R10*1), Z8
+	VPSADBW        Z8, Z6, Z6
+	VPADDQ         Z6, Z4, Z4
+	VPSADBW        Z8, Z7, Z6
+	VPADDQ         Z6, Z5, Z5
+	SUBQ           $-128, R9
+	ADDQ           $0x08, R10
+	CMPQ           R10, R11
+	JLT            step405
+	VPORQ          Z0, Z1, Z6
+	VPTERNLOGQ     $0xfe, Z2, Z3, Z6
+	VPTERNLOGQ     $0xfe, Z4, Z5, Z6
+	VPTESTMD.BCST  sign<>+0(SB), Z6, K1
 	KORTESTW       K1, K1
-	JZ             skip398
-	VMOVUPS        Z1, (AX)
-	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
+	JZ             tooFar403
+	CMPQ           R10, R8
+	JLT            stretch404
+	VMOVDQU32      evens<>+0(SB), Z6
+	VPERMT2D       Z1, Z6, Z0
+	VPSUBD.BCST    24(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VPERMT2D       Z3, Z6, Z2
+	VPSUBD.BCST    32(SP), Z2, Z2
+	VCVTDQ2PS      Z2, Z2
+	VPERMT2D       Z5, Z6, Z4
+	VPSUBD.BCST    40(SP), Z4, Z4
+	VCVTDQ2PS      Z4, Z4
+	VPBROADCASTD   8(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPBROADCASTD   20(DX), Z3
+	VSUBPS         Z2, Z3, Z3
+	VPANDD         Z3, Z1, Z1
+	VPBROADCASTD   32(DX), Z3
+	VSUBPS         Z4, Z3, Z3
+	VPANDD         Z3, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KORTESTW       K1, K1
+	JZ             skip406
+	VMOVUPS        Z0, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
 	KMOVW          K1, R9
 	MOVQ           (SP), R10
 	MOVL           R10, 64(AX)
@@ -9195,8 +9338,8 @@ vector397:
 	LEAQ           72(AX), R10
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
-	VMOVUPS        Z3, (AX)
-	VCMPPS.BCST    $0x02, 20(DX), Z3, K1
+	VMOVUPS        Z2, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z2, K1
 	KMOVW          K1, R9
 	MOVQ           (SP), R10
 	MOVL           R10, 64(AX)
@@ -9205,8 +9348,8 @@ vector397:
 	LEAQ           72(AX), R10
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
-	VMOVUPS        Z5, (AX)
-	VCMPPS.BCST    $0x02, 32(DX), Z5, K1
+	VMOVUPS        Z4, (AX)
+	VCMPPS.BCST    $0x02, 32(DX), Z4, K1
 	KMOVW          K1, R9
 	MOVQ           (SP), R10
 	MOVL           R10, 64(AX)
@@ -9216,60 +9359,84 @@ vector397:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-skip398:
-	INCQ (SP)
-	CMPQ CX, 8(SP)
-	JCS  panel396
-	JMP  done382
+skip406:
+tooFar403:
+	IMUL3Q $0x10, R8, R9
+	ADDQ   R9, CX
+	INCQ   (SP)
+	CMPQ   CX, 8(SP)
+	JCS    panel402
+	JMP    done382
 
-skip395:
-	CMPQ      SI, $0x02
-	JNE       skip399
-	MOVQ      codes_base+48(FP), SI
-	LEAQ      (SI)(BX*1), BX
-	MOVQ      stride+96(FP), DI
-	ADDQ      $0x07, DI
-	ANDQ      $-8, DI
-	VMOVDQU32 evens<>+0(SB), Z0
+skip401:
+	CMPQ        SI, $0x02
+	JNE         skip407
+	MOVQ        codes_base+48(FP), SI
+	LEAQ        (SI)(BX*1), BX
+	VCVTTSS2SIQ 8(DX), DI
+	NOTQ        DI
+	MOVQ        DI, 24(SP)
+	VCVTTSS2SIQ 20(DX), DI
+	NOTQ        DI
+	MOVQ        DI, 32(SP)
+	MOVQ        stride+96(FP), DI
+	ADDQ        $0x07, DI
+	ANDQ        $-8, DI
 
-panel400:
-	VPXORD Z1, Z1, Z1
-	VPXORD Z2, Z2, Z2
-	VPXORD Z3, Z3, Z3
-	VPXORD Z4, Z4, Z4
-	XORL   R8, R8
+panel408:
+	VPBROADCASTQ 24(SP), Z0
+	VMOVDQA32    Z0, Z1
+	VPBROADCASTQ 32(SP), Z2
+	VMOVDQA32    Z2, Z3
+	MOVQ         CX, R8
+	XORL         R9, R9
 
-vector401:
-	VMOVDQU32      (CX), Z5
-	VMOVDQU32      64(CX), Z6
-	VPBROADCASTQ   (SI)(R8*1), Z7
-	VPSADBW        Z7, Z5, Z8
-	VPSADBW        Z7, Z6, Z7
-	VPADDD         Z8, Z1, Z1
-	VPADDD         Z7, Z2, Z2
-	VPBROADCASTQ   (BX)(R8*1), Z7
-	VPSADBW        Z7, Z5, Z5
-	VPSADBW        Z7, Z6, Z7
-	VPADDD         Z5, Z3, Z3
-	VPADDD         Z7, Z4, Z4
-	SUBQ           $-128, CX
-	ADDQ           $0x08, R8
-	CMPQ           R8, DI
-	JLT            vector401
-	VPERMT2D       Z2, Z0, Z1
-	VCVTDQ2PS      Z1, Z1
-	VPERMT2D       Z4, Z0, Z3
-	VCVTDQ2PS      Z3, Z3
-	VPBROADCASTD   8(DX), Z5
-	VSUBPS         Z1, Z5, Z5
-	VPBROADCASTD   20(DX), Z6
-	VSUBPS         Z3, Z6, Z6
-	VPANDD         Z6, Z5, Z5
-	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
+stretch410:
+	LEAQ    48(R9), R10
+	CMPQ    DI, R10
+	CMOVQLT DI, R10
+
+step411:
+	VMOVDQU32      (R8), Z4
+	VMOVDQU32      64(R8), Z5
+	VPBROADCASTQ   (SI)(R9*1), Z6
+	VPSADBW        Z6, Z4, Z7
+	VPADDQ         Z7, Z0, Z0
+	VPSADBW        Z6, Z5, Z6
+	VPADDQ         Z6, Z1, Z1
+	VPBROADCASTQ   (BX)(R9*1), Z6
+	VPSADBW        Z6, Z4, Z4
+	VPADDQ         Z4, Z2, Z2
+	VPSADBW        Z6, Z5, Z4
+	VPADDQ         Z4, Z3, Z3
+	SUBQ           $-128, R8
+	ADDQ           $0x08, R9
+	CMPQ           R9, R10
+	JLT            step411
+	VPORQ          Z0, Z1, Z4
+	VPTERNLOGQ     $0xfe, Z2, Z3, Z4
+	VPTESTMD.BCST  sign<>+0(SB), Z4, K1
 	KORTESTW       K1, K1
-	JZ             skip402
-	VMOVUPS        Z1, (AX)
-	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
+	JZ             tooFar409
+	CMPQ           R9, DI
+	JLT            stretch410
+	VMOVDQU32      evens<>+0(SB), Z4
+	VPERMT2D       Z1, Z4, Z0
+	VPSUBD.BCST    24(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VPERMT2D       Z3, Z4, Z2
+	VPSUBD.BCST    32(SP), Z2, Z2
+	VCVTDQ2PS      Z2, Z2
+	VPBROADCASTD   8(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPBROADCASTD   20(DX), Z3
+	VSUBPS         Z2, Z3, Z3
+	VPANDD         Z3, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KORTESTW       K1, K1
+	JZ             skip412
+	VMOVUPS        Z0, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
 	KMOVW          K1, R8
 	MOVQ           (SP), R9
 	MOVL           R9, 64(AX)
@@ -9278,8 +9445,8 @@ vector401:
 	LEAQ           72(AX), R9
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
-	VMOVUPS        Z3, (AX)
-	VCMPPS.BCST    $0x02, 20(DX), Z3, K1
+	VMOVUPS        Z2, (AX)
+	VCMPPS.BCST    $0x02, 20(DX), Z2, K1
 	KMOVW          K1, R8
 	MOVQ           (SP), R9
 	MOVL           R9, 64(AX)
@@ -9289,47 +9456,66 @@ vector401:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-skip402:
-	INCQ (SP)
-	CMPQ CX, 8(SP)
-	JCS  panel400
-	JMP  done382
+skip412:
+tooFar409:
+	IMUL3Q $0x10, DI, R8
+	ADDQ   R8, CX
+	INCQ   (SP)
+	CMPQ   CX, 8(SP)
+	JCS    panel408
+	JMP    done382
 
-skip399:
-	CMPQ      SI, $0x01
-	JNE       skip403
-	MOVQ      codes_base+48(FP), BX
-	MOVQ      stride+96(FP), SI
-	ADDQ      $0x07, SI
-	ANDQ      $-8, SI
-	VMOVDQU32 evens<>+0(SB), Z0
+skip407:
+	CMPQ        SI, $0x01
+	JNE         skip413
+	MOVQ        codes_base+48(FP), BX
+	VCVTTSS2SIQ 8(DX), SI
+	NOTQ        SI
+	MOVQ        SI, 24(SP)
+	MOVQ        stride+96(FP), SI
+	ADDQ        $0x07, SI
+	ANDQ        $-8, SI
 
-panel404:
-	VPXORD Z1, Z1, Z1
-	VPXORD Z2, Z2, Z2
-	XORL   DI, DI
+panel414:
+	VPBROADCASTQ 24(SP), Z0
+	VMOVDQA32    Z0, Z1
+	MOVQ         CX, DI
+	XORL         R8, R8
 
-vector405:
-	VMOVDQU32      (CX), Z3
-	VMOVDQU32      64(CX), Z4
-	VPBROADCASTQ   (BX)(DI*1), Z5
-	VPSADBW        Z5, Z3, Z3
-	VPSADBW        Z5, Z4, Z5
-	VPADDD         Z3, Z1, Z1
-	VPADDD         Z5, Z2, Z2
-	SUBQ           $-128, CX
-	ADDQ           $0x08, DI
-	CMPQ           DI, SI
-	JLT            vector405
-	VPERMT2D       Z2, Z0, Z1
-	VCVTDQ2PS      Z1, Z1
-	VPBROADCASTD   8(DX), Z3
-	VSUBPS         Z1, Z3, Z3
-	VPTESTNMD.BCST sign<>+0(SB), Z3, K1
+stretch416:
+	LEAQ    48(R8), R9
+	CMPQ    SI, R9
+	CMOVQLT SI, R9
+
+step417:
+	VMOVDQU32      (DI), Z2
+	VMOVDQU32      64(DI), Z3
+	VPBROADCASTQ   (BX)(R8*1), Z4
+	VPSADBW        Z4, Z2, Z2
+	VPADDQ         Z2, Z0, Z0
+	VPSADBW        Z4, Z3, Z2
+	VPADDQ         Z2, Z1, Z1
+	SUBQ           $-128, DI
+	ADDQ           $0x08, R8
+	CMPQ           R8, R9
+	JLT            step417
+	VPORQ          Z0, Z1, Z2
+	VPTESTMD.BCST  sign<>+0(SB), Z2, K1
 	KORTESTW       K1, K1
-	JZ             skip406
-	VMOVUPS        Z1, (AX)
-	VCMPPS.BCST    $0x02, 8(DX), Z1, K1
+	JZ             tooFar415
+	CMPQ           R8, SI
+	JLT            stretch416
+	VMOVDQU32      evens<>+0(SB), Z2
+	VPERMT2D       Z1, Z2, Z0
+	VPSUBD.BCST    24(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VPBROADCASTD   8(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KORTESTW       K1, K1
+	JZ             skip418
+	VMOVUPS        Z0, (AX)
+	VCMPPS.BCST    $0x02, 8(DX), Z0, K1
 	KMOVW          K1, DI
 	MOVQ           (SP), R8
 	MOVL           R8, 64(AX)
@@ -9339,13 +9525,16 @@ vector405:
 	TESTL          DI, DI
 	CMOVQNE        R8, AX
 
-skip406:
-	INCQ (SP)
-	CMPQ CX, 8(SP)
-	JCS  panel404
-	JMP  done382
+skip418:
+tooFar415:
+	IMUL3Q $0x10, SI, DI
+	ADDQ   DI, CX
+	INCQ   (SP)
+	CMPQ   CX, 8(SP)
+	JCS    panel414
+	JMP    done382
 
-skip403:
+skip413:
 done382:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
@@ -9387,16 +9576,16 @@ TEXT ·dotsVNNI(SB), NOSPLIT, $0-96
 	VPXORD       Z2, Z2, Z2
 	XORL         R8, R8
 
-vector407:
+vector419:
 	VPDPBUSD (CX)(R8*1), Z0, Z1
 	ADDQ     $0x40, R8
 	CMPQ     R8, SI
-	JLT      vector407
+	JLT      vector419
 	VPSUBD   Z1, Z2, Z2
 
-loop408:
+loop420:
 	CMPQ    DI, $0x04
-	JLT     skip409
+	JLT     skip421
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -9415,7 +9604,7 @@ loop408:
 	VMOVAPS Z2, Z5
 	XORL    R12, R12
 
-vector410:
+vector422:
 	VMOVUPS       (CX)(R12*1), Z6
 	VPXORD        (R8)(R12*1), Z0, Z7
 	VPDPBUSD      Z6, Z7, Z1
@@ -9427,7 +9616,7 @@ vector410:
 	VPDPBUSD      Z6, Z7, Z5
 	ADDQ          $0x40, R12
 	CMPQ          R12, SI
-	JLT           vector410
+	JLT           vector422
 	VEXTRACTI64X4 $0x01, Z1, Y6
 	VPADDD        Y6, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z3, Y6
@@ -9445,12 +9634,12 @@ vector410:
 	ADDQ          $0x10, AX
 	ADDQ          $0x10, BX
 	SUBQ          $0x04, DI
-	JMP           loop408
+	JMP           loop420
 
-skip409:
-loop411:
+skip421:
+loop423:
 	CMPQ    DI, $0x01
-	JLT     skip412
+	JLT     skip424
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -9460,13 +9649,13 @@ loop411:
 	VMOVAPS Z2, Z5
 	XORL    R9, R9
 
-vector413:
+vector425:
 	VMOVUPS       (CX)(R9*1), Z6
 	VPXORD        (R8)(R9*1), Z0, Z7
 	VPDPBUSD      Z6, Z7, Z1
 	ADDQ          $0x40, R9
 	CMPQ          R9, SI
-	JLT           vector413
+	JLT           vector425
 	VEXTRACTI64X4 $0x01, Z1, Y6
 	VPADDD        Y6, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z3, Y6
@@ -9484,9 +9673,9 @@ vector413:
 	ADDQ          $0x04, AX
 	ADDQ          $0x04, BX
 	SUBQ          $0x01, DI
-	JMP           loop411
+	JMP           loop423
 
-skip412:
+skip424:
 	VZEROUPPER
 	RET
 
@@ -9504,9 +9693,9 @@ TEXT ·differencesAVX512(SB), NOSPLIT, $0-96
 	MOVQ   ids_len+80(FP), DI
 	VPXORD Z0, Z0, Z0
 
-loop414:
+loop426:
 	CMPQ    DI, $0x04
-	JLT     skip415
+	JLT     skip427
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -9525,7 +9714,7 @@ loop414:
 	VMOVAPS Z0, Z4
 	XORL    R12, R12
 
-vector416:
+vector428:
 	VMOVUPS       (CX)(R12*1), Z5
 	VPSADBW       (R8)(R12*1), Z5, Z6
 	VPADDD        Z6, Z1, Z1
@@ -9537,7 +9726,7 @@ vector416:
 	VPADDD        Z5, Z4, Z4
 	ADDQ          $0x40, R12
 	CMPQ          R12, SI
-	JLT           vector416
+	JLT           vector428
 	VEXTRACTI64X4 $0x01, Z1, Y5
 	VPADDD        Y5, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z2, Y5
@@ -9555,12 +9744,12 @@ vector416:
 	ADDQ          $0x10, AX
 	ADDQ          $0x10, BX
 	SUBQ          $0x04, DI
-	JMP           loop414
+	JMP           loop426
 
-skip415:
-loop417:
+skip427:
+loop429:
 	CMPQ    DI, $0x01
-	JLT     skip418
+	JLT     skip430
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -9570,13 +9759,13 @@ loop417:
 	VMOVAPS Z0, Z4
 	XORL    R9, R9
 
-vector419:
+vector431:
 	VMOVUPS       (CX)(R9*1), Z5
 	VPSADBW       (R8)(R9*1), Z5, Z5
 	VPADDD        Z5, Z1, Z1
 	ADDQ          $0x40, R9
 	CMPQ          R9, SI
-	JLT           vector419
+	JLT           vector431
 	VEXTRACTI64X4 $0x01, Z1, Y5
 	VPADDD        Y5, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z2, Y5
@@ -9594,9 +9783,9 @@ vector419:
 	ADDQ          $0x04, AX
 	ADDQ          $0x04, BX
 	SUBQ          $0x01, DI
-	JMP           loop417
+	JMP           loop429
 
-skip418:
+skip430:
 	VZEROUPPER
 	RET
 
@@ -9626,7 +9815,7 @@ TEXT ·multiplyAVX512(SB), NOSPLIT, $0-72
 	VPXORD Z11, Z11, Z11
 	XORL   R11, R11
 
-vector420:
+vector432:
 	VMOVDQU32        (AX), Z12
 	VFMADD231PD.BCST (BX)(R11*1), Z12, Z0
 	VFMADD231PD.BCST (BX)(DX*1), Z12, Z6
@@ -9644,7 +9833,7 @@ vector420:
 	ADDQ             $0x08, DX
 	ADDQ             $0x08, R11
 	CMPQ             R11, CX
-	JLT              vector420
+	JLT              vector432
 	MOVQ             out_base+0(FP), AX
 	VMOVUPD          Z0, (AX)
 	VMOVUPD          Z1, 64(AX)
@@ -9678,16 +9867,16 @@ TEXT ·roundBoxL1AVX2(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop421:
+loop433:
 	CMPQ    R9, $0x01
-	JLT     skip422
+	JLT     skip434
 	MOVLQSX (R8), R10
 	IMULQ   DX, R10
 	ADDQ    DI, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector423:
+vector435:
 	VMOVUPD      (AX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
 	VMINPD       (CX)(R11*1), Y4, Y4
@@ -9705,13 +9894,13 @@ vector423:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, DX
-	JLT          vector423
+	JLT          vector435
 	TESTQ        $0x00000020, DX
-	JZ           skip424
+	JZ           skip436
 	MOVL         $0x00000000, (BX)
 	ADDQ         $0x04, BX
 
-skip424:
+skip436:
 	VPERMILPD    $0x05, Y3, Y4
 	VADDPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
@@ -9720,9 +9909,9 @@ skip424:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop421
+	JMP          loop433
 
-skip422:
+skip434:
 	VZEROUPPER
 	RET
 
@@ -9745,9 +9934,9 @@ TEXT ·roundBoxL1AVX512(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop425:
+loop437:
 	CMPQ    R9, $0x01
-	JLT     skip426
+	JLT     skip438
 	MOVLQSX (R8), R10
 	IMULQ   AX, R10
 	ADDQ    DI, R10
@@ -9755,9 +9944,9 @@ loop425:
 	XORL    R11, R11
 	LEAQ    -32(AX), R12
 
-vector427:
+vector439:
 	CMPQ    R11, R12
-	JGE     skip428
+	JGE     skip440
 	VMOVUPD (R10)(R11*1), Z4
 	VMOVUPD (DX)(R11*1), Z5
 	VMAXPD  Z4, Z5, Z4
@@ -9774,10 +9963,10 @@ vector427:
 	VPANDQ  Z2, Z4, Z4
 	VADDPD  Z4, Z3, Z3
 	ADDQ    $0x40, R11
-	JMP     vector427
+	JMP     vector439
 
-skip428:
-	JNE       skip429
+skip440:
+	JNE       skip441
 	VMOVUPD.Z (R10)(R11*1), K1, Z4
 	VMOVUPD.Z (DX)(R11*1), K1, Z5
 	VMAXPD    Z4, Z5, Z4
@@ -9795,15 +9984,15 @@ skip428:
 	VADDPD    Z4, Z3, Z3
 	ADDQ      $0x20, R11
 
-skip429:
+skip441:
 	VEXTRACTF64X4 $0x01, Z3, Y4
 	VADDPD        Y3, Y4, Y4
 	TESTQ         $0x00000020, AX
-	JZ            skip430
+	JZ            skip442
 	MOVL          $0x00000000, (CX)
 	ADDQ          $0x04, CX
 
-skip430:
+skip442:
 	VPERMILPD    $0x05, Y4, Y5
 	VADDPD       Y5, Y4, Y4
 	VEXTRACTF128 $0x01, Y4, X5
@@ -9812,9 +10001,9 @@ skip430:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop425
+	JMP          loop437
 
-skip426:
+skip438:
 	VZEROUPPER
 	RET
 
@@ -9832,12 +10021,12 @@ TEXT ·filterL1AVX2(SB), $16-112
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel431:
+panel443:
 	MOVQ codes_base+48(FP), SI
 	MOVQ DX, DI
 	XORL R8, R8
 
-probe432:
+probe444:
 	VCVTTSS2SIQ  8(DI), R9
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Y0
@@ -9848,12 +10037,12 @@ probe432:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch434:
+stretch446:
 	LEAQ    64(R10), R11
 	CMPQ    BX, R11
 	CMOVQLT BX, R11
 
-step435:
+step447:
 	VPBROADCASTQ (SI)(R10*1), Y5
 	VPSADBW      (R9), Y5, Y6
 	VPADDD       Y6, Y1, Y1
@@ -9866,16 +10055,16 @@ step435:
 	SUBQ         $-128, R9
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          step435
+	JLT          step447
 	VPMINSD      Y1, Y2, Y5
 	VPMINSD      Y3, Y5, Y5
 	VPMINSD      Y4, Y5, Y5
 	VPCMPGTQ     Y0, Y5, Y5
 	VMOVMSKPD    Y5, R11
 	CMPL         R11, $0x0f
-	JEQ          tooFar433
+	JEQ          tooFar445
 	CMPQ         R10, BX
-	JLT          stretch434
+	JLT          stretch446
 	VSHUFPS      $0x88, Y2, Y1, Y1
 	VPERMQ       $0xd8, Y1, Y1
 	VCVTDQ2PS    Y1, Y1
@@ -9899,18 +10088,18 @@ step435:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-tooFar433:
+tooFar445:
 	ADDQ   BX, SI
 	ADDQ   $0x0c, DI
 	INCQ   R8
 	MOVQ   probes_len+80(FP), R9
 	CMPQ   R8, R9
-	JLT    probe432
+	JLT    probe444
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel431
+	JCS    panel443
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -9936,16 +10125,16 @@ TEXT ·roundBoxLMaxAVX2(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop436:
+loop448:
 	CMPQ    R9, $0x01
-	JLT     skip437
+	JLT     skip449
 	MOVLQSX (R8), R10
 	IMULQ   DX, R10
 	ADDQ    DI, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector438:
+vector450:
 	VMOVUPD      (AX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
 	VMINPD       (CX)(R11*1), Y4, Y4
@@ -9963,13 +10152,13 @@ vector438:
 	VMAXPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, DX
-	JLT          vector438
+	JLT          vector450
 	TESTQ        $0x00000020, DX
-	JZ           skip439
+	JZ           skip451
 	MOVL         $0x00000000, (BX)
 	ADDQ         $0x04, BX
 
-skip439:
+skip451:
 	VPERMILPD    $0x05, Y3, Y4
 	VMAXPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
@@ -9978,9 +10167,9 @@ skip439:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop436
+	JMP          loop448
 
-skip437:
+skip449:
 	VZEROUPPER
 	RET
 
@@ -10003,9 +10192,9 @@ TEXT ·roundBoxLMaxAVX512(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop440:
+loop452:
 	CMPQ    R9, $0x01
-	JLT     skip441
+	JLT     skip453
 	MOVLQSX (R8), R10
 	IMULQ   AX, R10
 	ADDQ    DI, R10
@@ -10013,9 +10202,9 @@ loop440:
 	XORL    R11, R11
 	LEAQ    -32(AX), R12
 
-vector442:
+vector454:
 	CMPQ    R11, R12
-	JGE     skip443
+	JGE     skip455
 	VMOVUPD (R10)(R11*1), Z4
 	VMOVUPD (DX)(R11*1), Z5
 	VMAXPD  Z4, Z5, Z4
@@ -10032,10 +10221,10 @@ vector442:
 	VPANDQ  Z2, Z4, Z4
 	VMAXPD  Z4, Z3, Z3
 	ADDQ    $0x40, R11
-	JMP     vector442
+	JMP     vector454
 
-skip443:
-	JNE       skip444
+skip455:
+	JNE       skip456
 	VMOVUPD.Z (R10)(R11*1), K1, Z4
 	VMOVUPD.Z (DX)(R11*1), K1, Z5
 	VMAXPD    Z4, Z5, Z4
@@ -10053,15 +10242,15 @@ skip443:
 	VMAXPD    Z4, Z3, Z3
 	ADDQ      $0x20, R11
 
-skip444:
+skip456:
 	VEXTRACTF64X4 $0x01, Z3, Y4
 	VMAXPD        Y3, Y4, Y4
 	TESTQ         $0x00000020, AX
-	JZ            skip445
+	JZ            skip457
 	MOVL          $0x00000000, (CX)
 	ADDQ          $0x04, CX
 
-skip445:
+skip457:
 	VPERMILPD    $0x05, Y4, Y5
 	VMAXPD       Y5, Y4, Y4
 	VEXTRACTF128 $0x01, Y4, X5
@@ -10070,9 +10259,9 @@ skip445:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop440
+	JMP          loop452
 
-skip441:
+skip453:
 	VZEROUPPER
 	RET
 
@@ -10090,12 +10279,12 @@ TEXT ·filterLMaxAVX2(SB), $16-112
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel446:
+panel458:
 	MOVQ codes_base+48(FP), SI
 	MOVQ DX, DI
 	XORL R8, R8
 
-probe447:
+probe459:
 	VCVTTSS2SIQ  8(DI), R9
 	MOVQ         $0x000000ff, R10
 	CMPQ         R9, R10
@@ -10109,12 +10298,12 @@ probe447:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch449:
+stretch461:
 	LEAQ    64(R10), R11
 	CMPQ    BX, R11
 	CMOVQLT BX, R11
 
-step450:
+step462:
 	VPBROADCASTQ (SI)(R10*1), Y5
 	VMOVDQU      (R9), Y6
 	VPMINUB      Y6, Y5, Y7
@@ -10139,7 +10328,7 @@ step450:
 	SUBQ         $-128, R9
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          step450
+	JLT          step462
 	VPXOR        Y5, Y5, Y5
 	VPMAXUB      Y1, Y0, Y6
 	VPCMPEQQ     Y6, Y0, Y6
@@ -10155,9 +10344,9 @@ step450:
 	VPOR         Y6, Y5, Y5
 	VMOVMSKPD    Y5, R11
 	TESTL        R11, R11
-	JZ           tooFar448
+	JZ           tooFar460
 	CMPQ         R10, BX
-	JLT          stretch449
+	JLT          stretch461
 	VPSLLQ       $0x20, Y1, Y0
 	VPMAXUB      Y0, Y1, Y1
 	VPSLLQ       $0x10, Y1, Y0
@@ -10209,18 +10398,18 @@ step450:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-tooFar448:
+tooFar460:
 	ADDQ   BX, SI
 	ADDQ   $0x0c, DI
 	INCQ   R8
 	MOVQ   probes_len+80(FP), R9
 	CMPQ   R8, R9
-	JLT    probe447
+	JLT    probe459
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel446
+	JCS    panel458
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX

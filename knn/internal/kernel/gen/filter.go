@@ -211,34 +211,44 @@ func (n norm) boxLimit(from Mem) VecVirtual {
 // end, it jumps to tooFar if no row is still within the limit.
 func (n norm) scoreRows(panel, codes, codeBytes Register, limit VecVirtual, tooFar LabelRef) []VecVirtual {
 	rows := []VecVirtual{zeroVector(), zeroVector(), zeroVector(), zeroVector()}
-	next, offset, end := copied(panel), zeroed(), GP64()
-	stretch := here("stretch")
-	LEAQ(at(offset, 64), end)
+	next := copied(panel)
+	eachStretch(codeBytes, 64, func(offset Register) {
+		q := YMM()
+		VPBROADCASTQ(indexed(codes, offset), q)
+		for i, row := range rows {
+			x, below := YMM(), YMM()
+			if n == l1 {
+				VPSADBW(at(next, 32*i), q, x)
+				VPADDD(x, row, row)
+				continue
+			}
+			VMOVDQU(at(next, 32*i), x)
+			VPMINUB(x, q, below)
+			VPMAXUB(x, q, x)
+			VPSUBB(below, x, x)
+			VPMAXUB(x, row, row)
+		}
+		SUBQ(I8(-8*panelRows), next)
+	}, func() { n.jumpIfTooFar(rows, limit, tooFar) })
+	return rows
+}
+
+// eachStretch emits a loop over a probe's codes, eight to a step, which runs check after every so
+// many and at the end.
+func eachStretch(codeBytes Register, stretch int, step func(offset Register), check func()) {
+	offset, end := zeroed(), GP64()
+	outer := here("stretch")
+	LEAQ(at(offset, stretch), end)
 	CMPQ(codeBytes, end)
 	CMOVQLT(codeBytes, end)
-	step, q := here("step"), YMM()
-	VPBROADCASTQ(indexed(codes, offset), q)
-	for i, row := range rows {
-		x, below := YMM(), YMM()
-		if n == l1 {
-			VPSADBW(at(next, 32*i), q, x)
-			VPADDD(x, row, row)
-			continue
-		}
-		VMOVDQU(at(next, 32*i), x)
-		VPMINUB(x, q, below)
-		VPMAXUB(x, q, x)
-		VPSUBB(below, x, x)
-		VPMAXUB(x, row, row)
-	}
-	SUBQ(I8(-8*panelRows), next)
+	inner := here("step")
+	step(offset)
 	ADDQ(Imm(8), offset)
 	CMPQ(offset, end)
-	JLT(step)
-	n.jumpIfTooFar(rows, limit, tooFar)
+	JLT(inner)
+	check()
 	CMPQ(offset, codeBytes)
-	JLT(stretch)
-	return rows
+	JLT(outer)
 }
 
 func (n norm) jumpIfTooFar(rows []VecVirtual, limit VecVirtual, tooFar LabelRef) {

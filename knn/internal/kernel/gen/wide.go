@@ -141,38 +141,76 @@ func (f tileFilter) wideKeep(scores [][]VecVirtual) {
 	}
 }
 
-// wideL1Panels sums all the columns for all the probes, which is faster here than leaving a panel early.
+// wideL1Stretch is how many columns lie between two chances to leave a panel.
+const wideL1Stretch = 48
+
+// wideL1Panels leaves a panel once all its rows are too far from all the probes. Sums start from
+// one less than minus the limit, so that they are negative for as long as they are within it.
 func wideL1Panels(f tileFilter) {
+	for i := range f.codes {
+		start := GP64()
+		VCVTTSS2SIQ(f.probe(i, probeLimit), start)
+		NOTQ(start)
+		MOVQ(start, f.spill.Offset(8*i))
+	}
+	size := l1.codeBytes()
+	top, tooFar := here("panel"), label("tooFar")
+	var halves []VecVirtual // of each probe's sums
+	for i := range f.codes {
+		halves = append(halves, ZMM(), ZMM())
+		VPBROADCASTQ(f.spill.Offset(8*i), halves[2*i])
+		VMOVDQA32(halves[2*i], halves[2*i+1])
+	}
+	next := copied(f.panel)
+	eachStretch(size, wideL1Stretch, func(offset Register) {
+		rows := [2]VecVirtual{wideLoad(at(next, 0)), wideLoad(at(next, 64))}
+		for i, codes := range f.codes {
+			q := ZMM()
+			VPBROADCASTQ(indexed(codes, offset), q)
+			for half, row := range rows {
+				sum := ZMM()
+				VPSADBW(q, row, sum)
+				VPADDQ(sum, halves[2*i+half], halves[2*i+half])
+			}
+		}
+		SUBQ(I8(-8*panelRows), next)
+	}, func() { jumpIfNoneNegative(halves, LabelRef(tooFar)) })
+	f.wideKeep([][]VecVirtual{f.wideL1Scores(halves)})
+	Label(tooFar)
+	IMUL3Q(Imm(panelRows), size, next)
+	ADDQ(next, f.panel)
+	INCQ(f.number)
+	CMPQ(f.panel, f.end)
+	JCS(top)
+}
+
+// jumpIfNoneNegative takes an even number of vectors of int64.
+func jumpIfNoneNegative(sums []VecVirtual, to LabelRef) {
+	const eitherOfThree = 0xfe
+	signs, negative := ZMM(), K()
+	VPORQ(sums[0], sums[1], signs)
+	for i := 2; i < len(sums); i += 2 {
+		VPTERNLOGQ(Imm(eitherOfThree), sums[i], sums[i+1], signs)
+	}
+	VPTESTMD_BCST(constant("sign", 4, U32(1<<31)), signs, negative)
+	KORTESTW(negative, negative)
+	JZ(to)
+}
+
+func (f tileFilter) wideL1Scores(halves []VecVirtual) (scores []VecVirtual) {
 	var evens []Constant
 	for row := range panelRows {
 		evens = append(evens, U32(2*row))
 	}
-	size, even := l1.codeBytes(), wideLoad(constant("evens", 64, evens...))
-	top := here("panel")
-	var low, high []VecVirtual // of a panel's rows
-	for range f.codes {
-		low, high = append(low, wideZero()), append(high, wideZero())
+	even := wideLoad(constant("evens", 64, evens...))
+	for i := range f.codes {
+		score := halves[2*i]
+		VPERMT2D(halves[2*i+1], even, score)
+		VPSUBD_BCST(f.spill.Offset(8*i), score, score)
+		VCVTDQ2PS(score, score)
+		scores = append(scores, score)
 	}
-	eachStep(size, 8, func(offset Register) {
-		rows := [2]VecVirtual{wideLoad(at(f.panel, 0)), wideLoad(at(f.panel, 64))}
-		for i, codes := range f.codes {
-			q, sum := ZMM(), ZMM()
-			VPBROADCASTQ(indexed(codes, offset), q)
-			VPSADBW(q, rows[0], sum)
-			VPSADBW(q, rows[1], q)
-			VPADDD(sum, low[i], low[i])
-			VPADDD(q, high[i], high[i])
-		}
-		SUBQ(I8(-8*panelRows), f.panel)
-	})
-	for i, scores := range low {
-		VPERMT2D(high[i], even, scores)
-		VCVTDQ2PS(scores, scores)
-	}
-	f.wideKeep([][]VecVirtual{low})
-	INCQ(f.number)
-	CMPQ(f.panel, f.end)
-	JCS(top)
+	return scores
 }
 
 func wideCompares() {
