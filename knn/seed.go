@@ -6,8 +6,9 @@ import (
 	"github.com/knnpipe/knnpipe/knn/internal/kernel"
 )
 
-// seedRows is how many rows of its own leaf give a query its first radius, for a small k.
-const seedRows = 512
+// A query's first radius comes from at least seedRows of its own leaf. The wider a row, the more
+// it costs to measure one in vain, so there are seedRowsPerCol for each column if that is more.
+const seedRows, seedRowsPerCol = 512, 16
 
 // mostForCutoff is the k past which a kernel's cutoff lets too many more than k rows through.
 const mostForCutoff = kernel.RankKeys * 5 / 8
@@ -16,7 +17,7 @@ const mostForCutoff = kernel.RankKeys * 5 / 8
 // many rows that was. So that not all of them become candidates, it scores them all, verifies
 // about the k lowest, and lets the radius that those give judge the rest.
 func (w *walker) seed(queries []int32) int {
-	rows := min(w.leaf.len(), roundUp(max(seedRows, 4*w.k), kernel.PanelRows), kernel.MostRows)
+	rows := min(w.leaf.len(), roundUp(max(seedRows, seedRowsPerCol*w.stride, 4*w.k), kernel.PanelRows), kernel.MostRows)
 	if rows < 2*w.k {
 		return 0
 	}
@@ -48,9 +49,12 @@ func (w *walker) seedTile(first int, tile []int32, rows int) {
 // takeLowest gives a query a radius from the lowest scores in its hits. It rules those rows out of
 // the hits, and returns the limit that they were within.
 func (w *walker) takeLowest(q *query, hits []kernel.Hit, every, entered int) (limit float32) {
+	screens := w.tree.sketch != nil
 	switch {
 	case w.guessing:
 		limit = w.markByBisection(hits, every, w.guessRank())
+	case screens: // a projection orders rows only roughly
+		limit = w.markByBisection(hits, every, 4*w.k)
 	case w.k > mostForCutoff:
 		limit = w.markByBisection(hits, every, w.k)
 	default:
@@ -64,7 +68,7 @@ func (w *walker) takeLowest(q *query, hits []kernel.Hit, every, entered int) (li
 		row := uint(r.Row)
 		ids[i], hits[row/kernel.PanelRows*uint(every)].Scores[row%kernel.PanelRows] = own[row], float32(math.Inf(1))
 	}
-	if w.guessing {
+	if w.guessing || screens {
 		w.nominate(q, rows, probe, 0)
 		w.tighten(q)
 	} else {

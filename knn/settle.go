@@ -38,7 +38,11 @@ func (w *walker) settle(q *query, leave int) {
 		}
 	}
 	if q.due = 0; !math.IsInf(q.limit, 1) {
-		q.due = len(q.pending) + max(2*w.k, len(q.pending)/2)
+		more := 2 * w.k
+		if w.tree.sketch != nil { // few of the rows that pass it are measured in vain
+			more = w.k / 2
+		}
+		q.due = len(q.pending) + max(more, len(q.pending)/2)
 	}
 }
 
