@@ -82,8 +82,8 @@ type budget struct {
 // The number of queries is an estimate, or 0 if there is none.
 func (r *run) budget(size input.Size, copies, k, queries int, canSlice bool) (budget, error) {
 	const fewestRows, batchBytes = 256, 192 << 20
-	// The more reference rows, the more queries a batch needs for nearby ones to share their work.
-	mostRows := int64(min(max(size.Rows/8, 1<<16), 1<<17))
+	// The further the reference outgrows the cache, the more it pays for nearby queries to share a batch.
+	mostRows := int64(min(max(size.Rows*size.Features/80, 1<<16), 1<<17))
 	// A batch is in memory as columns and as a matrix while another is read and a third is written.
 	perQuery := int64(3*8*size.Features + 8*neighborBytes*k + 256)
 	batchOf := func(bytes int64) int { return int(min(mostRows, max(fewestRows, bytes/perQuery))) }

@@ -12,8 +12,8 @@ from pathlib import Path
 from .results import Result, Run
 from .workloads import Source, Workloads
 
-MOST_REPEATS = 5
-REPEAT_SECONDS = 2.0  # a job is run again until its runs add up to this
+FEWEST_ROUNDS, MOST_ROUNDS = 3, 10
+ROUND_SECONDS = 12.0  # jobs are run again until their runs add up to this
 
 # Settings that would hold a program to fewer cores or to slower code.
 _HANDICAPS = ("OPENBLAS_", "OMP_", "MKL_", "FAISS_", "POLARS_", "KNNPIPE_", "GOMAXPROCS")
@@ -31,17 +31,24 @@ def best(runs: Sequence[Run]) -> Run:
     return replace(
         runs[-1],
         whole=min(run.whole for run in runs),
+        wrong=next((run.wrong for run in runs if run.wrong), runs[-1].wrong),
         peak=max(run.peak for run in runs),
         phases={name: min(run.phases[name] for run in runs) for name in runs[-1].phases},
     )
 
 
+def in_turn(*jobs: Callable[[], Run]) -> list[Run]:
+    """Runs jobs in turn and equally often, so that a busy spell hits all, and takes each's best."""
+    rounds: list[list[Run]] = []
+    seconds = 0.0
+    while len(rounds) < FEWEST_ROUNDS or (len(rounds) < MOST_ROUNDS and seconds < ROUND_SECONDS):
+        rounds.append([job() for job in jobs])
+        seconds += sum(run.whole * run.share for run in rounds[-1])
+    return [best(runs) for runs in zip(*rounds, strict=True)]
+
+
 def repeat(job: Callable[[], Run]) -> Run:
-    """Runs a long job once, and takes the best of several runs of a short one."""
-    runs = [job()]
-    while len(runs) < MOST_REPEATS and sum(run.whole for run in runs) < REPEAT_SECONDS:
-        runs.append(job())
-    return best(runs)
+    return in_turn(job)[0]
 
 
 @dataclass(frozen=True)
@@ -84,10 +91,15 @@ class Bench:
         megabytes = int(peak.read_text()) * 1024 / 1e6
         return Run(program, whole, megabytes, log["seconds"], note, log.get("share", 1))
 
-    def knnpipe(self, *args: str | Path, variant: str = "", variables: Variables = None) -> Run:
-        """Times knnpipe as a whole process."""
+    def job(
+        self, *args: str | Path, variant: str = "", variables: Variables = None
+    ) -> Callable[[], Run]:
+        """Returns what times knnpipe once, as a whole process."""
         command = [self.binary, *args, "--log", "json"]
-        return repeat(lambda: self.once(f"knnpipe {variant}".strip(), command, variables))
+        return lambda: self.once(f"knnpipe {variant}".strip(), command, variables)
+
+    def knnpipe(self, *args: str | Path, variant: str = "") -> Run:
+        return repeat(self.job(*args, variant=variant))
 
     def peer(self, peer: str, module: str, *args: str | Path, variables: Variables = None) -> Run:
         """Runs a module of the peers package once. Its whole time is the sum of its phases."""

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from ..measure import Bench, Row
+from ..measure import Bench, Row, in_turn
 from ..results import Figure, Result
 from ..tables import gaussian
 from .race import Contest, Search
@@ -13,14 +13,16 @@ _TENFOLD = drawn(gaussian, 200_000, 32, queries=100_000)
 
 def _threads(search: Search, bench: Bench) -> Result:
     contest = Contest(bench, search)
-    one, two = (contest.knnpipe("--threads", n, variant=f"--threads {n}") for n in "12")
+    jobs = (partial(contest.knnpipe, "--threads", n, variant=f"--threads {n}") for n in "12")
+    one, two = in_turn(*jobs)
     figure = Figure("search, two threads against one", one.search / two.search, at_least=1.8)
     return Result(contest.title, [one, two], [], [figure], contest.multiply_adds)
 
 
 def _queries(bench: Bench) -> Result:
     contest = Contest(bench, GAUSSIAN_32)
-    few, many = contest.knnpipe(), Contest(bench, _TENFOLD).knnpipe(variant="(10x the queries)")
+    tenfold = partial(Contest(bench, _TENFOLD).knnpipe, variant="(10x the queries)")
+    few, many = in_turn(contest.knnpipe, tenfold)
     figure = Figure("whole time, for ten times the queries", many.whole / few.whole, at_most=11)
     return Result(contest.title, [few, many], [], [figure])
 

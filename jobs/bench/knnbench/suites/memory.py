@@ -7,7 +7,7 @@ import polars as pl
 
 from .. import check, oracle
 from .. import tables as t
-from ..measure import Bench, Command, Row
+from ..measure import Bench, Command, Row, in_turn
 from ..peers import files
 from ..results import Figure, Result, Run
 from ..workloads import Source
@@ -34,14 +34,14 @@ def _compared(title: str, roomy: Run, tight: Run) -> Result:
 
 def _neighbors(bench: Bench) -> Result:
     contest = Contest(bench, _SEARCH)
-    roomy, tight = contest.knnpipe(), contest.knnpipe(*_FLAG, variant=" ".join(_FLAG))
-    return _compared(contest.title, roomy, tight)
+    tight = partial(contest.knnpipe, *_FLAG, variant=" ".join(_FLAG))
+    return _compared(contest.title, *in_turn(contest.knnpipe, tight))
 
 
 def _predict(bench: Bench) -> Result:
     reference, queries = map(bench.workloads.path, _SEARCH.sources)
     model, output = bench.scratch / "large.knn", bench.scratch / "predictions.parquet"
-    bench.knnpipe("fit", reference, "--label", "label", "-k", "10", "-o", model)
+    bench.job("fit", reference, "--label", "label", "-k", "10", "-o", model)()
 
     truth = check.Neighbors(files.features(reference), files.features(queries), 10)
     labels = files.labels(reference)
@@ -50,13 +50,13 @@ def _predict(bench: Bench) -> Result:
     def predict(*flags: str) -> Run:
         output.unlink(missing_ok=True)
         args: Command = [queries, "--model", model, *flags, "-o", output]
-        run = bench.knnpipe("predict", *args, variant=" ".join(flags))
+        run = bench.job("predict", *args, variant=" ".join(flags))()
         predicted = pl.read_parquet(output)["predicted"]
         same = len(predicted) == truth.count and predicted[truth.sample].to_list() == right
         return run if same else replace(run, wrong="the sampled predictions differ")
 
     title = f"predict {truth.count:,} rows with a model of {len(labels):,} x {_WIDTH} float32"
-    return _compared(title, predict(), predict(*_FLAG))
+    return _compared(title, *in_turn(predict, partial(predict, *_FLAG)))
 
 
 ROWS = [

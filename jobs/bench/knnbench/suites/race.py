@@ -1,13 +1,13 @@
 """One `knnpipe neighbors` job, and the race between knnpipe and its peers on it."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from .. import check, machine
-from ..measure import REPEAT_SECONDS, Bench, Row, Variables, best, repeat
+from ..measure import Bench, Row, Variables, in_turn
 from ..peers.files import features
 from ..peers.neighbors import Job
 from ..results import Figure, Result, Run
@@ -16,7 +16,7 @@ from ..workloads import Source
 BRUTE = ("FAISS", "intelex brute", "scikit-learn brute")
 TREES = ("pykdtree", "SciPy", "intelex tree", "scikit-learn tree")
 _HEAT_SHARE = 0.25  # of --peer-seconds, for the run that finds the fastest peers
-_CLOSE = 1.1  # a peer this close to the fastest in that run may really be faster
+_CLOSE = 1.3  # a peer this close to the fastest in that run may really be faster
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Contest:
         if self.search.normalize:
             args += ["--normalize", self.search.normalize]
         self.output.unlink(missing_ok=True)
-        run = self.bench.knnpipe(*args, variant=variant, variables=variables)
+        run = self.bench.job(*args, variant=variant, variables=variables)()
         return replace(run, wrong=self.truth.exact(self.output))
 
     def _peer(self, peer: str, seconds: float, variables: Variables) -> Run:
@@ -81,19 +81,18 @@ class Contest:
         run = self.bench.peer(peer, "neighbors", json.dumps(asdict(job)), variables=variables)
         return replace(run, wrong=self.truth.as_near(self.output))
 
-    def peers(self, names: Sequence[str], variables: Variables = None) -> list[Run]:
-        """Times every peer briefly, then the fastest ones at length and as knnpipe is timed."""
+    def race(
+        self, ours: Callable[[], Run], names: Sequence[str], variables: Variables
+    ) -> tuple[Run, list[Run]]:
+        """Times every peer briefly, then the fastest ones at length, in turn with knnpipe."""
         seconds = self.bench.peer_seconds
         runs = {name: self._peer(name, seconds * _HEAT_SHARE, variables) for name in names}
         search = _CLOSE * min(run.search for run in runs.values())
         whole = _CLOSE * min(run.whole for run in runs.values())
-        for name, heat in runs.items():
-            fast = heat.search <= search or heat.whole <= whole
-            sampled = heat.share < 1
-            if fast and heat.whole * heat.share < (seconds if sampled else REPEAT_SECONDS):
-                final = repeat(partial(self._peer, name, seconds, variables))
-                runs[name] = final if sampled else best([heat, final])
-        return sorted(runs.values(), key=lambda run: run.whole)
+        fast = [name for name, run in runs.items() if run.search <= search or run.whole <= whole]
+        own, *finals = in_turn(ours, *(partial(self._peer, n, seconds, variables) for n in fast))
+        runs.update(zip(fast, finals, strict=True))
+        return own, sorted(runs.values(), key=lambda run: run.whole)
 
 
 @dataclass(frozen=True)
@@ -116,8 +115,11 @@ class Race:
         contest = Contest(bench, self.search)
         # Without AVX-512, OpenBLAS's own choice is already an AVX2 kernel.
         held = self.avx2 and machine.has("avx512f")
-        ours = contest.knnpipe(variables={"KNNPIPE_KERNEL": "avx2"} if self.avx2 else None)
-        peers = contest.peers(self.peers, {"OPENBLAS_CORETYPE": "Haswell"} if held else None)
+        ours, peers = contest.race(
+            partial(contest.knnpipe, variables={"KNNPIPE_KERNEL": "avx2"} if self.avx2 else None),
+            self.peers,
+            {"OPENBLAS_CORETYPE": "Haswell"} if held else None,
+        )
         figures = self._speed(ours, peers) + self._memory(ours, peers[0], contest.megabytes)
         work = contest.multiply_adds if self.dense else 0
         return Result(contest.title, [ours], peers, figures, work)

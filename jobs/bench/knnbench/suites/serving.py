@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,7 @@ import polars as pl
 
 from .. import check, oracle
 from .. import tables as t
-from ..measure import Bench, Row, repeat
+from ..measure import Bench, Row, in_turn
 from ..peers.files import features
 from ..results import Figure, Result, Run
 from ..workloads import Source
@@ -31,7 +32,7 @@ def _predict(bench: Bench, queries: Path, *given: str | Path, variant: str = "")
     output = bench.scratch / "predictions.parquet"
     if not model.exists():
         fitting = "--label", "Type", "--normalize", "minmax", "-k", "3"
-        bench.knnpipe("fit", glass, *fitting, "-o", model)
+        bench.job("fit", glass, *fitting, "-o", model)()
     run = bench.knnpipe("predict", *given, "--model", model, "-o", output, variant=variant)
 
     known = pl.read_csv(glass, infer_schema_length=None)
@@ -70,7 +71,9 @@ def _chain(bench: Bench) -> Result:
     path, out = bench.workloads.path(_LABELLED), bench.scratch / "chain"
     rows, labels = features(path), pl.read_csv(path)["label"].to_numpy()
 
-    def checked(run: Run) -> Run:
+    def checked(job: Callable[[], Run]) -> Run:
+        (out / "predictions.parquet").unlink(missing_ok=True)
+        run = job()
         held = pl.read_parquet(out / "predictions.parquet")["row"].to_numpy()
         rest, count = np.delete(np.arange(len(rows)), held), -(-len(rows) // 5)
         wrong = check.evaluation(out, rows, labels, lambda _: rest, count, "minmax")
@@ -85,7 +88,7 @@ def _chain(bench: Bench) -> Result:
     job.write_text(
         json.dumps({"input": str(path), "label": "label", "stages": stages, "evaluate": {"k": 5}})
     )
-    as_file = checked(bench.knnpipe("run", job, "-o", out, variant="(job file)"))
+    job_file = bench.job("run", job, "-o", out, variant="(job file)")
 
     knnpipe, source, target = (shlex.quote(str(name)) for name in (bench.binary, path, out))
     script = (
@@ -94,9 +97,9 @@ def _chain(bench: Bench) -> Result:
         f" | {knnpipe} split --test-size 0.2 --quiet"
         f" | {knnpipe} evaluate -k 5 -o {target} --log json"
     )
-    (out / "predictions.parquet").unlink()
     command = "bash", "-o", "pipefail", "-c", script
-    as_chain = checked(repeat(lambda: bench.once("knnpipe (chain)", command)))
+    chain = partial(bench.once, "knnpipe (chain)", command)
+    as_file, as_chain = in_turn(partial(checked, job_file), partial(checked, chain))
     figure = Figure("whole time, over the job file's", as_chain.whole / as_file.whole, at_most=1.5)
     title = f"clean | normalize | split | evaluate on {len(rows):,} x {rows.shape[1]} from CSV"
     return Result(title, [as_file, as_chain], [], [figure])
