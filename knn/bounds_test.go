@@ -117,6 +117,31 @@ func TestALargeLeafStartsWithItsCentralRows(t *testing.T) {
 	}
 }
 
+func TestHeavyTailsDoNotShrinkLeaves(t *testing.T) {
+	ix, err := New(t.Context(), generate(logNormal, 20_000, 64), Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if leaves := len(ix.tree.leaves); leaves > 16 {
+		t.Errorf("got %d leaves, whose boxes would rule out next to nothing", leaves)
+	}
+}
+
+func TestTwinsCollapseUnderAProjection(t *testing.T) {
+	const rows, cols = 300, 12
+	values := generate(correlated(3, 0.01), rows, cols).src.Float32
+	reference := NewMatrix(slices.Repeat(values, 2), cols)
+	for _, d := range []Distance{Euclidean, Manhattan} {
+		ix, err := newIndex(t.Context(), reference, Options{Distance: d}, kernel.Available()[0], forced{leafRows: 30, components: 8})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if ix.tree.projection == nil || len(ix.tree.groups) != rows {
+			t.Errorf("%s found %d pairs of twins, not %d", ix.Method(), len(ix.tree.groups), rows)
+		}
+	}
+}
+
 func TestDimensionsOfASample(t *testing.T) {
 	for want, fill := range map[float64]shape{128: gaussian(1e3, 1), 1: correlated(1, 0)} {
 		sample, err := newComponents(&view{Matrix: generate(fill, 1000, 128), kernels: kernel.Available()[0]}, glanceRows)

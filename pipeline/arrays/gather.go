@@ -139,7 +139,7 @@ func Concat(arrays []arrow.Array) (arrow.Array, error) {
 	return array.Concatenate(filled, allocator{})
 }
 
-// allocator lends Allocate to Arrow.
+// allocator lends bulk.Make to Arrow.
 type allocator struct{}
 
 func (allocator) Allocate(size int) []byte { return bulk.Make[byte](size) }
