@@ -32,7 +32,7 @@ const hugeHeapBytes = 96 << 20
 
 // heapFence stands after that part of the heap. Without it, a large buffer could start there, and
 // Go would clear all of it on one thread.
-var heapFence []byte
+var heapFence []byte //nolint:unused // it only has to stay alive
 
 // growHeapOnHugePages saves a short job a sixth of its time, which would go to page faults. Go has
 // no setting for it, but memory keeps its advice when it is freed. Pages cost nothing until they are used.
