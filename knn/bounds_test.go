@@ -127,6 +127,19 @@ func TestHeavyTailsDoNotShrinkLeaves(t *testing.T) {
 	}
 }
 
+func TestMinkowskiIsFilteredByTheNormThatSuitsTheData(t *testing.T) {
+	for _, c := range []struct {
+		fill  shape
+		power float64
+		want  kernel.Norm
+	}{{uniform, 1.2, kernel.L1}, {uniform, 3, kernel.L2}, {uniform, 50, kernel.LMax}, {shapes["sparse"], 1.5, kernel.L2}} {
+		got, err := tightestNorm(&view{generate(c.fill, 1000, 60), kernel.Available()[0], Minkowski(c.power)})
+		if err != nil || got != c.want {
+			t.Errorf("power %v: got norm %v, want %v: %v", c.power, got, c.want, err)
+		}
+	}
+}
+
 func TestTwinsCollapseUnderAProjection(t *testing.T) {
 	const rows, cols = 300, 12
 	values := generate(correlated(3, 0.01), rows, cols).src.Float32

@@ -87,18 +87,25 @@ func (d Distance) simplified() Distance {
 	return d
 }
 
-// norm returns the norm that measures d or, for Minkowski, bounds it best:
-// between rows of cols values, norm <= stretch * d.
-func (d Distance) norm(cols int) (norm kernel.Norm, stretch float64) {
-	switch {
-	case d == Manhattan:
-		return kernel.L1, 1
-	case d == Chebyshev || d.power > 5:
-		return kernel.LMax, 1
-	case d.kind != minkowski:
-		return kernel.L2, 1
-	case d.power < 1.7:
-		return kernel.L1, math.Pow(float64(cols), 1-1/d.power)
+// norms returns the norm that measures d or, for Minkowski, all that bound it.
+func (d Distance) norms() []kernel.Norm {
+	switch d.kind {
+	case manhattan:
+		return []kernel.Norm{kernel.L1}
+	case chebyshev:
+		return []kernel.Norm{kernel.LMax}
+	case minkowski:
+		return []kernel.Norm{kernel.L2, kernel.L1, kernel.LMax}
+	default:
+		return []kernel.Norm{kernel.L2}
 	}
-	return kernel.L2, max(1, math.Pow(float64(cols), 0.5-1/d.power))
+}
+
+// stretch returns the most that one of d's norms can be, as a multiple of d, between rows of cols values.
+func (d Distance) stretch(norm kernel.Norm, cols int) float64 {
+	if d.kind != minkowski {
+		return 1
+	}
+	perPower := [...]float64{kernel.L1: 1, kernel.L2: 0.5, kernel.LMax: 0}[norm]
+	return max(1, math.Pow(float64(cols), perPower-1/d.power))
 }

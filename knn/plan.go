@@ -1,6 +1,11 @@
 package knn
 
 import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/knnpipe/knnpipe/knn/internal/kernel"
 )
 
@@ -31,11 +36,50 @@ func (byCost) build(c crew, reference *view, queries int) (*tree, error) {
 	if reference.Cols() > kernel.MaxCols || queries <= scanQueries && reference.distance.kind != minkowski {
 		return nil, nil
 	}
-	p, err := cheapestProjection(c, reference, queries)
+	norm, err := tightestNorm(reference)
 	if err != nil {
 		return nil, err
 	}
-	return newTree(c, reference, p, leafRows)
+	p, err := cheapestProjection(c, reference, norm, queries)
+	if err != nil {
+		return nil, err
+	}
+	return newTree(c, reference, norm, p, leafRows)
+}
+
+// tightestNorm returns the norm to filter by. For Minkowski that depends on the data: where a few
+// differences outweigh the rest, a norm of a higher power is nearer than one of a lower.
+func tightestNorm(reference *view) (kernel.Norm, error) {
+	norms, stride := reference.distance.norms(), reference.stride()
+	if len(norms) == 1 {
+		return norms[0], nil
+	}
+	sample, err := reference.sample(min(glanceRows, sampleValues/stride))
+	if err != nil {
+		return 0, err
+	}
+	s, rows := reference.newSpace(), len(sample)/stride
+	bounds, radius, looseness := make([]float64, rows), []float64{0}, make([]float64, len(norms))
+	for trial := 0; trial < rows; trial += trialSpacing(rows) {
+		query := sample[trial*stride:][:stride]
+		s.kernels.Distances[kernel.L2](bounds, query, sample)
+		bounds[trial] = math.Inf(1)
+		nearest := floats.MinIdx(bounds)
+		s.measure(radius, query, sample[nearest*stride:], math.Inf(1))
+		for i, norm := range norms {
+			reach := radius[0]*reference.distance.stretch(norm, reference.Cols()) + radiusFloor
+			if s.kernels.Distances[norm](bounds, query, sample); norm == kernel.L2 {
+				for row, squared := range bounds {
+					bounds[row] = math.Sqrt(squared)
+				}
+			}
+			// The rows that pass count most, and then how short the bound on the nearest is.
+			passed := floats.Count(func(bound float64) bool { return bound <= reach }, bounds)
+			looseness[i] += float64(passed) - bounds[nearest]/reach
+		}
+	}
+	looseness[slices.Index(norms, kernel.L2)] *= 0.75 // its codes are the finest, above all on heavy tails
+	return norms[floats.MinIdx(looseness)], nil
 }
 
 // mostProjected keeps the projected rows, in float64, to half the size of float32 rows.
@@ -61,12 +105,12 @@ func (c costs) screening(passing float64, sampleRows int) float64 {
 func (c costs) toBeat() float64 { return 0.6 * c.filter(int(c.cols)) }
 
 // cheapestProjection returns nil if the search costs less without one.
-func cheapestProjection(c crew, reference *view, queries int) (*projection, error) {
+func cheapestProjection(c crew, reference *view, norm kernel.Norm, queries int) (*projection, error) {
 	if reference.Cols() < minProjectedCols {
 		return nil, nil
 	}
 	cost := costs{float64(reference.rows), float64(reference.Cols()), float64(queries), reference.kernels.Speed}
-	switch norm, _ := reference.distance.norm(reference.Cols()); norm {
+	switch norm {
 	case kernel.L2:
 		return cheapestComponents(c, reference, cost)
 	case kernel.L1:

@@ -27,7 +27,9 @@ func (f forced) build(c crew, reference *view, _ int) (*tree, error) {
 		return nil, nil
 	}
 	var p *projection
-	switch norm, _ := reference.distance.norm(reference.Cols()); {
+	norms := reference.distance.norms()
+	norm := norms[reference.rows%len(norms)]
+	switch {
 	case f.components == 0:
 	case norm == kernel.L1:
 		fit, err := newColumnSums(reference, 100)
@@ -45,7 +47,7 @@ func (f forced) build(c crew, reference *view, _ int) (*tree, error) {
 		}
 		p = fit.projection(f.components)
 	}
-	return newTree(c, reference, p, f.leafRows)
+	return newTree(c, reference, norm, p, f.leafRows)
 }
 
 var planners = []planner{forced{}, forced{leafRows: 1 << 20}, forced{leafRows: 4}, forced{leafRows: 30, components: 8}, byCost{}}

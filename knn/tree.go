@@ -43,9 +43,8 @@ func (t *tree) box(at int32) (low, high []float64) {
 const samplesPerLeaf = 12
 
 // newTree builds leaves of up to about leafRows rows for each dimension that they spread over.
-func newTree(c crew, reference *view, p *projection, leafRows int) (*tree, error) {
-	t := &tree{kernels: reference.kernels, projection: p}
-	t.norm, t.stretch = reference.distance.norm(reference.Cols())
+func newTree(c crew, reference *view, norm kernel.Norm, p *projection, leafRows int) (*tree, error) {
+	t := &tree{kernels: reference.kernels, projection: p, norm: norm, stretch: reference.distance.stretch(norm, reference.Cols())}
 	points, err := t.place(c, reference)
 	if err != nil {
 		return nil, err

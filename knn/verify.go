@@ -44,8 +44,7 @@ func newVerifier(s *search, queries int) *verifier {
 	if s.refit != nil {
 		v.rescaler = newRescaler(v)
 	} else if kind := v.distance.kind; kind != cosine && kind != minkowski {
-		norm, _ := v.distance.norm(v.stride)
-		v.measureStored = v.kernels.Measure[norm]
+		v.measureStored = v.kernels.Measure[v.distance.norms()[0]]
 	}
 	return v
 }
