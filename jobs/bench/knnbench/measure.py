@@ -12,7 +12,7 @@ from pathlib import Path
 from .results import Result, Run
 from .workloads import Source, Workloads
 
-FEWEST_ROUNDS, MOST_ROUNDS = 3, 10
+FEWEST_ROUNDS, MOST_ROUNDS = 2, 5
 ROUND_SECONDS = 12.0  # jobs are run again until their runs add up to this
 
 # Settings that would hold a program to fewer cores or to slower code.
@@ -38,13 +38,18 @@ def best(runs: Sequence[Run]) -> Run:
 
 
 def in_turn(*jobs: Callable[[], Run]) -> list[Run]:
-    """Runs jobs in turn and equally often, so that a busy spell hits all, and takes each's best."""
-    rounds: list[list[Run]] = []
-    seconds = 0.0
-    while len(rounds) < FEWEST_ROUNDS or (len(rounds) < MOST_ROUNDS and seconds < ROUND_SECONDS):
-        rounds.append([job() for job in jobs])
-        seconds += sum(run.whole * run.share for run in rounds[-1])
-    return [best(runs) for runs in zip(*rounds, strict=True)]
+    """Runs jobs in turn and equally often, so that a busy spell hits all, and takes each's best.
+
+    A turn is two runs, since the first pays for memory that a virtual machine had handed back.
+    """
+    runs: list[list[Run]] = [[] for _ in jobs]
+    for rounds in range(1, MOST_ROUNDS + 1):
+        for job, own in zip(jobs, runs, strict=True):
+            own += [job(), job()]
+        seconds = sum(run.whole * run.share for own in runs for run in own)
+        if rounds >= FEWEST_ROUNDS and seconds >= ROUND_SECONDS:
+            break
+    return [best(own) for own in runs]
 
 
 def repeat(job: Callable[[], Run]) -> Run:
