@@ -103,40 +103,10 @@ TEXT ·filterLMaxNEON(SB), NOSPLIT, $0-112
 	MOVD COUNT, ret+104(FP)
 	RET
 
+#define ADD_DIFFERENCES PAIR(UABD_16B, 2, 4, 2); ZERO(4); UADALP_8H(2, 4); UADALP_8H(3, 4); UADALP_4S(4, 0)
+
 TEXT ·differencesNEON(SB), NOSPLIT, $0-96
-	MOVD out_base+0(FP), R0
-	MOVD query_len+32(FP), R1
-	MOVD codes_base+48(FP), R2
-	MOVD ids_base+72(FP), R3
-	MOVD ids_len+80(FP), R4
-	CBZ  R4, done
-
-row:
-	LATER_ELEMENT(R3, R4, R2, R1, R5)
-	NEXT_ELEMENT(R3, R2, R1, R6)
-	ADD  R1, R6, R7
-	MOVD query_base+24(FP), R8
-	ZERO(0)
-
-vectors:
-	PRFM    (R5), PLDL1KEEP
-	ADD     $32, R5
-	FLDPQ.P 32(R6), (F2, F3)
-	FLDPQ.P 32(R8), (F4, F5)
-	PAIR(UABD_16B, 2, 4, 2)
-	ZERO(1)
-	UADALP_8H(2, 1)
-	UADALP_8H(3, 1)
-	UADALP_4S(1, 0)
-	CMP     R7, R6
-	BLO     vectors
-	VADDV   V0.S4, V0
-	FMOVS.P F0, 4(R0)
-	SUB     $1, R4
-	CBNZ    R4, row
-
-done:
-	RET
+	COMPARE(ADD_DIFFERENCES)
 
 TEXT ·markNEON(SB), NOSPLIT, $0-48
 	MOVD  hits_base+0(FP), HIT

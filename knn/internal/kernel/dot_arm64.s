@@ -126,42 +126,14 @@ tooFar:
 	MOVD COUNT, ret+112(FP)
 	RET
 
-TEXT ·dotsNEON(SB), NOSPLIT, $0-97
-	MOVD  out_base+0(FP), R0
-	MOVD  query_len+32(FP), R1
-	MOVD  codes_base+48(FP), R2
-	MOVD  ids_base+72(FP), R3
-	MOVD  ids_len+80(FP), R4
-	MOVBU sdot+96(FP), SDOT
-	CBZ   R4, done
-
-row:
-	LATER_ELEMENT(R3, R4, R2, R1, R5)
-	NEXT_ELEMENT(R3, R2, R1, R6)
-	ADD  R1, R6, R7
-	MOVD query_base+24(FP), R8
-	ZERO2(0)
-
-vectors:
-	PRFM    (R5), PLDL1KEEP
-	ADD     $32, R5
-	FLDPQ.P 32(R6), (F2, F3)
-	FLDPQ.P 32(R8), (F4, F5)
-	CBZ     SDOT, wide
-	PAIR(SDOT_4S, 2, 4, 0)
-	B       next
-
-wide:
-	PAIR(WIDE_DOT, 2, 4, 0)
-
+#define ADD_DOTS \
+	CBZ SDOT, wide          \
+	PAIR(SDOT_4S, 2, 4, 0)  \
+	B   next                \
+wide:                       \
+	PAIR(WIDE_DOT, 2, 4, 0) \
 next:
-	CMP     R7, R6
-	BLO     vectors
-	VADD    V1.S4, V0.S4, V0.S4
-	VADDV   V0.S4, V0
-	FMOVS.P F0, 4(R0)
-	SUB     $1, R4
-	CBNZ    R4, row
 
-done:
-	RET
+TEXT ·dotsNEON(SB), NOSPLIT, $0-97
+	MOVBU sdot+96(FP), SDOT
+	COMPARE(ADD_DOTS)

@@ -66,6 +66,37 @@
 	MOVW 8(address), address             \
 	MADD size, array, address, address
 
+// COMPARE is the body of a Compare kernel. step takes codes of a row in V2-V3 and of the query in
+// V4-V5 into the int32 sums in V0-V1.
+#define COMPARE(step) \
+	MOVD out_base+0(FP), R0           \
+	MOVD query_len+32(FP), R1         \
+	MOVD codes_base+48(FP), R2        \
+	MOVD ids_base+72(FP), R3          \
+	MOVD ids_len+80(FP), R4           \
+	CBZ  R4, done                     \
+row:                                  \
+	LATER_ELEMENT(R3, R4, R2, R1, R5) \
+	NEXT_ELEMENT(R3, R2, R1, R6)      \
+	ADD  R1, R6, R7                   \
+	MOVD query_base+24(FP), R8        \
+	ZERO2(0)                          \
+vectors:                              \
+	PRFM    (R5), PLDL1KEEP           \
+	ADD     $32, R5                   \
+	FLDPQ.P 32(R6), (F2, F3)          \
+	FLDPQ.P 32(R8), (F4, F5)          \
+	step                              \
+	CMP     R7, R6                    \
+	BLO     vectors                   \
+	VADD    V1.S4, V0.S4, V0.S4       \
+	VADDV   V0.S4, V0                 \
+	FMOVS.P F0, 4(R0)                 \
+	SUB     $1, R4                    \
+	CBNZ    R4, row                   \
+done:                                 \
+	RET
+
 // STORE_TILE writes V0-V23, and moves past them.
 #define STORE_TILE(to) \
 	VST1.P [V0.D2, V1.D2, V2.D2, V3.D2], 64(to)     \
