@@ -27,10 +27,13 @@ const projectionSlack = 1e-5
 // shrink is what projected points are multiplied by, so that their values stay within MaxValue.
 const shrink = 0x1p-10
 
-// apply returns all of a view's points, projected and sketched.
-func (p *projection) apply(c crew, v *view) (placed, error) {
+// apply returns all of a view's points, projected, sketched and, if asked, hashed.
+func (p *projection) apply(c crew, v *view, hashed bool) (placed, error) {
 	out, sketch := bulk.Make[float64](v.rows*p.cols), newSketch(v.kernels, p.grid, v.rows, v.stride())
-	hashes := make([]uint64, v.rows)
+	var hashes []uint64
+	if hashed {
+		hashes = make([]uint64, v.rows)
+	}
 	err := c.each((v.rows+productBlock-1)/productBlock, func() func(int) error {
 		s, project := v.newSpace(), p.newMapper()
 		block, setSketch := make([]float64, productBlock*s.stride), sketch.newSetter(s)
@@ -40,7 +43,7 @@ func (p *projection) apply(c crew, v *view) (placed, error) {
 			if !s.load(points, &v.src, s.span(from, to)) {
 				return errBadValue
 			}
-			for row := from; row < to; row++ {
+			for row := from; hashed && row < to; row++ {
 				hashes[row] = v.hash(int32(row))
 			}
 			for point := range slices.Chunk(points, s.stride) {

@@ -69,7 +69,7 @@ type batch struct {
 func (s *search) walk(from, to int) (err error) {
 	b := &batch{view: s.queries, first: from}
 	b.Matrix = b.Slice(from, to)
-	if b.places, err = s.tree.place(s.crew, &b.view); err != nil {
+	if b.places, err = s.tree.place(s.crew, &b.view, false); err != nil {
 		return err
 	}
 	if b.order, b.starts, err = s.tree.sortByLeaf(s.crew, b.places.view); err != nil {

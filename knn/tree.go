@@ -45,7 +45,7 @@ const samplesPerLeaf = 12
 // newTree builds leaves of up to about leafRows rows for each dimension that they spread over.
 func newTree(c crew, reference *view, norm kernel.Norm, p *projection, leafRows int) (*tree, error) {
 	t := &tree{kernels: reference.kernels, projection: p, norm: norm, stretch: reference.distance.stretch(norm, reference.Cols())}
-	points, err := t.place(c, reference)
+	points, err := t.place(c, reference, true)
 	if err != nil {
 		return nil, err
 	}
@@ -67,14 +67,14 @@ type placed struct {
 	*view
 	// These are nil without a projection, whose pass over the stored rows spares them another.
 	sketch *sketch
-	hashes []uint64
+	hashes []uint64 // of reference rows only
 }
 
-func (t *tree) place(c crew, rows *view) (placed, error) {
+func (t *tree) place(c crew, rows *view, hashed bool) (placed, error) {
 	if t.projection == nil {
 		return placed{view: rows}, nil
 	}
-	return t.projection.apply(c, rows)
+	return t.projection.apply(c, rows, hashed)
 }
 
 // sortByLeaf returns the rows of v in the order of their leaves, and ascending within one.
