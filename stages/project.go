@@ -94,7 +94,7 @@ func (s Project) Fit(ctx context.Context, train *pipeline.Dataset) (pipeline.Fit
 
 func (s Project) learn(train *pipeline.Dataset, m *matrix.Matrix) (linear.Projection, error) {
 	if s.method() == "pca" {
-		return linear.PrincipalComponents(m)
+		return linear.PrincipalComponents(m, s.Components)
 	}
 	classes, err := labels.Classes(train)
 	if err != nil {

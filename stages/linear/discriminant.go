@@ -50,16 +50,16 @@ func whitening(within residuals, centre []float64) (Projection, error) {
 	if err != nil {
 		return Projection{}, err
 	}
-	sums, axes, err := spectrum(residuals{within.Rows, within.Cols, func(row int, dst []float64) {
+	s, err := spectrumOf(residuals{within.Rows, within.Cols, func(row int, dst []float64) {
 		within.fill(row, dst)
 		floats.Div(dst, deviations)
-	}})
+	}}, within.Cols)
 	sphere := Projection{Centre: centre}
-	for i, sum := range sums {
-		if variance := sum / float64(within.Rows); variance > negligible {
-			floats.Div(axes[i], deviations)
-			floats.Scale(1/math.Sqrt(variance), axes[i])
-			sphere.Axes = append(sphere.Axes, axes[i])
+	for i, axis := range s.vectors {
+		if variance := s.values[i] / float64(within.Rows); variance > negligible {
+			floats.Div(axis, deviations)
+			floats.Scale(1/math.Sqrt(variance), axis)
+			sphere.Axes = append(sphere.Axes, axis)
 		}
 	}
 	return sphere, err
@@ -89,20 +89,11 @@ func separating(sphere Projection, means *matrix.Matrix, counts []int) (Projecti
 		return found, nil
 	}
 	whitened := sphere.Apply(means)
-	variances, directions, err := spectrum(residuals{whitened.Rows, whitened.Cols, func(class int, dst []float64) {
+	s, err := spectrumOf(residuals{whitened.Rows, whitened.Cols, func(class int, dst []float64) {
 		floats.ScaleTo(dst, math.Sqrt(float64(counts[class])), rowOf(whitened, class))
-	}})
-	for i, variance := range variances {
-		if variance <= negligible*variances[0] {
-			break
-		}
-		axis := make([]float64, len(sphere.Centre))
-		for j, weight := range directions[i] {
-			floats.AddScaled(axis, weight, sphere.Axes[j])
-		}
-		found.Axes, found.Shares = append(found.Axes, axis), append(found.Shares, variance)
-	}
-	found.Shares = shares(found.Shares)
+	}}, whitened.Cols)
+	kept := floats.Count(func(variance float64) bool { return variance > negligible*s.values[0] }, s.values)
+	found.Axes, found.Shares = combine(s.vectors[:kept], sphere.Axes), s.shares()[:kept]
 	return found, err
 }
 

@@ -1,9 +1,11 @@
 package linear
 
 import (
-	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
+	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/knnpipe/knnpipe/pipeline/bulk"
 	"github.com/knnpipe/knnpipe/pipeline/matrix"
 	"github.com/knnpipe/knnpipe/pipeline/matrix/gemm"
 	"github.com/knnpipe/knnpipe/pipeline/parallel"
@@ -43,8 +45,48 @@ type residuals struct {
 	fill func(row int, dst []float64)
 }
 
+func (m residuals) all() [][]float64 {
+	rows, values := make([][]float64, m.Rows), bulk.Make[float64](m.Rows*m.Cols)
+	parallel.Ranges(m.Rows, parallelValues/m.Cols+1, func(from, to int) {
+		for i := from; i < to; i++ {
+			rows[i] = values[i*m.Cols:][:m.Cols]
+			m.fill(i, rows[i])
+		}
+	})
+	return rows
+}
+
+// combine returns, for each list of weights, the sum of the rows under those weights.
+func combine(weights, rows [][]float64) [][]float64 {
+	const stripCols = 8 * gemm.TileCols
+	count, cols := len(weights), len(rows[0])
+	left := append(slices.Concat(weights...), make([]float64, gemm.TileRows*len(rows))...)
+	sums := matrix.New(count, cols, false)
+	parallel.Ranges(cols, stripCols, func(from, to int) {
+		strip, tile := gemm.NewPanels(len(rows), to-from), make([]float64, gemm.TileRows*gemm.TileCols)
+		padded := make([]float64, len(strip)*gemm.TileCols)
+		for k, row := range rows {
+			copy(padded, row[from:to])
+			strip.SetRow(k, padded)
+		}
+		for first := 0; first < count; first += gemm.TileRows {
+			for j, panel := range strip {
+				gemm.Exact(tile, left[first*len(rows):], panel)
+				for i := range min(gemm.TileRows, count-first) {
+					copy(rowOf(sums, first+i)[from+j*gemm.TileCols:], tile[i*gemm.TileCols:][:gemm.TileCols])
+				}
+			}
+		}
+	})
+	combined := make([][]float64, count)
+	for i := range combined {
+		combined[i] = rowOf(sums, i)
+	}
+	return combined
+}
+
 // scatter sums the outer products of the rows.
-func scatter(m residuals) *mat.SymDense {
+func scatter(m residuals) *matrix.Matrix {
 	width := (m.Cols + gemm.TileCols - 1) / gemm.TileCols * gemm.TileCols
 	blockRows := max(1, min(m.Rows, max(256, (1<<16)/width)))
 	total, block := make([]float64, width*width), gemm.NewPanels(blockRows, width)
@@ -72,7 +114,11 @@ func scatter(m residuals) *mat.SymDense {
 			}
 		})
 	}
-	square := mat.NewSymDense(m.Cols, nil)
-	square.CopySym(mat.NewSymDense(width, total))
+	square := matrix.New(m.Cols, m.Cols, false)
+	for i := range m.Cols {
+		for j := i; j < m.Cols; j++ {
+			square.F64[i*m.Cols+j], square.F64[j*m.Cols+i] = total[i*width+j], total[i*width+j]
+		}
+	}
 	return square
 }

@@ -9,14 +9,6 @@ import (
 	"github.com/knnpipe/knnpipe/pipeline/matrix"
 )
 
-func normals(random *rand.Rand, n int) []float64 {
-	values := make([]float64, n)
-	for i := range values {
-		values[i] = random.NormFloat64()
-	}
-	return values
-}
-
 func residualsOf(m *mat.Dense) residuals {
 	rows, cols := m.Dims()
 	return residuals{rows, cols, func(row int, dst []float64) { mat.Row(dst, row, m) }}
@@ -35,7 +27,7 @@ func TestProductsAgreeWithGonum(t *testing.T) {
 		centred.Apply(func(_, j int, value float64) float64 { return value - p.Centre[j] }, mat.NewDense(rows, cols, m.F64))
 		square.Mul(centred.T(), &centred)
 		projected.Mul(&centred, directions.T())
-		if !mat.EqualApprox(scatter(residualsOf(&centred)), &square, 1e-10) {
+		if !mat.EqualApprox(mat.NewDense(cols, cols, scatter(residualsOf(&centred)).F64), &square, 1e-10) {
 			t.Errorf("%v: the scatter differs", size)
 		}
 		if !mat.EqualApprox(mat.NewDense(rows, axes, p.Apply(m).F64), &projected, 1e-12) {

@@ -26,11 +26,11 @@ func (p Projection) Leading(n int) Projection {
 // Explained returns the share of the variance that the axes keep.
 func (p Projection) Explained() float64 { return floats.Sum(p.Shares) }
 
-// PrincipalComponents returns the directions of the rows' variance, largest first.
-func PrincipalComponents(m *matrix.Matrix) (Projection, error) {
+// PrincipalComponents returns up to count directions of the rows' variance, largest first.
+func PrincipalComponents(m *matrix.Matrix, count int) (Projection, error) {
 	means, _ := classMeans(m, make([]int32, m.Rows), 1)
-	variances, axes, err := spectrum(residuals{m.Rows, m.Cols, func(row int, dst []float64) { floats.Sub(m.Row(row, dst), means.F64) }})
-	return Projection{means.F64, axes, shares(variances)}, err
+	s, err := spectrumOf(residuals{m.Rows, m.Cols, func(row int, dst []float64) { floats.Sub(m.Row(row, dst), means.F64) }}, count)
+	return Projection{means.F64, s.vectors, s.shares()}, err
 }
 
 // classMeans returns a row for each class. It measures from a row of the class, so that a constant
@@ -57,10 +57,3 @@ func classMeans(m *matrix.Matrix, codes []int32, classes int) (means *matrix.Mat
 
 // rowOf returns a view of a row of a float64 matrix.
 func rowOf(m *matrix.Matrix, row int) []float64 { return m.F64[row*m.Cols:][:m.Cols] }
-
-func shares(variances []float64) []float64 {
-	if total := floats.Sum(variances); total > 0 {
-		floats.Scale(1/total, variances)
-	}
-	return variances
-}

@@ -11,17 +11,20 @@ import (
 
 func TestSpectrumAgreesWithTheSingularValues(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 3))
-	for range 60 {
-		rows, cols := 1+random.IntN(30), 1+random.IntN(30)
+	for round := range 60 {
+		least := 1 + round%2*librarySide
+		rows, cols := least+random.IntN(50), least+random.IntN(50)
 		rank := 1 + random.IntN(min(rows, cols))
 		var m, right mat.Dense
 		m.Mul(mat.NewDense(rows, rank, normals(random, rows*rank)), mat.NewDense(rank, cols, normals(random, rank*cols)))
 		var svd mat.SVD
 		svd.Factorize(&m, mat.SVDThin)
 		svd.VTo(&right)
-		singular := svd.Values(nil)
+		count := []int{1, 5, 1000}[round%3]
+		singular := svd.Values(nil)[:min(count, rows, cols)]
 
-		values, vectors, err := spectrum(residualsOf(&m))
+		s, err := spectrumOf(residualsOf(&m), count)
+		values, vectors := s.values, s.vectors
 		if err != nil || len(values) != len(singular) {
 			t.Fatalf("%d x %d: %d values, want %d; %v", rows, cols, len(values), len(singular), err)
 		}
