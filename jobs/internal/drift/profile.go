@@ -150,11 +150,28 @@ func rangesOf(d *pipeline.Dataset) []extent {
 
 // widen takes in cells, which are rows of as many values as there are extents.
 func widen[T float](extents []extent, cells []T) {
-	if len(cells) == 0 {
+	// Most of the first rows widen a range, so looking for strays among them would cost more than it saves.
+	const firstCells = 1024
+	cols := len(extents)
+	first := cells[:min(len(cells), max(1, firstCells/cols)*cols)]
+	for col := range extents {
+		e := extents[col]
+		for at := col; at < len(first); at += cols {
+			if value := float64(first[at]); !matrix.Finite(value) {
+				e.gaps++
+			} else if value < e.low || value > e.high {
+				e.low, e.high = min(e.low, value), max(e.high, value)
+			}
+		}
+		extents[col] = e
+	}
+	if cells = cells[len(first):]; len(cells) == 0 {
 		return
 	}
-	cols := len(extents)
-	low, high := slices.Repeat([]T{T(noExtent.low)}, period(cols)), slices.Repeat([]T{T(noExtent.high)}, period(cols))
+	low, high := make([]T, period(cols)), make([]T, period(cols))
+	for at := range low {
+		low[at], high[at] = T(extents[at%cols].low), T(extents[at%cols].high)
+	}
 	eachStray(cells, low, high, func(at int, value T) {
 		if matrix.Finite(float64(value)) {
 			low[at], high[at] = min(low[at], value), max(high[at], value)
