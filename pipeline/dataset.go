@@ -53,6 +53,8 @@ type Field struct {
 	key string
 	// values holds the value of each code or, with no key, of each row. It is nil in the matrix.
 	values arrow.Array
+	// repeats says that equal values may have different codes.
+	repeats bool
 	// indicator marks a column of 0 and 1, which is written as float32 whatever the matrix holds.
 	indicator bool
 }

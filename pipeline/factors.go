@@ -38,7 +38,7 @@ func (d *Dataset) fillFrame(fields []int) {
 	parallel.Ranges(len(fields), 1, func(i, _ int) {
 		f := &d.Fields[fields[i]]
 		var codes []int
-		codes, f.values = f.encode()
+		codes = f.encode()
 		column := d.series(*f)
 		parallel.Ranges(len(codes), rowsAtOnce, func(lo, hi int) {
 			var cell codeElement
@@ -55,17 +55,19 @@ func (d *Dataset) fillFrame(fields []int) {
 
 const rowsAtOnce = 1 << 16
 
-// encode returns a code for each of the field's values, or -1 for a null, and the value of each code.
-func (f Field) encode() (codes []int, values arrow.Array) {
-	// Numbers and times that only put rows in order mostly differ, so each keeps a code of its own.
-	if f.Role == Before && (Numeric(f.Type()) || f.Type().ID() == arrow.TIMESTAMP) && f.values.NullN() == 0 {
-		return indices.Range(f.values.Len()), f.values
+// encode returns a code for each of the field's values, or -1 for a null, and leaves it the value of each code.
+func (f *Field) encode() []int {
+	// Times, and numbers that only put rows in order, mostly differ, so finding the equal ones would save nothing.
+	c := f.column(f.values)
+	if f.repeats = f.Role == Before && (Numeric(f.Type()) || f.Type().ID() == arrow.TIMESTAMP) || f.Role.Has(Date) && c.mostlyDiffers(); f.repeats {
+		return c.ownCodes()
 	}
 	codes, first, isNarrow := arrays.EncodeNarrow(f.values)
 	if !isNarrow {
 		codes, first = arrays.Encode(f.values)
 	}
-	return codes, f.column(f.values).Take(first).Data
+	f.values = c.Take(first).Data
+	return codes
 }
 
 // codeElement hands gota one code after another. An int would be allocated for each.
@@ -153,30 +155,28 @@ func (d *Dataset) WholeLevels(f Field) (codes []int32, numbers []int, ok bool) {
 	return codes, numbers, ok
 }
 
-// distinct numbers the stored values that the rows have in order of appearance, as arrays.Encode does.
-// Value i is at values[at[i]].
-func (d *Dataset) distinct(f Field) (values Column, at, codes, first []int) {
+// stored numbers the stored values that the rows have.
+func (d *Dataset) stored(f Field) storedValues {
 	if f.key == "" {
-		values = d.Column(f)
-		codes, first = arrays.Encode(values.Data)
-		return values, first, codes, first
+		return d.Column(f).stored()
 	}
-	codes = d.codes(f)
-	renumbered := slices.Repeat([]int{-1}, f.values.Len())
+	codes := d.codes(f)
+	most := min(f.values.Len(), len(codes))
+	renumbered, at, first := bulk.Make[int](f.values.Len()), bulk.Make[int](most)[:0], bulk.Make[int](most)[:0]
 	for i, code := range codes {
 		if code < 0 {
 			continue
 		}
-		if renumbered[code] < 0 {
-			renumbered[code], at, first = len(at), append(at, code), append(first, i)
+		if renumbered[code] == 0 { // it counts from 1
+			renumbered[code], at, first = len(at)+1, append(at, code), append(first, i)
 		}
-		codes[i] = renumbered[code]
+		codes[i] = renumbered[code] - 1
 	}
-	return f.column(f.values), at, codes, first
+	return storedValues{f.column(f.values), at, codes, first, f.repeats}
 }
 
 // Levels numbers a field's different values in order of appearance.
-func (d *Dataset) Levels(f Field) Levels { return levelsOf(d.distinct(f)) }
+func (d *Dataset) Levels(f Field) Levels { return d.stored(f).levels() }
 
 // Gaps counts the rows that have no value for a field of the frame.
 func (d *Dataset) Gaps(f Field) (gaps int) {
@@ -190,18 +190,23 @@ func (d *Dataset) Gaps(f Field) (gaps int) {
 }
 
 // Matches reports which rows' values of a field pass a test. A missing value passes none. For a field
-// of the frame, test is given a table of each different value once, at the row that first has it.
+// of the frame, test is given a table of each stored value once, at the row that first has it.
 func (d *Dataset) Matches(f Field, test func(values *Table) ([]bool, error)) ([]bool, error) {
 	if f.key == "" {
-		return test(d.Select(f))
+		rows, passed := d.Select(f), make([]bool, d.Len())
+		return passed, parallel.Each(parallel.Background(), max(1, (d.Len()+rowsAtOnce-1)/rowsAtOnce), func(i int) error {
+			part, err := test(rows.Slice(i*rowsAtOnce, min(d.Len(), (i+1)*rowsAtOnce)))
+			copy(passed[i*rowsAtOnce:], part)
+			return err
+		})
 	}
-	values, at, _, first := d.distinct(f)
-	passed, err := test(&Table{Columns: []Column{values.Take(at)}, Rows: indices.Take(d.Rows, first), Origin: d.Origin})
+	s := d.stored(f)
+	passed, err := test(&Table{Columns: []Column{s.values.Take(s.at)}, Rows: indices.Take(d.Rows, s.first), Origin: d.Origin})
 	if err != nil {
 		return nil, err
 	}
 	byCode := make([]bool, f.values.Len())
-	for i, code := range at {
+	for i, code := range s.at {
 		byCode[code] = passed[i]
 	}
 	return d.series(f).Compare(series.CompFunc, func(e series.Element) bool {

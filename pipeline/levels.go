@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"unsafe"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -30,29 +31,68 @@ type Levels struct {
 }
 
 // Levels numbers the column's different values in order of appearance.
-func (c Column) Levels() Levels {
-	codes, first := arrays.Encode(c.Data)
-	return levelsOf(c, first, codes, first)
+func (c Column) Levels() Levels { return c.stored().levels() }
+
+// storedValues numbers some rows' values as they are stored, in order of appearance. Value i is at
+// values[at[i]], and first appears at position first[i] of codes, which has -1 for a null.
+type storedValues struct {
+	values           Column
+	at, codes, first []int
+	repeats          bool // equal values may have different codes
 }
 
-// levelsOf merges those stored values that people mean as one. Stored value i is at values[at[i]], and
-// first appears at position first[i] of codes. Spelling a value is slow, so it is done once for each.
-func levelsOf(values Column, at, codes, first []int) Levels {
-	names := make([]string, len(at))
+func (c Column) stored() storedValues {
+	if c.Data.NullN() == 0 && c.mostlyDiffers() {
+		positions := c.ownCodes()
+		return storedValues{c, positions, positions, positions, true}
+	}
+	codes, first := arrays.Encode(c.Data)
+	return storedValues{c, first, codes, first, false}
+}
+
+// mostlyDiffers reports whether a long column has next to no repeats in a sample.
+func (c Column) mostlyDiffers() bool {
+	const sampled = 1 << 13
+	if c.Data.Len() < 8*sampled {
+		return false
+	}
+	sample := c.Take(indices.Spaced(c.Data.Len(), sampled)).Data
+	_, first := arrays.Encode(sample)
+	return len(first) > (sampled-sample.NullN())*99/100
+}
+
+// ownCodes returns each row's position, or -1 for a null.
+func (c Column) ownCodes() []int {
+	codes := indices.Range(c.Data.Len())
+	for i := 0; i < len(codes) && c.Data.NullN() > 0; i++ {
+		if c.Data.IsNull(i) {
+			codes[i] = -1
+		}
+	}
+	return codes
+}
+
+// levels merges the stored values that people mean as one. Spelling a value is slow, so it is done once for each.
+func (s storedValues) levels() Levels {
+	names, first, codes := bulk.Make[string](len(s.at)), s.first, s.codes
 	var respelled atomic.Bool
-	parallel.Ranges(len(at), 1<<14, func(lo, hi int) {
+	parallel.Ranges(len(names), 1<<14, func(lo, hi int) {
 		for stored := lo; stored < hi; stored++ {
-			text := values.Text(at[stored])
-			if names[stored] = levelName(text, values.Notation); names[stored] != text || text == "" {
+			text := s.values.Text(s.at[stored])
+			if names[stored] = levelName(text, s.values.Notation); names[stored] != text || text == "" {
 				respelled.Store(true)
 			}
 		}
 	})
 	var merged []int
-	if respelled.Load() || !arrays.IsText(values.Data.DataType()) {
+	if s.repeats || respelled.Load() || !arrays.IsText(s.values.Data.DataType()) {
 		var kept []int
 		merged, kept = arrays.EncodeTexts(names)
-		names, first = indices.Take(names, kept), indices.Take(first, kept)
+		for i, at := range kept {
+			names[i] = names[at]
+		}
+		clear(names[len(kept):])
+		names, first = names[:len(kept):len(kept)], indices.Take(first, kept)
 	}
 	levels := Levels{Codes: bulk.Make[int32](len(codes)), Names: copyTexts(names), First: first}
 	for i, code := range codes {
@@ -66,12 +106,13 @@ func levelsOf(values Column, at, codes, first []int) Levels {
 
 // copyTexts moves texts into one allocation of their own, so that they do not hold on to a column's buffer.
 func copyTexts(texts []string) []string {
-	if len(texts) == 1 { // Join would not copy it
-		return []string{strings.Clone(texts[0])}
+	size := 0
+	for _, text := range texts {
+		size += len(text)
 	}
-	rest := strings.Join(texts, "")
+	rest := bulk.Make[byte](size)
 	for i, text := range texts {
-		texts[i], rest = rest[:len(text)], rest[len(text):]
+		texts[i], rest = unsafe.String(unsafe.SliceData(rest), len(text)), rest[copy(rest, text):]
 	}
 	return texts
 }

@@ -1,7 +1,11 @@
 // Package indices makes lists of positions, and gathers values by them.
 package indices
 
-import "github.com/knnpipe/knnpipe/pipeline/bulk"
+import (
+	"math/bits"
+
+	"github.com/knnpipe/knnpipe/pipeline/bulk"
+)
 
 // Range returns the positions 0 to n-1.
 func Range(n int) []int {
@@ -23,10 +27,22 @@ func Spaced(n, most int) []int {
 
 // Where returns those of 0 to n-1 for which keep is true.
 func Where(n int, keep func(position int) bool) []int {
-	var positions []int
+	// One bit a row first, so that the positions are allocated once and no branch depends on keep.
+	kept, count := make([]uint64, (n+63)/64), 0
 	for i := range n {
+		var bit uint64
 		if keep(i) {
-			positions = append(positions, i)
+			bit = 1
+		}
+		kept[i/64], count = kept[i/64]|bit<<(i%64), count+int(bit)
+	}
+	if count == 0 {
+		return nil
+	}
+	positions := bulk.Make[int](count)[:0]
+	for at, word := range kept {
+		for ; word != 0; word &= word - 1 {
+			positions = append(positions, 64*at+bits.TrailingZeros64(word))
 		}
 	}
 	return positions

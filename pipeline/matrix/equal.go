@@ -3,6 +3,7 @@ package matrix
 import (
 	"hash/maphash"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/knnpipe/knnpipe/pipeline/arrays"
@@ -20,17 +21,30 @@ func (m *Matrix) FirstEqual(codes ...[]int32) func(row int) int {
 			hashes[i] = maphash.Bytes(seed, m.key(i, codes, room))
 		}
 	})
-	// seen is a hash table of rows, counting from 1. It takes half the memory of a map.
-	seen := bulk.Make[int](2*len(hashes) + 1)
-	mine, other := make([]float64, width), make([]float64, width)
+	// seen is a hash table of rows, counting from 1, under the low bits of their hashes. It takes half the memory of a map.
+	const rowBits, ahead = 40, 64
+	seen := bulk.Make[uint64](2*len(hashes) + 1)
+	home := func(hash uint64) uint64 {
+		slot, _ := bits.Mul64(hash, uint64(len(seen)))
+		return slot
+	}
+	mine, other, loaded := make([]float64, width), make([]float64, width), new(uint64)
 	return func(i int) int {
-		slot := int(hashes[i] % uint64(len(seen)))
-		for ; seen[slot] > 0; slot = (slot + 1) % len(seen) {
-			if earlier := seen[slot] - 1; hashes[earlier] == hashes[i] && slices.Equal(m.key(i, codes, mine), m.key(earlier, codes, other)) {
-				return earlier
+		if i%ahead == 0 { // loading the next rows' slots together overlaps their cache misses
+			for _, hash := range hashes[i:min(i+ahead, len(hashes))] {
+				*loaded |= seen[home(hash)]
 			}
 		}
-		seen[slot] = i + 1
+		slot, tag := home(hashes[i]), hashes[i]<<rowBits
+		for seen[slot] > 0 {
+			if earlier := seen[slot] ^ tag; earlier>>rowBits == 0 && slices.Equal(m.key(i, codes, mine), m.key(int(earlier-1), codes, other)) {
+				return int(earlier - 1)
+			}
+			if slot++; slot == uint64(len(seen)) {
+				slot = 0
+			}
+		}
+		seen[slot] = tag | uint64(i+1)
 		return i
 	}
 }

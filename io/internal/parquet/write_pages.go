@@ -14,6 +14,7 @@ import (
 	meta "github.com/parquet-go/parquet-go/format"
 
 	"github.com/knnpipe/knnpipe/io/internal/columns"
+	"github.com/knnpipe/knnpipe/io/internal/ipc"
 	"github.com/knnpipe/knnpipe/pipeline/arrays"
 )
 
@@ -28,6 +29,17 @@ type encodedPage struct {
 	// levels and size count the page's levels, and its bytes before compression.
 	levels, size       int
 	header, compressed []byte
+	ready              bool  // to be written
+	offset             int64 // in the file
+}
+
+func (p *encodedPage) writeTo(out *ipc.Output) error {
+	p.offset = out.Tell()
+	_, err := out.Write(p.header)
+	if err == nil {
+		_, err = out.Write(p.compressed)
+	}
+	return err
 }
 
 // cutPages divides the pieces of a column into those of each page. Where a page ends does not

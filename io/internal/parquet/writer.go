@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"sort"
+	"sync"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	arrowparquet "github.com/apache/arrow/go/v15/parquet"
@@ -110,7 +111,7 @@ func (w *writer) fitting(all []pipeline.Column, lo, most int) int {
 }
 
 func (w *writer) writeGroup() error {
-	pages, err := w.encodePending()
+	pages, err := w.writePages()
 	if err != nil {
 		return err
 	}
@@ -126,7 +127,7 @@ func (w *writer) writeGroup() error {
 		if !arrow.IsListLike(w.schema.Field(column).Type.ID()) {
 			chunk.SetStats(metadata.EncodedStatistics{HasNullCount: true, NullCount: int64(nulls)})
 		}
-		if err := w.writeChunk(chunk, pages[:n]); err != nil {
+		if err := finishChunk(chunk, pages[:n]); err != nil {
 			return err
 		}
 		pages = pages[n:]
@@ -135,35 +136,44 @@ func (w *writer) writeGroup() error {
 	return group.Finish(int64(size), int16(w.groups-1))
 }
 
-// encodePending returns the pages of the pending rows, column by column.
-func (w *writer) encodePending() ([]encodedPage, error) {
+// writePages writes the pages of the pending rows, column by column, and returns them.
+func (w *writer) writePages() ([]encodedPage, error) {
 	n := 0
 	for column, pending := range w.pending {
 		for _, pieces := range cutPages(pending) {
 			if n == len(w.pages) {
 				w.pages = append(w.pages, encodedPage{})
 			}
-			w.pages[n].column, w.pages[n].pieces = column, pieces
+			w.pages[n].column, w.pages[n].pieces, w.pages[n].ready = column, pieces, false
 			n++
 		}
 	}
 	clear(w.pending)
-	pages := w.pages[:n]
-	return pages, parallel.Each(parallel.Background(), n, func(i int) error { return pages[i].encode(w.types[pages[i].column]) })
+	// One worker at a time writes the pages that are next, while the others go on encoding.
+	var mu sync.Mutex
+	pages, next, writing := w.pages[:n], 0, false
+	return pages, parallel.Each(parallel.Background(), n, func(i int) error {
+		err := pages[i].encode(w.types[pages[i].column])
+		mu.Lock()
+		defer mu.Unlock()
+		for pages[i].ready = err == nil; !writing && next < n && pages[next].ready && err == nil; next++ {
+			writing = true
+			mu.Unlock()
+			err = pages[next].writeTo(w.out)
+			mu.Lock()
+			writing = err != nil
+		}
+		return err
+	})
 }
 
-func (w *writer) writeChunk(chunk *metadata.ColumnChunkMetaDataBuilder, pages []encodedPage) error {
-	info := metadata.ChunkMetaInfo{DataPageOffset: w.out.Tell(), IndexPageOffset: -1}
+func finishChunk(chunk *metadata.ColumnChunkMetaDataBuilder, pages []encodedPage) error {
+	info := metadata.ChunkMetaInfo{DataPageOffset: pages[0].offset, IndexPageOffset: -1}
 	for _, p := range pages {
-		for _, data := range [][]byte{p.header, p.compressed} {
-			if _, err := w.out.Write(data); err != nil {
-				return err
-			}
-		}
 		info.NumValues += int64(p.levels)
 		info.UncompressedSize += int64(len(p.header) + p.size)
+		info.CompressedSize += int64(len(p.header) + len(p.compressed))
 	}
-	info.CompressedSize = w.out.Tell() - info.DataPageOffset
 	encodings := map[arrowparquet.Encoding]int32{arrowparquet.Encodings.Plain: int32(len(pages))}
 	return chunk.Finish(info, false, false, metadata.EncodingStats{DataEncodingStats: encodings}, nil)
 }
