@@ -97,7 +97,7 @@ func (o neighborsOptions) run(ctx context.Context, s *session) error {
 		return err
 	}
 	options := s.searchOptions(plan.approximate)
-	options.Distance, options.Queries, reference.Radius = o.distance, expected, o.radius
+	options.Distance, options.Queries, options.Finite, reference.Radius = o.distance, expected, true, o.radius
 	features := max(in.Size().Features, len(reference.FeatureNames()))
 	if queries == nil {
 		return o.searchSelf(ctx, out, reference, options, s.selfBatchRows(ctx, plan, reference.Len(), features, k))

@@ -31,7 +31,10 @@ func NewPacker(rows int) *Packer { return &Packer{matrix: matrix.Matrix{Rows: ro
 // NewStripedPacker returns a packer that takes all rows of some columns, and after NextColumns all
 // rows of the next ones. Unless it is narrow, it stores float64 whatever the values are.
 func NewStripedPacker(rows, cols int, narrow bool) *Packer {
-	return &Packer{matrix: *matrix.New(rows, cols, narrow)}
+	m := matrix.New(rows, cols, narrow)
+	bulk.Touch(arrays.Bytes(m.F32))
+	bulk.Touch(arrays.Bytes(m.F64))
+	return &Packer{matrix: *m}
 }
 
 // NextColumns goes back to the first row, for the columns to the right of those added so far.
@@ -90,6 +93,7 @@ func transpose[D float](p *Packer, cells []D, rows int, columns []arrow.Array) [
 	stride := p.matrix.Cols
 	if cells == nil {
 		cells = bulk.Make[D](p.matrix.Rows * stride)
+		bulk.Touch(arrays.Bytes(cells[:rows*stride]))
 	}
 	// A run is neighbouring columns of one type, starting at a column of the matrix.
 	type run struct {

@@ -62,8 +62,13 @@ func scatterOf[D float, S number](columns []arrow.Array, read func(arrow.Array) 
 	for i, data := range columns {
 		values[i] = read(data)
 	}
+	unconverted, _ := any(values).([][]D)
 	return func(dst []D, stride, width, lo, hi int) {
 		left := values
+		if width == 1 {
+			taken := scatterLines(dst, stride, unconverted, lo, hi)
+			left, dst = left[taken:], dst[taken:]
+		}
 		for ; width == 1 && len(left) >= 4; left, dst = left[4:], dst[4:] {
 			scatterFour(dst, stride, left[0][lo:hi], left[1][lo:hi], left[2][lo:hi], left[3][lo:hi])
 		}

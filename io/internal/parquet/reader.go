@@ -160,7 +160,11 @@ func (r *reader) Read(ctx context.Context, request format.Request) iter.Seq2[*pi
 		return func() (*pipeline.Table, bool, error) {
 			n := int(min(step, end-row))
 			table := &pipeline.Table{Columns: make([]pipeline.Column, len(cursors))}
-			err := parallel.Each(ctx, len(cursors), func(i int) (err error) {
+			err := parallel.Each(ctx, len(cursors)+1, func(i int) (err error) {
+				if i == len(cursors) {
+					table.Rows = pipeline.RowNumbers(row, n)
+					return nil
+				}
 				table.Columns[i].Name = cursors[i].name
 				table.Columns[i].Data, err = cursors[i].read(ctx, n, request.Transient)
 				return err
@@ -168,7 +172,6 @@ func (r *reader) Read(ctx context.Context, request format.Request) iter.Seq2[*pi
 			if err != nil {
 				return nil, false, err
 			}
-			table.Rows = pipeline.RowNumbers(row, n)
 			row += int64(n)
 			return table, row < end, nil
 		}, err

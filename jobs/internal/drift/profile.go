@@ -150,6 +150,9 @@ func rangesOf(d *pipeline.Dataset) []extent {
 
 // widen takes in cells, which are rows of as many values as there are extents.
 func widen[T float](extents []extent, cells []T) {
+	if len(cells) == 0 {
+		return
+	}
 	// Most of the first rows widen a range, so looking for strays among them would cost more than it saves.
 	const firstCells = 1024
 	cols := len(extents)

@@ -9,6 +9,9 @@ import (
 	"github.com/knnpipe/knnpipe/knn/internal/result"
 )
 
+// shortRow is the width up to which measuring a candidate costs about as much as choosing among them.
+const shortRow = 64
+
 // mostCandidates is how many candidates a query may leave waiting.
 func (s *Scanner) mostCandidates() int { return 1024 + 4*s.k }
 
@@ -39,11 +42,14 @@ func (s *Scanner) refineCandidates(q *query, leave int) {
 			ids[i] = s.ix.ids[c.ID()]
 		}
 		s.refine(q, ids)
-		if q.candidates = quantize.Within(q.candidates[:len(q.candidates)-len(ids)], q.radius); len(q.candidates) <= leave {
+		waiting := len(q.candidates) - len(ids)
+		if q.candidates = quantize.Within(q.candidates[:waiting], q.radius); len(q.candidates) <= leave {
 			break
 		}
 		if len(q.candidates) > s.mostCandidates() {
 			count, q.unordered = len(q.candidates), true
+		} else if len(q.Point) <= shortRow && len(q.candidates) > waiting*3/4 { // the radius has settled
+			count = len(q.candidates)
 		}
 	}
 	if q.due = 0; !math.IsInf(q.Limit, 1) {

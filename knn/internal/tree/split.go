@@ -43,7 +43,12 @@ func (t *tree) grow(sample []float64, rows []int32, starts []int, leafSize float
 	for i, row := range rows {
 		offsets[i] = int(row) * t.stride
 	}
-	s.newNodes(len(starts) - 1)
+	if s.newNodes(len(starts) - 1); len(starts) == 2 && len(offsets)*t.stride == len(sample) {
+		if t.shells = s.chooseShells(offsets); t.shells != nil {
+			s.divideShells(0, offsets, len(t.shells.radii))
+			return
+		}
+	}
 	for root, end := range starts[1:] {
 		s.divide(int32(root), offsets[starts[root]:end], 0)
 	}

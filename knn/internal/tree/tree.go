@@ -84,6 +84,7 @@ type tree struct {
 	boxes     []float64        // for each node, the low and the high corner
 	leaves    []int32          // the node of each
 	summaries []points.Summary // for each node; nil unless keys can rule one out
+	shells    *shells          // nil unless the first nodes divide the rows by their distance from a centre
 }
 
 // node is small, since every row passes a score of them on the way to its leaf.
@@ -113,6 +114,9 @@ func (t *tree) String() string {
 
 // Assign takes all the points down from their roots a level at a time, without branches, so that their loads overlap.
 func (t *tree) Assign(at []int32, points []float64) {
+	if t.shells != nil {
+		t.shells.assign(t.kernels, at, points)
+	}
 	nodes, stride := t.nodes, t.stride
 	for moved := int32(1); moved != 0; {
 		moved = 0

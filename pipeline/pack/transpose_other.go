@@ -1,0 +1,5 @@
+//go:build !amd64
+
+package pack
+
+func scatterLines[D float]([]D, int, [][]D, int, int) (taken int) { return 0 }
