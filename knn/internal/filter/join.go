@@ -3,6 +3,7 @@ package filter
 import (
 	"context"
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -28,6 +29,8 @@ type Pairing struct {
 	Doubt float64
 	// NewChooser returns one goroutine's Chooser. If it is nil, only self-joins are made, of every pair.
 	NewChooser func() Chooser
+
+	needed map[int32]float64 // the final radius of some rows, if they are known
 }
 
 // A Chooser adds each of some queries, given their points and their own lists, to the visitors of
@@ -103,22 +106,42 @@ func (j *join) compareAll(ctx context.Context, k int, progress func(int), steps 
 		total += work(block)
 	}
 	report := scaled(progress, total, steps)
-	for _, seeding := range []bool{true, false} {
-		err := parallel.Workers(ctx, len(cuts)-1, func() func(int) error {
+	eachBlock := func(do func(w *joiner, block int) error) error {
+		return parallel.Workers(ctx, len(cuts)-1, func() func(int) error {
 			w := newJoiner(ctx, j, cuts[1])
-			return func(block int) error {
-				if seeding {
-					return w.seed(entries[cuts[block]:cuts[block+1]], k)
-				}
-				defer report(work(block))
-				return w.compare(entries[cuts[block]:cuts[block+1]])
-			}
+			return func(block int) error { return do(w, block) }
 		})
-		if err != nil {
-			return err
+	}
+	if err := eachBlock(func(w *joiner, block int) error { return w.seed(entries[cuts[block]:cuts[block+1]], k) }); err != nil {
+		return err
+	}
+	share := j.neededShare()
+	parallel.Ranges(len(entries), 1<<12, func(from, to int) {
+		for _, e := range entries[from:to] {
+			j.start(e.slot, j.radius(e.slot)*share)
+		}
+	})
+	return eachBlock(func(w *joiner, block int) error {
+		defer report(work(block))
+		return w.compare(entries[cuts[block]:cuts[block+1]])
+	})
+}
+
+// neededShare returns the share of its first radius that nearly every row's final one is within. Most of the
+// candidates that a row takes are soon pushed out again, and starting from that share spares it those.
+func (j *join) neededShare() float64 {
+	var shares []float64
+	for row, needed := range j.needed {
+		if first := j.radius(j.slots[row]); first > 0 && !math.IsInf(first, 1) {
+			shares = append(shares, needed/first)
 		}
 	}
-	return nil
+	if len(shares) <= len(j.needed)/2 {
+		return 1
+	}
+	slices.Sort(shares)
+	highest := shares[len(shares)-1]
+	return min(1, max(0.5, highest+(highest-shares[len(shares)/2])/4))
 }
 
 // scaled returns a function that turns amounts which add up to total into calls of progress which add up to steps.
@@ -149,13 +172,17 @@ func (j *join) listRows() {
 	}
 }
 
-// start gives a query its first radius.
+// start empties a query's candidates, and gives it a radius.
 func (j *join) start(slot int32, radius float64) {
 	room, all := quantize.NewCandidate(radius, -1), j.of(slot)
 	for i := range all {
 		all[i] = room
 	}
-	j.guards[slot].highest.Store(uint32(room >> 32))
+	j.setRadius(slot, radius)
+}
+
+func (j *join) setRadius(slot int32, radius float64) {
+	j.guards[slot].highest.Store(uint32(quantize.NewCandidate(radius, -1) >> 32))
 }
 
 // offer gives a query a candidate. Of two with one id, it keeps the lower.

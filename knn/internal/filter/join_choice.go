@@ -33,8 +33,7 @@ func (ix *Index) joinIfPays(ctx context.Context, request *search.Request, b *bat
 	}
 	pairing := ix.pairing
 	if pairing.Width == 0 && !ix.Scattered && isWhole(request) {
-		pairing.Doubt = 1
-		pairing.Width, err = ix.exactWidth(ctx, request)
+		pairing, err = ix.exactPairing(ctx, request)
 	}
 	if err != nil || pairing.Width == 0 || pairing.NewChooser == nil && !isWhole(request) {
 		return request, err
@@ -51,30 +50,35 @@ func JoinWork(rows, stride, width int) float64 {
 	return 0.53*ScanWork(float64(rows), stride) + float64(width*(offerWork+offerWorkPerWidth*width))
 }
 
-// exactWidth searches a sample as usual. It returns how many candidates nearly all rows would need
-// in a join of every pair, or 0 if that would not be quicker.
-func (ix *Index) exactWidth(ctx context.Context, request *search.Request) (int, error) {
+// exactPairing searches a sample as usual. It gives a join of every pair as many candidates as nearly
+// all rows would need, or no Width if that would not be quicker.
+func (ix *Index) exactPairing(ctx context.Context, request *search.Request) (none Pairing, err error) {
 	const sampleRows, outliers, mostBytesPerCol = 66, 2, 8
 	rows := request.Reference.Rows
 	if request.K > MostWidth/2 || JoinWork(rows, ix.stride, request.K) > 0.9*ScanWork(float64(rows), ix.stride) || rows < sampleRows {
-		return 0, nil
+		return none, nil
 	}
 	s, err := ix.searchSample(ctx, request, points.Spread(rows, sampleRows))
 	if err != nil {
-		return 0, err
+		return none, err
 	}
 	usual := s.work / sampleRows
 	if JoinWork(rows, ix.stride, request.K) > usual {
-		return 0, nil
+		return none, nil
 	}
 	counts := s.countCandidates(MostWidth)
 	slices.Sort(counts)
-	width := fast.RoundUp(counts[sampleRows-1-outliers], kernel.InsertAlign)
-	bytes := 8 * (width + 3) * rows
-	if width > MostWidth || JoinWork(rows, ix.stride, width) > usual || bytes > budget.Buffer(max(64<<20, mostBytesPerCol*ix.stride*rows), 6) {
-		return 0, nil
+	// Spare room costs less than searching a few more rows again.
+	enough := counts[sampleRows-1-outliers]
+	p := Pairing{Width: fast.RoundUp(max(enough, min(enough+enough/4, MostWidth)), kernel.InsertAlign), Doubt: 1, needed: map[int32]float64{}}
+	bytes := 8 * (p.Width + 3) * rows
+	if p.Width > MostWidth || JoinWork(rows, ix.stride, p.Width) > usual || bytes > budget.Buffer(max(64<<20, mostBytesPerCol*ix.stride*rows), 6) {
+		return none, nil
 	}
-	return width, nil
+	for _, q := range s.queries {
+		p.needed[q.row] = q.radius
+	}
+	return p, nil
 }
 
 // searchSample answers some of a request's queries, as the block of a new scanner.

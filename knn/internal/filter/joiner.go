@@ -79,7 +79,7 @@ func (w *joiner) seed(block []entry, k int) error {
 			l := &w.ix.lists[home]
 			if l.Rows < k+spare {
 				for _, e := range part[from:to] {
-					w.start(e.slot, math.Inf(1))
+					w.setRadius(e.slot, math.Inf(1))
 				}
 				return
 			}
@@ -89,7 +89,7 @@ func (w *joiner) seed(block []entry, k int) error {
 				w.filter.SetTile(first-from, len(tile), 0)
 				w.filter.ScoreAll(min(l.Rows, mostRows))
 				for probe, e := range tile {
-					w.start(e.slot, w.filter.LengthAtRank(probe, k+spare))
+					w.setRadius(e.slot, w.filter.LengthAtRank(probe, k+spare))
 				}
 			}
 		})
@@ -146,14 +146,17 @@ func (w *joiner) scan(list int32, queries []int32, own bool) {
 			}
 			if skipped := fast.OneIf(own) * max(0, int(slots[0]-start)); skipped < rows {
 				w.pairs = f.Run(w.pairs[:0], first, radii[:len(tile)], skipped)
-				w.offerPairs(&slots, start, own)
+				w.deliver(start, rows)
+				w.queuePairs(&slots, start, own)
 			}
 		}
+		w.deliver(start, 0)
 	}
 }
 
-// offerPairs gives each row of the pairs that passed the other as a candidate, if it has a use for it.
-func (w *joiner) offerPairs(slots *[kernel.Tile]int32, start int32, own bool) {
+// queuePairs makes an offer of each row of the pairs that passed to the other, if that has a use for it. The
+// offers wait while the next tile is compared, so that the takers' candidates reach the cache meanwhile.
+func (w *joiner) queuePairs(slots *[kernel.Tile]int32, start int32, own bool) {
 	takers, offers, count := fast.Resize(&w.takers, 2*len(w.pairs)), fast.Resize(&w.offers, 2*len(w.pairs)), 0
 	for _, pair := range w.pairs {
 		query, row, top := slots[pair.Probe], start+pair.Row.ID(), uint32(pair.Row>>32)
@@ -165,15 +168,17 @@ func (w *joiner) offerPairs(slots *[kernel.Tile]int32, start int32, own bool) {
 			count += isNew & fast.OneIf(top <= w.guards[row].highest.Load())
 		}
 	}
-	if count == 0 {
-		return
+	if w.takers = takers[:count]; count > 0 {
+		w.reference.Kernels.Prefetch(unsafe.Pointer(&w.candidates[0]), 8*w.Width, w.takers)
 	}
-	w.reference.Kernels.Prefetch(unsafe.Pointer(&w.candidates[0]), 8*w.Width, takers[:count])
-	for i, taker := range takers[:count] {
-		w.offer(taker, offers[i])
+}
+
+// deliver makes the offers that wait, and narrows the radii of those takers that are among so many rows of the span.
+func (w *joiner) deliver(start int32, rows int) {
+	for i, taker := range w.takers {
+		if w.offer(taker, w.offers[i]); w.mutual && uint(taker-start) < uint(rows) {
+			w.filter.SetRowRadius(int(taker-start), w.radius(taker))
+		}
 	}
-	for i := 0; i < len(w.pairs) && w.mutual; i++ {
-		row := w.pairs[i].Row.ID()
-		w.filter.SetRowRadius(int(row), w.radius(start+row))
-	}
+	w.takers = w.takers[:0]
 }
