@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/knnpipe/knnpipe/jobs"
+	"github.com/knnpipe/knnpipe/pipeline"
 )
 
 // Each group's predictions are those of a job that is given the other groups to train on.
@@ -70,4 +71,24 @@ func TestJoinedFilesGiveWhatSeparateOnesDo(t *testing.T) {
 	j.Scoring.Recall = 0.9
 	expectSame(t, run(t, j).Table, want, 0)
 	expectSame(t, read(t, rejects), wantRejects, 0)
+}
+
+// A stage that learns, though it changes nothing here, has each fold searched by itself.
+func TestJoinedFoldsGiveWhatSeparateOnesDo(t *testing.T) {
+	t.Parallel()
+	const rows, features = 24_000, 96
+	random, columns := rand.New(rand.NewPCG(1, 4)), make([]pipeline.Column, features+1)
+	for i := range features {
+		columns[i] = pipeline.ColumnOf(fmt.Sprint("f", i), make([]bool, rows), func(bool) (float32, bool) { return float32(random.NormFloat64()), true })
+	}
+	columns[features] = pipeline.ColumnOf("y", make([]bool, rows), func(bool) (int64, bool) { return random.Int64N(7) / 3, true })
+	var tables [2]*pipeline.Table
+	for i, more := range [][]string{nil, {"impute=mean"}} {
+		j := job(t, jobs.Evaluate, append(more, "label=y", "cv=3", "k=2", "class-weight=balanced")...)
+		j.Table = pipeline.NewTable(columns...)
+		tables[i] = run(t, j).Table
+	}
+	for _, name := range []string{"predicted", "confidence", "nearest_distance"} {
+		expectNumbers(t, name, floatsOf(t, tables[0], name), floatsOf(t, tables[1], name))
+	}
 }

@@ -38,6 +38,11 @@ type Result = result.Result
 // for at least k. The result keeps no matrix or Index alive.
 func Merge(k int, parts ...*Result) *Result { return result.Merge(k, parts...) }
 
+// Take returns the result of some of r's queries as a search among only the given reference rows would have it, in which
+// a row's number is its position among those. They count from 0, are ascending, and include every row that was found
+// for those queries. It turns a self-search with folds as Keys.Apart into the search of one fold.
+func Take(r *Result, queries, rows []int) *Result { return result.Take(r, queries, rows) }
+
 type (
 	// Classifier holds the classes of the reference rows. It is safe for concurrent use: each goroutine
 	// gets a voter of its own from [vote.Classifier.Voter].

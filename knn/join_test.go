@@ -13,6 +13,7 @@ import (
 	"github.com/knnpipe/knnpipe/knn/internal/kernel"
 	"github.com/knnpipe/knnpipe/knn/internal/search"
 	"github.com/knnpipe/knnpipe/knn/internal/tree"
+	"github.com/knnpipe/knnpipe/pipeline/indices"
 )
 
 // forcedJoin lists one method: a tree whose self-joins keep so many candidates a row, whatever that costs.
@@ -53,6 +54,40 @@ func TestJoinIsExact(t *testing.T) {
 	}
 }
 
+// One join with folds as Keys.Apart gives each fold what a search among the others does.
+func TestJoinedFoldsEqualSeparateSearches(t *testing.T) {
+	for i, name := range []string{"gaussian", "lattice", "sparse", "duplicates"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			const rows, k = 2600, 4
+			r, count := rand.New(rand.NewPCG(uint64(i), 20)), 2+i
+			reference, folds := draw(r, shapes[name], rows, 12), make([]int32, rows)
+			for row := range folds {
+				folds[row] = r.Int32N(int32(count))
+			}
+			ix, err := newIndex(t.Context(), reference, Options{Keys: Keys{Apart: folds}}, kernel.Available()[0], forcedJoin(1<<20, 16))
+			if err != nil {
+				t.Fatal(err)
+			}
+			all, err := ix.SearchSelf(t.Context(), 0, rows, k)
+			for fold := 0; fold < count && err == nil; fold++ {
+				test := indices.Where(rows, func(row int) bool { return int(folds[row]) == fold })
+				train := indices.Where(rows, func(row int) bool { return int(folds[row]) != fold })
+				var want *Result
+				want, err = indexOf(t, reference.Take(train), Options{}).Search(t.Context(), reference.Take(test), k)
+				for query, got := 0, Take(all, test, train); query < len(test) && err == nil; query++ {
+					if !slices.Equal(voters(got, query), voters(want, query)) {
+						t.Fatalf("fold %d, query %d: %v, want %v", fold, query, listed(got, query, k), listed(want, query, k))
+					}
+				}
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+		})
+	}
+}
+
 // A join's own products are not counted as work, so what is counted is that of the rows that it left unanswered.
 func TestJoinIsChosenOnNoiseAndAnswersNearlyEveryRow(t *testing.T) {
 	t.Parallel()
@@ -70,6 +105,9 @@ func TestJoinIsChosenOnNoiseAndAnswersNearlyEveryRow(t *testing.T) {
 			if results[i], err = ix.search(t.Context(), search); err != nil {
 				t.Fatal(err)
 			}
+		}
+		if foreseen, err := ix.JoinsSelf(t.Context(), k); err != nil || foreseen != joins {
+			t.Errorf("%d columns: JoinsSelf is %t, %v", cols, foreseen, err)
 		}
 		if joins != (works[0] < works[1]/10) {
 			t.Errorf("%d columns: scans took %g of the work that separate queries take", cols, works[0]/works[1])

@@ -49,6 +49,10 @@ func (c Config) crossValidate(ctx context.Context, rows *pipeline.Dataset, plan 
 		task, mostInFold = "selecting", mostSelectingRows/max(1, folds.count)
 	}
 	c.Progress.Start(task, int64(len(c.Distances)*min(folds.scored, mostInFold*folds.count)))
+	together, err := t.joinFolds(ctx, staged, folds, !selecting && fitted.Stages().Index(pipeline.Learns) < 0)
+	if err != nil {
+		return nil, err
+	}
 	for fold := range folds.count {
 		train, test := folds.rows(fold)
 		if len(test) == 0 { // a filter has emptied it
@@ -62,7 +66,12 @@ func (c Config) crossValidate(ctx context.Context, rows *pipeline.Dataset, plan 
 		if c.Split.CV == stages.LeaveOneOut {
 			p.fold = metrics.Pooled
 		}
-		if err := t.refitAndSearch(ctx, &p, rows, fitted); err != nil {
+		if together == nil {
+			err = t.refitAndSearch(ctx, &p, rows, fitted)
+		} else {
+			err = t.takeFold(ctx, &p, together, staged, train)
+		}
+		if err != nil {
 			return nil, err
 		}
 		trainLabels := labels.Pick(train)

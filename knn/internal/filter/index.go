@@ -62,6 +62,7 @@ type list struct {
 	quantize.List
 	first   int32 // where its ids start
 	summary points.Summary
+	runs    []int // if set, the rows from runs[g] to runs[g+1] all have the Keys.Apart g
 }
 
 // New returns a search method on the partition that fit makes for the rows, after any projection.

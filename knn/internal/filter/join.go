@@ -52,6 +52,7 @@ type join struct {
 	// mutual says that the queries are the index's distinct rows. A query's slot is then its place, and else its number.
 	mutual     bool
 	slots      []int32              // of the batch's rows, if mutual
+	apart      []int32              // the Keys.Apart of each slot, if there are any
 	entries    []entry              // in the order of their lists
 	candidates []quantize.Candidate // Width for each slot, in order; spare room has the id -1
 	guards     []guard
@@ -157,9 +158,15 @@ func scaled(progress func(int), total, steps int) func(int) {
 // listRows takes the index's distinct rows as the entries.
 func (j *join) listRows() {
 	j.slots = bulk.Make[int32](len(j.guards))
+	if j.ix.keys.Apart != nil {
+		j.apart = bulk.Make[int32](len(j.guards))
+	}
 	for i := range j.ix.lists {
 		l := &j.ix.lists[i]
 		for place := l.first; place < l.first+int32(l.Rows); place++ {
+			if j.apart != nil {
+				j.apart[place] = j.ix.keys.Apart[j.ix.rowOf(j.ix.ids[place])]
+			}
 			j.entries = append(j.entries, entry{place, int32(i)})
 			if id := j.ix.ids[place]; id >= 0 {
 				j.slots[id] = place

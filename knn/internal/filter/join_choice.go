@@ -18,7 +18,8 @@ const MostWidth = 128
 // CanJoin reports whether a join may serve a search of these rows.
 func CanJoin(reference *points.View) bool {
 	bounds := reference.Metric.Bounds
-	return reference.Kernels.FilterPairs != nil && len(bounds) == 1 && bounds[0].Norm == kernel.L2 && !points.Restrict(&reference.Keys)
+	return reference.Kernels.FilterPairs != nil && len(bounds) == 1 && bounds[0].Norm == kernel.L2 &&
+		reference.Keys.Within == nil && reference.Keys.Before == nil
 }
 
 // isWhole reports whether a request's queries are all the reference rows.
@@ -26,16 +27,21 @@ func isWhole(request *search.Request) bool {
 	return request.Self && request.Queries.Rows == request.Reference.Rows
 }
 
+// PairingFor returns how a request would be joined, with no Width if it would not be.
+func (ix *Index) PairingFor(ctx context.Context, request *search.Request) (Pairing, error) {
+	switch {
+	case request.Fixed || ix.Projection != nil || !CanJoin(request.Reference) || ix.pairing.NewChooser == nil && !isWhole(request):
+		return Pairing{}, nil
+	case ix.pairing.Width == 0 && !ix.Scattered && isWhole(request):
+		return ix.exactPairing(ctx, request)
+	}
+	return ix.pairing, nil
+}
+
 // joinIfPays may give a batch a join, and returns a request that reports the rest of the progress.
-func (ix *Index) joinIfPays(ctx context.Context, request *search.Request, b *batch) (_ *search.Request, err error) {
-	if request.Fixed || ix.Projection != nil || !CanJoin(request.Reference) {
-		return request, nil
-	}
-	pairing := ix.pairing
-	if pairing.Width == 0 && !ix.Scattered && isWhole(request) {
-		pairing, err = ix.exactPairing(ctx, request)
-	}
-	if err != nil || pairing.Width == 0 || pairing.NewChooser == nil && !isWhole(request) {
+func (ix *Index) joinIfPays(ctx context.Context, request *search.Request, b *batch) (*search.Request, error) {
+	pairing, err := ix.PairingFor(ctx, request)
+	if err != nil || pairing.Width == 0 {
 		return request, err
 	}
 	rest, queries := *request, b.queries.Rows

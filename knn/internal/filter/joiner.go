@@ -3,6 +3,7 @@ package filter
 import (
 	"context"
 	"math"
+	"slices"
 	"unsafe"
 
 	"github.com/knnpipe/knnpipe/knn/internal/fast"
@@ -67,9 +68,12 @@ func (w *joiner) eachHome(use func(home int32, from, to int)) {
 	}
 }
 
+// joinSeedRows of its own list give a row its first radius.
+const joinSeedRows = 1024
+
 // seed gives each of some rows a first radius, which holds a few more than k of its own list's rows.
 func (w *joiner) seed(block []entry, k int) error {
-	const spare, mostRows = 3, 1024
+	const spare = 3
 	for len(block) > 0 {
 		part := block[:min(len(block), points.MaxChunk)]
 		if err := w.load(part); err != nil {
@@ -87,7 +91,7 @@ func (w *joiner) seed(block []entry, k int) error {
 			for first := from; first < to; first += kernel.Tile {
 				tile := part[first:min(first+kernel.Tile, to)]
 				w.filter.SetTile(first-from, len(tile), 0)
-				w.filter.ScoreAll(min(l.Rows, mostRows))
+				w.filter.ScoreAll(min(l.Rows, joinSeedRows))
 				for probe, e := range tile {
 					w.setRadius(e.slot, w.filter.LengthAtRank(probe, k+spare))
 				}
@@ -144,14 +148,28 @@ func (w *joiner) scan(list int32, queries []int32, own bool) {
 				slots[probe] = w.block[query].slot
 				radii[probe] = w.radius(slots[probe])
 			}
-			if skipped := fast.OneIf(own) * max(0, int(slots[0]-start)); skipped < rows {
-				w.pairs = f.Run(w.pairs[:0], first, radii[:len(tile)], skipped)
-				w.deliver(start, rows)
-				w.queuePairs(&slots, start, own)
-			}
+			skipped := fast.OneIf(own) * max(0, int(slots[0]-start))
+			lo, hi := w.sameKeyRun(l, slots[:len(tile)])
+			w.pairs = f.Run(w.pairs[:0], first, radii[:len(tile)], skipped, min(lo-from, rows))
+			w.pairs = f.Run(w.pairs, first, radii[:len(tile)], max(hi-from, skipped), rows)
+			w.deliver(start, rows)
+			w.queuePairs(&slots, start, own)
 		}
 		w.deliver(start, 0)
 	}
+}
+
+// sameKeyRun returns whole panels of a list's rows that have the Keys.Apart of all of some queries.
+func (w *joiner) sameKeyRun(l *list, slots []int32) (from, to int) {
+	if l.runs == nil {
+		return 0, 0
+	}
+	key := w.apart[slots[0]]
+	if uint(key) >= uint(len(l.runs)-1) || slices.ContainsFunc(slots, func(slot int32) bool { return w.apart[slot] != key }) {
+		return 0, 0
+	}
+	from = fast.RoundUp(l.runs[key], kernel.PanelRows)
+	return from, max(from, l.runs[key+1]/kernel.PanelRows*kernel.PanelRows)
 }
 
 // queuePairs makes an offer of each row of the pairs that passed to the other, if that has a use for it. The
@@ -161,6 +179,9 @@ func (w *joiner) queuePairs(slots *[kernel.Tile]int32, start int32, own bool) {
 	for _, pair := range w.pairs {
 		query, row, top := slots[pair.Probe], start+pair.Row.ID(), uint32(pair.Row>>32)
 		isNew := fast.OneIf(!own) | fast.OneIf(row > query)
+		if w.apart != nil {
+			isNew &= fast.OneIf(w.apart[row] != w.apart[query])
+		}
 		takers[count], offers[count] = query, pair.Row.WithID(row)
 		count += isNew & fast.OneIf(top <= w.guards[query].highest.Load())
 		if w.mutual {

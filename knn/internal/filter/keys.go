@@ -14,7 +14,8 @@ import (
 
 // This file is how the filter honours keys. With Within, the partition gives each group lists of its
 // own. With Before, a list is in the order of time, and a query scans only its start. Apart is left to
-// the refiner, except that a partition may skip the lists whose rows all have the query's key.
+// the refiner, except that a partition may skip the lists whose rows all have the query's key, and a join
+// skips the run of such rows in a list.
 
 // keyed is what an index holds for the reference rows' keys.
 type keyed struct {
@@ -73,11 +74,39 @@ func (ix *Index) arrangeByKeys(l *list, sorter *points.TimeSorter, distinct, ids
 			}
 		}
 		sorter.Sort(times, distinct, ids)
+	} else if ix.keys.Apart != nil {
+		l.runs = sortIntoRuns(ix.keys.Apart, distinct, ids)
 	}
 	l.summary = points.SummaryOf(ix.keys.Apart, distinct)
 	if ix.times != nil && len(ids) > 0 {
 		l.summary.Earliest = ix.times[l.first]
 	}
+}
+
+// sortIntoRuns puts a long list's rows in the order of their keys, if those are few, as folds are, and returns
+// where each key's run starts. The rows that give a query its first radius stay where they are.
+func sortIntoRuns(apart, distinct, ids []int32) (runs []int) {
+	const mostKeys = 32
+	if len(distinct) < 2*joinSeedRows {
+		return nil
+	}
+	keys := make([]int32, len(distinct)-joinSeedRows)
+	for i, row := range distinct[joinSeedRows:] {
+		if keys[i] = apart[row]; keys[i] < 0 || keys[i] >= mostKeys {
+			return nil
+		}
+	}
+	order, runs := points.SortByCode(keys, mostKeys)
+	for _, values := range [][]int32{distinct[joinSeedRows:], ids[joinSeedRows:]} {
+		for i, at := range order {
+			keys[i] = values[at]
+		}
+		copy(values, keys)
+	}
+	for key := range runs {
+		runs[key] += joinSeedRows
+	}
+	return runs
 }
 
 // orderByTime sorts the queries of each list by time, so that those of a tile scan about as many rows.

@@ -76,8 +76,11 @@ func (f *PairFilter) SetRowRadius(row int, radius float64) {
 }
 
 // Run appends the pairs of a tile, which starts at query first and has the given radii, and the span's rows
-// from skipped on. Among them is every pair whose bound is within either radius, and a bound depends on no radius.
-func (f *PairFilter) Run(dst []Pair, first int, radii []float64, skipped int) []Pair {
+// from skipped to end. Among them is every pair whose bound is within either radius, and a bound depends on no radius.
+func (f *PairFilter) Run(dst []Pair, first int, radii []float64, skipped, end int) []Pair {
+	if skipped >= end {
+		return dst
+	}
 	unit, probes := f.list.unit, f.probes[:len(radii)]
 	for i, radius := range radii {
 		q := &f.roundings[first+i]
@@ -94,7 +97,7 @@ func (f *PairFilter) Run(dst []Pair, first int, radii []float64, skipped int) []
 		probes[i] = kernel.PairProbe{Scale: float32(2 * step), Square: float32(square*step*step - scoreFloor), Radius: f.inUnits(radius), Lost: float32(lost)}
 	}
 	start := skipped / kernel.PanelRows
-	rows := f.rows[start:]
+	rows := f.rows[start : (end+kernel.PanelRows-1)/kernel.PanelRows]
 	hits := fast.Resize(&f.hits, len(rows)*len(probes))
 	span := f.list.panels[(f.from/kernel.PanelRows+start)*f.panelBytes:][:len(rows)*f.panelBytes]
 	for i := range f.kernels.FilterPairs(hits, span, f.codes[first*f.codeBytes:], probes, f.stride, rows) {
