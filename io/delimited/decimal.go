@@ -26,7 +26,10 @@ func parseFormatted(text []byte, mark byte) (uint64, kind) {
 	if value, k := parseNumber(text, mark); k != word || len(text) == 0 || text[0] > '9' && text[0] < utf8.RuneSelf {
 		return value, k
 	}
-	return parseNumber(numeral.Ungrouped(text, mark), mark)
+	if plain := numeral.Ungrouped(text, mark); len(plain) < len(text) {
+		return parseNumber(plain, mark)
+	}
+	return 0, word
 }
 
 func isNumber(text []byte) bool {

@@ -82,6 +82,7 @@ func takeSample(text []byte, sep separator, missing *missingTokens) sample {
 	s := sample{separator: sep}
 	scan := scanner{separator: sep}
 	scan.split(text)
+	var room []cell // one allocation serves many rows
 	for len(s.rows) < sampleRows && (scan.at < sampleBytes || len(s.rows) < fewestRows) {
 		r := row{offset: scan.at, lines: scan.lines}
 		scan.bounds = scan.bounds[:0]
@@ -96,7 +97,11 @@ func takeSample(text []byte, sep separator, missing *missingTokens) sample {
 			break
 		}
 		r.text, r.end, r.endLines = trim(text[r.offset:scan.at]), scan.at, scan.lines
-		r.cells = make([]cell, len(scan.bounds)-1)
+		width := len(scan.bounds) - 1
+		if len(room) < width {
+			room = make([]cell, max(width, 512))
+		}
+		r.cells, room = room[:width:width], room[width:]
 		for i := range r.cells {
 			content, quoted := unwrap(text[scan.bounds[i]+1 : scan.bounds[i+1]])
 			c := cell{text: trim(content), quoted: quoted}
@@ -192,7 +197,7 @@ func chooseSeparator(text []byte, missing *missingTokens) sample {
 	}
 	var bestFit float64
 	for _, sep := range []byte(usualSeparators + string(blanks)) {
-		if !slices.ContainsFunc(text, separator(sep).is) {
+		if bytes.IndexByte(text, sep) < 0 && (separator(sep) != blanks || bytes.IndexByte(text, '\t') < 0) {
 			continue
 		}
 		s := takeSample(text, separator(sep), missing)

@@ -66,24 +66,33 @@ func (n Notation) Plain(text string) string {
 }
 
 // Ungrouped returns a number as it is printed for people, with the given decimal mark, without its
-// thousands separators and with a plain minus. It returns nil where the groups are not of three digits.
+// thousands separators and with a plain minus. It returns nil where the groups are not of three digits. It may return text itself.
 func Ungrouped(text []byte, mark byte) []byte {
-	digits := func(text []byte) int { return len(text) - len(bytes.TrimLeft(text, "0123456789")) }
-	plain := make([]byte, 0, 32)
-	if sign, size := utf8.DecodeRune(text); sign == '-' || sign == '−' {
-		plain, text = append(plain, '-'), text[size:]
-	}
-	lead := digits(text)
-	plain = append(plain, text[:lead]...)
-	rest := text[lead:]
-	group, size := utf8.DecodeRune(rest)
-	if lead >= 1 && lead <= 3 && text[0] != '0' && group != rune(mark) && strings.ContainsRune(".,' ’\u00a0\u202f", group) {
-		for between := rest[:size]; bytes.HasPrefix(rest, between); rest = rest[size+3:] {
-			if digits(rest[size:]) != 3 {
-				return nil
-			}
-			plain = append(plain, rest[size:size+3]...)
+	digits := func(text []byte) (count int) {
+		for count < len(text) && text[count]-'0' <= 9 {
+			count++
 		}
+		return count
+	}
+	unsigned := text
+	if sign, size := utf8.DecodeRune(text); sign == '-' || sign == '−' {
+		unsigned = text[size:]
+	}
+	signBytes, lead := len(text)-len(unsigned), digits(unsigned)
+	rest := unsigned[lead:]
+	group, size := utf8.DecodeRune(rest)
+	grouped := lead >= 1 && lead <= 3 && unsigned[0] != '0' && group != rune(mark) && strings.ContainsRune(".,' ’\u00a0\u202f", group)
+	if !grouped && signBytes <= 1 {
+		return text
+	} else if grouped && digits(rest[size:]) != 3 { // the usual answer, which needs no copy
+		return nil
+	}
+	plain := append(append(make([]byte, 0, 32), "-"[:min(signBytes, 1)]...), unsigned[:lead]...)
+	for between := rest[:size]; grouped && bytes.HasPrefix(rest, between); rest = rest[size+3:] {
+		if digits(rest[size:]) != 3 {
+			return nil
+		}
+		plain = append(plain, rest[size:size+3]...)
 	}
 	return append(plain, rest...)
 }
