@@ -57,7 +57,7 @@ func (ix *Index) joinNearest(ctx context.Context, radius float64, sets disjointS
 			n, repeated := result.Of(batch.Result, query), false
 			for _, h := range n.Hits {
 				whole := true
-				if h.ID < 0 && n.Groups[^h.ID].Rows != nil { // duplicates, which need joining with each other only once
+				if h.ID < 0 && n.Groups[^h.ID].Repeats() { // duplicates, which need joining with each other only once
 					g := n.Groups[^h.ID]
 					whole, joined[g] = !joined[g], true
 					repeated = repeated || g.Holds(n.Self) && g.First+int64(g.Rows[0]) != n.Self

@@ -103,6 +103,9 @@ var shapes = map[string]shape{
 		return r.NormFloat64() * math.Pow(1e6, float64(fast.OneIf(r.IntN(300) == 0)*r.IntN(4)))
 	}),
 	"heavy tails": eachValue(func(r *rand.Rand, _ int) float64 { return r.NormFloat64() / r.NormFloat64() }),
+	"indicators": eachValue(func(r *rand.Rand, col int) float64 {
+		return [...]float64{float64(r.IntN(2)), float64(r.IntN(5)) / 4, float64(fast.OneIf(r.IntN(9) == 0))}[col%3]
+	}),
 	"mixed columns": eachValue(func(r *rand.Rand, col int) float64 {
 		return [...]float64{3000 * r.Float64(), 7, float64(r.IntN(2)), 1e-6 * r.Float64()}[col%4]
 	}),

@@ -12,6 +12,7 @@ import (
 	"github.com/knnpipe/knnpipe/knn/internal/cells"
 	"github.com/knnpipe/knnpipe/knn/internal/collect"
 	"github.com/knnpipe/knnpipe/knn/internal/distance"
+	"github.com/knnpipe/knnpipe/knn/internal/indicators"
 	"github.com/knnpipe/knnpipe/knn/internal/kernel"
 	"github.com/knnpipe/knnpipe/knn/internal/points"
 	"github.com/knnpipe/knnpipe/knn/internal/projection"
@@ -27,7 +28,7 @@ import (
 
 // methods lists the search methods. An index takes the first that suits its workload; the last suits any.
 // It tries those before it again as queries add up, so those that differ only in the rows they suit count as one.
-var methods = []search.Builder{search.First(within.Build, sparse.Build, tree.Build), scan.Build}
+var methods = []search.Builder{search.First(within.Build, sparse.Build, indicators.Build, tree.Build), scan.Build}
 
 // usualQueries stands in when the number of queries is unknown.
 const usualQueries = 10_000

@@ -19,6 +19,7 @@ import (
 	"github.com/knnpipe/knnpipe/knn/internal/distance"
 	"github.com/knnpipe/knnpipe/knn/internal/fast"
 	"github.com/knnpipe/knnpipe/knn/internal/filter"
+	"github.com/knnpipe/knnpipe/knn/internal/indicators"
 	"github.com/knnpipe/knnpipe/knn/internal/kernel"
 	"github.com/knnpipe/knnpipe/knn/internal/points"
 	"github.com/knnpipe/knnpipe/knn/internal/projection"
@@ -69,7 +70,7 @@ func forcedTree(leafRows, components int) []search.Builder {
 	}}
 }
 
-var plans = [][]search.Builder{{scan.Build}, forcedTree(1<<20, 0), forcedTree(4, 0), forcedTree(30, 8), {forcedSparse}, methods}
+var plans = [][]search.Builder{{scan.Build}, forcedTree(1<<20, 0), forcedTree(4, 0), forcedTree(30, 8), {forcedSparse}, {indicators.New, scan.Build}, methods}
 
 // problem is random reference rows and queries of one shape.
 type problem struct {

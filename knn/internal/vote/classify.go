@@ -46,12 +46,7 @@ type ClassVoter struct {
 	level      []int32 // the classes with a voter at the distance being counted
 	total      float64
 
-	result       *result.Result
-	query        int
-	neighbors    result.Neighborhood
-	k            int
-	nearest, kth float64
-	closerHits   int // the hits before this one have whole votes
+	cursor
 	closer, tied int // rows with a whole vote, and with a share
 }
 
@@ -67,11 +62,9 @@ type tally struct {
 
 // Vote returns the class that the k nearest rows of a query choose. k is at most the k searched.
 func (v *ClassVoter) Vote(r *result.Result, query, k int, w Weights) Vote {
-	checkK(r, k)
-	if r != v.result || query != v.query || k < v.k {
-		v.start(r, query)
+	if v.moveTo(r, query, k) {
+		v.reset()
 	}
-	v.k = k
 	if kth := v.neighbors.Kth(v.closerHits, k-v.closer); kth != v.kth {
 		v.countThrough(kth)
 	}
@@ -108,14 +101,11 @@ func (v *ClassVoter) Shares(dst []float64) {
 	}
 }
 
-func (v *ClassVoter) start(r *result.Result, query int) {
+func (v *ClassVoter) reset() {
 	for _, class := range v.voted {
 		v.tallies[class] = tally{}
 	}
-	v.voted = v.voted[:0]
-	v.result, v.query, v.neighbors = r, query, result.Of(r, query)
-	v.nearest, v.kth = r.Nearest(query), -1
-	v.closerHits, v.closer, v.tied = 0, 0, 0
+	v.voted, v.closer, v.tied = v.voted[:0], 0, 0
 }
 
 func (v *ClassVoter) classSize(class int32) int {
@@ -172,14 +162,18 @@ func (v *ClassVoter) countHit(h result.Hit) {
 		return
 	}
 	g := v.neighbors.Groups[^h.ID]
-	if g.Size() <= result.SmallGroup {
-		for row := range g.All {
+	whole, without := g.Parts()
+	if whole.Size() <= result.SmallGroup {
+		for row := range whole.All {
 			v.count(labels[row], 1)
 		}
 	} else {
-		for _, c := range result.Summary(g, v.classifier, func() []classCount { return v.countClasses(g) }) {
+		for _, c := range result.Summary(whole, v.classifier, func() []classCount { return v.countClasses(whole) }) {
 			v.count(c.class, c.rows)
 		}
+	}
+	for _, row := range without {
+		v.tallies[labels[g.First+int64(row)]].rows--
 	}
 	if g.Holds(v.neighbors.Self) {
 		v.tallies[labels[v.neighbors.Self]].rows--

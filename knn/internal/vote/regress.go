@@ -34,12 +34,7 @@ func (g *Regressor) Voter() *ValueVoter { return &ValueVoter{regressor: g} }
 type ValueVoter struct {
 	regressor *Regressor
 
-	result       *result.Result
-	query        int
-	neighbors    result.Neighborhood
-	k            int
-	nearest, kth float64
-	closerHits   int // the hits before this one have whole votes
+	cursor
 	closer, tied weighted
 }
 
@@ -52,12 +47,9 @@ type weighted struct {
 // Predict returns the weighted mean target of the k nearest rows of a query, or NaN if it has no
 // neighbours. k is at most the k searched.
 func (v *ValueVoter) Predict(r *result.Result, query, k int, w Weights) float64 {
-	checkK(r, k)
-	if r != v.result || query != v.query || k < v.k {
-		*v = ValueVoter{regressor: v.regressor, result: r, query: query, neighbors: result.Of(r, query), kth: -1}
-		v.nearest = v.neighbors.Kth(0, 1)
+	if v.moveTo(r, query, k) {
+		v.closer, v.tied = weighted{}, weighted{}
 	}
-	v.k = k
 	if kth := v.neighbors.Kth(v.closerHits, k-v.closer.rows); kth != v.kth {
 		v.sumThrough(kth)
 	}
@@ -111,10 +103,14 @@ func (g *Regressor) sumLevel(n *result.Neighborhood, hits []result.Hit) (total f
 }
 
 func (g *Regressor) addGroup(sum exactSum, members *result.Group) exactSum {
-	if members.Size() <= result.SmallGroup {
-		return g.addRows(sum, members)
+	whole, without := members.Parts()
+	for _, row := range without {
+		sum = sum.add(-g.target(members.First + int64(row)))
 	}
-	for _, part := range result.Summary(members, g, func() exactSum { return g.addRows(nil, members) }) {
+	if whole.Size() <= result.SmallGroup {
+		return g.addRows(sum, whole)
+	}
+	for _, part := range result.Summary(whole, g, func() exactSum { return g.addRows(nil, whole) }) {
 		sum = sum.add(part)
 	}
 	return sum

@@ -43,9 +43,23 @@ func (w Weights) at(distance, nearest float64) float64 {
 // closerThan reports whether a voter has a whole vote, as opposed to a share of the last ones.
 func closerThan(distance, kth float64) bool { return distance < kth*(1-result.Tie) }
 
-// checkK panics on a k that the result cannot answer exactly.
-func checkK(r *result.Result, k int) {
+// cursor is how far a voter has counted one query's neighbours.
+type cursor struct {
+	result       *result.Result
+	query, k     int
+	neighbors    result.Neighborhood
+	nearest, kth float64
+	closerHits   int // the hits before this one have whole votes
+}
+
+// moveTo reports whether the count has to start again. It panics on a k that the result cannot answer exactly.
+func (c *cursor) moveTo(r *result.Result, query, k int) (restarted bool) {
 	if k < 1 || k > r.K() {
 		panic(fmt.Sprintf("knn: a vote of %d neighbours from a search for %d", k, r.K()))
 	}
+	if restarted = r != c.result || query != c.query || k < c.k; restarted {
+		*c = cursor{result: r, query: query, neighbors: result.Of(r, query), nearest: r.Nearest(query), kth: -1}
+	}
+	c.k = k
+	return restarted
 }

@@ -3,8 +3,9 @@
 import json
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 
 
 class Clock:
@@ -24,3 +25,11 @@ class Clock:
     def report(self, note: str = "", share: float = 1) -> None:
         """Ends standard error with a line like that of knnpipe's JSON log."""
         print(json.dumps({"seconds": self.seconds, "note": note, "share": share}), file=sys.stderr)
+
+
+def time_reading(readers: Mapping[str, Callable[[Path], object]]) -> None:
+    """Times the reader that the first argument names, on the file that the second does."""
+    clock = Clock()
+    with clock.phase("read"):
+        _matrix = readers[sys.argv[1]](Path(sys.argv[2]))  # held, so that freeing it is not timed
+    clock.report()

@@ -1,7 +1,6 @@
 """As the module reading, for JSON Lines, NumPy's arrays, workbooks and LIBSVM."""
 
 import json
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -13,7 +12,7 @@ import polars as pl
 import pyarrow  # noqa: F401  (likewise for DuckDB)
 from sklearn.datasets import load_svmlight_file
 
-from .clock import Clock
+from .clock import time_reading
 from .files import Array
 
 
@@ -53,7 +52,4 @@ READERS: dict[str, Callable[[Path], Array]] = {
 }
 
 if __name__ == "__main__":
-    clock = Clock()
-    with clock.phase("read"):
-        matrix = READERS[sys.argv[1]](Path(sys.argv[2]))
-    clock.report()
+    time_reading(READERS)

@@ -1,6 +1,5 @@
 """A peer reading one file into the feature matrix. Arguments: the peer and the file."""
 
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import pyarrow.csv
 import pyarrow.dataset
 import pyarrow.parquet
 
-from .clock import Clock
+from .clock import time_reading
 from .files import Array, features
 
 
@@ -48,7 +47,4 @@ READERS: dict[str, Callable[[Path], Array]] = {
 }
 
 if __name__ == "__main__":
-    clock = Clock()
-    with clock.phase("read"):
-        matrix = READERS[sys.argv[1]](Path(sys.argv[2]))
-    clock.report()
+    time_reading(READERS)

@@ -27,7 +27,7 @@ def _against_peer(title: str, ours: Job, peer: Job, wrong: Callable[[], str]) ->
     return Result(title, [replace(own, wrong=wrong())], [other], [figure])
 
 
-def _against_easier(title: str, easy: Job, hard: Job, at_most: float | None = 2) -> Result:
+def _against_easier(title: str, easy: Job, hard: Job, at_most: float = 2) -> Result:
     runs = in_turn(easy, hard)
     ratio = runs[1].whole / runs[0].whole
     return Result(title, runs, [], [Figure("over the easier job's time", ratio, at_most=at_most)])
@@ -159,11 +159,11 @@ def one_hot(draw: Draw, width: int) -> Array:
     return np.eye(10, dtype=np.float32)[codes].reshape(draw.rows, -1)
 
 
-def _searches(name: str, easy: Search, hard: Search, at_most: float | None = 2) -> Row:
+def _searches(name: str, easy: Search, hard: Search) -> Row:
     def measure(bench: Bench) -> Result:
         plain, awkward = Contest(bench, easy), Contest(bench, hard)
         jobs = partial(plain.knnpipe, variant="(easier)"), awkward.knnpipe
-        return _against_easier(f"{name}: {awkward.title}", *jobs, at_most)
+        return _against_easier(f"{name}: {awkward.title}", *jobs)
 
     return Row(f"corners/{name}", easy.sources + hard.sources, measure)
 
@@ -246,8 +246,8 @@ ROWS = [
         replace(_PLAIN, distance="manhattan"),
         replace(drawn(cauchy, 100_000, 32, queries=5000), distance="manhattan"),
     ),
-    _searches("fractional-power", _SPARSE, replace(_SPARSE, distance="minkowski:1.5"), None),
-    _searches("chebyshev-one-hot", _ONE_HOT, replace(_ONE_HOT, distance="chebyshev"), None),
+    _searches("fractional-power", _SPARSE, replace(_SPARSE, distance="minkowski:1.5")),
+    _searches("chebyshev-one-hot", _ONE_HOT, replace(_ONE_HOT, distance="chebyshev")),
     Row("corners/least-memory", [_NARROW], _least_memory),
     Row("corners/rejects", _PLAIN.sources, _rejects),
 ]
