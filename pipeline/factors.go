@@ -37,8 +37,7 @@ func (d *Dataset) fillFrame(fields []int) {
 	d.frame = dataframe.New(columns...).Subset(make([]int, d.Len()))
 	parallel.Ranges(len(fields), 1, func(i, _ int) {
 		f := &d.Fields[fields[i]]
-		var codes []int
-		codes = f.encode()
+		codes := f.encode()
 		column := d.series(*f)
 		parallel.Ranges(len(codes), rowsAtOnce, func(lo, hi int) {
 			var cell codeElement

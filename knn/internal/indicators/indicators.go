@@ -66,7 +66,7 @@ func index(ctx context.Context, workload search.Workload) (*method, error) {
 		return nil, nil
 	}
 	m, codes := &method{patterns: map[string]int32{}}, make([]int32, 0, v.Rows)
-	if err := m.columns.find(ctx, v); err != nil || len(m.indicators) == 0 {
+	if err := m.find(ctx, v); err != nil || len(m.indicators) == 0 {
 		return nil, err
 	}
 	var pattern []byte

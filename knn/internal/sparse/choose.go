@@ -41,7 +41,8 @@ func Build(ctx context.Context, workload search.Workload) (search.Method, error)
 	if passing, err := passingShare(sample, reference); passing < leastPassing || err != nil {
 		return nil, err
 	}
-	return New(ctx, reference, usual, usualSegmentRows, mostUnusual)
+	segments := (reference.Rows + usualSegmentRows - 1) / usualSegmentRows // of even sizes, so that threads share them evenly
+	return New(ctx, reference, usual, (reference.Rows+segments-1)/segments, mostUnusual)
 }
 
 // usualValues returns each column's median, which is the value that most rows have if there is one, and

@@ -103,6 +103,9 @@ type searcher struct {
 	ids        []int32
 }
 
+// seedRows give a query a first reach, so that not all of a segment's rows become candidates.
+const seedRows = 1024
+
 func (s *searcher) search(query int) error {
 	if err := s.refiner.Load(s.request.Queries, []int32{int32(query)}, func(int) *search.Query { return &s.query }); err != nil {
 		return err
@@ -116,7 +119,12 @@ func (s *searcher) search(query int) error {
 	}
 	for i := range s.segments {
 		s.bound(&s.segments[i], own)
-		if err := s.refine(s.segments[i].first); err != nil {
+		seeds := min(len(s.bounds), seedRows*fast.OneIf(i == 0))
+		err := s.refine(s.bounds[:seeds], 0)
+		if err == nil {
+			err = s.refine(s.bounds[seeds:], s.segments[i].first+int32(seeds))
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -150,9 +158,9 @@ func (s *searcher) reach() float64 {
 }
 
 // refine measures the rows whose bounds are within reach, the lowest first.
-func (s *searcher) refine(first int32) error {
+func (s *searcher) refine(bounds []float64, first int32) error {
 	candidates, reach := s.candidates[:0], s.reach()
-	for row, bound := range s.bounds {
+	for row, bound := range bounds {
 		if bound <= reach {
 			candidates = append(candidates, quantize.NewCandidate(bound, first+int32(row)))
 		}

@@ -1,17 +1,19 @@
 """`knnpipe evaluate` over many settings, and leave-one-out with a scaler."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from .. import check
-from ..measure import Bench, Row, repeat
+from ..measure import Bench, Command, Row, in_turn, repeat
 from ..peers import files
 from ..peers.files import Array
 from ..peers.reading import hdf5
 from ..results import Figure, Result, Run
-from ..tables import LETTER, USPS
+from ..tables import LETTER, USPS, labelled
+from ..workloads import Source
 
 
 def _usps(bench: Bench) -> Result:
@@ -76,7 +78,25 @@ def _leave_one_out(bench: Bench) -> Result:
     return Result("Letter, leave-one-out, k=10", [raw, *scaled.values()], [], figures)
 
 
+_NOISE = Source("labelled-128.parquet", 100_000, partial(labelled, width=128))
+
+
+def _joined(folds: str, bench: Bench) -> Result:
+    """One join of all rows, beside the searches that it replaces."""
+    path, out = bench.workloads.path(_NOISE), bench.scratch / "joined"
+    evaluate = partial(bench.job, "evaluate", path, "--label", "label", "-k", "10", "-o", out)
+    # A stage that learns has each fold searched by itself, even if it changes nothing.
+    apart: Command = ["--test", path] if folds == "loo" else ["--cv", folds, "--impute", "mean"]
+    joined, separate = in_turn(
+        evaluate("--cv", folds, variant=f"--cv {folds}"), evaluate(*apart, variant="(separately)")
+    )
+    figure = Figure("search, over separate ones", joined.search / separate.search, at_most=0.6)
+    title = f"evaluate on {bench.workloads.rows(_NOISE):,} x 128 of noise"
+    return Result(title, [joined, separate], [], [figure])
+
+
 ROWS = [
+    *(Row(f"sweeps/joined-{cv}", [_NOISE], partial(_joined, cv)) for cv in ("loo", "5")),
     Row("sweeps/usps", [USPS], _usps),
     Row("sweeps/letter-grid", [LETTER], _grid),
     Row("sweeps/letter-leave-one-out", [LETTER], _leave_one_out),
