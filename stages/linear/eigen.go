@@ -10,7 +10,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/knnpipe/knnpipe/pipeline/matrix"
-	"github.com/knnpipe/knnpipe/pipeline/parallel"
 )
 
 // eigenpair is an eigenvalue and its vector, of length 1.
@@ -70,7 +69,7 @@ func allEigenpairs(square *matrix.Matrix) (pairs []eigenpair, ok bool) {
 // lanczos builds an orthonormal basis in which a matrix is tridiagonal, and whose first few vectors
 // already span the leading eigenvectors. It keeps clear of the eigenvectors that are known.
 type lanczos struct {
-	square *matrix.Matrix
+	square [][]float64
 	random *rand.Rand
 	basis  [][]float64 // the known vectors, and then the run's own
 	known  int
@@ -78,7 +77,7 @@ type lanczos struct {
 }
 
 func newLanczos(square *matrix.Matrix, known []eigenpair, random *rand.Rand) *lanczos {
-	l := &lanczos{square: square, random: random, known: len(known)}
+	l := &lanczos{square: rowsOf(square), random: random, known: len(known)}
 	for _, pair := range known {
 		l.basis = append(l.basis, pair.vector)
 	}
@@ -87,13 +86,13 @@ func newLanczos(square *matrix.Matrix, known []eigenpair, random *rand.Rand) *la
 
 // run returns up to count of the leading pairs that are above floor.
 func (l *lanczos) run(count int, floor float64) ([]eigenpair, bool) {
-	next := normals(l.random, l.square.Rows)
+	next := normals(l.random, len(l.square))
 	orthonormalize(next, l.basis)
-	for due, size := min(2*count, l.square.Rows)+16, 0.0; ; {
+	for due, size := min(2*count, len(l.square))+16, 0.0; ; {
 		next = l.step(next)
 		rest := orthonormalize(next, l.basis)
 		size = max(size, math.Abs(l.diagonal[len(l.diagonal)-1]))
-		if len(l.basis) == l.square.Rows || rest <= converged*size {
+		if len(l.basis) == len(l.square) || rest <= converged*size {
 			rest = 0
 		}
 		if rest == 0 || len(l.diagonal) >= due {
@@ -109,12 +108,7 @@ func (l *lanczos) run(count int, floor float64) ([]eigenpair, bool) {
 
 // step adds a vector to the basis, and returns the new part of its product with the matrix.
 func (l *lanczos) step(vector []float64) []float64 {
-	product := make([]float64, len(vector))
-	parallel.Ranges(len(vector), parallelValues/len(vector)+1, func(from, to int) {
-		for i := from; i < to; i++ {
-			product[i] = floats.Dot(rowOf(l.square, i), vector)
-		}
-	})
+	product := dots(l.square, vector)
 	if len(l.beside) > 0 {
 		floats.AddScaled(product, -l.beside[len(l.beside)-1], l.basis[len(l.basis)-1])
 	}
@@ -123,9 +117,6 @@ func (l *lanczos) step(vector []float64) []float64 {
 	l.basis, l.diagonal = append(l.basis, vector), append(l.diagonal, along)
 	return product
 }
-
-// parallelValues is how many products are worth a goroutine.
-const parallelValues = 1 << 17
 
 // ritzPairs returns the pairs that the basis holds, if they have settled. rest is the length of what the last step left over.
 func (l *lanczos) ritzPairs(count int, floor, rest float64) (pairs []eigenpair, settled, ok bool) {

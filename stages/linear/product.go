@@ -20,7 +20,7 @@ func (p Projection) Apply(m *matrix.Matrix) *matrix.Matrix {
 			*axes.At(k, i) = value
 		}
 	}
-	m.Blocks(func(lo, hi int) {
+	parallel.Ranges(m.Rows, max(8*gemm.TileRows, matrix.BlockCells/max(1, m.Cols)), func(lo, hi int) {
 		rows, tile := make([]float64, gemm.TileRows*m.Cols), make([]float64, gemm.TileRows*gemm.TileCols)
 		for first := lo; first < hi; first += gemm.TileRows {
 			count := min(gemm.TileRows, hi-first)
@@ -56,33 +56,48 @@ func (m residuals) all() [][]float64 {
 	return rows
 }
 
+// parallelValues is how many products are worth a goroutine.
+const parallelValues = 1 << 17
+
+// dots returns the product of a vector with each of some rows.
+func dots(rows [][]float64, vector []float64) []float64 {
+	products := make([]float64, len(rows))
+	parallel.Ranges(len(rows), parallelValues/len(vector)+1, func(from, to int) {
+		for i := from; i < to; i++ {
+			products[i] = floats.Dot(rows[i], vector)
+		}
+	})
+	return products
+}
+
 // combine returns, for each list of weights, the sum of the rows under those weights.
 func combine(weights, rows [][]float64) [][]float64 {
 	const stripCols = 8 * gemm.TileCols
 	count, cols := len(weights), len(rows[0])
 	left := append(slices.Concat(weights...), make([]float64, gemm.TileRows*len(rows))...)
 	sums := matrix.New(count, cols, false)
-	parallel.Ranges(cols, stripCols, func(from, to int) {
-		strip, tile := gemm.NewPanels(len(rows), to-from), make([]float64, gemm.TileRows*gemm.TileCols)
-		padded := make([]float64, len(strip)*gemm.TileCols)
-		for k, row := range rows {
-			copy(padded, row[from:to])
-			strip.SetRow(k, padded)
-		}
-		for first := 0; first < count; first += gemm.TileRows {
-			for j, panel := range strip {
-				gemm.Exact(tile, left[first*len(rows):], panel)
-				for i := range min(gemm.TileRows, count-first) {
-					copy(rowOf(sums, first+i)[from+j*gemm.TileCols:], tile[i*gemm.TileCols:][:gemm.TileCols])
+	const shares = 8 // each reuses one strip
+	parallel.Ranges(cols, (cols/shares/stripCols+1)*stripCols, func(start, end int) {
+		room, tile := gemm.NewPanels(len(rows), min(stripCols, cols)), make([]float64, gemm.TileRows*gemm.TileCols)
+		padded := make([]float64, stripCols)
+		for from := start; from < end; from += stripCols {
+			to := min(from+stripCols, end)
+			strip := room[:(to-from+gemm.TileCols-1)/gemm.TileCols]
+			for k, row := range rows {
+				copy(padded, row[from:to])
+				strip.SetRow(k, padded)
+			}
+			for first := 0; first < count; first += gemm.TileRows {
+				for j, panel := range strip {
+					gemm.Exact(tile, left[first*len(rows):], panel)
+					for i := range min(gemm.TileRows, count-first) {
+						copy(rowOf(sums, first+i)[from+j*gemm.TileCols:], tile[i*gemm.TileCols:][:gemm.TileCols])
+					}
 				}
 			}
 		}
 	})
-	combined := make([][]float64, count)
-	for i := range combined {
-		combined[i] = rowOf(sums, i)
-	}
-	return combined
+	return rowsOf(sums)
 }
 
 // scatter sums the outer products of the rows.

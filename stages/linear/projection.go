@@ -30,7 +30,7 @@ func (p Projection) Explained() float64 { return floats.Sum(p.Shares) }
 func PrincipalComponents(m *matrix.Matrix, count int) (Projection, error) {
 	means, _ := classMeans(m, make([]int32, m.Rows), 1)
 	s, err := spectrumOf(residuals{m.Rows, m.Cols, func(row int, dst []float64) { floats.Sub(m.Row(row, dst), means.F64) }}, count)
-	return Projection{means.F64, s.vectors, s.shares()}, err
+	return Projection{means.F64, s.axes(), s.shares()}, err
 }
 
 // classMeans returns a row for each class. It measures from a row of the class, so that a constant
@@ -54,6 +54,8 @@ func classMeans(m *matrix.Matrix, codes []int32, classes int) (means *matrix.Mat
 	}
 	return means, counts
 }
+
+func rowsOf(m *matrix.Matrix) [][]float64 { return slices.Collect(slices.Chunk(m.F64, m.Cols)) }
 
 // rowOf returns a view of a row of a float64 matrix.
 func rowOf(m *matrix.Matrix, row int) []float64 { return m.F64[row*m.Cols:][:m.Cols] }

@@ -12,9 +12,11 @@ const longestSide = 4096
 
 // spectrum is the leading eigenvalues of some rows' scatter, largest first, and their vectors.
 type spectrum struct {
-	values  []float64
-	vectors [][]float64 // each has its largest part positive
-	total   float64     // of all the eigenvalues
+	values []float64
+	total  float64 // of all the eigenvalues
+	// With fewer rows than columns, rows is set and the vectors are those of their Gram matrix, which is
+	// smaller than the scatter and has the same eigenvalues. Such a vector says how to combine the rows.
+	vectors, rows [][]float64
 }
 
 // spectrumOf finds count eigenvalues, or as many as the rows or the columns if those are fewer.
@@ -26,17 +28,41 @@ func spectrumOf(m residuals, count int) (s spectrum, err error) {
 			"choose fewer with --features", longestSide, m.Rows, m.Cols)
 	case count == 0:
 		return s, nil
-	case m.Rows < m.Cols:
-		s, err = wideSpectrum(m, count)
-	default:
-		s, err = factor(scatter(m), count)
+	case m.Rows >= m.Cols:
+		return factor(scatter(m), count)
 	}
-	for _, vector := range s.vectors {
-		if floats.Max(vector) < -floats.Min(vector) {
-			floats.Scale(-1, vector)
+	rows := m.all()
+	s, err = factor(scatter(residuals{m.Cols, m.Rows, func(col int, dst []float64) {
+		for i, row := range rows {
+			dst[i] = row[col]
+		}
+	}}), count)
+	s.rows = rows
+	return s, err
+}
+
+// axes returns the scatter's vectors. Where there are fewer rows than columns, one with no variance is zero.
+func (s spectrum) axes() [][]float64 {
+	if s.rows == nil || s.vectors == nil {
+		return s.vectors
+	}
+	axes := combine(s.vectors, s.rows)
+	for i, axis := range axes {
+		if rounding := s.values[0] * float64(len(s.rows)) * 0x1p-52; s.values[i] > rounding {
+			floats.Scale(1/floats.Norm(orient(axis), 2), axis)
+		} else {
+			clear(axis)
 		}
 	}
-	return s, err
+	return axes
+}
+
+// orient makes a vector's largest part positive, and returns it.
+func orient(vector []float64) []float64 {
+	if floats.Max(vector) < -floats.Min(vector) {
+		floats.Scale(-1, vector)
+	}
+	return vector
 }
 
 // shares returns each value's part of the total.
@@ -46,29 +72,6 @@ func (s spectrum) shares() []float64 {
 		floats.ScaleTo(shares, 1/s.total, s.values)
 	}
 	return shares
-}
-
-// wideSpectrum factors the rows' Gram matrix, which is smaller than their scatter and has the same eigenvalues.
-// Its vectors say how to combine the rows. A direction with no variance has no such combination, and is zero.
-func wideSpectrum(m residuals, count int) (spectrum, error) {
-	rows := m.all()
-	s, err := factor(scatter(residuals{m.Cols, m.Rows, func(col int, dst []float64) {
-		for i, row := range rows {
-			dst[i] = row[col]
-		}
-	}}), count)
-	if err != nil {
-		return s, err
-	}
-	s.vectors = combine(s.vectors, rows)
-	for i, vector := range s.vectors {
-		if rounding := s.values[0] * float64(m.Rows) * 0x1p-52; s.values[i] > rounding {
-			floats.Scale(1/floats.Norm(vector, 2), vector)
-		} else {
-			clear(vector)
-		}
-	}
-	return s, nil
 }
 
 // factor overwrites a symmetric matrix, and returns its leading eigenvalues.
@@ -87,7 +90,7 @@ func factor(square *matrix.Matrix, count int) (s spectrum, err error) {
 		return s, tooLarge()
 	}
 	for _, pair := range pairs {
-		s.values, s.vectors = append(s.values, max(pair.value, 0)*s.total), append(s.vectors, pair.vector)
+		s.values, s.vectors = append(s.values, max(pair.value, 0)*s.total), append(s.vectors, orient(pair.vector))
 	}
 	return s, nil
 }

@@ -24,7 +24,7 @@ func TestSpectrumAgreesWithTheSingularValues(t *testing.T) {
 		singular := svd.Values(nil)[:min(count, rows, cols)]
 
 		s, err := spectrumOf(residualsOf(&m), count)
-		values, vectors := s.values, s.vectors
+		values, vectors := s.values, s.axes()
 		if err != nil || len(values) != len(singular) {
 			t.Fatalf("%d x %d: %d values, want %d; %v", rows, cols, len(values), len(singular), err)
 		}

@@ -25,7 +25,7 @@ func (t tridiagonal) vectors(values []float64, random *rand.Rand) [][]float64 {
 	// Rounding mixes the vectors of values that are this close, relative to the largest, so they are kept orthogonal.
 	const near, iterations = 1e-3, 3
 	size := max(floats.Norm(t.diagonal, math.Inf(1)), floats.Norm(t.beside, math.Inf(1)))
-	vectors, first := make([][]float64, len(values)), 0
+	vectors, first, room := make([][]float64, len(values)), 0, make([]float64, 4*len(t.diagonal))
 	for i, value := range values {
 		for values[first]-value > near*size {
 			first++
@@ -33,7 +33,7 @@ func (t tridiagonal) vectors(values []float64, random *rand.Rand) [][]float64 {
 		vectors[i] = normals(random, len(t.diagonal))
 		for range iterations {
 			if size > 0 {
-				t.solveShifted(vectors[i], value, size)
+				t.solveShifted(vectors[i], room, value, size)
 			}
 			orthonormalize(vectors[i], vectors[first:i])
 		}
@@ -43,13 +43,15 @@ func (t tridiagonal) vectors(values []float64, random *rand.Rand) [][]float64 {
 
 // solveShifted divides a vector by the matrix less shift, in units of size. It shifts a little further
 // than told, so that the matrix is not singular and equal eigenvalues count alike.
-func (t tridiagonal) solveShifted(vector []float64, shift, size float64) {
-	count := len(vector)
+func (t tridiagonal) solveShifted(vector, room []float64, shift, size float64) {
+	n := len(vector)
+	diagonal, above, below, solved := room[:n], room[n:2*n-1], room[2*n:3*n-1], room[3*n:]
 	for nudge := converged; ; nudge *= 2 {
-		diagonal, above, solved := slices.Clone(t.diagonal), floats.ScaleTo(make([]float64, count-1), 1/size, t.beside), slices.Clone(vector)
-		floats.AddConst(-shift-nudge*size, diagonal)
-		floats.Scale(1/size, diagonal)
-		if (gonum.Implementation{}).Dgtsv(count, 1, slices.Clone(above), diagonal, above, solved, 1) {
+		for i, value := range t.diagonal {
+			diagonal[i] = (value-shift)/size - nudge
+		}
+		copy(below, floats.ScaleTo(above, 1/size, t.beside))
+		if copy(solved, vector); (gonum.Implementation{}).Dgtsv(n, 1, below, diagonal, above, solved, 1) {
 			copy(vector, solved)
 			return
 		}

@@ -19,6 +19,7 @@ type hybrid struct {
 	packed   bool
 	repeated int32
 	buffer   []int32
+	size     int // that the buffer needs; most levels are one run, and never fill it
 	ready    []int32
 }
 
@@ -31,11 +32,7 @@ var errRun = errors.New("a malformed run of levels or indexes")
 
 // reset starts on data that holds at most count numbers of width bits.
 func (h *hybrid) reset(data []byte, width, count int) {
-	buffer := h.buffer
-	if size := min(hybridBuffer, count+8); len(buffer) < size {
-		buffer = make([]int32, size)
-	}
-	*h = hybrid{data: data, width: width, buffer: buffer}
+	*h = hybrid{data: data, width: width, buffer: h.buffer, size: min(hybridBuffer, count+8)}
 }
 
 // allAre reports whether the first count numbers are one run of value. Call it before peek.
@@ -56,6 +53,9 @@ func (h *hybrid) peek(limit int) ([]int32, error) {
 func (h *hybrid) advance(n int) { h.ready = h.ready[n:] }
 
 func (h *hybrid) fill() {
+	if len(h.buffer) < h.size {
+		h.buffer = make([]int32, h.size)
+	}
 	room := h.buffer
 	for len(room) >= 8 && (h.left > 0 || h.nextRun()) {
 		n := min(h.left, len(room))
