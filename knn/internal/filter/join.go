@@ -117,11 +117,15 @@ func (j *join) compareAll(ctx context.Context, k int, progress func(int), steps 
 		return err
 	}
 	share := j.neededShare()
-	parallel.Ranges(len(entries), 1<<12, func(from, to int) {
-		for _, e := range entries[from:to] {
+	err := parallel.Each(ctx, len(cuts)-1, func(block int) error {
+		for _, e := range entries[cuts[block]:cuts[block+1]] {
 			j.start(e.slot, j.radius(e.slot)*share)
 		}
+		return nil
 	})
+	if err != nil {
+		return err
+	}
 	return eachBlock(func(w *joiner, block int) error {
 		defer report(work(block))
 		return w.compare(entries[cuts[block]:cuts[block+1]])
