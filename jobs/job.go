@@ -78,7 +78,7 @@ type Scoring struct {
 	Ties        string   `key:"ties" help:"which ROWS tied with the k-th a list has: first (the default) or all"`
 	Weights     []string `key:"weights" help:"the WEIGHTS of votes: uniform (the default), distance"`
 	Task        string   `key:"task" help:"the TASK: classify (the default) or regress"`
-	ClassWeight string   `key:"class-weight" help:"balanced divides each vote by the size of its class"`
+	ClassWeight string   `key:"class-weight" help:"the RULE balanced divides each vote by the size of its class"`
 	Recall      float64  `key:"recall" help:"save time on a large search by finding only this SHARE of the true neighbours, such as 0.95 (default: all)"`
 }
 
@@ -87,7 +87,7 @@ type Validation struct {
 	Test       string       `key:"test" help:"score the rows of this FILE instead of splitting the input"`
 	TestLabels string       `key:"test-labels" help:"take the label of the rows of --test, row for row, from this FILE of one column"`
 	Select     string       `key:"select" help:"the METRIC that chooses among settings (default: accuracy, or rmse in a regression)"`
-	Baseline   string       `key:"baseline" help:"lda also scores Fisher's linear discriminant"`
+	Baseline   string       `key:"baseline" help:"another CLASSIFIER to score: lda is Fisher's linear discriminant"`
 	Require    []string     `key:"require" help:"exit with 3, and write no model, unless the estimate meets a CONDITION such as 'macro_f1>=0.8'"`
 	Importance bool         `key:"importance" help:"measure the score that is lost when each feature is shuffled"`
 	Report     string       `key:"report" help:"also write evaluate's outputs to this FOLDER"`

@@ -24,7 +24,7 @@ type Clean struct {
 	DropUnlabeled  bool     `key:"drop-unlabeled" json:"drop_unlabeled,omitempty" help:"drop rows with a missing or infinite label"`
 	DropDuplicates bool     `key:"drop-duplicates" json:"drop_duplicates,omitempty" help:"keep only the first of rows with the same features and label"`
 	Where          []string `key:"where,whole" json:"where,omitempty" help:"keep rows that meet a CONDITION such as 'age>=18'; may be repeated"`
-	DateOrder      string   `key:"date-order" json:"date_order,omitempty" help:"dmy or mdy, where dates such as 01/02/2024 could be either"`
+	DateOrder      string   `key:"date-order" json:"date_order,omitempty" help:"the ORDER, dmy or mdy, of dates such as 01/02/2024 that could be either"`
 }
 
 // Name implements pipeline.Stage.

@@ -27,7 +27,7 @@ const unseenCategory = "\x00unseen"
 // Encode gives each category of the training rows a column, named column=category, of 0 and 1. A
 // category that was not among them is all zeros. A date becomes one number, its days from 1970.
 type Encode struct {
-	DateOrder     string `key:"date-order" json:"date_order,omitempty" help:"dmy or mdy, where dates such as 01/02/2024 could be either"`
+	DateOrder     string `key:"date-order" json:"date_order,omitempty" help:"the ORDER, dmy or mdy, of dates such as 01/02/2024 that could be either"`
 	MaxCategories int    `key:"max-categories" json:"max_categories,omitempty" help:"give columns only to this NUMBER of each feature's most frequent categories"`
 	// Codes makes one column of each feature, which numbers its categories, with -1 for an unseen one. It is for the Gower distance.
 	Codes bool `json:"codes,omitempty"`

@@ -24,8 +24,8 @@ var imputeEntry = Entry{
 
 // Impute fills the gaps in features with a typical value of the training rows.
 type Impute struct {
-	Method    string `key:"method" json:"method" help:"what fills a gap in numbers or dates: mean (the default) or median; text takes its most frequent value"`
-	DateOrder string `key:"date-order" json:"date_order,omitempty" help:"dmy or mdy, where dates such as 01/02/2024 could be either"`
+	Method    string `key:"method" json:"method" help:"the METHOD that fills a gap in numbers or dates: mean (the default) or median; text takes its most frequent value"`
+	DateOrder string `key:"date-order" json:"date_order,omitempty" help:"the ORDER, dmy or mdy, of dates such as 01/02/2024 that could be either"`
 	Indicate  bool   `key:"indicate" json:"indicate,omitempty" help:"keep track of the gaps: numbers gain a column NAME=missing, and text the category missing"`
 }
 

@@ -23,7 +23,7 @@ var normalizeEntry = Entry{
 // Normalize scales the numeric features. A feature with no spread is shifted, not stretched. One that
 // holds only 0 and 1 stays as it is, since stretching it would let a rare category rule the distance.
 type Normalize struct {
-	Method string `key:"method" json:"method" help:"minmax, standard, robust (median and interquartile range), quantile (ranks from 0 to 1) or l2 (each row to length 1)"`
+	Method string `key:"method" json:"method" help:"the METHOD: minmax, standard, robust (median and interquartile range), quantile (ranks from 0 to 1) or l2 (each row to length 1)"`
 }
 
 // scaler is Normalize, fitted.

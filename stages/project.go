@@ -25,7 +25,7 @@ var projectEntry = Entry{
 // Project replaces the features by their principal components or Fisher's discriminants, or by a map
 // that is learned so that near rows have like labels.
 type Project struct {
-	Method     string `key:"method" json:"method" help:"pca (the default) keeps the most variance; lda best separates the classes; nca learns a distance that predicts the label"`
+	Method     string `key:"method" json:"method" help:"the METHOD: pca (the default) keeps the most variance; lda best separates the classes; nca learns a distance that predicts the label"`
 	Components int    `key:"components" json:"components" help:"the NUMBER of features to make; lda makes at most, and by default, one fewer than the classes, and nca by default up to 30"`
 	Bins       int    `key:"bins" json:"bins,omitempty" help:"nca bends each feature at this NUMBER of its quantiles"`
 	Hidden     int    `key:"hidden" json:"hidden,omitempty" help:"nca combines features through a layer with this NUMBER of units"`

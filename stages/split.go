@@ -37,7 +37,7 @@ type Split struct {
 	TestSize  float64 `key:"test-size" json:"test_size,omitempty" help:"hold out this SHARE of the rows, such as 0.2"`
 	Group     string  `key:"group" json:"group,omitempty" help:"keep rows with the same value in this COLUMN on one side"`
 	Time      string  `key:"time" json:"time,omitempty" help:"hold out the latest rows by this COLUMN, and train only on earlier ones"`
-	DateOrder string  `key:"date-order" json:"date_order,omitempty" help:"dmy or mdy, where dates such as 01/02/2024 could be either"`
+	DateOrder string  `key:"date-order" json:"date_order,omitempty" help:"the ORDER, dmy or mdy, of dates such as 01/02/2024 that could be either"`
 	NoShuffle bool    `key:"no-shuffle" json:"no_shuffle,omitempty" help:"keep the rows in order, so that a hold-out is the last ones"`
 	Seed      int     `key:"seed" json:"seed,omitempty" help:"the NUMBER that the shuffle starts from"`
 	Task      string  `key:"task" json:"task,omitempty" help:"the TASK, where the label does not show it: classify always stratifies, and regress never stratifies a hold-out"`
