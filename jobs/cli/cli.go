@@ -18,6 +18,7 @@ import (
 
 // Main runs the program on its arguments, and returns its exit code.
 func Main(args []string) int {
+	deferCollection()
 	prepareConsole()
 	ctx := notifyOnSignals()
 	p := &process{started: time.Now(), running: runningFromEnvironment()}

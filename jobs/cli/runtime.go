@@ -11,15 +11,24 @@ import (
 	"github.com/knnpipe/knnpipe/pipeline/bulk"
 )
 
+// deferCollection saves a millisecond: setting up the commands would just reach Go's first heap goal.
+func deferCollection() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(200)
+	}
+}
+
 func tuneRuntime(running jobs.Running) {
 	if running.Threads > 0 {
 		runtime.GOMAXPROCS(running.Threads)
 	}
 	if os.Getenv("GOGC") == "" {
+		first := collectedBytes
 		if limit := running.MemoryLimit(); limit == 0 || limit >= 8*hugeHeapBytes {
 			growHeapOnHugePages()
+			first *= 2 // a short job then needs no collection
 		}
-		paceCollector(0)
+		paceCollector(first)
 	}
 	if heap := budget.HeapLimit(running.MemoryLimit()); heap > 0 && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(heap)
@@ -47,12 +56,14 @@ func growHeapOnHugePages() {
 	runtime.GC()
 }
 
+const collectedBytes = 32 << 20
+
 // paceCollector lets the heap grow by a fixed amount and a small share between collections, where
 // Go would let it double. It is mostly numbers, which cost nothing to scan.
-func paceCollector(int) {
-	const share, fixedBytes, leastHeap = 10, 32 << 20, 4 << 20
+func paceCollector(fixedBytes int) {
+	const share, leastHeap = 10, 4 << 20
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	debug.SetGCPercent(share + int(100*fixedBytes/max(leastHeap, live[0].Value.Uint64())))
-	runtime.AddCleanup(new(*int), paceCollector, 0) // runs after the next collection
+	debug.SetGCPercent(share + 100*fixedBytes/int(max(leastHeap, live[0].Value.Uint64())))
+	runtime.AddCleanup(new(*int), paceCollector, collectedBytes) // runs after the next collection
 }

@@ -21,7 +21,7 @@ type shells struct {
 
 // chooseShells returns nil unless the points have heavy tails in more dimensions than cuts could set apart.
 func (s *splitter) chooseShells(points []int) *shells {
-	const growth, leastShells, medianRows = 2, 4, 65
+	const growth, leastShells, medianRows = 1.5, 5, 65
 	t := s.tree
 	if t.norm == kernel.L2 || s.summed || len(points) < medianRows {
 		return nil
@@ -40,7 +40,7 @@ func (s *splitter) chooseShells(points []int) *shells {
 	reaches := make([]float64, len(points))
 	t.kernels.Distances[kernel.LMax](reaches, sh.center, s.sample)
 	slices.Sort(reaches)
-	for radius := reaches[len(reaches)/8]; radius > 0 && radius < reaches[len(reaches)*31/32] && len(sh.radii) < maxShells; radius *= growth {
+	for radius := reaches[len(reaches)/3]; radius > 0 && radius < reaches[len(reaches)*31/32] && len(sh.radii) < maxShells; radius *= growth {
 		sh.radii = append(sh.radii, radius)
 	}
 	if len(sh.radii) < leastShells {
@@ -49,7 +49,7 @@ func (s *splitter) chooseShells(points []int) *shells {
 	return sh
 }
 
-const maxShells = 12
+const maxShells = 16
 
 // divideShells grows the subtree under a node for the shells up to last. Its first child holds the inner ones.
 func (s *splitter) divideShells(at int32, points []int, last int) {
