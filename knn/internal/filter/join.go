@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"unsafe"
 
@@ -47,39 +46,24 @@ func (ix *Index) Paired(pairing Pairing) *Index {
 // join is the candidates of a batch's queries. A candidate's id is its place in the index's ids.
 type join struct {
 	Pairing
+	shortlists
 	ix                 *Index
 	reference, queries *points.View
 	// mutual says that the queries are the index's distinct rows. A query's slot is then its place, and else its number.
-	mutual     bool
-	slots      []int32              // of the batch's rows, if mutual
-	apart      []int32              // the Keys.Apart of each slot, if there are any
-	entries    []entry              // in the order of their lists
-	candidates []quantize.Candidate // Width for each slot, in order; spare room has the id -1
-	guards     []guard
-}
-
-type guard struct {
-	sync.Mutex               // on a row's candidates
-	highest    atomic.Uint32 // the top half of the last of them
+	mutual  bool
+	slots   []int32 // of the batch's rows, if mutual
+	apart   []int32 // the Keys.Apart of each slot, if there are any
+	entries []entry // in the order of their lists
 }
 
 // entry is a query and the list that it falls in.
 type entry struct{ slot, list int32 }
 
-func (j *join) of(slot int32) []quantize.Candidate {
-	return j.candidates[int(slot)*j.Width:][:j.Width]
-}
-
-// radius returns the bound past which a query takes no candidate.
-func (j *join) radius(slot int32) float64 {
-	return math.Float64frombits(uint64(j.guards[slot].highest.Load()) << 32)
-}
-
 func (ix *Index) newJoin(request *search.Request, b *batch, pairing Pairing) *join {
 	count := b.queries.Rows
 	j := &join{
 		Pairing: pairing, ix: ix, reference: request.Reference, queries: b.queries, mutual: isWhole(request), entries: bulk.Make[entry](count)[:0],
-		candidates: bulk.Make[quantize.Candidate](count * pairing.Width), guards: bulk.Make[guard](count),
+		shortlists: newShortlists(request.Reference.Kernels, count, pairing.Width),
 	}
 	if j.mutual {
 		j.listRows()
@@ -119,7 +103,7 @@ func (j *join) compareAll(ctx context.Context, k int, progress func(int), steps 
 	share := j.neededShare()
 	err := parallel.Each(ctx, len(cuts)-1, func(block int) error {
 		for _, e := range entries[cuts[block]:cuts[block+1]] {
-			j.start(e.slot, j.radius(e.slot)*share)
+			j.start(e.slot, j.limits[e.slot].Bound()*share)
 		}
 		return nil
 	})
@@ -137,7 +121,7 @@ func (j *join) compareAll(ctx context.Context, k int, progress func(int), steps 
 func (j *join) neededShare() float64 {
 	var shares []float64
 	for row, needed := range j.needed {
-		if first := j.radius(j.slots[row]); first > 0 && !math.IsInf(first, 1) {
+		if first := j.limits[j.slots[row]].Bound(); first > 0 && !math.IsInf(first, 1) {
 			shares = append(shares, needed/first)
 		}
 	}
@@ -161,9 +145,9 @@ func scaled(progress func(int), total, steps int) func(int) {
 
 // listRows takes the index's distinct rows as the entries.
 func (j *join) listRows() {
-	j.slots = bulk.Make[int32](len(j.guards))
+	j.slots = bulk.Make[int32](len(j.limits))
 	if j.ix.keys.Apart != nil {
-		j.apart = bulk.Make[int32](len(j.guards))
+		j.apart = bulk.Make[int32](len(j.limits))
 	}
 	for i := range j.ix.lists {
 		l := &j.ix.lists[i]
@@ -181,27 +165,6 @@ func (j *join) listRows() {
 			}
 		}
 	}
-}
-
-// start empties a query's candidates, and gives it a radius.
-func (j *join) start(slot int32, radius float64) {
-	room, all := quantize.NewCandidate(radius, -1), j.of(slot)
-	for i := range all {
-		all[i] = room
-	}
-	j.setRadius(slot, radius)
-}
-
-func (j *join) setRadius(slot int32, radius float64) {
-	j.guards[slot].highest.Store(uint32(quantize.NewCandidate(radius, -1) >> 32))
-}
-
-// offer gives a query a candidate. Of two with one id, it keeps the lower.
-func (j *join) offer(slot int32, c quantize.Candidate) {
-	g, all := &j.guards[slot], j.of(slot)
-	g.Lock()
-	g.highest.Store(uint32(quantize.Insert(j.reference.Kernels, all, c) >> 32))
-	g.Unlock()
 }
 
 // takeJoined refines each query's candidates from the batch's join. Those for which they may be too few stay unanswered.

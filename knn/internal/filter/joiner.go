@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 	"slices"
-	"unsafe"
 
 	"github.com/knnpipe/knnpipe/knn/internal/fast"
 	"github.com/knnpipe/knnpipe/knn/internal/kernel"
@@ -23,9 +22,9 @@ type joiner struct {
 	points   []float64
 	visitors [][]int32
 	pairs    []quantize.Pair
-	offers   []quantize.Candidate
 
-	numbers, rows, takers []int32
+	toQueries, toRows offers
+	numbers, rows     []int32
 }
 
 func newJoiner(ctx context.Context, j *join, queries int) *joiner {
@@ -83,7 +82,7 @@ func (w *joiner) seed(block []entry, k int) error {
 			l := &w.ix.lists[home]
 			if l.Rows < k+spare {
 				for _, e := range part[from:to] {
-					w.setRadius(e.slot, math.Inf(1))
+					w.limits[e.slot] = quantize.NewCandidate(math.Inf(1), -1)
 				}
 				return
 			}
@@ -93,7 +92,7 @@ func (w *joiner) seed(block []entry, k int) error {
 				w.filter.SetTile(first-from, len(tile), 0)
 				w.filter.ScoreAll(min(l.Rows, joinSeedRows))
 				for probe, e := range tile {
-					w.setRadius(e.slot, w.filter.LengthAtRank(probe, k+spare))
+					w.limits[e.slot] = quantize.NewCandidate(w.filter.LengthAtRank(probe, k+spare), -1)
 				}
 			}
 		})
@@ -106,6 +105,10 @@ func (w *joiner) seed(block []entry, k int) error {
 func (w *joiner) compare(block []entry) error {
 	if err := w.load(block); err != nil {
 		return err
+	}
+	limits := fast.Resize(&w.toQueries.limits, len(block))
+	for i, e := range block {
+		w.readLimits(limits[i:i+1], int(e.slot))
 	}
 	w.eachHome(func(home int32, from, to int) {
 		w.scan(home, w.numbers[from:to], w.mutual)
@@ -133,29 +136,33 @@ func (w *joiner) scan(list int32, queries []int32, own bool) {
 	if len(queries) == 0 || l.Rows == 0 {
 		return
 	}
-	f.SetList(&l.List, w.points, queries, nil)
+	f.SetQueries(&l.List, w.points, queries)
 	from := fast.OneIf(own) * int(w.block[queries[0]].slot-l.first) / kernel.PanelRows * kernel.PanelRows
 	for ; from < l.Rows && w.ctx.Err() == nil; from += f.SpanRows {
 		start, rows := l.first+int32(from), f.SetSpan(from)
-		for row := 0; row < rows && w.mutual; row++ {
-			f.SetRowRadius(row, w.radius(start+int32(row)))
+		if w.mutual {
+			w.readLimits(fast.Resize(&w.toRows.limits, rows), int(start))
+			for row, limit := range w.toRows.limits {
+				f.SetRowRadius(row, limit.Bound())
+			}
 		}
 		for first := 0; first < len(queries); first += kernel.Tile {
 			var slots [kernel.Tile]int32
-			var radii [kernel.Tile]float64
 			tile := queries[first:min(first+kernel.Tile, len(queries))]
 			for probe, query := range tile {
 				slots[probe] = w.block[query].slot
-				radii[probe] = w.radius(slots[probe])
+				f.SetQueryRadius(first+probe, w.toQueries.limits[query].Bound())
 			}
 			skipped := fast.OneIf(own) * max(0, int(slots[0]-start))
 			lo, hi := w.sameKeyRun(l, slots[:len(tile)])
-			w.pairs = f.Run(w.pairs[:0], first, radii[:len(tile)], skipped, min(lo-from, rows))
-			w.pairs = f.Run(w.pairs, first, radii[:len(tile)], max(hi-from, skipped), rows)
-			w.deliver(start, rows)
-			w.queuePairs(&slots, start, own)
+			w.pairs = f.Run(w.pairs[:0], first, len(tile), skipped, min(lo-from, rows))
+			w.pairs = f.Run(w.pairs, first, len(tile), max(hi-from, skipped), rows)
+			if w.toQueries.count+w.toRows.count >= offersInBatch {
+				w.deliverAll()
+			}
+			w.queuePairs(tile, &slots, start, own)
 		}
-		w.deliver(start, 0)
+		w.deliverAll()
 	}
 }
 
@@ -172,34 +179,32 @@ func (w *joiner) sameKeyRun(l *list, slots []int32) (from, to int) {
 	return from, max(from, l.runs[key+1]/kernel.PanelRows*kernel.PanelRows)
 }
 
-// queuePairs makes an offer of each row of the pairs that passed to the other, if that has a use for it. The
-// offers wait while the next tile is compared, so that the takers' candidates reach the cache meanwhile.
-func (w *joiner) queuePairs(slots *[kernel.Tile]int32, start int32, own bool) {
-	takers, offers, count := fast.Resize(&w.takers, 2*len(w.pairs)), fast.Resize(&w.offers, 2*len(w.pairs)), 0
+// offersInBatch is few enough that their shortlists stay in the cache, and that the limits are seldom out of date.
+const offersInBatch = 128
+
+// queuePairs makes an offer of each row of the pairs that passed to the other. The offers wait at least
+// while the next tile is compared, so that the takers' shortlists reach the cache meanwhile.
+func (w *joiner) queuePairs(tile []int32, slots *[kernel.Tile]int32, start int32, own bool) {
+	toQueries, toRows := w.toQueries.count, w.toRows.count
+	w.toQueries.reserve(len(w.pairs))
+	w.toRows.reserve(len(w.pairs))
 	for _, pair := range w.pairs {
-		query, row, top := slots[pair.Probe], start+pair.Row.ID(), uint32(pair.Row>>32)
+		query, row := slots[pair.Probe], start+pair.Row.ID()
 		isNew := fast.OneIf(!own) | fast.OneIf(row > query)
 		if w.apart != nil {
 			isNew &= fast.OneIf(w.apart[row] != w.apart[query])
 		}
-		takers[count], offers[count] = query, pair.Row.WithID(row)
-		count += isNew & fast.OneIf(top <= w.guards[query].highest.Load())
-		if w.mutual {
-			takers[count], offers[count] = row, pair.Row.WithID(query)
-			count += isNew & fast.OneIf(top <= w.guards[row].highest.Load())
+		if w.toQueries.add(tile[pair.Probe], query, pair.Row.WithID(row), isNew); w.mutual {
+			w.toRows.add(pair.Row.ID(), row, pair.Row.WithID(query), isNew)
 		}
 	}
-	if w.takers = takers[:count]; count > 0 {
-		w.reference.Kernels.Prefetch(unsafe.Pointer(&w.candidates[0]), 8*w.Width, w.takers)
-	}
+	w.prefetch(&w.toQueries, toQueries)
+	w.prefetch(&w.toRows, toRows)
 }
 
-// deliver makes the offers that wait, and narrows the radii of those takers that are among so many rows of the span.
-func (w *joiner) deliver(start int32, rows int) {
-	for i, taker := range w.takers {
-		if w.offer(taker, w.offers[i]); w.mutual && uint(taker-start) < uint(rows) {
-			w.filter.SetRowRadius(int(taker-start), w.radius(taker))
-		}
+func (w *joiner) deliverAll() {
+	w.deliver(&w.toQueries)
+	for _, row := range w.deliver(&w.toRows) {
+		w.filter.SetRowRadius(int(row), w.toRows.limits[row].Bound())
 	}
-	w.takers = w.takers[:0]
 }

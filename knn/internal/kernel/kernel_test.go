@@ -288,7 +288,7 @@ func TestFilterPairs(t *testing.T) {
 			for _, most := range []int{1, 30, 300, 1500} { // whole numbers, whose squares are exact
 				length := func() float32 { return float32(t.IntN(1 + t.IntN(most))) }
 				for i := range probes {
-					probes[i] = PairProbe{float32(int(1) << i), float32(t.IntN(1 << 20)), length(), length() - 1}
+					probes[i] = PairProbe{float32(int(1) << i), -float32(t.IntN(1<<20) >> i), length(), length() - 1}
 				}
 				for i := range panels * PanelRows {
 					rows[i/PanelRows].Radii[i%PanelRows], rows[i/PanelRows].Lost[i%PanelRows] = length(), length()

@@ -12,8 +12,8 @@ import (
 type PairFilter struct {
 	Filter
 	doubt, perUnit float64
-	rows           []kernel.PairRows // of the span
-	probes         [kernel.Tile]kernel.PairProbe
+	rows           []kernel.PairRows  // of the span
+	probes         []kernel.PairProbe // of the queries
 }
 
 // Pair is a query of the tile and a row of the span, with a bound on their distance.
@@ -50,6 +50,26 @@ func (f *PairFilter) LengthAtRank(probe, k int) float64 {
 	return (math.Sqrt(fast.NonNegative(float64(score)+t.square)) + f.roundings[f.first+probe].Step/f.list.unit) * f.list.unit
 }
 
+// SetQueries is SetList for Run. Each query then needs a radius.
+func (f *PairFilter) SetQueries(l *List, points []float64, ids []int32) {
+	f.SetList(l, points, ids, nil)
+	f.perUnit = (1 + pairSlack) / l.unit
+	for i := range fast.Resize(&f.probes, len(ids)) {
+		q := &f.roundings[i]
+		step := q.Step / l.unit
+		if step > farAway {
+			f.probes[i] = kernel.PairProbe{Lost: boundless}
+			continue
+		}
+		square := q.Squares * (1 - scoreSlack)
+		if f.doubt < 1 { // on average the codes are farther apart than the points, by what both lost
+			square -= 2 * q.Lost
+		}
+		lost := math.Sqrt(q.Lost)*step*f.doubt*(1+pairSlack) + math.Sqrt(scoreFloor)
+		f.probes[i] = kernel.PairProbe{Scale: float32(2 * step), Shift: float32(-square * step / 2), Lost: float32(lost)}
+	}
+}
+
 // SetSpan picks the span of the list that starts at from, and returns its number of rows. Each then needs a radius.
 func (f *PairFilter) SetSpan(from int) int {
 	count := min(f.SpanRows, f.list.Rows-from)
@@ -62,7 +82,6 @@ func (f *PairFilter) SetSpan(from int) int {
 			lost[row] = step * perStep
 		}
 	}
-	f.perUnit = (1 + pairSlack) / f.list.unit
 	return count
 }
 
@@ -70,32 +89,23 @@ func (f *PairFilter) inUnits(radius float64) float32 {
 	return float32(-fast.Max(-radius*f.perUnit, -boundless))
 }
 
+// SetQueryRadius makes a query pass every row within radius.
+func (f *PairFilter) SetQueryRadius(query int, radius float64) {
+	f.probes[query].Radius = f.inUnits(radius)
+}
+
 // SetRowRadius makes a row of the span pass every query within radius.
 func (f *PairFilter) SetRowRadius(row int, radius float64) {
 	f.rows[uint(row)/kernel.PanelRows].Radii[uint(row)%kernel.PanelRows] = f.inUnits(radius)
 }
 
-// Run appends the pairs of a tile, which starts at query first and has the given radii, and the span's rows
-// from skipped to end. Among them is every pair whose bound is within either radius, and a bound depends on no radius.
-func (f *PairFilter) Run(dst []Pair, first int, radii []float64, skipped, end int) []Pair {
+// Run appends the pairs of a tile, which is count queries from first on, and the span's rows from skipped to end.
+// Among them is every pair whose bound is within either radius, and a bound depends on no radius.
+func (f *PairFilter) Run(dst []Pair, first, count, skipped, end int) []Pair {
 	if skipped >= end {
 		return dst
 	}
-	unit, probes := f.list.unit, f.probes[:len(radii)]
-	for i, radius := range radii {
-		q := &f.roundings[first+i]
-		step := q.Step / unit
-		if step > farAway {
-			probes[i] = kernel.PairProbe{Square: -boundless}
-			continue
-		}
-		square := q.Squares * (1 - scoreSlack)
-		if f.doubt < 1 { // on average the codes are farther apart than the points, by what both lost
-			square -= 2 * q.Lost
-		}
-		lost := math.Sqrt(q.Lost) * step * f.doubt * (1 + pairSlack)
-		probes[i] = kernel.PairProbe{Scale: float32(2 * step), Square: float32(square*step*step - scoreFloor), Radius: f.inUnits(radius), Lost: float32(lost)}
-	}
+	unit, probes := f.list.unit, f.probes[first:first+count]
 	start := skipped / kernel.PanelRows
 	rows := f.rows[start : (end+kernel.PanelRows-1)/kernel.PanelRows]
 	hits := fast.Resize(&f.hits, len(rows)*len(probes))
@@ -105,7 +115,7 @@ func (f *PairFilter) Run(dst []Pair, first int, radii []float64, skipped, end in
 		probe, lost := &probes[h.Probe], &rows[h.Panel].Lost
 		for mask := h.Mask; mask != 0; mask &= mask - 1 {
 			row := bits.TrailingZeros16(mask) % kernel.PanelRows
-			length := math.Sqrt(fast.NonNegative(float64(h.Scores[row]) + float64(probe.Square)))
+			length := math.Sqrt(fast.NonNegative(float64(h.Scores[row])))
 			bound := (length - float64(probe.Lost+lost[row])*(1-pairSlack/2)) * unit * (1 - scoreSlack)
 			dst = append(dst, Pair{int32(h.Probe), NewCandidate(bound, (int32(start)+h.Panel)*kernel.PanelRows+int32(row))})
 		}

@@ -110,11 +110,11 @@ func (avx2Dot) dots(f tileFilter) [][2]VecVirtual {
 
 func (avx2Dot) score(f tileFilter, sums [][2]VecVirtual) {
 	for i, pair := range sums {
-		f.scaleDots(i, YMM, pair[:]...)
-	}
-	scales, biases := loadPair(at(f.panel, 0)), loadPair(at(f.panel, 4*panelRows))
-	for _, pair := range sums {
-		VFNMADD213PS(biases[0], scales[0], pair[0])
-		VFNMADD213PS(biases[1], scales[1], pair[1])
+		score := f.scorer(i, YMM)
+		for half, sum := range pair {
+			scales := YMM()
+			VMOVUPS(at(f.panel, 32*half), scales)
+			score(sum, scales, at(f.panel, 4*panelRows+32*half))
+		}
 	}
 }

@@ -53,12 +53,8 @@ func (n norm) codeBytes() Register {
 }
 
 // keep completes a hit whose scores are stored, and moves past it unless its mask is empty.
-// The panel is ahead panels after the current one.
-func (f filter) keep(ahead int, probe Op, mask GPVirtual) {
-	next := copied(f.number)
-	if ahead > 0 {
-		ADDQ(Imm(uint64(ahead)), next)
-	}
+func (f filter) keep(panel Mem, probe Op, mask GPVirtual) {
+	next := copied(panel)
 	MOVL(next.As32(), at(f.hit, hitPanel))
 	MOVW(probe, at(f.hit, hitProbe))
 	MOVW(mask.As16(), at(f.hit, hitMask))
@@ -71,21 +67,28 @@ func (f filter) keep(ahead int, probe Op, mask GPVirtual) {
 func (f filter) keepPair(scores [2]VecVirtual, probe Op, limitAt Mem) {
 	limit := YMM()
 	VBROADCASTSS(limitAt, limit)
-	f.keepWithin(scores, probe, func(int) VecVirtual { return limit })
+	f.keepMasked(scores, probe, maskOf(scores, limit))
 }
 
-// keepWithin is keepPair with a limit for each row of each half.
-func (f filter) keepWithin(scores [2]VecVirtual, probe Op, limit func(half int) VecVirtual) {
+func (f filter) keepMasked(scores [2]VecVirtual, probe Op, mask GPVirtual) {
 	VMOVUPS(scores[0], at(f.hit, 0))
 	VMOVUPS(scores[1], at(f.hit, 32))
-	f.keep(0, probe, maskOf(scores, limit))
+	f.keep(f.number, probe, mask)
 }
 
-func maskOf(scores [2]VecVirtual, limit func(half int) VecVirtual) GPVirtual {
-	masks, within := [2]GPVirtual{GP64(), GP64()}, YMM()
-	for half, score := range scores {
-		VCMPPS(Imm(lessOrEqual), limit(half), score, within)
-		VMOVMSKPS(within, masks[half].As32())
+func maskOf(scores [2]VecVirtual, limit VecVirtual) GPVirtual {
+	return signBits(func(half int) VecVirtual {
+		within := YMM()
+		VCMPPS(Imm(lessOrEqual), limit, scores[half], within)
+		return within
+	})
+}
+
+// signBits returns the 16 signs of two vectors.
+func signBits(vector func(half int) VecVirtual) GPVirtual {
+	masks := [2]GPVirtual{GP64(), GP64()}
+	for half, mask := range masks {
+		VMOVMSKPS(vector(half), mask.As32())
 	}
 	SHLL(Imm(8), masks[1].As32())
 	ORL(masks[1].As32(), masks[0].As32())
@@ -103,7 +106,7 @@ func everyHit() (hit, step, end Register) {
 
 func mark() {
 	markBy("markAVX2", YMM, func(hit Mem, limit VecVirtual) GPVirtual {
-		return maskOf(loadPair(hit), func(int) VecVirtual { return limit })
+		return maskOf(loadPair(hit), limit)
 	})
 }
 

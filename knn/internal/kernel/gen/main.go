@@ -22,7 +22,7 @@ const (
 	chunkSteps   = 32 // of four columns
 
 	probeScale, probeReach, probeLimit, probeBytes                      = 0, 4, 8, 12
-	pairSquare, pairRadius, pairLost, pairBytes, pairRowsBytes          = 4, 8, 12, 16, 128
+	pairLost, pairBytes, pairRowsBytes                                  = 12, 16, 128 // a PairProbe starts as a Probe does
 	hitPanel, hitProbe, hitMask, hitBytes                               = 64, 68, 70, 72
 	sourceFloat32, sourceFloat64, sourceShift, sourceSpread, sourceCols = 0, 24, 48, 72, 96
 	gridLargest, gridLaneLength                                         = 0, 8

@@ -7,50 +7,34 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// pairRows returns the address of the current panel's PairRows, or nil in a filter that has none.
-func (f tileFilter) pairRows() Register {
+// pairRows returns the address of a panel's PairRows, or nil in a filter that has none.
+func (f tileFilter) pairRows(panel Mem) Register {
 	if !f.pairs {
 		return nil
 	}
 	rows := GP64()
-	IMUL3Q(U32(pairRowsBytes), f.number, rows)
+	IMUL3Q(U32(pairRowsBytes), panel, rows)
 	ADDQ(base("rows"), rows)
 	return rows
 }
 
-// limit returns a probe's limit for each of the rows whose radii are at an offset from rows.
-func (f tileFilter) limit(probe int, rows Register, offset int, vector func() VecVirtual) VecVirtual {
-	spread := func(field int) VecVirtual {
-		v := vector()
-		VBROADCASTSS(f.probe(probe, field), v)
-		return v
-	}
-	if !f.pairs {
-		return spread(probeLimit)
-	}
-	reach := spread(pairRadius)
-	VMAXPS(at(rows, offset), reach, reach)
-	VADDPS(spread(pairLost), reach, reach)
-	VADDPS(at(rows, offset+4*panelRows), reach, reach)
-	VFMSUB213PS(spread(pairSquare), reach, reach)
-	return reach
-}
-
 // testPairs is the AVX2 filter's test of a panel's scores, for pairs.
 func (f tileFilter) testPairs(scores [][2]VecVirtual) {
-	rows, signs, mask := f.pairRows(), vector("allBits", U32(0xffffffff)), GP32()
+	rows, signs, mask := f.pairRows(f.number), vector("allBits", U32(0xffffffff)), GP32()
 	for i, pair := range scores {
+		room := f.roomWithin(i, YMM)
 		for half, score := range pair {
-			room := f.limit(i, rows, 32*half, YMM)
-			VSUBPS(score, room, room)
-			VPAND(room, signs, signs)
+			VPAND(room(score, rows, 32*half), signs, signs)
 		}
 	}
 	VMOVMSKPS(signs, mask)
 	CMPL(mask, U32(0xff))
 	unless(JEQ, func() {
 		for i, pair := range scores {
-			f.keepWithin(pair, U16(i), func(half int) VecVirtual { return f.limit(i, rows, 32*half, YMM) })
+			room := f.roomWithin(i, YMM)
+			within := signBits(func(half int) VecVirtual { return room(pair[half], rows, 32*half) })
+			XORL(U32(0xffff), within.As32())
+			f.keepMasked(pair, U16(i), within)
 		}
 	})
 }

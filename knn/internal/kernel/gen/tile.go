@@ -13,11 +13,12 @@ type tileFilter struct {
 	codes  []Register // of each probe
 	stride Mem
 	spill  Mem // room for two vectors for each probe
+	held   heldScores
 }
 
 // filterTile emits the walk over all panels once for each number of probes, so that all sums stay in registers.
 func filterTile(begun filter, n norm, panels func(f tileFilter)) {
-	f := tileFilter{filter: begun, stride: AllocLocal(8), spill: AllocLocal(64 * tile)}
+	f := tileFilter{filter: begun, stride: AllocLocal(8), spill: AllocLocal(64 * tile), held: newHeldScores()}
 	MOVQ(Load(Param("stride"), GP64()), f.stride)
 	codeBytes, count, done := n.codeBytes(), length("probes"), label("done")
 	for probes := tile; probes > 0; probes-- {
@@ -39,17 +40,43 @@ func (f tileFilter) probe(i, field int) Mem {
 	return at(f.probes, i*probeBytes+field)
 }
 
-// scaleDots turns a probe's products into floats, times its scale and plus any reach.
-func (f tileFilter) scaleDots(probe int, vector func() VecVirtual, sums ...VecVirtual) {
-	scale, reach := vector(), vector()
-	if VBROADCASTSS(f.probe(probe, probeScale), scale); !f.pairs {
-		VBROADCASTSS(f.probe(probe, probeReach), reach)
-	}
-	for _, sum := range sums {
-		if VCVTDQ2PS(sum, sum); f.pairs {
-			VMULPS(scale, sum, sum)
-		} else {
-			VFMADD213PS(reach, scale, sum)
+func (f tileFilter) spread(probe, field int, vector func() VecVirtual) VecVirtual {
+	v := vector()
+	VBROADCASTSS(f.probe(probe, field), v)
+	return v
+}
+
+// scorer returns a function that turns a probe's products into scores, given the rows' weights.
+func (f tileFilter) scorer(probe int, vector func() VecVirtual) func(sums, scales VecVirtual, biases Op) {
+	scale, addend := f.spread(probe, probeScale, vector), f.spread(probe, probeReach, vector)
+	return func(sums, scales VecVirtual, biases Op) {
+		first, second := scale, scales
+		if f.pairs {
+			first, second = second, first
 		}
+		VCVTDQ2PS(sums, sums)
+		VFMADD213PS(addend, first, sums)
+		VFNMADD213PS(biases, second, sums)
+	}
+}
+
+// roomWithin returns a function that gives a probe's limits less its scores. For pairs, the rows' radii are at an offset from rows.
+func (f tileFilter) roomWithin(probe int, vector func() VecVirtual) func(scores VecVirtual, rows Register, offset int) VecVirtual {
+	limit := f.spread(probe, probeLimit, vector)
+	if !f.pairs {
+		return func(scores VecVirtual, _ Register, _ int) VecVirtual {
+			room := vector()
+			VSUBPS(scores, limit, room)
+			return room
+		}
+	}
+	lost := f.spread(probe, pairLost, vector)
+	return func(scores VecVirtual, rows Register, offset int) VecVirtual {
+		reach := vector()
+		VMAXPS(at(rows, offset), limit, reach)
+		VADDPS(lost, reach, reach)
+		VADDPS(at(rows, offset+4*panelRows), reach, reach)
+		VFMSUB213PS(scores, reach, reach)
+		return reach
 	}
 }

@@ -7,9 +7,12 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// wideDotPanels takes three panels at a time, so that each load serves several products.
+// widePanels is how many panels the VNNI filters take at a time, so that each load serves several products.
+const widePanels = 3
+
 func wideDotPanels(f tileFilter) {
 	f.spillOffsets()
+	MOVQ(U32(0), f.held.passed)
 	panelBytes := copied(f.stride)
 	ADDQ(Imm(8), panelBytes)
 	SHLQ(Imm(4), panelBytes)
@@ -19,20 +22,22 @@ func wideDotPanels(f tileFilter) {
 		}
 		return Mem{Base: f.panel, Index: panelBytes, Scale: uint8(ahead)}
 	}
-	for width := 3; width > 0; width-- {
+	for width := widePanels; width > 0; width-- {
 		top, next := here("panels"), GP64()
 		IMUL3Q(Imm(uint64(width)), panelBytes, next)
 		ADDQ(f.panel, next)
 		CMPQ(next, f.end)
 		unless(JHI, func() {
 			scores := f.wideDots(width, panel)
+			f.keepHeld()
 			f.wideScore(scores, panel)
-			f.wideKeep(scores)
+			f.hold(scores)
 			LEAQ(panel(width-1).Offset(8*panelRows), f.panel)
 			ADDQ(Imm(uint64(width)), f.number)
 			JMP(top)
 		})
 	}
+	f.keepHeld()
 }
 
 // spillOffsets stores, for each probe, the sum to start from that takes the rows' offset back out.
@@ -81,49 +86,88 @@ func (f tileFilter) wideScore(sums [][]VecVirtual, panel func(int) Mem) {
 		scales, biases = append(scales, wideLoad(panel(p))), append(biases, wideLoad(panel(p).Offset(4*panelRows)))
 	}
 	for i := range f.codes {
-		var own []VecVirtual
+		score := f.scorer(i, ZMM)
 		for p := range sums {
-			own = append(own, sums[p][i])
-		}
-		f.scaleDots(i, ZMM, own...)
-		for p := range sums {
-			VFNMADD213PS(biases[p], scales[p], sums[p][i])
+			score(sums[p][i], scales[p], biases[p])
 		}
 	}
 }
 
-// wideKeep takes scores by panel and then by probe. It tests by subtraction, which unlike a
+// heldScores is the scores of the last panels, which wait on the stack while the next products are taken. A branch
+// on them at once would come after all other work, and a wrong prediction would leave the CPU idle for about 70 cycles.
+type heldScores struct {
+	scores Mem // by panel and then by probe, from the next multiple of 64 on
+	passed Mem // 16 bits for each panel, which are 0 if none of its rows passed
+	number Mem // of the first panel
+}
+
+func newHeldScores() heldScores {
+	return heldScores{scores: AllocLocal(64 * (widePanels*tile + 1)), passed: AllocLocal(8), number: AllocLocal(8)}
+}
+
+func (h heldScores) aligned() Register {
+	first := GP64()
+	LEAQ(h.scores.Offset(63), first)
+	ANDQ(I8(-64), first)
+	return first
+}
+
+// hold takes scores by panel and then by probe. It tests by subtraction, which unlike a
 // comparison does not compete with the products: a score within its limit leaves the sign clear.
-func (f tileFilter) wideKeep(scores [][]VecVirtual) {
-	signs, rows := make([]VecVirtual, len(scores)), f.pairRows()
+func (f tileFilter) hold(scores [][]VecVirtual) {
+	const allOfThree = 0x80
+	held, rows := f.held.aligned(), f.pairRows(f.number)
+	rooms := make([][]VecVirtual, len(scores))
 	for i := range f.codes {
-		var limit VecVirtual
+		room := f.roomWithin(i, ZMM)
 		for p := range scores {
-			if p == 0 || f.pairs {
-				limit = f.limit(i, rows, p*pairRowsBytes, ZMM)
-			}
-			room := ZMM()
-			if VSUBPS(scores[p][i], limit, room); i == 0 {
-				signs[p] = room
-			} else {
-				VPANDD(room, signs[p], signs[p])
+			VMOVUPS(scores[p][i], at(held, 64*(p*tile+i)))
+			if rooms[p] = append(rooms[p], room(scores[p][i], rows, p*pairRowsBytes)); len(rooms[p]) == 3 {
+				VPTERNLOGD(Imm(allOfThree), rooms[p][2], rooms[p][1], rooms[p][0])
+				rooms[p] = rooms[p][:1]
 			}
 		}
 	}
-	for p, sign := range signs {
-		within := K()
-		VPTESTNMD_BCST(constant("sign", 4, U32(1<<31)), sign, within)
-		KORTESTW(within, within)
-		unless(JZ, func() {
-			for i, score := range scores[p] {
-				mask := GP64()
-				VMOVUPS(score, at(f.hit, 0))
-				VCMPPS(Imm(lessOrEqual), f.limit(i, rows, p*pairRowsBytes, ZMM), score, within)
-				KMOVW(within, mask.As32())
-				f.keep(p, U16(i), mask)
+	for p, signs := range rooms {
+		if len(signs) == 2 {
+			VPANDD(signs[1], signs[0], signs[0])
+		}
+		KMOVW(notNegative(signs[0]), f.held.passed.Offset(2*p))
+	}
+	MOVQ(copied(f.number), f.held.number)
+}
+
+func notNegative(v VecVirtual) OpmaskVirtual {
+	lanes := K()
+	VPTESTNMD_BCST(constant("sign", 4, U32(1<<31)), v, lanes)
+	return lanes
+}
+
+// keepHeld makes hits of the held scores that passed.
+func (f tileFilter) keepHeld() {
+	CMPQ(f.held.passed, Imm(0))
+	unless(JEQ, func() {
+		held := f.held.aligned()
+		top := here("held")
+		CMPW(f.held.passed, Imm(0))
+		unless(JEQ, func() {
+			rows := f.pairRows(f.held.number)
+			for i := range f.codes {
+				f.wideKeep(f.held.number, i, wideLoad(at(held, 64*i)), rows)
 			}
 		})
-	}
+		ADDQ(U32(64*tile), held)
+		INCQ(f.held.number)
+		SHRQ(Imm(16), f.held.passed)
+		JNZ(top)
+	})
+}
+
+func (f tileFilter) wideKeep(panel Mem, probe int, scores VecVirtual, rows Register) {
+	VMOVUPS(scores, at(f.hit, 0))
+	mask := GP64()
+	KMOVW(notNegative(f.roomWithin(probe, ZMM)(scores, rows, 0)), mask.As32())
+	f.keep(panel, U16(probe), mask)
 }
 
 // wideL1Stretch is how many columns lie between two chances to leave a panel.
@@ -160,7 +204,9 @@ func wideL1Panels(f tileFilter) {
 		}
 		SUBQ(I8(-8*panelRows), next)
 	}, func() { jumpIfNoneNegative(halves, LabelRef(tooFar)) })
-	f.wideKeep([][]VecVirtual{f.wideL1Scores(halves)})
+	for i, scores := range f.wideL1Scores(halves) {
+		f.wideKeep(f.number, i, scores, nil)
+	}
 	Label(tooFar)
 	IMUL3Q(Imm(panelRows), size, next)
 	ADDQ(next, f.panel)
