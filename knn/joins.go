@@ -15,7 +15,7 @@ func (ix *Index) JoinsSelf(ctx context.Context, k int) (bool, error) {
 		return false, nil
 	}
 	probe := &joinProbe{Index: index}
-	_, err := ix.run(ctx, probe, task{queries: &ix.rows, keys: ix.opts.Keys, k: k + 1, self: true})
+	_, err := ix.run(ctx, probe, task{queries: &ix.rows, keys: ix.opts.Keys, k: ix.withSelf(k), self: true})
 	return probe.joins, err
 }
 

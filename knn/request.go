@@ -85,9 +85,8 @@ func (ix *Index) FindSelf(ctx context.Context, from, to int, r Request) (*Result
 	if from < 0 || to < from || to > ix.reference.Rows {
 		return nil, fmt.Errorf("rows [%d, %d) are not among the %d reference rows", from, to, ix.reference.Rows)
 	}
-	// Without a row, the k nearest of the others are among the k+1 nearest or tied with them.
 	t := task{
-		queries: ix.rows.Slice(from, to), keys: ix.opts.Keys.Slice(from, to), k: min(r.K, math.MaxInt-1) + 1,
+		queries: ix.rows.Slice(from, to), keys: ix.opts.Keys.Slice(from, to), k: ix.withSelf(r.K),
 		radius: r.Radius, maxBytes: r.MaxBytes, self: true, from: from,
 	}
 	if r.Refit != nil {
@@ -97,7 +96,15 @@ func (ix *Index) FindSelf(ctx context.Context, from, to int, r Request) (*Result
 	if err != nil {
 		return nil, err
 	}
-	return found.Without(ix.opts.FirstRow + from), nil
+	return result.LeaveOut(found, ix.opts.FirstRow+from, t.k-ix.withSelf(0)), nil
+}
+
+// withSelf returns how many neighbours of a reference row hold its k nearest others, or are tied with them.
+func (ix *Index) withSelf(k int) int {
+	if ix.opts.Keys.Apart != nil { // no row admits itself
+		return k
+	}
+	return min(k, math.MaxInt-1) + 1
 }
 
 func (r Request) check() error {

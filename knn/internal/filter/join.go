@@ -1,6 +1,7 @@
 package filter
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -29,7 +30,15 @@ type Pairing struct {
 	// NewChooser returns one goroutine's Chooser. If it is nil, only self-joins are made, of every pair.
 	NewChooser func() Chooser
 
-	needed map[int32]float64 // the final radius of some rows, if they are known
+	// An exact join narrows its rows' radii by what a sample needed. A radius that is too narrow costs only another search.
+	sample []knownRow
+	rank   int // of the candidate that would be a row's last neighbour, if bounds were distances
+}
+
+// knownRow is a row's final radius, and how far that is past the bound of the candidate at the pairing's rank.
+type knownRow struct {
+	row              int32
+	radius, pastRank float64
 }
 
 // A Chooser adds each of some queries, given their points and their own lists, to the visitors of
@@ -63,7 +72,7 @@ func (ix *Index) newJoin(request *search.Request, b *batch, pairing Pairing) *jo
 	count := b.queries.Rows
 	j := &join{
 		Pairing: pairing, ix: ix, reference: request.Reference, queries: b.queries, mutual: isWhole(request), entries: bulk.Make[entry](count)[:0],
-		shortlists: newShortlists(request.Reference.Kernels, count, pairing.Width),
+		shortlists: newShortlists(request.Reference.Kernels, count, pairing.Width, cmp.Or(pairing.rank, pairing.Width)),
 	}
 	if j.mutual {
 		j.listRows()
@@ -100,10 +109,12 @@ func (j *join) compareAll(ctx context.Context, k int, progress func(int), steps 
 	if err := eachBlock(func(w *joiner, block int) error { return w.seed(entries[cuts[block]:cuts[block+1]], k) }); err != nil {
 		return err
 	}
-	share := j.neededShare()
+	// Most of the candidates that a row takes are soon pushed out again, and both of these spare it many of those.
+	share := min(1, max(0.5, j.nearlyAllNeed(0.25, func(r knownRow, slot int32) float64 { return r.radius / j.limits[slot].Bound() })))
+	margin := j.nearlyAllNeed(0.6, func(r knownRow, slot int32) float64 { return r.pastRank / j.margins[slot] })
 	err := parallel.Each(ctx, len(cuts)-1, func(block int) error {
 		for _, e := range entries[cuts[block]:cuts[block+1]] {
-			j.start(e.slot, j.limits[e.slot].Bound()*share)
+			j.start(e.slot, j.limits[e.slot].Bound()*share, j.margins[e.slot]*margin)
 		}
 		return nil
 	})
@@ -116,21 +127,20 @@ func (j *join) compareAll(ctx context.Context, k int, progress func(int), steps 
 	})
 }
 
-// neededShare returns the share of its first radius that nearly every row's final one is within. Most of the
-// candidates that a row takes are soon pushed out again, and starting from that share spares it those.
-func (j *join) neededShare() float64 {
-	var shares []float64
-	for row, needed := range j.needed {
-		if first := j.limits[j.slots[row]].Bound(); first > 0 && !math.IsInf(first, 1) {
-			shares = append(shares, needed/first)
+// nearlyAllNeed returns the highest ratio in the sample, plus the share spare of its lead on the median, or +Inf if most rows have none.
+func (j *join) nearlyAllNeed(spare float64, ratio func(r knownRow, slot int32) float64) float64 {
+	var ratios []float64
+	for _, known := range j.sample {
+		if r := ratio(known, j.slots[known.row]); r > 0 && !math.IsInf(r, 1) {
+			ratios = append(ratios, r)
 		}
 	}
-	if len(shares) <= len(j.needed)/2 {
-		return 1
+	if len(ratios) <= len(j.sample)/2 {
+		return math.Inf(1)
 	}
-	slices.Sort(shares)
-	highest := shares[len(shares)-1]
-	return min(1, max(0.5, highest+(highest-shares[len(shares)/2])/4))
+	slices.Sort(ratios)
+	highest := ratios[len(ratios)-1]
+	return highest + spare*(highest-ratios[len(ratios)/2])
 }
 
 // scaled returns a function that turns amounts which add up to total into calls of progress which add up to steps.
@@ -183,7 +193,7 @@ func (s *Scanner) takeJoined() {
 			next, _ := s.nextJoined(j.of(slots[i+1]), math.Inf(1))
 			kernels.Prefetch(unsafe.Pointer(&j.reference.Stored(0)[0]), len(j.reference.Stored(0)), s.rowsOf(next))
 		}
-		highest := rest[len(rest)-1].Bound()
+		highest := j.limits[slot].Bound()
 		ids, rest := s.nextJoined(rest, q.radius)
 		if j.mutual {
 			ids = append(ids, s.ix.ids[slot])

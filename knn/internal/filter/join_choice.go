@@ -8,6 +8,7 @@ import (
 	"github.com/knnpipe/knnpipe/knn/internal/fast"
 	"github.com/knnpipe/knnpipe/knn/internal/kernel"
 	"github.com/knnpipe/knnpipe/knn/internal/points"
+	"github.com/knnpipe/knnpipe/knn/internal/quantize"
 	"github.com/knnpipe/knnpipe/knn/internal/search"
 	"github.com/knnpipe/knnpipe/pipeline/budget"
 )
@@ -72,17 +73,26 @@ func (ix *Index) exactPairing(ctx context.Context, request *search.Request) (non
 	if JoinWork(rows, ix.stride, request.K) > usual {
 		return none, nil
 	}
-	counts := s.countCandidates(MostWidth)
+	candidates := s.candidatesWithinRadius(MostWidth)
+	counts := make([]int, len(candidates))
+	for i := range counts {
+		counts[i] = len(candidates[i])
+	}
 	slices.Sort(counts)
 	// Spare room costs less than searching a few more rows again.
-	enough := counts[sampleRows-1-outliers]
-	p := Pairing{Width: fast.RoundUp(max(enough, min(enough+enough/4, MostWidth)), kernel.InsertAlign), Doubt: 1, needed: map[int32]float64{}}
+	enough := max(counts[sampleRows-1-outliers], request.K)
+	p := Pairing{Width: fast.RoundUp(max(enough, min(enough+enough/4, MostWidth)), kernel.InsertAlign), Doubt: 1}
 	bytes := 8 * (p.Width + 3) * rows
 	if p.Width > MostWidth || JoinWork(rows, ix.stride, p.Width) > usual || bytes > budget.Buffer(max(64<<20, mostBytesPerCol*ix.stride*rows), 6) {
 		return none, nil
 	}
-	for _, q := range s.queries {
-		p.needed[q.row] = q.radius
+	p.rank = max(1, request.K-fast.OneIf(ix.keys.Apart == nil)) // a row is not its own candidate
+	for i, q := range s.queries {
+		known := knownRow{row: q.row, radius: q.radius}
+		if slices.Sort(candidates[i]); len(candidates[i]) >= p.rank && len(candidates[i]) <= MostWidth {
+			known.pastRank = q.radius - candidates[i][p.rank-1].Bound()
+		}
+		p.sample = append(p.sample, known)
 	}
 	return p, nil
 }
@@ -102,21 +112,26 @@ func (ix *Index) searchSample(ctx context.Context, request *search.Request, rows
 	return s, s.search(0, len(rows))
 }
 
-// countCandidates returns, for each query of a block that has been searched, how many rows pass its
-// final radius. It stops counting past most.
-func (s *Scanner) countCandidates(most int) []int {
-	counts, counting := make([]int, len(s.queries)), make([]int32, len(s.queries))
-	for i := range counting {
-		counting[i], s.queries[i].due = int32(i), math.MaxInt
+// candidatesWithinRadius returns, for each reference row of a block that has been searched, the others that pass its
+// final radius and that it admits. It stops adding to them past most.
+func (s *Scanner) candidatesWithinRadius(most int) [][]quantize.Candidate {
+	all, wanting := make([][]quantize.Candidate, len(s.queries)), make([]int32, len(s.queries))
+	for i := range wanting {
+		wanting[i], s.queries[i].due = int32(i), math.MaxInt
 	}
 	s.fixed, s.seeding = true, false
-	for list := 0; list < len(s.ix.lists) && len(counting) > 0; list++ {
-		s.Scan(int32(list), counting, nil)
-		counting = slices.DeleteFunc(counting, func(i int32) bool {
+	for list := 0; list < len(s.ix.lists) && len(wanting) > 0; list++ {
+		s.Scan(int32(list), wanting, nil)
+		wanting = slices.DeleteFunc(wanting, func(i int32) bool {
 			q := &s.queries[i]
-			counts[i], q.candidates = counts[i]+len(q.candidates), q.candidates[:0]
-			return counts[i] > most
+			for _, c := range q.candidates {
+				if row := s.ix.rowOf(s.ix.ids[c.ID()]); row != q.row && len(all[i]) <= most && q.Key.Admits(&s.ix.keys, row) {
+					all[i] = append(all[i], c)
+				}
+			}
+			q.candidates = q.candidates[:0]
+			return len(all[i]) > most
 		})
 	}
-	return counts
+	return all
 }

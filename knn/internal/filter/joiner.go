@@ -82,7 +82,7 @@ func (w *joiner) seed(block []entry, k int) error {
 			l := &w.ix.lists[home]
 			if l.Rows < k+spare {
 				for _, e := range part[from:to] {
-					w.limits[e.slot] = quantize.NewCandidate(math.Inf(1), -1)
+					w.limits[e.slot], w.margins[e.slot] = quantize.NewCandidate(math.Inf(1), -1), math.Inf(1)
 				}
 				return
 			}
@@ -93,6 +93,7 @@ func (w *joiner) seed(block []entry, k int) error {
 				w.filter.ScoreAll(min(l.Rows, joinSeedRows))
 				for probe, e := range tile {
 					w.limits[e.slot] = quantize.NewCandidate(w.filter.LengthAtRank(probe, k+spare), -1)
+					w.margins[e.slot] = w.filter.UsualLoss(probe) + radiusFloor
 				}
 			}
 		})

@@ -12,20 +12,21 @@ import (
 
 // shortlists holds, for each query of a join, a fixed number of the candidates with the lowest bounds. A query is named by its slot.
 type shortlists struct {
-	kernels    *kernel.Set
-	width      int
-	candidates []quantize.Candidate // in order for each slot; spare room has the id -1
-	limits     []quantize.Candidate // the highest that each slot may take
-	locks      []sync.Mutex
+	kernels     *kernel.Set
+	width, rank int
+	candidates  []quantize.Candidate // in order for each slot; spare room has the id -1
+	limits      []quantize.Candidate // the highest that each slot may take
+	margins     []float64            // a slot takes nothing that is this far past its candidate at rank
+	locks       []sync.Mutex
 }
 
 // slotsPerLock is large, so that a batch of offers takes few locks and its cache misses overlap.
 const slotsPerLock = 2048
 
-func newShortlists(kernels *kernel.Set, slots, width int) shortlists {
+func newShortlists(kernels *kernel.Set, slots, width, rank int) shortlists {
 	return shortlists{
-		kernels: kernels, width: width, candidates: bulk.Make[quantize.Candidate](slots * width),
-		limits: bulk.Make[quantize.Candidate](slots), locks: make([]sync.Mutex, 1+slots/slotsPerLock),
+		kernels: kernels, width: width, rank: rank, candidates: bulk.Make[quantize.Candidate](slots * width),
+		limits: bulk.Make[quantize.Candidate](slots), margins: bulk.Make[float64](slots), locks: make([]sync.Mutex, 1+slots/slotsPerLock),
 	}
 }
 
@@ -33,13 +34,13 @@ func (s *shortlists) of(slot int32) []quantize.Candidate {
 	return s.candidates[int(slot)*s.width:][:s.width]
 }
 
-// start empties a shortlist, and gives it a radius.
-func (s *shortlists) start(slot int32, radius float64) {
+// start empties a shortlist, and gives it a radius and a margin.
+func (s *shortlists) start(slot int32, radius float64, margin float64) {
 	room, all := quantize.NewCandidate(radius, -1), s.of(slot)
 	for i := range all {
 		all[i] = room
 	}
-	s.limits[slot] = room
+	s.limits[slot], s.margins[slot] = room, margin
 }
 
 // readLimits copies the limits of the slots from first on, while others may be making offers.
@@ -90,8 +91,11 @@ func (s *shortlists) deliver(o *offers) (takers []int32) {
 		lock := o.slots[i] / slotsPerLock
 		s.locks[lock].Lock()
 		for ; i < o.count && o.slots[i]/slotsPerLock == lock; i++ {
-			limit := quantize.Insert(s.kernels, s.of(o.slots[i]), o.candidates[i]).WithID(-1)
-			s.limits[o.slots[i]], o.limits[o.takers[i]] = limit, limit
+			slot := o.slots[i]
+			all := s.of(slot)
+			last := quantize.Insert(s.kernels, all, o.candidates[i])
+			limit := min(last.WithID(-1), quantize.NewCandidate(all[s.rank-1].Bound()+s.margins[slot], -1))
+			s.limits[slot], o.limits[o.takers[i]] = limit, limit
 		}
 		s.locks[lock].Unlock()
 	}

@@ -23,6 +23,7 @@ type List struct {
 	low, high []float64 // the corners of the grid
 	unit      float64   // the length that scores count in: for L2 the list's radius, or else one step
 	mostLost  float64   // by rounding any row, in that row's steps
+	meanLost  float64   // for L2, by rounding a row, as a length
 	coarsest  float64   // for L2, the largest step of a row
 }
 
@@ -146,6 +147,7 @@ func (e *Encoder) encodeAroundCenter(l *List, rows []int32) error {
 	longest, mostLost := kernel.SmallestSpan*kernel.SmallestSpan, 0.0
 	for _, r := range e.roundings {
 		longest, mostLost = fast.Max(longest, r.Squares*r.Step*r.Step), fast.Max(mostLost, r.Lost)
+		l.meanLost += math.Sqrt(r.Lost) * r.Step / float64(len(rows))
 	}
 	l.unit, l.mostLost = math.Sqrt(longest), math.Sqrt(mostLost)*(1+8*scoreSlack)
 	perUnit := 1 / l.unit

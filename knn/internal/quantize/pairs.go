@@ -50,6 +50,12 @@ func (f *PairFilter) LengthAtRank(probe, k int) float64 {
 	return (math.Sqrt(fast.NonNegative(float64(score)+t.square)) + f.roundings[f.first+probe].Step/f.list.unit) * f.list.unit
 }
 
+// UsualLoss returns about how much a bound allows for what rounding took from a probe and from a row.
+func (f *PairFilter) UsualLoss(probe int) float64 {
+	q := &f.roundings[f.first+probe]
+	return math.Sqrt(q.Lost)*q.Step + f.list.meanLost
+}
+
 // SetQueries is SetList for Run. Each query then needs a radius.
 func (f *PairFilter) SetQueries(l *List, points []float64, ids []int32) {
 	f.SetList(l, points, ids, nil)

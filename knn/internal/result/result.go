@@ -263,9 +263,12 @@ func sortByID(hits []Hit) {
 
 // Without leaves reference row firstRow+i out of query i's neighbours, which turns a search for
 // k+1 in which the queries were those rows into a result for k. r itself is unchanged.
-func (r *Result) Without(firstRow int) *Result {
+func (r *Result) Without(firstRow int) *Result { return LeaveOut(r, firstRow, r.k-1) }
+
+// LeaveOut is Without for a result that holds k other rows for each query.
+func LeaveOut(r *Result, firstRow, k int) *Result {
 	if r.self != NoRow {
 		panic("knn: the result already leaves a row out")
 	}
-	return &Result{k: r.k - 1, lists: r.lists, blocks: r.blocks, groups: r.groups, self: int64(firstRow)}
+	return &Result{k: k, lists: r.lists, blocks: r.blocks, groups: r.groups, self: int64(firstRow)}
 }
