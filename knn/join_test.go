@@ -106,8 +106,9 @@ func TestJoinIsChosenOnNoiseAndAnswersNearlyEveryRow(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		if foreseen, err := ix.JoinsSelf(t.Context(), k); err != nil || foreseen != joins {
-			t.Errorf("%d columns: JoinsSelf is %t, %v", cols, foreseen, err)
+		joined, err := ix.JoinSelf(t.Context(), k)
+		if err != nil || (joined != nil) != joins {
+			t.Fatalf("%d columns: JoinSelf gives a result: %t, %v", cols, joined != nil, err)
 		}
 		if joins != (works[0] < works[1]/10) {
 			t.Errorf("%d columns: scans took %g of the work that separate queries take", cols, works[0]/works[1])
@@ -115,6 +116,8 @@ func TestJoinIsChosenOnNoiseAndAnswersNearlyEveryRow(t *testing.T) {
 		for row := range rows {
 			if got, want := listed(results[0], row, k+1), listed(results[1], row, k+1); !slices.Equal(got, want) {
 				t.Fatalf("%d columns: row %d has %v, want %v", cols, row, got, want)
+			} else if joins && !slices.Equal(listed(joined, row, k), want[1:]) {
+				t.Fatalf("%d columns: JoinSelf gives row %d %v, want %v", cols, row, listed(joined, row, k), want[1:])
 			}
 		}
 	}

@@ -4,29 +4,40 @@ import (
 	"context"
 
 	"github.com/knnpipe/knnpipe/knn/internal/filter"
+	"github.com/knnpipe/knnpipe/knn/internal/result"
 	"github.com/knnpipe/knnpipe/knn/internal/search"
+	"github.com/knnpipe/knnpipe/pipeline/parallel"
 )
 
-// JoinsSelf reports whether an exact search of all rows for their k nearest would measure each pair once. It does
-// where a sample shows that the index rules out few rows.
-func (ix *Index) JoinsSelf(ctx context.Context, k int) (bool, error) {
+// JoinSelf is an exact FindSelf of all rows that measures each pair once. It returns nil, at the cost of
+// a small sample, where that would not be quicker: for instance where the index rules out many rows.
+func (ix *Index) JoinSelf(ctx context.Context, k int) (*Result, error) {
+	if err := (Request{K: k}).check(); err != nil {
+		return nil, err
+	}
 	index, filters := (*ix.method.Load()).(*filter.Index)
 	if !filters || k >= ix.rows.Rows {
-		return false, nil
+		return nil, nil
 	}
-	probe := &joinProbe{Index: index}
-	_, err := ix.run(ctx, probe, task{queries: &ix.rows, keys: ix.opts.Keys, k: ix.withSelf(k), self: true})
-	return probe.joins, err
+	method := &onlyJoin{Index: index}
+	t := task{queries: &ix.rows, keys: ix.opts.Keys, k: ix.withSelf(k), self: true, progress: ix.opts.Progress}
+	found, err := ix.run(parallel.WithThreads(ctx, ix.opts.Threads), method, t)
+	if err != nil || !method.joined {
+		return nil, err
+	}
+	return result.LeaveOut(found, ix.opts.FirstRow, k), nil
 }
 
-// joinProbe is a search method that only asks how its index would search.
-type joinProbe struct {
+// onlyJoin is a search method that leaves the queries unanswered unless its index would join them.
+type onlyJoin struct {
 	*filter.Index
-	joins bool
+	joined bool
 }
 
-func (p *joinProbe) Search(ctx context.Context, request *search.Request) error {
-	pairing, err := p.PairingFor(ctx, request)
-	p.joins = pairing.Width > 0
-	return err
+func (m *onlyJoin) Search(ctx context.Context, request *search.Request) error {
+	pairing, err := m.PairingFor(ctx, request)
+	if m.joined = pairing.Width > 0; !m.joined {
+		return err
+	}
+	return m.Paired(pairing).Search(ctx, request)
 }

@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"context"
 	"math"
 	"slices"
 	"strconv"
@@ -99,17 +98,18 @@ func pastGap(sorted []float64, gap float64) []float64 {
 	return sorted
 }
 
-// SampleScale estimates the scale of the rows that a searcher holds, at a small part of the cost of so many queries.
-func SampleScale(ctx context.Context, searcher *score.Searcher, rows score.Points, distance knn.Distance, queries int) (Scale, error) {
-	const allUpTo, fewest, most = 1024, 256, 2048
-	if rows.Len() > allUpTo {
-		rows = rows.Sample(min(max(queries/16, fewest), most))
+// SampleScale estimates the scale of the rows at some positions, which search looks among, at a small part of the cost of so many queries.
+func SampleScale(all score.Points, positions []int, distance knn.Distance, queries int, search func(score.Points, int) (*knn.Result, error)) (Scale, error) {
+	const fewest, most = 256, 1024
+	if len(positions) > most {
+		positions = indices.Take(positions, indices.Spaced(len(positions), min(max(queries/16, fewest), most)))
 	}
+	rows := all.At(positions)
 	firstEqual := rows.Matrix.FirstEqual()
 	rows.Dataset = rows.Where(func(row int) bool { return firstEqual(row) == row })
 	rows.Matrix = rows.Dataset.Matrix()
 	const neighbors = scaleNeighbors + 1 // a row finds itself too
-	result, err := searcher.Search(ctx, rows, neighbors)
+	result, err := search(rows, neighbors)
 	if err != nil {
 		return Scale{}, err
 	}

@@ -26,10 +26,13 @@ func NewPoints(d *pipeline.Dataset) (Points, error) {
 }
 
 // Sample returns at most so many of the points, evenly spread.
-func (p Points) Sample(most int) Points {
-	sample := p.Take(indices.Spaced(p.Len(), most))
-	m, _ := sample.Features() // they are in the matrix already
-	return Points{sample, m}
+func (p Points) Sample(most int) Points { return p.At(indices.Spaced(p.Len(), most)) }
+
+// At returns the points at some positions.
+func (p Points) At(positions []int) Points {
+	taken := p.Take(positions)
+	m, _ := taken.Features() // they are in the matrix already
+	return Points{taken, m}
 }
 
 // Slices yields the features of rows that do not fit in memory at once, at most so many rows at a time.
@@ -44,7 +47,7 @@ type Reference struct {
 	SliceRows int
 	// Radius, unless it is nil, is the farthest that a neighbour may be.
 	Radius *float64
-	// Apart, unless it is nil, numbers groups of rows that are not each other's neighbours. It is for SearchSelf.
+	// Apart, unless it is nil, numbers groups of rows that are not each other's neighbours. Search ignores it.
 	Apart []int32
 	// Coding is nil if a search is to learn it from the points, and from Named, which is what --features said.
 	Coding *Coding

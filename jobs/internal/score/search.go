@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -126,6 +127,16 @@ func (s *Searcher) Search(ctx context.Context, points Points, k int) (*knn.Resul
 	return s.search(ctx, q, k, s.MostBytes)
 }
 
+// SearchOutside is Search among the reference rows that are not in one group of Reference.Apart.
+func (s *Searcher) SearchOutside(ctx context.Context, group int32, points Points, k int) (*knn.Result, error) {
+	q, err := s.queriesOf(points)
+	if err != nil {
+		return nil, err
+	}
+	q.keys.Apart = slices.Repeat([]int32{group}, points.Len())
+	return s.search(ctx, q, k, s.MostBytes)
+}
+
 func (s *Searcher) search(ctx context.Context, q queries, k int, mostBytes int64) (*knn.Result, error) {
 	request := knn.Request{K: k, Radius: s.reference.Radius, Keys: q.keys, MaxBytes: mostBytes}
 	find := func(index *knn.Index) (*knn.Result, error) { return index.Find(ctx, q.coded, request) }
@@ -201,6 +212,11 @@ func (s *Searcher) SearchSelf(ctx context.Context, from, to, k int, rescale func
 		rescale = nil
 	}
 	return s.searchSelf(ctx, from, to, knn.Request{K: k, Refit: rescale, MaxBytes: s.MostBytes})
+}
+
+// JoinSelf is knn.Index.JoinSelf, for a reference that is in memory and has no radius.
+func (s *Searcher) JoinSelf(ctx context.Context, k int) (*knn.Result, error) {
+	return s.inMemory(ctx, func(index *knn.Index) (*knn.Result, error) { return index.JoinSelf(ctx, k) }, s.Check)
 }
 
 func (s *Searcher) searchSelf(ctx context.Context, from, to int, request knn.Request) (*knn.Result, error) {

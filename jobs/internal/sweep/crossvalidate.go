@@ -66,12 +66,9 @@ func (c Config) crossValidate(ctx context.Context, rows *pipeline.Dataset, plan 
 		if c.Split.CV == stages.LeaveOneOut {
 			p.fold = metrics.Pooled
 		}
-		if together == nil {
-			err = t.refitAndSearch(ctx, &p, rows, fitted)
-		} else {
-			err = t.takeFold(ctx, &p, together, staged, train)
-		}
-		if err != nil {
+		if together != nil {
+			t.takeFold(&p, together, train)
+		} else if err := t.refitAndSearch(ctx, &p, rows, fitted); err != nil {
 			return nil, err
 		}
 		trainLabels := labels.Pick(train)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/knnpipe/knnpipe/jobs/internal/audit"
 	"github.com/knnpipe/knnpipe/jobs/internal/score"
 	"github.com/knnpipe/knnpipe/knn"
 	"github.com/knnpipe/knnpipe/pipeline/indices"
@@ -23,14 +24,18 @@ func (t *Trial) joinFolds(ctx context.Context, staged score.Points, f folds, sam
 	}
 	all := &part{test: indices.Range(staged.Len()), apart: f.of}
 	err := t.eachDistance(ctx, all, staged, func(searcher *score.Searcher, k int) (*knn.Result, error) {
-		index, err := searcher.Index(ctx)
-		if err != nil {
+		result, err := searcher.JoinSelf(ctx, k)
+		if result == nil {
 			return nil, err
 		}
-		if joins, err := index.JoinsSelf(ctx, k); !joins {
-			return nil, err
-		}
-		return searcher.SearchSelf(ctx, 0, staged.Len(), k, nil)
+		first := slices.Min(f.of)
+		train, _ := f.rows(int(first))
+		scale, err := audit.SampleScale(staged, train, c.Distances[0], staged.Len(),
+			func(sample score.Points, k int) (*knn.Result, error) {
+				return searcher.SearchOutside(ctx, first, sample, k)
+			})
+		all.scales = []audit.Scale{scale}
+		return result, err
 	})
 	if err != nil || all.results[0] == nil {
 		return nil, err
@@ -39,16 +44,9 @@ func (t *Trial) joinFolds(ctx context.Context, staged score.Points, f folds, sam
 }
 
 // takeFold fills a fold's part in from the search of all folds.
-func (t *Trial) takeFold(ctx context.Context, p, all *part, staged score.Points, train []int) error {
-	if p.first { // it needs the scale of its training rows, and no search
-		points, err := score.NewPoints(staged.Take(train))
-		if err == nil {
-			err = t.eachDistance(ctx, p, points, func(*score.Searcher, int) (*knn.Result, error) { return nil, nil })
-		}
-		if err != nil {
-			return err
-		}
+func (t *Trial) takeFold(p, all *part, train []int) {
+	defer t.config.Watch.Start("search")()
+	if p.results, p.methods = []*knn.Result{knn.Take(all.results[0], p.test, train)}, all.methods; p.first {
+		p.scales = all.scales
 	}
-	p.results, p.methods = []*knn.Result{knn.Take(all.results[0], p.test, train)}, all.methods
-	return nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/knnpipe/knnpipe/pipeline"
 	"github.com/knnpipe/knnpipe/pipeline/budget"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
+	"github.com/knnpipe/knnpipe/pipeline/indices"
 	"github.com/knnpipe/knnpipe/pipeline/parallel"
 	"github.com/knnpipe/knnpipe/stages/linear"
 )
@@ -176,7 +177,8 @@ func (t *Trial) eachDistance(ctx context.Context, p *part, train score.Points, s
 		p.results, p.methods = append(p.results, result), append(p.methods, searcher.Method())
 		if p.first {
 			searcher.MostBytes = 0 // the sample has a small k
-			scale, err := audit.SampleScale(ctx, searcher, train, distance, t.Rows.Len())
+			scale, err := audit.SampleScale(train, indices.Range(train.Len()), distance, t.Rows.Len(),
+				func(sample score.Points, k int) (*knn.Result, error) { return searcher.Search(ctx, sample, k) })
 			if err != nil {
 				return err
 			}

@@ -67,9 +67,6 @@ func (w *joiner) eachHome(use func(home int32, from, to int)) {
 	}
 }
 
-// joinSeedRows of its own list give a row its first radius.
-const joinSeedRows = 1024
-
 // seed gives each of some rows a first radius, which holds a few more than k of its own list's rows.
 func (w *joiner) seed(block []entry, k int) error {
 	const spare = 3
@@ -90,7 +87,7 @@ func (w *joiner) seed(block []entry, k int) error {
 			for first := from; first < to; first += kernel.Tile {
 				tile := part[first:min(first+kernel.Tile, to)]
 				w.filter.SetTile(first-from, len(tile), 0)
-				w.filter.ScoreAll(min(l.Rows, joinSeedRows))
+				w.filter.ScoreAll(min(l.Rows, 2*seedRows))
 				for probe, e := range tile {
 					w.limits[e.slot] = quantize.NewCandidate(w.filter.LengthAtRank(probe, k+spare), -1)
 					w.margins[e.slot] = w.filter.UsualLoss(probe) + radiusFloor

@@ -87,24 +87,24 @@ func (ix *Index) arrangeByKeys(l *list, sorter *points.TimeSorter, distinct, ids
 // where each key's run starts. The rows that give a query its first radius stay where they are.
 func sortIntoRuns(apart, distinct, ids []int32) (runs []int) {
 	const mostKeys = 32
-	if len(distinct) < 2*joinSeedRows {
+	if len(distinct) < 2*seedRows {
 		return nil
 	}
-	keys := make([]int32, len(distinct)-joinSeedRows)
-	for i, row := range distinct[joinSeedRows:] {
+	keys := make([]int32, len(distinct)-seedRows)
+	for i, row := range distinct[seedRows:] {
 		if keys[i] = apart[row]; keys[i] < 0 || keys[i] >= mostKeys {
 			return nil
 		}
 	}
 	order, runs := points.SortByCode(keys, mostKeys)
-	for _, values := range [][]int32{distinct[joinSeedRows:], ids[joinSeedRows:]} {
+	for _, values := range [][]int32{distinct[seedRows:], ids[seedRows:]} {
 		for i, at := range order {
 			keys[i] = values[at]
 		}
 		copy(values, keys)
 	}
 	for key := range runs {
-		runs[key] += joinSeedRows
+		runs[key] += seedRows
 	}
 	return runs
 }
