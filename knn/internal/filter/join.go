@@ -177,7 +177,7 @@ func (j *join) listRows() {
 	}
 }
 
-// takeJoined refines each query's candidates from the batch's join. Those for which they may be too few stay unanswered.
+// takeJoined refines each query's candidates from the batch's join. Those for which they may be too few are to be searched again.
 func (s *Scanner) takeJoined() {
 	j, kernels := s.batch.join, s.batch.queries.Kernels
 	slots := fast.Resize(&s.sums, len(s.queries))
@@ -186,10 +186,10 @@ func (s *Scanner) takeJoined() {
 			slots[i] = j.slots[slots[i]]
 		}
 	}
-	s.unanswered = s.unanswered[:0]
 	for i, slot := range slots {
 		q, rest := &s.queries[i], j.of(slot)
 		if i+1 < len(slots) { // the next query's rows arrive while this one's are measured
+			j.prefetch(slots[i+2 : min(i+3, len(slots))])
 			next, _ := s.nextJoined(j.of(slots[i+1]), math.Inf(1))
 			kernels.Prefetch(unsafe.Pointer(&j.reference.Stored(0)[0]), len(j.reference.Stored(0)), s.rowsOf(next))
 		}
@@ -203,7 +203,7 @@ func (s *Scanner) takeJoined() {
 		}
 		if s.err == nil && q.radius >= highest {
 			s.restart(q)
-			s.unanswered = append(s.unanswered, int32(i))
+			s.batch.again[q.row] = true
 		}
 	}
 }

@@ -48,6 +48,7 @@ func (ix *Index) joinIfPays(ctx context.Context, request *search.Request, b *bat
 	rest, queries := *request, b.queries.Rows
 	refined := (queries + 7) / 8
 	rest.Progress, b.join = scaled(request.Progress, queries, refined), ix.newJoin(request, b, pairing)
+	b.again = make([]bool, queries)
 	return &rest, b.join.compareAll(ctx, request.K, request.Progress, queries-refined)
 }
 

@@ -196,8 +196,8 @@ func (w *joiner) queuePairs(tile []int32, slots *[kernel.Tile]int32, start int32
 			w.toRows.add(pair.Row.ID(), row, pair.Row.WithID(query), isNew)
 		}
 	}
-	w.prefetch(&w.toQueries, toQueries)
-	w.prefetch(&w.toRows, toRows)
+	w.prefetch(w.toQueries.slots[toQueries:w.toQueries.count])
+	w.prefetch(w.toRows.slots[toRows:w.toRows.count])
 }
 
 func (w *joiner) deliverAll() {

@@ -97,15 +97,16 @@ func (s *Scanner) search(from, to int) error {
 	}
 	if b.join != nil {
 		s.takeJoined()
-	}
-	if s.answer(); len(s.unanswered) > 0 {
+	} else if s.answer(); len(s.unanswered) > 0 {
 		wrong := len(s.unanswered)
 		s.guessing = false
 		s.answer()
 		s.guessing = 8*wrong <= len(rows)
 	}
 	for i := 0; i < len(rows) && s.err == nil; i++ {
-		s.refiner.Store(&s.queries[i].Query, len(b.order)-from-i-1)
+		if b.join == nil || !b.again[rows[i]] {
+			s.refiner.Store(&s.queries[i].Query, len(b.order)-from-i-1)
+		}
 	}
 	return s.err
 }
@@ -222,13 +223,16 @@ const seedRows, seedRowsPerCol = 512, 16
 // radius that those give judge the rest.
 func (s *Scanner) seed(queries []int32) int {
 	rows := min(s.list.Rows, fast.RoundUp(max(seedRows, seedRowsPerCol*s.batch.queries.Stride, 4*s.k), kernel.PanelRows), kernel.MostRows)
+	if s.list.runs != nil { // those after them may all have a query's key
+		rows = seedRows
+	}
 	if rows < 2*s.k {
 		return 0
 	}
-	count, final := s.k, !s.guessing && s.ix.Projection == nil
+	count, final := s.k, !s.guessing && s.ix.Projection == nil && s.list.runs == nil
 	if s.guessing {
 		count = s.guessRank()
-	} else if !final { // a projection orders rows only roughly
+	} else if !final { // a projection orders rows only roughly, and keys rule many out
 		count = 4 * s.k
 	}
 	for first := 0; first < len(queries); first += kernel.Tile {

@@ -26,8 +26,9 @@ type batch struct {
 	queries   *points.View
 	projected projection.Rows
 	order     []int32
-	starts    []int // of each list's queries in order
-	join      *join // nil unless the queries have their candidates already
+	starts    []int  // of each list's queries in order
+	join      *join  // nil unless the queries have their candidates already
+	again     []bool // for each query, whether its candidates from the join may be too few
 }
 
 // Search answers the queries a batch at a time.
@@ -46,7 +47,6 @@ func (ix *Index) Search(ctx context.Context, request *search.Request) error {
 	return nil
 }
 
-// searchBatch gives the workers blocks of queries that are near each other.
 func (ix *Index) searchBatch(ctx context.Context, request *search.Request, b *batch) (err error) {
 	if b.projected, err = ix.project(ctx, b.queries, false); err != nil {
 		return err
@@ -67,6 +67,35 @@ func (ix *Index) searchBatch(ctx context.Context, request *search.Request, b *ba
 	if request, err = ix.joinIfPays(ctx, request, b); err != nil {
 		return err
 	}
+	if err := ix.searchBlocks(ctx, request, b); err != nil || b.join == nil {
+		return err
+	}
+	// These are few in any one block. Together they share the lists that they scan.
+	b.join = nil
+	if b.keep(b.again); len(b.order) == 0 {
+		return nil
+	}
+	rest := *request
+	rest.Progress = func(int) {}
+	return ix.searchBlocks(ctx, &rest, b)
+}
+
+// keep leaves only the marked queries in the batch's order.
+func (b *batch) keep(marked []bool) {
+	kept, from := b.order[:0], 0
+	for list, to := range b.starts[1:] {
+		for _, query := range b.order[from:to] {
+			if marked[query] {
+				kept = append(kept, query)
+			}
+		}
+		from, b.starts[list+1] = to, len(kept)
+	}
+	b.order = kept
+}
+
+// searchBlocks gives the workers blocks of queries that are near each other.
+func (ix *Index) searchBlocks(ctx context.Context, request *search.Request, b *batch) error {
 	cuts := cutBlocks(len(b.order), max(min(ix.blockRows(ctx, b.queries.Stride), 1<<18/request.K), kernel.Tile), parallel.Threads(ctx))
 	return parallel.Workers(ctx, len(cuts)-1, func() func(int) error {
 		s, size := newScanner(ctx, ix, request, b, cuts[1]), cuts[1]

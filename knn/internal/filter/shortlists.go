@@ -78,10 +78,9 @@ func (o *offers) add(taker, slot int32, c quantize.Candidate, wanted int) {
 	o.count += wanted & fast.OneIf(c <= o.limits[taker])
 }
 
-// prefetch starts to load the shortlists of the offers from first on.
-func (s *shortlists) prefetch(o *offers, first int) {
-	if first < o.count {
-		s.kernels.Prefetch(unsafe.Pointer(&s.candidates[0]), 8*s.width, o.slots[first:o.count])
+func (s *shortlists) prefetch(slots []int32) {
+	if len(slots) > 0 {
+		s.kernels.Prefetch(unsafe.Pointer(&s.candidates[0]), 8*s.width, slots)
 	}
 }
 

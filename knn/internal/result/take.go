@@ -1,6 +1,10 @@
 package result
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/knnpipe/knnpipe/pipeline/parallel"
+)
 
 // Take returns the result of some of r's queries as a search among only the given reference rows would have it,
 // in which a row's number is its position among those. They are ascending, and include every row that was found.
@@ -9,18 +13,25 @@ func Take(r *Result, queries, rows []int) *Result {
 	for position, row := range rows {
 		positions[row] = int32(position)
 	}
-	writer, taken, ids := builder.NewWriter(), builder.result, map[*Group]int64{}
-	var hits []Hit
-	for i, query := range queries {
-		hits = append(hits[:0], r.withTies(query, r.k).Hits...)
-		for at, h := range hits {
-			if h.ID >= 0 {
-				hits[at].ID = int64(positions[h.ID])
+	taken, ids := builder.result, map[*Group]int64{}
+	parallel.Ranges(len(queries), 2048, func(lo, hi int) {
+		writer := builder.NewWriter()
+		var hits []Hit
+		for i := lo; i < hi; i++ {
+			hits = append(hits[:0], r.withTies(queries[i], r.k).Hits...)
+			for at, h := range hits {
+				if h.ID >= 0 {
+					hits[at].ID = int64(positions[h.ID])
+				}
 			}
+			if len(r.groups) > 0 {
+				builder.mu.Lock()
+				taken.adoptGroups(hits, r.groups, ids)
+				builder.mu.Unlock()
+			}
+			writer.store(i, hits, hi-i-1)
 		}
-		taken.adoptGroups(hits, r.groups, ids)
-		writer.store(i, hits, len(queries)-i-1)
-	}
+	})
 	for i, g := range taken.groups {
 		taken.groups[i] = g.renumbered(positions)
 	}
