@@ -1,7 +1,6 @@
 package filter
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -72,7 +71,7 @@ func (ix *Index) newJoin(request *search.Request, b *batch, pairing Pairing) *jo
 	count := b.queries.Rows
 	j := &join{
 		Pairing: pairing, ix: ix, reference: request.Reference, queries: b.queries, mutual: isWhole(request), entries: bulk.Make[entry](count)[:0],
-		shortlists: newShortlists(request.Reference.Kernels, count, pairing.Width, cmp.Or(pairing.rank, pairing.Width)),
+		shortlists: newShortlists(request.Reference.Kernels, count, pairing),
 	}
 	if j.mutual {
 		j.listRows()
@@ -90,7 +89,11 @@ func (ix *Index) newJoin(request *search.Request, b *batch, pairing Pairing) *jo
 func (j *join) compareAll(ctx context.Context, k int, progress func(int), steps int) error {
 	ix, entries := j.ix, j.entries
 	j.entries = nil
-	cuts := cutBlocks(len(entries), ix.blockRows(ctx, ix.stride), parallel.Threads(ctx))
+	size := ix.blockRows(ctx, ix.stride)
+	if j.NewChooser == nil { // each block loads all later lists, and the limits of their rows
+		size *= 2
+	}
+	cuts := cutBlocks(len(entries), size, parallel.Threads(ctx))
 	work := func(block int) int { return cuts[block+1] - cuts[block] }
 	if j.NewChooser == nil { // a row is compared with those after it
 		work = func(block int) int { return (cuts[block+1] - cuts[block]) * (len(entries) - cuts[block]) }
@@ -110,7 +113,7 @@ func (j *join) compareAll(ctx context.Context, k int, progress func(int), steps 
 		return err
 	}
 	// Most of the candidates that a row takes are soon pushed out again, and both of these spare it many of those.
-	share := min(1, max(0.5, j.nearlyAllNeed(0.25, func(r knownRow, slot int32) float64 { return r.radius / j.limits[slot].Bound() })))
+	share := min(1, max(0.5, j.nearlyAllNeed(0.1, func(r knownRow, slot int32) float64 { return r.radius / j.limits[slot].Bound() })))
 	margin := j.nearlyAllNeed(0.6, func(r knownRow, slot int32) float64 { return r.pastRank / j.margins[slot] })
 	err := parallel.Each(ctx, len(cuts)-1, func(block int) error {
 		for _, e := range entries[cuts[block]:cuts[block+1]] {

@@ -33,7 +33,7 @@ func (ix *Index) PairingFor(ctx context.Context, request *search.Request) (Pairi
 	switch {
 	case request.Fixed || ix.Projection != nil || !CanJoin(request.Reference) || ix.pairing.NewChooser == nil && !isWhole(request):
 		return Pairing{}, nil
-	case ix.pairing.Width == 0 && !ix.Scattered && isWhole(request):
+	case ix.pairing.sample == nil && !ix.Scattered && isWhole(request):
 		return ix.exactPairing(ctx, request)
 	}
 	return ix.pairing, nil
@@ -58,36 +58,34 @@ func JoinWork(rows, stride, width int) float64 {
 	return 0.53*ScanWork(float64(rows), stride) + float64(width*(offerWork+offerWorkPerWidth*width))
 }
 
-// exactPairing searches a sample as usual. It gives a join of every pair as many candidates as nearly
-// all rows would need, or no Width if that would not be quicker.
+// exactPairing searches a sample as usual. Unless the index has a Width, it gives a join of every pair as many
+// candidates as nearly all rows would need, or no Width if that would not be quicker.
 func (ix *Index) exactPairing(ctx context.Context, request *search.Request) (none Pairing, err error) {
-	const sampleRows, outliers, mostBytesPerCol = 66, 2, 8
-	rows := request.Reference.Rows
-	if request.K > MostWidth/2 || JoinWork(rows, ix.stride, request.K) > 0.9*ScanWork(float64(rows), ix.stride) || rows < sampleRows {
+	const sampleRows, mostBytesPerCol = 66, 8
+	rows, p := request.Reference.Rows, Pairing{Width: ix.pairing.Width, Doubt: 1}
+	pays := func(width int, usual float64) bool {
+		return ix.pairing.Width > 0 || width <= MostWidth && JoinWork(rows, ix.stride, width) <= usual &&
+			8*(width+3)*rows <= budget.Buffer(max(64<<20, mostBytesPerCol*ix.stride*rows), 6)
+	}
+	if p.Width == 0 && (request.K > MostWidth/2 || rows < sampleRows) || !pays(request.K, 0.9*ScanWork(float64(rows), ix.stride)) {
 		return none, nil
 	}
-	s, err := ix.searchSample(ctx, request, points.Spread(rows, sampleRows))
+	s, err := ix.searchSample(ctx, request, points.Spread(rows, min(rows, sampleRows)))
 	if err != nil {
 		return none, err
 	}
 	usual := s.work / sampleRows
-	if JoinWork(rows, ix.stride, request.K) > usual {
+	if !pays(request.K, usual) {
 		return none, nil
 	}
 	candidates := s.candidatesWithinRadius(MostWidth)
-	counts := make([]int, len(candidates))
-	for i := range counts {
-		counts[i] = len(candidates[i])
+	if p.Width == 0 {
+		p.Width = widthFor(candidates, request.K)
 	}
-	slices.Sort(counts)
-	// Spare room costs less than searching a few more rows again.
-	enough := max(counts[sampleRows-1-outliers], request.K)
-	p := Pairing{Width: fast.RoundUp(max(enough, min(enough+enough/4, MostWidth)), kernel.InsertAlign), Doubt: 1}
-	bytes := 8 * (p.Width + 3) * rows
-	if p.Width > MostWidth || JoinWork(rows, ix.stride, p.Width) > usual || bytes > budget.Buffer(max(64<<20, mostBytesPerCol*ix.stride*rows), 6) {
+	if !pays(p.Width, usual) {
 		return none, nil
 	}
-	p.rank = max(1, request.K-fast.OneIf(ix.keys.Apart == nil)) // a row is not its own candidate
+	p.rank = min(max(1, request.K-fast.OneIf(ix.keys.Apart == nil)), p.Width) // a row is not its own candidate
 	for i, q := range s.queries {
 		known := knownRow{row: q.row, radius: q.radius}
 		if slices.Sort(candidates[i]); len(candidates[i]) >= p.rank && len(candidates[i]) <= MostWidth {
@@ -96,6 +94,19 @@ func (ix *Index) exactPairing(ctx context.Context, request *search.Request) (non
 		p.sample = append(p.sample, known)
 	}
 	return p, nil
+}
+
+// widthFor returns room for the candidates of all but a few rows of a sample, and for at least k.
+func widthFor(candidates [][]quantize.Candidate, k int) int {
+	const outliers = 2
+	counts := make([]int, len(candidates))
+	for i := range counts {
+		counts[i] = len(candidates[i])
+	}
+	slices.Sort(counts)
+	// Spare room costs less than searching a few more rows again.
+	enough := max(counts[len(counts)-1-outliers], k)
+	return fast.RoundUp(max(enough, min(enough+enough/4, MostWidth)), kernel.InsertAlign)
 }
 
 // searchSample answers some of a request's queries, as the block of a new scanner.

@@ -3,6 +3,7 @@ package filter
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/knnpipe/knnpipe/knn/internal/fast"
 	"github.com/knnpipe/knnpipe/knn/internal/kernel"
@@ -83,30 +84,25 @@ func (ix *Index) arrangeByKeys(l *list, sorter *points.TimeSorter, distinct, ids
 	}
 }
 
-// sortIntoRuns puts a long list's rows in the order of their keys, if those are few, as folds are, and returns
-// where each key's run starts. The rows that give a query its first radius stay where they are.
+// sortIntoRuns puts a long list's rows in the order of their keys, if those are few, as folds are, and returns where each
+// key's run starts. The rows that give a query its first radius need every key, so they are sorted by themselves and stay first.
 func sortIntoRuns(apart, distinct, ids []int32) (runs []int) {
 	const mostKeys = 32
-	if len(distinct) < 2*seedRows {
+	if len(distinct) < 2*seedRows || slices.ContainsFunc(distinct, func(row int32) bool { return uint32(apart[row]) >= mostKeys }) {
 		return nil
 	}
-	keys := make([]int32, len(distinct)-seedRows)
-	for i, row := range distinct[seedRows:] {
-		if keys[i] = apart[row]; keys[i] < 0 || keys[i] >= mostKeys {
-			return nil
-		}
+	keys := make([]int32, len(distinct))
+	for i, row := range distinct {
+		keys[i] = apart[row] + mostKeys*int32(fast.OneIf(i >= seedRows))
 	}
-	order, runs := points.SortByCode(keys, mostKeys)
-	for _, values := range [][]int32{distinct[seedRows:], ids[seedRows:]} {
+	order, runs := points.SortByCode(keys, 2*mostKeys)
+	for _, values := range [][]int32{distinct, ids} {
 		for i, at := range order {
 			keys[i] = values[at]
 		}
 		copy(values, keys)
 	}
-	for key := range runs {
-		runs[key] += seedRows
-	}
-	return runs
+	return runs[mostKeys:]
 }
 
 // orderByTime sorts the queries of each list by time, so that those of a tile scan about as many rows.

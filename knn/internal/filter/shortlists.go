@@ -1,6 +1,7 @@
 package filter
 
 import (
+	"cmp"
 	"sync"
 	"unsafe"
 
@@ -14,6 +15,7 @@ import (
 type shortlists struct {
 	kernels     *kernel.Set
 	width, rank int
+	once        bool                 // no slot is offered an id twice
 	candidates  []quantize.Candidate // in order for each slot; spare room has the id -1
 	limits      []quantize.Candidate // the highest that each slot may take
 	margins     []float64            // a slot takes nothing that is this far past its candidate at rank
@@ -23,10 +25,11 @@ type shortlists struct {
 // slotsPerLock is large, so that a batch of offers takes few locks and its cache misses overlap.
 const slotsPerLock = 2048
 
-func newShortlists(kernels *kernel.Set, slots, width, rank int) shortlists {
+func newShortlists(kernels *kernel.Set, slots int, p Pairing) shortlists {
 	return shortlists{
-		kernels: kernels, width: width, rank: rank, candidates: bulk.Make[quantize.Candidate](slots * width),
-		limits: bulk.Make[quantize.Candidate](slots), margins: bulk.Make[float64](slots), locks: make([]sync.Mutex, 1+slots/slotsPerLock),
+		kernels: kernels, width: p.Width, rank: cmp.Or(p.rank, p.Width), once: p.NewChooser == nil,
+		candidates: bulk.Make[quantize.Candidate](slots * p.Width), limits: bulk.Make[quantize.Candidate](slots),
+		margins: bulk.Make[float64](slots), locks: make([]sync.Mutex, 1+slots/slotsPerLock),
 	}
 }
 
@@ -92,7 +95,7 @@ func (s *shortlists) deliver(o *offers) (takers []int32) {
 		for ; i < o.count && o.slots[i]/slotsPerLock == lock; i++ {
 			slot := o.slots[i]
 			all := s.of(slot)
-			last := quantize.Insert(s.kernels, all, o.candidates[i])
+			last := quantize.Insert(s.kernels, all, o.candidates[i], s.once)
 			limit := min(last.WithID(-1), quantize.NewCandidate(all[s.rank-1].Bound()+s.margins[slot], -1))
 			s.limits[slot], o.limits[o.takers[i]] = limit, limit
 		}

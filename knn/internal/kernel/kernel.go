@@ -54,7 +54,7 @@ type Set struct {
 	Mark     func(hits []Hit, every int, limit float32) int
 	List     func(lists *Lists, hits []Hit, every int)
 	Cutoff   func(hits []Hit, every, k int) float32
-	Insert   func(sorted []uint64, key uint64) (last uint64)
+	Insert   func(sorted []uint64, key uint64, isNew bool) (last uint64)
 	Rank     func(ranks, keys *[RankKeys]int32, count int)
 
 	// Filter may fuse products with sums.

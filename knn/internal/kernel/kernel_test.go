@@ -288,7 +288,7 @@ func TestFilterPairs(t *testing.T) {
 			for _, most := range []int{1, 30, 300, 1500} { // whole numbers, whose squares are exact
 				length := func() float32 { return float32(t.IntN(1 + t.IntN(most))) }
 				for i := range probes {
-					probes[i] = PairProbe{float32(int(1) << i), -float32(t.IntN(1<<20) >> i), length(), length() - 1}
+					probes[i] = PairProbe{float32(int(1) << i), -float32(t.IntN(1<<20) >> i), length(), length()}
 				}
 				for i := range panels * PanelRows {
 					rows[i/PanelRows].Radii[i%PanelRows], rows[i/PanelRows].Lost[i%PanelRows] = length(), length()
@@ -308,8 +308,8 @@ func TestInsert(t *testing.T) {
 		for range 100 {
 			id := 1 + t.Uint32N(60)
 			key := t.Uint64N(100)<<32 | uint64(id)
+			last := t.set.Insert(got, key, lowest[id] == 0 && t.IntN(2) == 0)
 			lowest[id] = min(key, cmp.Or(lowest[id], room))
-			last := t.set.Insert(got, key)
 			want := slices.AppendSeq(slices.Repeat([]uint64{room}, len(got)), maps.Values(lowest))
 			slices.Sort(want)
 			same(t, "keys", append(slices.Clone(got), last), append(want[:len(got)], want[len(got)-1]))

@@ -3686,20 +3686,41 @@ hit192:
 	VZEROUPPER
 	RET
 
-// func insertAVX512(sorted []uint64, key uint64) (last uint64)
+// func insertAVX512(sorted []uint64, key uint64, isNew bool) (last uint64)
 // Requires: AVX, AVX512F
-TEXT ·insertAVX512(SB), NOSPLIT, $0-40
+TEXT ·insertAVX512(SB), NOSPLIT, $0-48
 	MOVQ         sorted_base+0(FP), AX
 	MOVQ         sorted_len+8(FP), CX
 	SHLQ         $0x03, CX
 	VPXORD       Z1, Z1, Z1
+	MOVQ         key+24(FP), DX
+	VPBROADCASTQ DX, Z0
+	MOVB         isNew+32(FP), DL
+	TESTB        DL, DL
+	JZ           skip193
+	XORL         DX, DX
+
+vector194:
+	VMOVDQU32 (AX)(DX*1), Z2
+	VALIGNQ   $0x07, Z1, Z2, Z3
+	VMOVDQA64 Z2, Z1
+	VPMAXUQ   Z0, Z3, Z3
+	VPMINUQ   Z2, Z3, Z2
+	VMOVDQU64 Z2, (AX)(DX*1)
+	ADDQ      $0x40, DX
+	CMPQ      DX, CX
+	JLT       vector194
+	MOVQ      -8(AX)(CX*1), AX
+	MOVQ      AX, last+40(FP)
+	VZEROUPPER
+	RET
+
+skip193:
 	MOVQ         $0x000000ff, DX
-	MOVQ         key+24(FP), BX
-	VPBROADCASTQ BX, Z0
 	VPBROADCASTQ lowHalf<>+0(SB), Z2
 	XORL         BX, BX
 
-vector193:
+vector195:
 	VMOVDQU32 (AX)(BX*1), Z3
 	VPXORQ    Z3, Z0, Z4
 	VPTESTNMQ Z2, Z4, K1
@@ -3718,9 +3739,9 @@ vector193:
 	VMOVDQU64 Z3, (AX)(BX*1)
 	ADDQ      $0x40, BX
 	CMPQ      BX, CX
-	JLT       vector193
+	JLT       vector195
 	MOVQ      -8(AX)(CX*1), AX
-	MOVQ      AX, last+32(FP)
+	MOVQ      AX, last+40(FP)
 	VZEROUPPER
 	RET
 
@@ -3735,25 +3756,25 @@ TEXT ·prefetch(SB), NOSPLIT, $0-40
 	MOVQ ids_base+16(FP), DX
 	MOVQ ids_len+24(FP), BX
 
-loop194:
+loop196:
 	CMPQ    BX, $0x01
-	JLT     skip195
+	JLT     skip197
 	MOVLQSX (DX), SI
 	IMULQ   CX, SI
 	ADDQ    AX, SI
 	XORL    DI, DI
 
-vector196:
+vector198:
 	PREFETCHT0 (SI)(DI*1)
 	ADDQ       $0x40, DI
 	CMPQ       DI, CX
-	JLT        vector196
+	JLT        vector198
 	PREFETCHT0 -1(SI)(CX*1)
 	ADDQ       $0x04, DX
 	SUBQ       $0x01, BX
-	JMP        loop194
+	JMP        loop196
 
-skip195:
+skip197:
 	RET
 
 // func rankAVX2(ranks *[32]int32, keys *[32]int32, count int)
@@ -3771,9 +3792,9 @@ TEXT ·rankAVX2(SB), NOSPLIT, $0-24
 	VPXOR   Y6, Y6, Y6
 	VPXOR   Y7, Y7, Y7
 
-loop197:
+loop199:
 	CMPQ         DX, $0x01
-	JLT          skip198
+	JLT          skip200
 	VPBROADCASTD (CX), Y8
 	VPCMPGTD     Y8, Y0, Y9
 	VPSUBD       Y9, Y4, Y4
@@ -3785,9 +3806,9 @@ loop197:
 	VPSUBD       Y9, Y7, Y7
 	ADDQ         $0x04, CX
 	SUBQ         $0x01, DX
-	JMP          loop197
+	JMP          loop199
 
-skip198:
+skip200:
 	VMOVDQU Y4, (AX)
 	VMOVDQU Y5, 32(AX)
 	VMOVDQU Y6, 64(AX)
@@ -3806,9 +3827,9 @@ TEXT ·dotsAVX2(SB), NOSPLIT, $0-96
 	MOVQ  ids_len+80(FP), DI
 	VPXOR Y0, Y0, Y0
 
-loop199:
+loop201:
 	CMPQ    DI, $0x04
-	JLT     skip200
+	JLT     skip202
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -3827,7 +3848,7 @@ loop199:
 	VMOVAPS Y0, Y4
 	XORL    R12, R12
 
-vector201:
+vector203:
 	VMOVUPS      (CX)(R12*1), Y5
 	VPABSB       Y5, Y6
 	VMOVDQU      (R8)(R12*1), Y7
@@ -3852,7 +3873,7 @@ vector201:
 	VPADDD       Y7, Y4, Y4
 	ADDQ         $0x20, R12
 	CMPQ         R12, SI
-	JLT          vector201
+	JLT          vector203
 	VPHADDD      Y2, Y1, Y1
 	VPHADDD      Y4, Y3, Y3
 	VPHADDD      Y3, Y1, Y1
@@ -3862,12 +3883,12 @@ vector201:
 	ADDQ         $0x10, AX
 	ADDQ         $0x10, BX
 	SUBQ         $0x04, DI
-	JMP          loop199
+	JMP          loop201
 
-skip200:
-loop202:
+skip202:
+loop204:
 	CMPQ    DI, $0x01
-	JLT     skip203
+	JLT     skip205
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -3877,7 +3898,7 @@ loop202:
 	VMOVAPS Y0, Y4
 	XORL    R9, R9
 
-vector204:
+vector206:
 	VMOVUPS      (CX)(R9*1), Y5
 	VPABSB       Y5, Y6
 	VMOVDQU      (R8)(R9*1), Y7
@@ -3887,7 +3908,7 @@ vector204:
 	VPADDD       Y7, Y1, Y1
 	ADDQ         $0x20, R9
 	CMPQ         R9, SI
-	JLT          vector204
+	JLT          vector206
 	VPHADDD      Y2, Y1, Y1
 	VPHADDD      Y4, Y3, Y3
 	VPHADDD      Y3, Y1, Y1
@@ -3897,9 +3918,9 @@ vector204:
 	ADDQ         $0x04, AX
 	ADDQ         $0x04, BX
 	SUBQ         $0x01, DI
-	JMP          loop202
+	JMP          loop204
 
-skip203:
+skip205:
 	VZEROUPPER
 	RET
 
@@ -3924,9 +3945,9 @@ TEXT ·differencesAVX2(SB), NOSPLIT, $0-96
 	MOVQ  ids_len+80(FP), DI
 	VPXOR Y0, Y0, Y0
 
-loop205:
+loop207:
 	CMPQ    DI, $0x04
-	JLT     skip206
+	JLT     skip208
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -3945,7 +3966,7 @@ loop205:
 	VMOVAPS Y0, Y4
 	XORL    R12, R12
 
-vector207:
+vector209:
 	VMOVUPS      (CX)(R12*1), Y5
 	VPSADBW      (R8)(R12*1), Y5, Y6
 	VPADDD       Y6, Y1, Y1
@@ -3957,7 +3978,7 @@ vector207:
 	VPADDD       Y5, Y4, Y4
 	ADDQ         $0x20, R12
 	CMPQ         R12, SI
-	JLT          vector207
+	JLT          vector209
 	VPHADDD      Y2, Y1, Y1
 	VPHADDD      Y4, Y3, Y3
 	VPHADDD      Y3, Y1, Y1
@@ -3967,12 +3988,12 @@ vector207:
 	ADDQ         $0x10, AX
 	ADDQ         $0x10, BX
 	SUBQ         $0x04, DI
-	JMP          loop205
+	JMP          loop207
 
-skip206:
-loop208:
+skip208:
+loop210:
 	CMPQ    DI, $0x01
-	JLT     skip209
+	JLT     skip211
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -3982,13 +4003,13 @@ loop208:
 	VMOVAPS Y0, Y4
 	XORL    R9, R9
 
-vector210:
+vector212:
 	VMOVUPS      (CX)(R9*1), Y5
 	VPSADBW      (R8)(R9*1), Y5, Y5
 	VPADDD       Y5, Y1, Y1
 	ADDQ         $0x20, R9
 	CMPQ         R9, SI
-	JLT          vector210
+	JLT          vector212
 	VPHADDD      Y2, Y1, Y1
 	VPHADDD      Y4, Y3, Y3
 	VPHADDD      Y3, Y1, Y1
@@ -3998,9 +4019,9 @@ vector210:
 	ADDQ         $0x04, AX
 	ADDQ         $0x04, BX
 	SUBQ         $0x01, DI
-	JMP          loop208
+	JMP          loop210
 
-skip209:
+skip211:
 	VZEROUPPER
 	RET
 
@@ -4022,7 +4043,7 @@ TEXT ·filterDotAVX2(SB), $1640-112
 	LEAQ (BX)(SI*4), BX
 	MOVQ probes_len+80(FP), SI
 	CMPQ SI, $0x06
-	JNE  skip212
+	JNE  skip214
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -4030,11 +4051,11 @@ TEXT ·filterDotAVX2(SB), $1640-112
 	LEAQ (R9)(BX*1), R10
 	LEAQ (R10)(BX*1), BX
 
-panel213:
+panel215:
 	XORL R11, R11
 	MOVQ 16(SP), R12
 
-chunk214:
+chunk216:
 	VMOVDQU      minusOffset<>+0(SB), Y11
 	VPBROADCASTD (SI)(R11*1), Y0
 	VPMULLW      Y11, Y0, Y0
@@ -4061,7 +4082,7 @@ chunk214:
 	SUBQ         R13, R12
 	ADDQ         R11, R13
 
-step215:
+step217:
 	VMOVDQU      (CX), Y12
 	VMOVDQU      32(CX), Y13
 	VPBROADCASTD (SI)(R11*1), Y14
@@ -4097,7 +4118,7 @@ step215:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step215
+	JLT          step217
 	VMOVDQU      ones<>+0(SB), Y12
 	VPMADDWD     Y12, Y0, Y0
 	VPMADDWD     Y12, Y1, Y1
@@ -4112,7 +4133,7 @@ step215:
 	VPMADDWD     Y12, Y10, Y10
 	VPMADDWD     Y12, Y11, Y11
 	CMPQ         R11, $0x00000084
-	JLE          skip216
+	JLE          skip218
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -4126,9 +4147,9 @@ step215:
 	VPADDD       344(SP), Y10, Y10
 	VPADDD       376(SP), Y11, Y11
 
-skip216:
+skip218:
 	TESTQ   R12, R12
-	JZ      skip217
+	JZ      skip219
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -4142,9 +4163,9 @@ skip216:
 	VMOVDQU Y10, 344(SP)
 	VMOVDQU Y11, 376(SP)
 
-skip217:
+skip219:
 	TESTQ        R12, R12
-	JNZ          chunk214
+	JNZ          chunk216
 	VBROADCASTSS (DX), Y12
 	VBROADCASTSS 4(DX), Y13
 	VMOVUPS      (CX), Y14
@@ -4230,7 +4251,7 @@ skip217:
 	VPAND        Y13, Y12, Y12
 	VMOVMSKPS    Y12, R11
 	CMPL         R11, $0x000000ff
-	JEQ          skip218
+	JEQ          skip220
 	VBROADCASTSS 8(DX), Y12
 	VCMPPS       $0x02, Y12, Y0, Y13
 	VMOVMSKPS    Y13, R11
@@ -4328,27 +4349,27 @@ skip217:
 	TESTL        R11, R11
 	CMOVQNE      R12, AX
 
-skip218:
+skip220:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel213
-	JMP  done211
+	JCS  panel215
+	JMP  done213
 
-skip212:
+skip214:
 	CMPQ SI, $0x05
-	JNE  skip219
+	JNE  skip221
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
 	LEAQ (R8)(BX*1), R9
 	LEAQ (R9)(BX*1), BX
 
-panel220:
+panel222:
 	XORL R10, R10
 	MOVQ 16(SP), R11
 
-chunk221:
+chunk223:
 	VMOVDQU      minusOffset<>+0(SB), Y9
 	VPBROADCASTD (SI)(R10*1), Y0
 	VPMULLW      Y9, Y0, Y0
@@ -4372,7 +4393,7 @@ chunk221:
 	SUBQ         R12, R11
 	ADDQ         R10, R12
 
-step222:
+step224:
 	VMOVDQU      (CX), Y10
 	VMOVDQU      32(CX), Y11
 	VPBROADCASTD (SI)(R10*1), Y12
@@ -4403,7 +4424,7 @@ step222:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step222
+	JLT          step224
 	VMOVDQU      ones<>+0(SB), Y10
 	VPMADDWD     Y10, Y0, Y0
 	VPMADDWD     Y10, Y1, Y1
@@ -4416,7 +4437,7 @@ step222:
 	VPMADDWD     Y10, Y8, Y8
 	VPMADDWD     Y10, Y9, Y9
 	CMPQ         R10, $0x00000084
-	JLE          skip223
+	JLE          skip225
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -4428,9 +4449,9 @@ step222:
 	VPADDD       280(SP), Y8, Y8
 	VPADDD       312(SP), Y9, Y9
 
-skip223:
+skip225:
 	TESTQ   R11, R11
-	JZ      skip224
+	JZ      skip226
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -4442,9 +4463,9 @@ skip223:
 	VMOVDQU Y8, 280(SP)
 	VMOVDQU Y9, 312(SP)
 
-skip224:
+skip226:
 	TESTQ        R11, R11
-	JNZ          chunk221
+	JNZ          chunk223
 	VBROADCASTSS (DX), Y10
 	VBROADCASTSS 4(DX), Y11
 	VMOVUPS      (CX), Y12
@@ -4516,7 +4537,7 @@ skip224:
 	VPAND        Y11, Y10, Y10
 	VMOVMSKPS    Y10, R10
 	CMPL         R10, $0x000000ff
-	JEQ          skip225
+	JEQ          skip227
 	VBROADCASTSS 8(DX), Y10
 	VCMPPS       $0x02, Y10, Y0, Y11
 	VMOVMSKPS    Y11, R10
@@ -4598,26 +4619,26 @@ skip224:
 	TESTL        R10, R10
 	CMOVQNE      R11, AX
 
-skip225:
+skip227:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel220
-	JMP  done211
+	JCS  panel222
+	JMP  done213
 
-skip219:
+skip221:
 	CMPQ SI, $0x04
-	JNE  skip226
+	JNE  skip228
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
 	LEAQ (R8)(BX*1), BX
 
-panel227:
+panel229:
 	XORL R9, R9
 	MOVQ 16(SP), R10
 
-chunk228:
+chunk230:
 	VMOVDQU      minusOffset<>+0(SB), Y7
 	VPBROADCASTD (SI)(R9*1), Y0
 	VPMULLW      Y7, Y0, Y0
@@ -4638,7 +4659,7 @@ chunk228:
 	SUBQ         R11, R10
 	ADDQ         R9, R11
 
-step229:
+step231:
 	VMOVDQU      (CX), Y8
 	VMOVDQU      32(CX), Y9
 	VPBROADCASTD (SI)(R9*1), Y10
@@ -4664,7 +4685,7 @@ step229:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step229
+	JLT          step231
 	VMOVDQU      ones<>+0(SB), Y8
 	VPMADDWD     Y8, Y0, Y0
 	VPMADDWD     Y8, Y1, Y1
@@ -4675,7 +4696,7 @@ step229:
 	VPMADDWD     Y8, Y6, Y6
 	VPMADDWD     Y8, Y7, Y7
 	CMPQ         R9, $0x00000084
-	JLE          skip230
+	JLE          skip232
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -4685,9 +4706,9 @@ step229:
 	VPADDD       216(SP), Y6, Y6
 	VPADDD       248(SP), Y7, Y7
 
-skip230:
+skip232:
 	TESTQ   R10, R10
-	JZ      skip231
+	JZ      skip233
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -4697,9 +4718,9 @@ skip230:
 	VMOVDQU Y6, 216(SP)
 	VMOVDQU Y7, 248(SP)
 
-skip231:
+skip233:
 	TESTQ        R10, R10
-	JNZ          chunk228
+	JNZ          chunk230
 	VBROADCASTSS (DX), Y8
 	VBROADCASTSS 4(DX), Y9
 	VMOVUPS      (CX), Y10
@@ -4757,7 +4778,7 @@ skip231:
 	VPAND        Y9, Y8, Y8
 	VMOVMSKPS    Y8, R9
 	CMPL         R9, $0x000000ff
-	JEQ          skip232
+	JEQ          skip234
 	VBROADCASTSS 8(DX), Y8
 	VCMPPS       $0x02, Y8, Y0, Y9
 	VMOVMSKPS    Y9, R9
@@ -4823,25 +4844,25 @@ skip231:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-skip232:
+skip234:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel227
-	JMP  done211
+	JCS  panel229
+	JMP  done213
 
-skip226:
+skip228:
 	CMPQ SI, $0x03
-	JNE  skip233
+	JNE  skip235
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), BX
 
-panel234:
+panel236:
 	XORL R8, R8
 	MOVQ 16(SP), R9
 
-chunk235:
+chunk237:
 	VMOVDQU      minusOffset<>+0(SB), Y5
 	VPBROADCASTD (SI)(R8*1), Y0
 	VPMULLW      Y5, Y0, Y0
@@ -4859,7 +4880,7 @@ chunk235:
 	SUBQ         R10, R9
 	ADDQ         R8, R10
 
-step236:
+step238:
 	VMOVDQU      (CX), Y6
 	VMOVDQU      32(CX), Y7
 	VPBROADCASTD (SI)(R8*1), Y8
@@ -4880,7 +4901,7 @@ step236:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step236
+	JLT          step238
 	VMOVDQU      ones<>+0(SB), Y6
 	VPMADDWD     Y6, Y0, Y0
 	VPMADDWD     Y6, Y1, Y1
@@ -4889,7 +4910,7 @@ step236:
 	VPMADDWD     Y6, Y4, Y4
 	VPMADDWD     Y6, Y5, Y5
 	CMPQ         R8, $0x00000084
-	JLE          skip237
+	JLE          skip239
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -4897,9 +4918,9 @@ step236:
 	VPADDD       152(SP), Y4, Y4
 	VPADDD       184(SP), Y5, Y5
 
-skip237:
+skip239:
 	TESTQ   R9, R9
-	JZ      skip238
+	JZ      skip240
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -4907,9 +4928,9 @@ skip237:
 	VMOVDQU Y4, 152(SP)
 	VMOVDQU Y5, 184(SP)
 
-skip238:
+skip240:
 	TESTQ        R9, R9
-	JNZ          chunk235
+	JNZ          chunk237
 	VBROADCASTSS (DX), Y6
 	VBROADCASTSS 4(DX), Y7
 	VMOVUPS      (CX), Y8
@@ -4953,7 +4974,7 @@ skip238:
 	VPAND        Y7, Y6, Y6
 	VMOVMSKPS    Y6, R8
 	CMPL         R8, $0x000000ff
-	JEQ          skip239
+	JEQ          skip241
 	VBROADCASTSS 8(DX), Y6
 	VCMPPS       $0x02, Y6, Y0, Y7
 	VMOVMSKPS    Y7, R8
@@ -5003,24 +5024,24 @@ skip238:
 	TESTL        R8, R8
 	CMOVQNE      R9, AX
 
-skip239:
+skip241:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel234
-	JMP  done211
+	JCS  panel236
+	JMP  done213
 
-skip233:
+skip235:
 	CMPQ SI, $0x02
-	JNE  skip240
+	JNE  skip242
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), BX
 
-panel241:
+panel243:
 	XORL DI, DI
 	MOVQ 16(SP), R8
 
-chunk242:
+chunk244:
 	VMOVDQU      minusOffset<>+0(SB), Y3
 	VPBROADCASTD (SI)(DI*1), Y0
 	VPMULLW      Y3, Y0, Y0
@@ -5035,7 +5056,7 @@ chunk242:
 	SUBQ         R9, R8
 	ADDQ         DI, R9
 
-step243:
+step245:
 	VMOVDQU      (CX), Y4
 	VMOVDQU      32(CX), Y5
 	VPBROADCASTD (SI)(DI*1), Y6
@@ -5051,30 +5072,30 @@ step243:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step243
+	JLT          step245
 	VMOVDQU      ones<>+0(SB), Y4
 	VPMADDWD     Y4, Y0, Y0
 	VPMADDWD     Y4, Y1, Y1
 	VPMADDWD     Y4, Y2, Y2
 	VPMADDWD     Y4, Y3, Y3
 	CMPQ         DI, $0x00000084
-	JLE          skip244
+	JLE          skip246
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
 	VPADDD       120(SP), Y3, Y3
 
-skip244:
+skip246:
 	TESTQ   R8, R8
-	JZ      skip245
+	JZ      skip247
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
 	VMOVDQU Y3, 120(SP)
 
-skip245:
+skip247:
 	TESTQ        R8, R8
-	JNZ          chunk242
+	JNZ          chunk244
 	VBROADCASTSS (DX), Y4
 	VBROADCASTSS 4(DX), Y5
 	VMOVUPS      (CX), Y6
@@ -5104,7 +5125,7 @@ skip245:
 	VPAND        Y5, Y4, Y4
 	VMOVMSKPS    Y4, DI
 	CMPL         DI, $0x000000ff
-	JEQ          skip246
+	JEQ          skip248
 	VBROADCASTSS 8(DX), Y4
 	VCMPPS       $0x02, Y4, Y0, Y5
 	VMOVMSKPS    Y5, DI
@@ -5138,23 +5159,23 @@ skip245:
 	TESTL        DI, DI
 	CMOVQNE      R8, AX
 
-skip246:
+skip248:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel241
-	JMP  done211
+	JCS  panel243
+	JMP  done213
 
-skip240:
+skip242:
 	CMPQ SI, $0x01
-	JNE  skip247
+	JNE  skip249
 	MOVQ codes_base+48(FP), BX
 
-panel248:
+panel250:
 	XORL SI, SI
 	MOVQ 16(SP), DI
 
-chunk249:
+chunk251:
 	VMOVDQU      minusOffset<>+0(SB), Y1
 	VPBROADCASTD (BX)(SI*1), Y0
 	VPMULLW      Y1, Y0, Y0
@@ -5166,7 +5187,7 @@ chunk249:
 	SUBQ         R8, DI
 	ADDQ         SI, R8
 
-step250:
+step252:
 	VMOVDQU      (CX), Y2
 	VMOVDQU      32(CX), Y3
 	VPBROADCASTD (BX)(SI*1), Y4
@@ -5177,24 +5198,24 @@ step250:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, SI
 	CMPQ         SI, R8
-	JLT          step250
+	JLT          step252
 	VMOVDQU      ones<>+0(SB), Y2
 	VPMADDWD     Y2, Y0, Y0
 	VPMADDWD     Y2, Y1, Y1
 	CMPQ         SI, $0x00000084
-	JLE          skip251
+	JLE          skip253
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 
-skip251:
+skip253:
 	TESTQ   DI, DI
-	JZ      skip252
+	JZ      skip254
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 
-skip252:
+skip254:
 	TESTQ        DI, DI
-	JNZ          chunk249
+	JNZ          chunk251
 	VBROADCASTSS (DX), Y2
 	VBROADCASTSS 4(DX), Y3
 	VMOVUPS      (CX), Y4
@@ -5210,7 +5231,7 @@ skip252:
 	VSUBPS       Y2, Y3, Y2
 	VMOVMSKPS    Y2, SI
 	CMPL         SI, $0x000000ff
-	JEQ          skip253
+	JEQ          skip255
 	VBROADCASTSS 8(DX), Y2
 	VCMPPS       $0x02, Y2, Y0, Y3
 	VMOVMSKPS    Y3, SI
@@ -5228,15 +5249,15 @@ skip252:
 	TESTL        SI, SI
 	CMOVQNE      DI, AX
 
-skip253:
+skip255:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel248
-	JMP  done211
+	JCS  panel250
+	JMP  done213
 
-skip247:
-done211:
+skip249:
+done213:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -5273,7 +5294,7 @@ TEXT ·filterDotVNNI(SB), $1640-112
 	LEAQ         (BX)(SI*4), BX
 	MOVQ         probes_len+80(FP), SI
 	CMPQ         SI, $0x06
-	JNE          skip255
+	JNE          skip257
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -5288,73 +5309,73 @@ TEXT ·filterDotVNNI(SB), $1640-112
 	VPXORD       Z1, Z1, Z1
 	XORL         R12, R12
 
-header256:
+header258:
 	VPBROADCASTD (SI)(R12*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header256
+	JLT          header258
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R12, R12
 
-header257:
+header259:
 	VPBROADCASTD (DI)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header257
+	JLT          header259
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R12, R12
 
-header258:
+header260:
 	VPBROADCASTD (R8)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header258
+	JLT          header260
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R12, R12
 
-header259:
+header261:
 	VPBROADCASTD (R9)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header259
+	JLT          header261
 	VMOVD        X5, 36(SP)
 	VPXORD       Z6, Z6, Z6
 	XORL         R12, R12
 
-header260:
+header262:
 	VPBROADCASTD (R10)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z6
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header260
+	JLT          header262
 	VMOVD        X6, 40(SP)
 	VPXORD       Z7, Z7, Z7
 	XORL         R12, R12
 
-header261:
+header263:
 	VPBROADCASTD (BX)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z7
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header261
+	JLT          header263
 	VMOVD        X7, 44(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	MOVQ         16(SP), R11
 	ADDQ         $0x08, R11
 	SHLQ         $0x04, R11
 
-panels262:
+panels264:
 	IMUL3Q       $0x03, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip263
+	JHI          skip265
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -5376,7 +5397,7 @@ panels262:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk264:
+chunk266:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -5384,7 +5405,7 @@ chunk264:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step265:
+step267:
 	VMOVDQU32    (CX), Z18
 	VMOVDQU32    (CX)(R11*1), Z19
 	VMOVDQU32    (CX)(R11*2), Z20
@@ -5415,22 +5436,22 @@ step265:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step265
+	JLT          step267
 	TESTQ        R13, R13
-	JNZ          chunk264
+	JNZ          chunk266
 	CMPQ         1624(SP), $0x00
-	JEQ          skip266
+	JEQ          skip268
 	LEAQ         471(SP), R12
 	ANDQ         $-64, R12
 
-held267:
+held269:
 	CMPW           1624(SP), $0x00
-	JEQ            skip268
+	JEQ            skip270
 	VMOVDQU32      (R12), Z18
 	VMOVUPS        Z18, (AX)
 	VBROADCASTSS   8(DX), Z19
-	VSUBPS         Z18, Z19, Z18
-	VPTESTNMD.BCST sign<>+0(SB), Z18, K1
+	VSUBPS         Z18, Z19, Z19
+	VPTESTNMD.BCST sign<>+0(SB), Z19, K1
 	KMOVW          K1, R13
 	MOVQ           1632(SP), R14
 	MOVL           R14, 64(AX)
@@ -5442,8 +5463,8 @@ held267:
 	VMOVDQU32      64(R12), Z18
 	VMOVUPS        Z18, (AX)
 	VBROADCASTSS   20(DX), Z19
-	VSUBPS         Z18, Z19, Z18
-	VPTESTNMD.BCST sign<>+0(SB), Z18, K1
+	VSUBPS         Z18, Z19, Z19
+	VPTESTNMD.BCST sign<>+0(SB), Z19, K1
 	KMOVW          K1, R13
 	MOVQ           1632(SP), R14
 	MOVL           R14, 64(AX)
@@ -5455,8 +5476,8 @@ held267:
 	VMOVDQU32      128(R12), Z18
 	VMOVUPS        Z18, (AX)
 	VBROADCASTSS   32(DX), Z19
-	VSUBPS         Z18, Z19, Z18
-	VPTESTNMD.BCST sign<>+0(SB), Z18, K1
+	VSUBPS         Z18, Z19, Z19
+	VPTESTNMD.BCST sign<>+0(SB), Z19, K1
 	KMOVW          K1, R13
 	MOVQ           1632(SP), R14
 	MOVL           R14, 64(AX)
@@ -5468,8 +5489,8 @@ held267:
 	VMOVDQU32      192(R12), Z18
 	VMOVUPS        Z18, (AX)
 	VBROADCASTSS   44(DX), Z19
-	VSUBPS         Z18, Z19, Z18
-	VPTESTNMD.BCST sign<>+0(SB), Z18, K1
+	VSUBPS         Z18, Z19, Z19
+	VPTESTNMD.BCST sign<>+0(SB), Z19, K1
 	KMOVW          K1, R13
 	MOVQ           1632(SP), R14
 	MOVL           R14, 64(AX)
@@ -5481,8 +5502,8 @@ held267:
 	VMOVDQU32      256(R12), Z18
 	VMOVUPS        Z18, (AX)
 	VBROADCASTSS   56(DX), Z19
-	VSUBPS         Z18, Z19, Z18
-	VPTESTNMD.BCST sign<>+0(SB), Z18, K1
+	VSUBPS         Z18, Z19, Z19
+	VPTESTNMD.BCST sign<>+0(SB), Z19, K1
 	KMOVW          K1, R13
 	MOVQ           1632(SP), R14
 	MOVL           R14, 64(AX)
@@ -5494,8 +5515,8 @@ held267:
 	VMOVDQU32      320(R12), Z18
 	VMOVUPS        Z18, (AX)
 	VBROADCASTSS   68(DX), Z19
-	VSUBPS         Z18, Z19, Z18
-	VPTESTNMD.BCST sign<>+0(SB), Z18, K1
+	VSUBPS         Z18, Z19, Z19
+	VPTESTNMD.BCST sign<>+0(SB), Z19, K1
 	KMOVW          K1, R13
 	MOVQ           1632(SP), R14
 	MOVL           R14, 64(AX)
@@ -5505,13 +5526,13 @@ held267:
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
 
-skip268:
+skip270:
 	ADDQ $0x00000180, R12
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held267
+	JNZ  held269
 
-skip266:
+skip268:
 	VMOVDQU32      (CX), Z18
 	VMOVDQU32      64(CX), Z19
 	VMOVDQU32      (CX)(R11*1), Z20
@@ -5647,14 +5668,14 @@ skip266:
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX)(R11*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels262
+	JMP            panels264
 
-skip263:
-panels269:
+skip265:
+panels271:
 	IMUL3Q       $0x02, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip270
+	JHI          skip272
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -5670,7 +5691,7 @@ panels269:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk271:
+chunk273:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -5678,7 +5699,7 @@ chunk271:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step272:
+step274:
 	VMOVDQU32    (CX), Z12
 	VMOVDQU32    (CX)(R11*1), Z13
 	VPBROADCASTD (SI)(R12*1), Z14
@@ -5702,22 +5723,22 @@ step272:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step272
+	JLT          step274
 	TESTQ        R13, R13
-	JNZ          chunk271
+	JNZ          chunk273
 	CMPQ         1624(SP), $0x00
-	JEQ          skip273
+	JEQ          skip275
 	LEAQ         471(SP), R12
 	ANDQ         $-64, R12
 
-held274:
+held276:
 	CMPW           1624(SP), $0x00
-	JEQ            skip275
+	JEQ            skip277
 	VMOVDQU32      (R12), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   8(DX), Z13
-	VSUBPS         Z12, Z13, Z12
-	VPTESTNMD.BCST sign<>+0(SB), Z12, K1
+	VSUBPS         Z12, Z13, Z13
+	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KMOVW          K1, R13
 	MOVQ           1632(SP), R14
 	MOVL           R14, 64(AX)
@@ -5729,8 +5750,8 @@ held274:
 	VMOVDQU32      64(R12), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   20(DX), Z13
-	VSUBPS         Z12, Z13, Z12
-	VPTESTNMD.BCST sign<>+0(SB), Z12, K1
+	VSUBPS         Z12, Z13, Z13
+	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KMOVW          K1, R13
 	MOVQ           1632(SP), R14
 	MOVL           R14, 64(AX)
@@ -5742,8 +5763,8 @@ held274:
 	VMOVDQU32      128(R12), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   32(DX), Z13
-	VSUBPS         Z12, Z13, Z12
-	VPTESTNMD.BCST sign<>+0(SB), Z12, K1
+	VSUBPS         Z12, Z13, Z13
+	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KMOVW          K1, R13
 	MOVQ           1632(SP), R14
 	MOVL           R14, 64(AX)
@@ -5755,8 +5776,8 @@ held274:
 	VMOVDQU32      192(R12), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   44(DX), Z13
-	VSUBPS         Z12, Z13, Z12
-	VPTESTNMD.BCST sign<>+0(SB), Z12, K1
+	VSUBPS         Z12, Z13, Z13
+	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KMOVW          K1, R13
 	MOVQ           1632(SP), R14
 	MOVL           R14, 64(AX)
@@ -5768,8 +5789,8 @@ held274:
 	VMOVDQU32      256(R12), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   56(DX), Z13
-	VSUBPS         Z12, Z13, Z12
-	VPTESTNMD.BCST sign<>+0(SB), Z12, K1
+	VSUBPS         Z12, Z13, Z13
+	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KMOVW          K1, R13
 	MOVQ           1632(SP), R14
 	MOVL           R14, 64(AX)
@@ -5781,8 +5802,8 @@ held274:
 	VMOVDQU32      320(R12), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   68(DX), Z13
-	VSUBPS         Z12, Z13, Z12
-	VPTESTNMD.BCST sign<>+0(SB), Z12, K1
+	VSUBPS         Z12, Z13, Z13
+	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KMOVW          K1, R13
 	MOVQ           1632(SP), R14
 	MOVL           R14, 64(AX)
@@ -5792,13 +5813,13 @@ held274:
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
 
-skip275:
+skip277:
 	ADDQ $0x00000180, R12
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held274
+	JNZ  held276
 
-skip273:
+skip275:
 	VMOVDQU32      (CX), Z12
 	VMOVDQU32      64(CX), Z13
 	VMOVDQU32      (CX)(R11*1), Z14
@@ -5897,14 +5918,14 @@ skip273:
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX)(R11*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels269
+	JMP            panels271
 
-skip270:
-panels276:
+skip272:
+panels278:
 	IMUL3Q       $0x01, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip277
+	JHI          skip279
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -5914,7 +5935,7 @@ panels276:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk278:
+chunk280:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -5922,7 +5943,7 @@ chunk278:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step279:
+step281:
 	VMOVDQU32    (CX), Z6
 	VPBROADCASTD (SI)(R12*1), Z7
 	VPDPBUSD     Z7, Z6, Z0
@@ -5939,22 +5960,22 @@ step279:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step279
+	JLT          step281
 	TESTQ        R13, R13
-	JNZ          chunk278
+	JNZ          chunk280
 	CMPQ         1624(SP), $0x00
-	JEQ          skip280
+	JEQ          skip282
 	LEAQ         471(SP), R12
 	ANDQ         $-64, R12
 
-held281:
+held283:
 	CMPW           1624(SP), $0x00
-	JEQ            skip282
+	JEQ            skip284
 	VMOVDQU32      (R12), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   8(DX), Z7
-	VSUBPS         Z6, Z7, Z6
-	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
+	VSUBPS         Z6, Z7, Z7
+	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, R13
 	MOVQ           1632(SP), R14
 	MOVL           R14, 64(AX)
@@ -5966,8 +5987,8 @@ held281:
 	VMOVDQU32      64(R12), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   20(DX), Z7
-	VSUBPS         Z6, Z7, Z6
-	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
+	VSUBPS         Z6, Z7, Z7
+	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, R13
 	MOVQ           1632(SP), R14
 	MOVL           R14, 64(AX)
@@ -5979,8 +6000,8 @@ held281:
 	VMOVDQU32      128(R12), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   32(DX), Z7
-	VSUBPS         Z6, Z7, Z6
-	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
+	VSUBPS         Z6, Z7, Z7
+	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, R13
 	MOVQ           1632(SP), R14
 	MOVL           R14, 64(AX)
@@ -5992,8 +6013,8 @@ held281:
 	VMOVDQU32      192(R12), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   44(DX), Z7
-	VSUBPS         Z6, Z7, Z6
-	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
+	VSUBPS         Z6, Z7, Z7
+	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, R13
 	MOVQ           1632(SP), R14
 	MOVL           R14, 64(AX)
@@ -6005,8 +6026,8 @@ held281:
 	VMOVDQU32      256(R12), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   56(DX), Z7
-	VSUBPS         Z6, Z7, Z6
-	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
+	VSUBPS         Z6, Z7, Z7
+	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, R13
 	MOVQ           1632(SP), R14
 	MOVL           R14, 64(AX)
@@ -6018,8 +6039,8 @@ held281:
 	VMOVDQU32      320(R12), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   68(DX), Z7
-	VSUBPS         Z6, Z7, Z6
-	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
+	VSUBPS         Z6, Z7, Z7
+	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, R13
 	MOVQ           1632(SP), R14
 	MOVL           R14, 64(AX)
@@ -6029,13 +6050,13 @@ held281:
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
 
-skip282:
+skip284:
 	ADDQ $0x00000180, R12
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held281
+	JNZ  held283
 
-skip280:
+skip282:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VBROADCASTSS   (DX), Z8
@@ -6097,22 +6118,22 @@ skip280:
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels276
+	JMP            panels278
 
-skip277:
+skip279:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip283
+	JEQ  skip285
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held284:
+held286:
 	CMPW           1624(SP), $0x00
-	JEQ            skip285
+	JEQ            skip287
 	VMOVDQU32      (CX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
-	VSUBPS         Z0, Z1, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, BX
 	MOVQ           1632(SP), SI
 	MOVL           SI, 64(AX)
@@ -6124,8 +6145,8 @@ held284:
 	VMOVDQU32      64(CX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   20(DX), Z1
-	VSUBPS         Z0, Z1, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, BX
 	MOVQ           1632(SP), SI
 	MOVL           SI, 64(AX)
@@ -6137,8 +6158,8 @@ held284:
 	VMOVDQU32      128(CX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   32(DX), Z1
-	VSUBPS         Z0, Z1, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, BX
 	MOVQ           1632(SP), SI
 	MOVL           SI, 64(AX)
@@ -6150,8 +6171,8 @@ held284:
 	VMOVDQU32      192(CX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   44(DX), Z1
-	VSUBPS         Z0, Z1, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, BX
 	MOVQ           1632(SP), SI
 	MOVL           SI, 64(AX)
@@ -6163,8 +6184,8 @@ held284:
 	VMOVDQU32      256(CX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   56(DX), Z1
-	VSUBPS         Z0, Z1, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, BX
 	MOVQ           1632(SP), SI
 	MOVL           SI, 64(AX)
@@ -6176,8 +6197,8 @@ held284:
 	VMOVDQU32      320(CX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   68(DX), Z1
-	VSUBPS         Z0, Z1, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, BX
 	MOVQ           1632(SP), SI
 	MOVL           SI, 64(AX)
@@ -6187,18 +6208,18 @@ held284:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip285:
+skip287:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held284
+	JNZ  held286
 
-skip283:
-	JMP done254
+skip285:
+	JMP done256
 
-skip255:
+skip257:
 	CMPQ         SI, $0x05
-	JNE          skip286
+	JNE          skip288
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -6212,63 +6233,63 @@ skip255:
 	VPXORD       Z1, Z1, Z1
 	XORL         R11, R11
 
-header287:
+header289:
 	VPBROADCASTD (SI)(R11*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header287
+	JLT          header289
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R11, R11
 
-header288:
+header290:
 	VPBROADCASTD (DI)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header288
+	JLT          header290
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R11, R11
 
-header289:
+header291:
 	VPBROADCASTD (R8)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header289
+	JLT          header291
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R11, R11
 
-header290:
+header292:
 	VPBROADCASTD (R9)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header290
+	JLT          header292
 	VMOVD        X5, 36(SP)
 	VPXORD       Z6, Z6, Z6
 	XORL         R11, R11
 
-header291:
+header293:
 	VPBROADCASTD (BX)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z6
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header291
+	JLT          header293
 	VMOVD        X6, 40(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	MOVQ         16(SP), R10
 	ADDQ         $0x08, R10
 	SHLQ         $0x04, R10
 
-panels292:
+panels294:
 	IMUL3Q       $0x03, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip293
+	JHI          skip295
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -6287,7 +6308,7 @@ panels292:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk294:
+chunk296:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -6295,7 +6316,7 @@ chunk294:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step295:
+step297:
 	VMOVDQU32    (CX), Z15
 	VMOVDQU32    (CX)(R10*1), Z16
 	VMOVDQU32    (CX)(R10*2), Z17
@@ -6322,22 +6343,22 @@ step295:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step295
+	JLT          step297
 	TESTQ        R12, R12
-	JNZ          chunk294
+	JNZ          chunk296
 	CMPQ         1624(SP), $0x00
-	JEQ          skip296
+	JEQ          skip298
 	LEAQ         471(SP), R11
 	ANDQ         $-64, R11
 
-held297:
+held299:
 	CMPW           1624(SP), $0x00
-	JEQ            skip298
+	JEQ            skip300
 	VMOVDQU32      (R11), Z15
 	VMOVUPS        Z15, (AX)
 	VBROADCASTSS   8(DX), Z16
-	VSUBPS         Z15, Z16, Z15
-	VPTESTNMD.BCST sign<>+0(SB), Z15, K1
+	VSUBPS         Z15, Z16, Z16
+	VPTESTNMD.BCST sign<>+0(SB), Z16, K1
 	KMOVW          K1, R12
 	MOVQ           1632(SP), R13
 	MOVL           R13, 64(AX)
@@ -6349,8 +6370,8 @@ held297:
 	VMOVDQU32      64(R11), Z15
 	VMOVUPS        Z15, (AX)
 	VBROADCASTSS   20(DX), Z16
-	VSUBPS         Z15, Z16, Z15
-	VPTESTNMD.BCST sign<>+0(SB), Z15, K1
+	VSUBPS         Z15, Z16, Z16
+	VPTESTNMD.BCST sign<>+0(SB), Z16, K1
 	KMOVW          K1, R12
 	MOVQ           1632(SP), R13
 	MOVL           R13, 64(AX)
@@ -6362,8 +6383,8 @@ held297:
 	VMOVDQU32      128(R11), Z15
 	VMOVUPS        Z15, (AX)
 	VBROADCASTSS   32(DX), Z16
-	VSUBPS         Z15, Z16, Z15
-	VPTESTNMD.BCST sign<>+0(SB), Z15, K1
+	VSUBPS         Z15, Z16, Z16
+	VPTESTNMD.BCST sign<>+0(SB), Z16, K1
 	KMOVW          K1, R12
 	MOVQ           1632(SP), R13
 	MOVL           R13, 64(AX)
@@ -6375,8 +6396,8 @@ held297:
 	VMOVDQU32      192(R11), Z15
 	VMOVUPS        Z15, (AX)
 	VBROADCASTSS   44(DX), Z16
-	VSUBPS         Z15, Z16, Z15
-	VPTESTNMD.BCST sign<>+0(SB), Z15, K1
+	VSUBPS         Z15, Z16, Z16
+	VPTESTNMD.BCST sign<>+0(SB), Z16, K1
 	KMOVW          K1, R12
 	MOVQ           1632(SP), R13
 	MOVL           R13, 64(AX)
@@ -6388,8 +6409,8 @@ held297:
 	VMOVDQU32      256(R11), Z15
 	VMOVUPS        Z15, (AX)
 	VBROADCASTSS   56(DX), Z16
-	VSUBPS         Z15, Z16, Z15
-	VPTESTNMD.BCST sign<>+0(SB), Z15, K1
+	VSUBPS         Z15, Z16, Z16
+	VPTESTNMD.BCST sign<>+0(SB), Z16, K1
 	KMOVW          K1, R12
 	MOVQ           1632(SP), R13
 	MOVL           R13, 64(AX)
@@ -6399,13 +6420,13 @@ held297:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-skip298:
+skip300:
 	ADDQ $0x00000180, R11
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held297
+	JNZ  held299
 
-skip296:
+skip298:
 	VMOVDQU32      (CX), Z15
 	VMOVDQU32      64(CX), Z16
 	VMOVDQU32      (CX)(R10*1), Z17
@@ -6520,14 +6541,14 @@ skip296:
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX)(R10*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels292
+	JMP            panels294
 
-skip293:
-panels299:
+skip295:
+panels301:
 	IMUL3Q       $0x02, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip300
+	JHI          skip302
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -6541,7 +6562,7 @@ panels299:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk301:
+chunk303:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -6549,7 +6570,7 @@ chunk301:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step302:
+step304:
 	VMOVDQU32    (CX), Z10
 	VMOVDQU32    (CX)(R10*1), Z11
 	VPBROADCASTD (SI)(R11*1), Z12
@@ -6570,22 +6591,22 @@ step302:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step302
+	JLT          step304
 	TESTQ        R12, R12
-	JNZ          chunk301
+	JNZ          chunk303
 	CMPQ         1624(SP), $0x00
-	JEQ          skip303
+	JEQ          skip305
 	LEAQ         471(SP), R11
 	ANDQ         $-64, R11
 
-held304:
+held306:
 	CMPW           1624(SP), $0x00
-	JEQ            skip305
+	JEQ            skip307
 	VMOVDQU32      (R11), Z10
 	VMOVUPS        Z10, (AX)
 	VBROADCASTSS   8(DX), Z11
-	VSUBPS         Z10, Z11, Z10
-	VPTESTNMD.BCST sign<>+0(SB), Z10, K1
+	VSUBPS         Z10, Z11, Z11
+	VPTESTNMD.BCST sign<>+0(SB), Z11, K1
 	KMOVW          K1, R12
 	MOVQ           1632(SP), R13
 	MOVL           R13, 64(AX)
@@ -6597,8 +6618,8 @@ held304:
 	VMOVDQU32      64(R11), Z10
 	VMOVUPS        Z10, (AX)
 	VBROADCASTSS   20(DX), Z11
-	VSUBPS         Z10, Z11, Z10
-	VPTESTNMD.BCST sign<>+0(SB), Z10, K1
+	VSUBPS         Z10, Z11, Z11
+	VPTESTNMD.BCST sign<>+0(SB), Z11, K1
 	KMOVW          K1, R12
 	MOVQ           1632(SP), R13
 	MOVL           R13, 64(AX)
@@ -6610,8 +6631,8 @@ held304:
 	VMOVDQU32      128(R11), Z10
 	VMOVUPS        Z10, (AX)
 	VBROADCASTSS   32(DX), Z11
-	VSUBPS         Z10, Z11, Z10
-	VPTESTNMD.BCST sign<>+0(SB), Z10, K1
+	VSUBPS         Z10, Z11, Z11
+	VPTESTNMD.BCST sign<>+0(SB), Z11, K1
 	KMOVW          K1, R12
 	MOVQ           1632(SP), R13
 	MOVL           R13, 64(AX)
@@ -6623,8 +6644,8 @@ held304:
 	VMOVDQU32      192(R11), Z10
 	VMOVUPS        Z10, (AX)
 	VBROADCASTSS   44(DX), Z11
-	VSUBPS         Z10, Z11, Z10
-	VPTESTNMD.BCST sign<>+0(SB), Z10, K1
+	VSUBPS         Z10, Z11, Z11
+	VPTESTNMD.BCST sign<>+0(SB), Z11, K1
 	KMOVW          K1, R12
 	MOVQ           1632(SP), R13
 	MOVL           R13, 64(AX)
@@ -6636,8 +6657,8 @@ held304:
 	VMOVDQU32      256(R11), Z10
 	VMOVUPS        Z10, (AX)
 	VBROADCASTSS   56(DX), Z11
-	VSUBPS         Z10, Z11, Z10
-	VPTESTNMD.BCST sign<>+0(SB), Z10, K1
+	VSUBPS         Z10, Z11, Z11
+	VPTESTNMD.BCST sign<>+0(SB), Z11, K1
 	KMOVW          K1, R12
 	MOVQ           1632(SP), R13
 	MOVL           R13, 64(AX)
@@ -6647,13 +6668,13 @@ held304:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-skip305:
+skip307:
 	ADDQ $0x00000180, R11
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held304
+	JNZ  held306
 
-skip303:
+skip305:
 	VMOVDQU32      (CX), Z10
 	VMOVDQU32      64(CX), Z11
 	VMOVDQU32      (CX)(R10*1), Z12
@@ -6737,14 +6758,14 @@ skip303:
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX)(R10*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels299
+	JMP            panels301
 
-skip300:
-panels306:
+skip302:
+panels308:
 	IMUL3Q       $0x01, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip307
+	JHI          skip309
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -6753,7 +6774,7 @@ panels306:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk308:
+chunk310:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -6761,7 +6782,7 @@ chunk308:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step309:
+step311:
 	VMOVDQU32    (CX), Z5
 	VPBROADCASTD (SI)(R11*1), Z6
 	VPDPBUSD     Z6, Z5, Z0
@@ -6776,22 +6797,22 @@ step309:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step309
+	JLT          step311
 	TESTQ        R12, R12
-	JNZ          chunk308
+	JNZ          chunk310
 	CMPQ         1624(SP), $0x00
-	JEQ          skip310
+	JEQ          skip312
 	LEAQ         471(SP), R11
 	ANDQ         $-64, R11
 
-held311:
+held313:
 	CMPW           1624(SP), $0x00
-	JEQ            skip312
+	JEQ            skip314
 	VMOVDQU32      (R11), Z5
 	VMOVUPS        Z5, (AX)
 	VBROADCASTSS   8(DX), Z6
-	VSUBPS         Z5, Z6, Z5
-	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
+	VSUBPS         Z5, Z6, Z6
+	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
 	KMOVW          K1, R12
 	MOVQ           1632(SP), R13
 	MOVL           R13, 64(AX)
@@ -6803,8 +6824,8 @@ held311:
 	VMOVDQU32      64(R11), Z5
 	VMOVUPS        Z5, (AX)
 	VBROADCASTSS   20(DX), Z6
-	VSUBPS         Z5, Z6, Z5
-	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
+	VSUBPS         Z5, Z6, Z6
+	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
 	KMOVW          K1, R12
 	MOVQ           1632(SP), R13
 	MOVL           R13, 64(AX)
@@ -6816,8 +6837,8 @@ held311:
 	VMOVDQU32      128(R11), Z5
 	VMOVUPS        Z5, (AX)
 	VBROADCASTSS   32(DX), Z6
-	VSUBPS         Z5, Z6, Z5
-	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
+	VSUBPS         Z5, Z6, Z6
+	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
 	KMOVW          K1, R12
 	MOVQ           1632(SP), R13
 	MOVL           R13, 64(AX)
@@ -6829,8 +6850,8 @@ held311:
 	VMOVDQU32      192(R11), Z5
 	VMOVUPS        Z5, (AX)
 	VBROADCASTSS   44(DX), Z6
-	VSUBPS         Z5, Z6, Z5
-	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
+	VSUBPS         Z5, Z6, Z6
+	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
 	KMOVW          K1, R12
 	MOVQ           1632(SP), R13
 	MOVL           R13, 64(AX)
@@ -6842,8 +6863,8 @@ held311:
 	VMOVDQU32      256(R11), Z5
 	VMOVUPS        Z5, (AX)
 	VBROADCASTSS   56(DX), Z6
-	VSUBPS         Z5, Z6, Z5
-	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
+	VSUBPS         Z5, Z6, Z6
+	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
 	KMOVW          K1, R12
 	MOVQ           1632(SP), R13
 	MOVL           R13, 64(AX)
@@ -6853,13 +6874,13 @@ held311:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-skip312:
+skip314:
 	ADDQ $0x00000180, R11
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held311
+	JNZ  held313
 
-skip310:
+skip312:
 	VMOVDQU32      (CX), Z5
 	VMOVDQU32      64(CX), Z6
 	VBROADCASTSS   (DX), Z7
@@ -6912,22 +6933,22 @@ skip310:
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels306
+	JMP            panels308
 
-skip307:
+skip309:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip313
+	JEQ  skip315
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held314:
+held316:
 	CMPW           1624(SP), $0x00
-	JEQ            skip315
+	JEQ            skip317
 	VMOVDQU32      (CX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
-	VSUBPS         Z0, Z1, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, BX
 	MOVQ           1632(SP), SI
 	MOVL           SI, 64(AX)
@@ -6939,8 +6960,8 @@ held314:
 	VMOVDQU32      64(CX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   20(DX), Z1
-	VSUBPS         Z0, Z1, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, BX
 	MOVQ           1632(SP), SI
 	MOVL           SI, 64(AX)
@@ -6952,8 +6973,8 @@ held314:
 	VMOVDQU32      128(CX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   32(DX), Z1
-	VSUBPS         Z0, Z1, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, BX
 	MOVQ           1632(SP), SI
 	MOVL           SI, 64(AX)
@@ -6965,8 +6986,8 @@ held314:
 	VMOVDQU32      192(CX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   44(DX), Z1
-	VSUBPS         Z0, Z1, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, BX
 	MOVQ           1632(SP), SI
 	MOVL           SI, 64(AX)
@@ -6978,8 +6999,8 @@ held314:
 	VMOVDQU32      256(CX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   56(DX), Z1
-	VSUBPS         Z0, Z1, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, BX
 	MOVQ           1632(SP), SI
 	MOVL           SI, 64(AX)
@@ -6989,18 +7010,18 @@ held314:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip315:
+skip317:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held314
+	JNZ  held316
 
-skip313:
-	JMP done254
+skip315:
+	JMP done256
 
-skip286:
+skip288:
 	CMPQ         SI, $0x04
-	JNE          skip316
+	JNE          skip318
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -7013,53 +7034,53 @@ skip286:
 	VPXORD       Z1, Z1, Z1
 	XORL         R10, R10
 
-header317:
+header319:
 	VPBROADCASTD (SI)(R10*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header317
+	JLT          header319
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R10, R10
 
-header318:
+header320:
 	VPBROADCASTD (DI)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header318
+	JLT          header320
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R10, R10
 
-header319:
+header321:
 	VPBROADCASTD (R8)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header319
+	JLT          header321
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R10, R10
 
-header320:
+header322:
 	VPBROADCASTD (BX)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header320
+	JLT          header322
 	VMOVD        X5, 36(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	MOVQ         16(SP), R9
 	ADDQ         $0x08, R9
 	SHLQ         $0x04, R9
 
-panels321:
+panels323:
 	IMUL3Q       $0x03, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip322
+	JHI          skip324
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -7075,7 +7096,7 @@ panels321:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk323:
+chunk325:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -7083,7 +7104,7 @@ chunk323:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step324:
+step326:
 	VMOVDQU32    (CX), Z12
 	VMOVDQU32    (CX)(R9*1), Z13
 	VMOVDQU32    (CX)(R9*2), Z14
@@ -7106,22 +7127,22 @@ step324:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step324
+	JLT          step326
 	TESTQ        R11, R11
-	JNZ          chunk323
+	JNZ          chunk325
 	CMPQ         1624(SP), $0x00
-	JEQ          skip325
+	JEQ          skip327
 	LEAQ         471(SP), R10
 	ANDQ         $-64, R10
 
-held326:
+held328:
 	CMPW           1624(SP), $0x00
-	JEQ            skip327
+	JEQ            skip329
 	VMOVDQU32      (R10), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   8(DX), Z13
-	VSUBPS         Z12, Z13, Z12
-	VPTESTNMD.BCST sign<>+0(SB), Z12, K1
+	VSUBPS         Z12, Z13, Z13
+	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KMOVW          K1, R11
 	MOVQ           1632(SP), R12
 	MOVL           R12, 64(AX)
@@ -7133,8 +7154,8 @@ held326:
 	VMOVDQU32      64(R10), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   20(DX), Z13
-	VSUBPS         Z12, Z13, Z12
-	VPTESTNMD.BCST sign<>+0(SB), Z12, K1
+	VSUBPS         Z12, Z13, Z13
+	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KMOVW          K1, R11
 	MOVQ           1632(SP), R12
 	MOVL           R12, 64(AX)
@@ -7146,8 +7167,8 @@ held326:
 	VMOVDQU32      128(R10), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   32(DX), Z13
-	VSUBPS         Z12, Z13, Z12
-	VPTESTNMD.BCST sign<>+0(SB), Z12, K1
+	VSUBPS         Z12, Z13, Z13
+	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KMOVW          K1, R11
 	MOVQ           1632(SP), R12
 	MOVL           R12, 64(AX)
@@ -7159,8 +7180,8 @@ held326:
 	VMOVDQU32      192(R10), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   44(DX), Z13
-	VSUBPS         Z12, Z13, Z12
-	VPTESTNMD.BCST sign<>+0(SB), Z12, K1
+	VSUBPS         Z12, Z13, Z13
+	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KMOVW          K1, R11
 	MOVQ           1632(SP), R12
 	MOVL           R12, 64(AX)
@@ -7170,13 +7191,13 @@ held326:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-skip327:
+skip329:
 	ADDQ $0x00000180, R10
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held326
+	JNZ  held328
 
-skip325:
+skip327:
 	VMOVDQU32      (CX), Z12
 	VMOVDQU32      64(CX), Z13
 	VMOVDQU32      (CX)(R9*1), Z14
@@ -7273,14 +7294,14 @@ skip325:
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX)(R9*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels321
+	JMP            panels323
 
-skip322:
-panels328:
+skip324:
+panels330:
 	IMUL3Q       $0x02, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip329
+	JHI          skip331
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -7292,7 +7313,7 @@ panels328:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk330:
+chunk332:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -7300,7 +7321,7 @@ chunk330:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step331:
+step333:
 	VMOVDQU32    (CX), Z8
 	VMOVDQU32    (CX)(R9*1), Z9
 	VPBROADCASTD (SI)(R10*1), Z10
@@ -7318,22 +7339,22 @@ step331:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step331
+	JLT          step333
 	TESTQ        R11, R11
-	JNZ          chunk330
+	JNZ          chunk332
 	CMPQ         1624(SP), $0x00
-	JEQ          skip332
+	JEQ          skip334
 	LEAQ         471(SP), R10
 	ANDQ         $-64, R10
 
-held333:
+held335:
 	CMPW           1624(SP), $0x00
-	JEQ            skip334
+	JEQ            skip336
 	VMOVDQU32      (R10), Z8
 	VMOVUPS        Z8, (AX)
 	VBROADCASTSS   8(DX), Z9
-	VSUBPS         Z8, Z9, Z8
-	VPTESTNMD.BCST sign<>+0(SB), Z8, K1
+	VSUBPS         Z8, Z9, Z9
+	VPTESTNMD.BCST sign<>+0(SB), Z9, K1
 	KMOVW          K1, R11
 	MOVQ           1632(SP), R12
 	MOVL           R12, 64(AX)
@@ -7345,8 +7366,8 @@ held333:
 	VMOVDQU32      64(R10), Z8
 	VMOVUPS        Z8, (AX)
 	VBROADCASTSS   20(DX), Z9
-	VSUBPS         Z8, Z9, Z8
-	VPTESTNMD.BCST sign<>+0(SB), Z8, K1
+	VSUBPS         Z8, Z9, Z9
+	VPTESTNMD.BCST sign<>+0(SB), Z9, K1
 	KMOVW          K1, R11
 	MOVQ           1632(SP), R12
 	MOVL           R12, 64(AX)
@@ -7358,8 +7379,8 @@ held333:
 	VMOVDQU32      128(R10), Z8
 	VMOVUPS        Z8, (AX)
 	VBROADCASTSS   32(DX), Z9
-	VSUBPS         Z8, Z9, Z8
-	VPTESTNMD.BCST sign<>+0(SB), Z8, K1
+	VSUBPS         Z8, Z9, Z9
+	VPTESTNMD.BCST sign<>+0(SB), Z9, K1
 	KMOVW          K1, R11
 	MOVQ           1632(SP), R12
 	MOVL           R12, 64(AX)
@@ -7371,8 +7392,8 @@ held333:
 	VMOVDQU32      192(R10), Z8
 	VMOVUPS        Z8, (AX)
 	VBROADCASTSS   44(DX), Z9
-	VSUBPS         Z8, Z9, Z8
-	VPTESTNMD.BCST sign<>+0(SB), Z8, K1
+	VSUBPS         Z8, Z9, Z9
+	VPTESTNMD.BCST sign<>+0(SB), Z9, K1
 	KMOVW          K1, R11
 	MOVQ           1632(SP), R12
 	MOVL           R12, 64(AX)
@@ -7382,13 +7403,13 @@ held333:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-skip334:
+skip336:
 	ADDQ $0x00000180, R10
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held333
+	JNZ  held335
 
-skip332:
+skip334:
 	VMOVDQU32      (CX), Z8
 	VMOVDQU32      64(CX), Z9
 	VMOVDQU32      (CX)(R9*1), Z10
@@ -7459,14 +7480,14 @@ skip332:
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX)(R9*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels328
+	JMP            panels330
 
-skip329:
-panels335:
+skip331:
+panels337:
 	IMUL3Q       $0x01, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip336
+	JHI          skip338
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -7474,7 +7495,7 @@ panels335:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk337:
+chunk339:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -7482,7 +7503,7 @@ chunk337:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step338:
+step340:
 	VMOVDQU32    (CX), Z4
 	VPBROADCASTD (SI)(R10*1), Z5
 	VPDPBUSD     Z5, Z4, Z0
@@ -7495,22 +7516,22 @@ step338:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step338
+	JLT          step340
 	TESTQ        R11, R11
-	JNZ          chunk337
+	JNZ          chunk339
 	CMPQ         1624(SP), $0x00
-	JEQ          skip339
+	JEQ          skip341
 	LEAQ         471(SP), R10
 	ANDQ         $-64, R10
 
-held340:
+held342:
 	CMPW           1624(SP), $0x00
-	JEQ            skip341
+	JEQ            skip343
 	VMOVDQU32      (R10), Z4
 	VMOVUPS        Z4, (AX)
 	VBROADCASTSS   8(DX), Z5
-	VSUBPS         Z4, Z5, Z4
-	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
+	VSUBPS         Z4, Z5, Z5
+	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
 	KMOVW          K1, R11
 	MOVQ           1632(SP), R12
 	MOVL           R12, 64(AX)
@@ -7522,8 +7543,8 @@ held340:
 	VMOVDQU32      64(R10), Z4
 	VMOVUPS        Z4, (AX)
 	VBROADCASTSS   20(DX), Z5
-	VSUBPS         Z4, Z5, Z4
-	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
+	VSUBPS         Z4, Z5, Z5
+	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
 	KMOVW          K1, R11
 	MOVQ           1632(SP), R12
 	MOVL           R12, 64(AX)
@@ -7535,8 +7556,8 @@ held340:
 	VMOVDQU32      128(R10), Z4
 	VMOVUPS        Z4, (AX)
 	VBROADCASTSS   32(DX), Z5
-	VSUBPS         Z4, Z5, Z4
-	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
+	VSUBPS         Z4, Z5, Z5
+	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
 	KMOVW          K1, R11
 	MOVQ           1632(SP), R12
 	MOVL           R12, 64(AX)
@@ -7548,8 +7569,8 @@ held340:
 	VMOVDQU32      192(R10), Z4
 	VMOVUPS        Z4, (AX)
 	VBROADCASTSS   44(DX), Z5
-	VSUBPS         Z4, Z5, Z4
-	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
+	VSUBPS         Z4, Z5, Z5
+	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
 	KMOVW          K1, R11
 	MOVQ           1632(SP), R12
 	MOVL           R12, 64(AX)
@@ -7559,13 +7580,13 @@ held340:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-skip341:
+skip343:
 	ADDQ $0x00000180, R10
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held340
+	JNZ  held342
 
-skip339:
+skip341:
 	VMOVDQU32      (CX), Z4
 	VMOVDQU32      64(CX), Z5
 	VBROADCASTSS   (DX), Z6
@@ -7610,22 +7631,22 @@ skip339:
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels335
+	JMP            panels337
 
-skip336:
+skip338:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip342
+	JEQ  skip344
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held343:
+held345:
 	CMPW           1624(SP), $0x00
-	JEQ            skip344
+	JEQ            skip346
 	VMOVDQU32      (CX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
-	VSUBPS         Z0, Z1, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, BX
 	MOVQ           1632(SP), SI
 	MOVL           SI, 64(AX)
@@ -7637,8 +7658,8 @@ held343:
 	VMOVDQU32      64(CX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   20(DX), Z1
-	VSUBPS         Z0, Z1, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, BX
 	MOVQ           1632(SP), SI
 	MOVL           SI, 64(AX)
@@ -7650,8 +7671,8 @@ held343:
 	VMOVDQU32      128(CX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   32(DX), Z1
-	VSUBPS         Z0, Z1, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, BX
 	MOVQ           1632(SP), SI
 	MOVL           SI, 64(AX)
@@ -7663,8 +7684,8 @@ held343:
 	VMOVDQU32      192(CX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   44(DX), Z1
-	VSUBPS         Z0, Z1, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, BX
 	MOVQ           1632(SP), SI
 	MOVL           SI, 64(AX)
@@ -7674,18 +7695,18 @@ held343:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip344:
+skip346:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held343
+	JNZ  held345
 
-skip342:
-	JMP done254
+skip344:
+	JMP done256
 
-skip316:
+skip318:
 	CMPQ         SI, $0x03
-	JNE          skip345
+	JNE          skip347
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), BX
@@ -7697,43 +7718,43 @@ skip316:
 	VPXORD       Z1, Z1, Z1
 	XORL         R9, R9
 
-header346:
+header348:
 	VPBROADCASTD (SI)(R9*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header346
+	JLT          header348
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R9, R9
 
-header347:
+header349:
 	VPBROADCASTD (DI)(R9*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header347
+	JLT          header349
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R9, R9
 
-header348:
+header350:
 	VPBROADCASTD (BX)(R9*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header348
+	JLT          header350
 	VMOVD        X4, 32(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	MOVQ         16(SP), R8
 	ADDQ         $0x08, R8
 	SHLQ         $0x04, R8
 
-panels349:
+panels351:
 	IMUL3Q       $0x03, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip350
+	JHI          skip352
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -7746,7 +7767,7 @@ panels349:
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk351:
+chunk353:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -7754,7 +7775,7 @@ chunk351:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step352:
+step354:
 	VMOVDQU32    (CX), Z9
 	VMOVDQU32    (CX)(R8*1), Z10
 	VMOVDQU32    (CX)(R8*2), Z11
@@ -7773,22 +7794,22 @@ step352:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step352
+	JLT          step354
 	TESTQ        R10, R10
-	JNZ          chunk351
+	JNZ          chunk353
 	CMPQ         1624(SP), $0x00
-	JEQ          skip353
+	JEQ          skip355
 	LEAQ         471(SP), R9
 	ANDQ         $-64, R9
 
-held354:
+held356:
 	CMPW           1624(SP), $0x00
-	JEQ            skip355
+	JEQ            skip357
 	VMOVDQU32      (R9), Z9
 	VMOVUPS        Z9, (AX)
 	VBROADCASTSS   8(DX), Z10
-	VSUBPS         Z9, Z10, Z9
-	VPTESTNMD.BCST sign<>+0(SB), Z9, K1
+	VSUBPS         Z9, Z10, Z10
+	VPTESTNMD.BCST sign<>+0(SB), Z10, K1
 	KMOVW          K1, R10
 	MOVQ           1632(SP), R11
 	MOVL           R11, 64(AX)
@@ -7800,8 +7821,8 @@ held354:
 	VMOVDQU32      64(R9), Z9
 	VMOVUPS        Z9, (AX)
 	VBROADCASTSS   20(DX), Z10
-	VSUBPS         Z9, Z10, Z9
-	VPTESTNMD.BCST sign<>+0(SB), Z9, K1
+	VSUBPS         Z9, Z10, Z10
+	VPTESTNMD.BCST sign<>+0(SB), Z10, K1
 	KMOVW          K1, R10
 	MOVQ           1632(SP), R11
 	MOVL           R11, 64(AX)
@@ -7813,8 +7834,8 @@ held354:
 	VMOVDQU32      128(R9), Z9
 	VMOVUPS        Z9, (AX)
 	VBROADCASTSS   32(DX), Z10
-	VSUBPS         Z9, Z10, Z9
-	VPTESTNMD.BCST sign<>+0(SB), Z9, K1
+	VSUBPS         Z9, Z10, Z10
+	VPTESTNMD.BCST sign<>+0(SB), Z10, K1
 	KMOVW          K1, R10
 	MOVQ           1632(SP), R11
 	MOVL           R11, 64(AX)
@@ -7824,13 +7845,13 @@ held354:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-skip355:
+skip357:
 	ADDQ $0x00000180, R9
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held354
+	JNZ  held356
 
-skip353:
+skip355:
 	VMOVDQU32      (CX), Z9
 	VMOVDQU32      64(CX), Z10
 	VMOVDQU32      (CX)(R8*1), Z11
@@ -7906,14 +7927,14 @@ skip353:
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX)(R8*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels349
+	JMP            panels351
 
-skip350:
-panels356:
+skip352:
+panels358:
 	IMUL3Q       $0x02, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip357
+	JHI          skip359
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -7923,7 +7944,7 @@ panels356:
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk358:
+chunk360:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -7931,7 +7952,7 @@ chunk358:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step359:
+step361:
 	VMOVDQU32    (CX), Z6
 	VMOVDQU32    (CX)(R8*1), Z7
 	VPBROADCASTD (SI)(R9*1), Z8
@@ -7946,22 +7967,22 @@ step359:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step359
+	JLT          step361
 	TESTQ        R10, R10
-	JNZ          chunk358
+	JNZ          chunk360
 	CMPQ         1624(SP), $0x00
-	JEQ          skip360
+	JEQ          skip362
 	LEAQ         471(SP), R9
 	ANDQ         $-64, R9
 
-held361:
+held363:
 	CMPW           1624(SP), $0x00
-	JEQ            skip362
+	JEQ            skip364
 	VMOVDQU32      (R9), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   8(DX), Z7
-	VSUBPS         Z6, Z7, Z6
-	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
+	VSUBPS         Z6, Z7, Z7
+	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, R10
 	MOVQ           1632(SP), R11
 	MOVL           R11, 64(AX)
@@ -7973,8 +7994,8 @@ held361:
 	VMOVDQU32      64(R9), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   20(DX), Z7
-	VSUBPS         Z6, Z7, Z6
-	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
+	VSUBPS         Z6, Z7, Z7
+	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, R10
 	MOVQ           1632(SP), R11
 	MOVL           R11, 64(AX)
@@ -7986,8 +8007,8 @@ held361:
 	VMOVDQU32      128(R9), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   32(DX), Z7
-	VSUBPS         Z6, Z7, Z6
-	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
+	VSUBPS         Z6, Z7, Z7
+	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, R10
 	MOVQ           1632(SP), R11
 	MOVL           R11, 64(AX)
@@ -7997,13 +8018,13 @@ held361:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-skip362:
+skip364:
 	ADDQ $0x00000180, R9
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held361
+	JNZ  held363
 
-skip360:
+skip362:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VMOVDQU32      (CX)(R8*1), Z8
@@ -8059,21 +8080,21 @@ skip360:
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX)(R8*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels356
+	JMP            panels358
 
-skip357:
-panels363:
+skip359:
+panels365:
 	IMUL3Q       $0x01, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip364
+	JHI          skip366
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk365:
+chunk367:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -8081,7 +8102,7 @@ chunk365:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step366:
+step368:
 	VMOVDQU32    (CX), Z3
 	VPBROADCASTD (SI)(R9*1), Z4
 	VPDPBUSD     Z4, Z3, Z0
@@ -8092,22 +8113,22 @@ step366:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step366
+	JLT          step368
 	TESTQ        R10, R10
-	JNZ          chunk365
+	JNZ          chunk367
 	CMPQ         1624(SP), $0x00
-	JEQ          skip367
+	JEQ          skip369
 	LEAQ         471(SP), R9
 	ANDQ         $-64, R9
 
-held368:
+held370:
 	CMPW           1624(SP), $0x00
-	JEQ            skip369
+	JEQ            skip371
 	VMOVDQU32      (R9), Z3
 	VMOVUPS        Z3, (AX)
 	VBROADCASTSS   8(DX), Z4
-	VSUBPS         Z3, Z4, Z3
-	VPTESTNMD.BCST sign<>+0(SB), Z3, K1
+	VSUBPS         Z3, Z4, Z4
+	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
 	KMOVW          K1, R10
 	MOVQ           1632(SP), R11
 	MOVL           R11, 64(AX)
@@ -8119,8 +8140,8 @@ held368:
 	VMOVDQU32      64(R9), Z3
 	VMOVUPS        Z3, (AX)
 	VBROADCASTSS   20(DX), Z4
-	VSUBPS         Z3, Z4, Z3
-	VPTESTNMD.BCST sign<>+0(SB), Z3, K1
+	VSUBPS         Z3, Z4, Z4
+	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
 	KMOVW          K1, R10
 	MOVQ           1632(SP), R11
 	MOVL           R11, 64(AX)
@@ -8132,8 +8153,8 @@ held368:
 	VMOVDQU32      128(R9), Z3
 	VMOVUPS        Z3, (AX)
 	VBROADCASTSS   32(DX), Z4
-	VSUBPS         Z3, Z4, Z3
-	VPTESTNMD.BCST sign<>+0(SB), Z3, K1
+	VSUBPS         Z3, Z4, Z4
+	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
 	KMOVW          K1, R10
 	MOVQ           1632(SP), R11
 	MOVL           R11, 64(AX)
@@ -8143,13 +8164,13 @@ held368:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-skip369:
+skip371:
 	ADDQ $0x00000180, R9
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held368
+	JNZ  held370
 
-skip367:
+skip369:
 	VMOVDQU32      (CX), Z3
 	VMOVDQU32      64(CX), Z4
 	VBROADCASTSS   (DX), Z5
@@ -8185,22 +8206,22 @@ skip367:
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels363
+	JMP            panels365
 
-skip364:
+skip366:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip370
+	JEQ  skip372
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held371:
+held373:
 	CMPW           1624(SP), $0x00
-	JEQ            skip372
+	JEQ            skip374
 	VMOVDQU32      (CX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
-	VSUBPS         Z0, Z1, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, BX
 	MOVQ           1632(SP), SI
 	MOVL           SI, 64(AX)
@@ -8212,8 +8233,8 @@ held371:
 	VMOVDQU32      64(CX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   20(DX), Z1
-	VSUBPS         Z0, Z1, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, BX
 	MOVQ           1632(SP), SI
 	MOVL           SI, 64(AX)
@@ -8225,8 +8246,8 @@ held371:
 	VMOVDQU32      128(CX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   32(DX), Z1
-	VSUBPS         Z0, Z1, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, BX
 	MOVQ           1632(SP), SI
 	MOVL           SI, 64(AX)
@@ -8236,18 +8257,18 @@ held371:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip372:
+skip374:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held371
+	JNZ  held373
 
-skip370:
-	JMP done254
+skip372:
+	JMP done256
 
-skip345:
+skip347:
 	CMPQ         SI, $0x02
-	JNE          skip373
+	JNE          skip375
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), BX
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
@@ -8258,33 +8279,33 @@ skip345:
 	VPXORD       Z1, Z1, Z1
 	XORL         R8, R8
 
-header374:
+header376:
 	VPBROADCASTD (SI)(R8*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R8
 	CMPQ         R8, DI
-	JLT          header374
+	JLT          header376
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R8, R8
 
-header375:
+header377:
 	VPBROADCASTD (BX)(R8*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R8
 	CMPQ         R8, DI
-	JLT          header375
+	JLT          header377
 	VMOVD        X3, 28(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	MOVQ         16(SP), DI
 	ADDQ         $0x08, DI
 	SHLQ         $0x04, DI
 
-panels376:
+panels378:
 	IMUL3Q       $0x03, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip377
+	JHI          skip379
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -8294,7 +8315,7 @@ panels376:
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk378:
+chunk380:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -8302,7 +8323,7 @@ chunk378:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step379:
+step381:
 	VMOVDQU32    (CX), Z6
 	VMOVDQU32    (CX)(DI*1), Z7
 	VMOVDQU32    (CX)(DI*2), Z8
@@ -8317,22 +8338,22 @@ step379:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step379
+	JLT          step381
 	TESTQ        R9, R9
-	JNZ          chunk378
+	JNZ          chunk380
 	CMPQ         1624(SP), $0x00
-	JEQ          skip380
+	JEQ          skip382
 	LEAQ         471(SP), R8
 	ANDQ         $-64, R8
 
-held381:
+held383:
 	CMPW           1624(SP), $0x00
-	JEQ            skip382
+	JEQ            skip384
 	VMOVDQU32      (R8), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   8(DX), Z7
-	VSUBPS         Z6, Z7, Z6
-	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
+	VSUBPS         Z6, Z7, Z7
+	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, R9
 	MOVQ           1632(SP), R10
 	MOVL           R10, 64(AX)
@@ -8344,8 +8365,8 @@ held381:
 	VMOVDQU32      64(R8), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   20(DX), Z7
-	VSUBPS         Z6, Z7, Z6
-	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
+	VSUBPS         Z6, Z7, Z7
+	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, R9
 	MOVQ           1632(SP), R10
 	MOVL           R10, 64(AX)
@@ -8355,13 +8376,13 @@ held381:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-skip382:
+skip384:
 	ADDQ $0x00000180, R8
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held381
+	JNZ  held383
 
-skip380:
+skip382:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VMOVDQU32      (CX)(DI*1), Z8
@@ -8419,14 +8440,14 @@ skip380:
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX)(DI*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels376
+	JMP            panels378
 
-skip377:
-panels383:
+skip379:
+panels385:
 	IMUL3Q       $0x02, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip384
+	JHI          skip386
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -8434,7 +8455,7 @@ panels383:
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk385:
+chunk387:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -8442,7 +8463,7 @@ chunk385:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step386:
+step388:
 	VMOVDQU32    (CX), Z4
 	VMOVDQU32    (CX)(DI*1), Z5
 	VPBROADCASTD (SI)(R8*1), Z6
@@ -8454,22 +8475,22 @@ step386:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step386
+	JLT          step388
 	TESTQ        R9, R9
-	JNZ          chunk385
+	JNZ          chunk387
 	CMPQ         1624(SP), $0x00
-	JEQ          skip387
+	JEQ          skip389
 	LEAQ         471(SP), R8
 	ANDQ         $-64, R8
 
-held388:
+held390:
 	CMPW           1624(SP), $0x00
-	JEQ            skip389
+	JEQ            skip391
 	VMOVDQU32      (R8), Z4
 	VMOVUPS        Z4, (AX)
 	VBROADCASTSS   8(DX), Z5
-	VSUBPS         Z4, Z5, Z4
-	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
+	VSUBPS         Z4, Z5, Z5
+	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
 	KMOVW          K1, R9
 	MOVQ           1632(SP), R10
 	MOVL           R10, 64(AX)
@@ -8481,8 +8502,8 @@ held388:
 	VMOVDQU32      64(R8), Z4
 	VMOVUPS        Z4, (AX)
 	VBROADCASTSS   20(DX), Z5
-	VSUBPS         Z4, Z5, Z4
-	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
+	VSUBPS         Z4, Z5, Z5
+	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
 	KMOVW          K1, R9
 	MOVQ           1632(SP), R10
 	MOVL           R10, 64(AX)
@@ -8492,13 +8513,13 @@ held388:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-skip389:
+skip391:
 	ADDQ $0x00000180, R8
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held388
+	JNZ  held390
 
-skip387:
+skip389:
 	VMOVDQU32      (CX), Z4
 	VMOVDQU32      64(CX), Z5
 	VMOVDQU32      (CX)(DI*1), Z6
@@ -8541,20 +8562,20 @@ skip387:
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX)(DI*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels383
+	JMP            panels385
 
-skip384:
-panels390:
+skip386:
+panels392:
 	IMUL3Q       $0x01, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip391
+	JHI          skip393
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk392:
+chunk394:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -8562,7 +8583,7 @@ chunk392:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step393:
+step395:
 	VMOVDQU32    (CX), Z2
 	VPBROADCASTD (SI)(R8*1), Z3
 	VPDPBUSD     Z3, Z2, Z0
@@ -8571,22 +8592,22 @@ step393:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step393
+	JLT          step395
 	TESTQ        R9, R9
-	JNZ          chunk392
+	JNZ          chunk394
 	CMPQ         1624(SP), $0x00
-	JEQ          skip394
+	JEQ          skip396
 	LEAQ         471(SP), R8
 	ANDQ         $-64, R8
 
-held395:
+held397:
 	CMPW           1624(SP), $0x00
-	JEQ            skip396
+	JEQ            skip398
 	VMOVDQU32      (R8), Z2
 	VMOVUPS        Z2, (AX)
 	VBROADCASTSS   8(DX), Z3
-	VSUBPS         Z2, Z3, Z2
-	VPTESTNMD.BCST sign<>+0(SB), Z2, K1
+	VSUBPS         Z2, Z3, Z3
+	VPTESTNMD.BCST sign<>+0(SB), Z3, K1
 	KMOVW          K1, R9
 	MOVQ           1632(SP), R10
 	MOVL           R10, 64(AX)
@@ -8598,8 +8619,8 @@ held395:
 	VMOVDQU32      64(R8), Z2
 	VMOVUPS        Z2, (AX)
 	VBROADCASTSS   20(DX), Z3
-	VSUBPS         Z2, Z3, Z2
-	VPTESTNMD.BCST sign<>+0(SB), Z2, K1
+	VSUBPS         Z2, Z3, Z3
+	VPTESTNMD.BCST sign<>+0(SB), Z3, K1
 	KMOVW          K1, R9
 	MOVQ           1632(SP), R10
 	MOVL           R10, 64(AX)
@@ -8609,13 +8630,13 @@ held395:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-skip396:
+skip398:
 	ADDQ $0x00000180, R8
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held395
+	JNZ  held397
 
-skip394:
+skip396:
 	VMOVDQU32      (CX), Z2
 	VMOVDQU32      64(CX), Z3
 	VBROADCASTSS   (DX), Z4
@@ -8643,22 +8664,22 @@ skip394:
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels390
+	JMP            panels392
 
-skip391:
+skip393:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip397
+	JEQ  skip399
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held398:
+held400:
 	CMPW           1624(SP), $0x00
-	JEQ            skip399
+	JEQ            skip401
 	VMOVDQU32      (CX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
-	VSUBPS         Z0, Z1, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, BX
 	MOVQ           1632(SP), SI
 	MOVL           SI, 64(AX)
@@ -8670,8 +8691,8 @@ held398:
 	VMOVDQU32      64(CX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   20(DX), Z1
-	VSUBPS         Z0, Z1, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, BX
 	MOVQ           1632(SP), SI
 	MOVL           SI, 64(AX)
@@ -8681,18 +8702,18 @@ held398:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip399:
+skip401:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held398
+	JNZ  held400
 
-skip397:
-	JMP done254
+skip399:
+	JMP done256
 
-skip373:
+skip375:
 	CMPQ         SI, $0x01
-	JNE          skip400
+	JNE          skip402
 	MOVQ         codes_base+48(FP), BX
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	MOVQ         stride+96(FP), SI
@@ -8702,30 +8723,30 @@ skip373:
 	VPXORD       Z1, Z1, Z1
 	XORL         DI, DI
 
-header401:
+header403:
 	VPBROADCASTD (BX)(DI*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, DI
 	CMPQ         DI, SI
-	JLT          header401
+	JLT          header403
 	VMOVD        X1, 24(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	MOVQ         16(SP), SI
 	ADDQ         $0x08, SI
 	SHLQ         $0x04, SI
 
-panels402:
+panels404:
 	IMUL3Q       $0x03, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip403
+	JHI          skip405
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk404:
+chunk406:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -8733,7 +8754,7 @@ chunk404:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step405:
+step407:
 	VMOVDQU32    (CX), Z3
 	VMOVDQU32    (CX)(SI*1), Z4
 	VMOVDQU32    (CX)(SI*2), Z5
@@ -8744,22 +8765,22 @@ step405:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step405
+	JLT          step407
 	TESTQ        R8, R8
-	JNZ          chunk404
+	JNZ          chunk406
 	CMPQ         1624(SP), $0x00
-	JEQ          skip406
+	JEQ          skip408
 	LEAQ         471(SP), DI
 	ANDQ         $-64, DI
 
-held407:
+held409:
 	CMPW           1624(SP), $0x00
-	JEQ            skip408
+	JEQ            skip410
 	VMOVDQU32      (DI), Z3
 	VMOVUPS        Z3, (AX)
 	VBROADCASTSS   8(DX), Z4
-	VSUBPS         Z3, Z4, Z3
-	VPTESTNMD.BCST sign<>+0(SB), Z3, K1
+	VSUBPS         Z3, Z4, Z4
+	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
 	KMOVW          K1, R8
 	MOVQ           1632(SP), R9
 	MOVL           R9, 64(AX)
@@ -8769,13 +8790,13 @@ held407:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-skip408:
+skip410:
 	ADDQ $0x00000180, DI
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held407
+	JNZ  held409
 
-skip406:
+skip408:
 	VMOVDQU32      (CX), Z3
 	VMOVDQU32      64(CX), Z4
 	VMOVDQU32      (CX)(SI*1), Z5
@@ -8812,20 +8833,20 @@ skip406:
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX)(SI*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels402
+	JMP            panels404
 
-skip403:
-panels409:
+skip405:
+panels411:
 	IMUL3Q       $0x02, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip410
+	JHI          skip412
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk411:
+chunk413:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -8833,7 +8854,7 @@ chunk411:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step412:
+step414:
 	VMOVDQU32    (CX), Z2
 	VMOVDQU32    (CX)(SI*1), Z3
 	VPBROADCASTD (BX)(DI*1), Z4
@@ -8842,22 +8863,22 @@ step412:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step412
+	JLT          step414
 	TESTQ        R8, R8
-	JNZ          chunk411
+	JNZ          chunk413
 	CMPQ         1624(SP), $0x00
-	JEQ          skip413
+	JEQ          skip415
 	LEAQ         471(SP), DI
 	ANDQ         $-64, DI
 
-held414:
+held416:
 	CMPW           1624(SP), $0x00
-	JEQ            skip415
+	JEQ            skip417
 	VMOVDQU32      (DI), Z2
 	VMOVUPS        Z2, (AX)
 	VBROADCASTSS   8(DX), Z3
-	VSUBPS         Z2, Z3, Z2
-	VPTESTNMD.BCST sign<>+0(SB), Z2, K1
+	VSUBPS         Z2, Z3, Z3
+	VPTESTNMD.BCST sign<>+0(SB), Z3, K1
 	KMOVW          K1, R8
 	MOVQ           1632(SP), R9
 	MOVL           R9, 64(AX)
@@ -8867,13 +8888,13 @@ held414:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-skip415:
+skip417:
 	ADDQ $0x00000180, DI
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held414
+	JNZ  held416
 
-skip413:
+skip415:
 	VMOVDQU32      (CX), Z2
 	VMOVDQU32      64(CX), Z3
 	VMOVDQU32      (CX)(SI*1), Z4
@@ -8901,19 +8922,19 @@ skip413:
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX)(SI*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels409
+	JMP            panels411
 
-skip410:
-panels416:
+skip412:
+panels418:
 	IMUL3Q       $0x01, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip417
+	JHI          skip419
 	VPBROADCASTD 24(SP), Z0
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk418:
+chunk420:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -8921,29 +8942,29 @@ chunk418:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step419:
+step421:
 	VMOVDQU32    (CX), Z1
 	VPBROADCASTD (BX)(DI*1), Z2
 	VPDPBUSD     Z2, Z1, Z0
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step419
+	JLT          step421
 	TESTQ        R8, R8
-	JNZ          chunk418
+	JNZ          chunk420
 	CMPQ         1624(SP), $0x00
-	JEQ          skip420
+	JEQ          skip422
 	LEAQ         471(SP), DI
 	ANDQ         $-64, DI
 
-held421:
+held423:
 	CMPW           1624(SP), $0x00
-	JEQ            skip422
+	JEQ            skip424
 	VMOVDQU32      (DI), Z1
 	VMOVUPS        Z1, (AX)
 	VBROADCASTSS   8(DX), Z2
-	VSUBPS         Z1, Z2, Z1
-	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	VSUBPS         Z1, Z2, Z2
+	VPTESTNMD.BCST sign<>+0(SB), Z2, K1
 	KMOVW          K1, R8
 	MOVQ           1632(SP), R9
 	MOVL           R9, 64(AX)
@@ -8953,13 +8974,13 @@ held421:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-skip422:
+skip424:
 	ADDQ $0x00000180, DI
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held421
+	JNZ  held423
 
-skip420:
+skip422:
 	VMOVDQU32      (CX), Z1
 	VMOVDQU32      64(CX), Z2
 	VBROADCASTSS   (DX), Z3
@@ -8978,22 +8999,22 @@ skip420:
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels416
+	JMP            panels418
 
-skip417:
+skip419:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip423
+	JEQ  skip425
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held424:
+held426:
 	CMPW           1624(SP), $0x00
-	JEQ            skip425
+	JEQ            skip427
 	VMOVDQU32      (CX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
-	VSUBPS         Z0, Z1, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, BX
 	MOVQ           1632(SP), SI
 	MOVL           SI, 64(AX)
@@ -9003,17 +9024,17 @@ held424:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip425:
+skip427:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held424
+	JNZ  held426
 
-skip423:
-	JMP done254
+skip425:
+	JMP done256
 
-skip400:
-done254:
+skip402:
+done256:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -9046,7 +9067,7 @@ TEXT ·filterPairsAVX2(SB), $1640-136
 	LEAQ (BX)(SI*4), BX
 	MOVQ probes_len+80(FP), SI
 	CMPQ SI, $0x06
-	JNE  skip427
+	JNE  skip429
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -9054,11 +9075,11 @@ TEXT ·filterPairsAVX2(SB), $1640-136
 	LEAQ (R9)(BX*1), R10
 	LEAQ (R10)(BX*1), BX
 
-panel428:
+panel430:
 	XORL R11, R11
 	MOVQ 16(SP), R12
 
-chunk429:
+chunk431:
 	VMOVDQU      minusOffset<>+0(SB), Y11
 	VPBROADCASTD (SI)(R11*1), Y0
 	VPMULLW      Y11, Y0, Y0
@@ -9085,7 +9106,7 @@ chunk429:
 	SUBQ         R13, R12
 	ADDQ         R11, R13
 
-step430:
+step432:
 	VMOVDQU      (CX), Y12
 	VMOVDQU      32(CX), Y13
 	VPBROADCASTD (SI)(R11*1), Y14
@@ -9121,7 +9142,7 @@ step430:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step430
+	JLT          step432
 	VMOVDQU      ones<>+0(SB), Y12
 	VPMADDWD     Y12, Y0, Y0
 	VPMADDWD     Y12, Y1, Y1
@@ -9136,7 +9157,7 @@ step430:
 	VPMADDWD     Y12, Y10, Y10
 	VPMADDWD     Y12, Y11, Y11
 	CMPQ         R11, $0x00000084
-	JLE          skip431
+	JLE          skip433
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -9150,9 +9171,9 @@ step430:
 	VPADDD       344(SP), Y10, Y10
 	VPADDD       376(SP), Y11, Y11
 
-skip431:
+skip433:
 	TESTQ   R12, R12
-	JZ      skip432
+	JZ      skip434
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -9166,9 +9187,9 @@ skip431:
 	VMOVDQU Y10, 344(SP)
 	VMOVDQU Y11, 376(SP)
 
-skip432:
+skip434:
 	TESTQ        R12, R12
-	JNZ          chunk429
+	JNZ          chunk431
 	VBROADCASTSS (DX), Y12
 	VBROADCASTSS 4(DX), Y13
 	VMOVUPS      (CX), Y14
@@ -9235,89 +9256,103 @@ skip432:
 	VMOVDQU      allBits<>+0(SB), Y12
 	VBROADCASTSS 8(DX), Y13
 	VBROADCASTSS 12(DX), Y14
-	VMAXPS       (R11), Y13, Y15
-	VADDPS       Y14, Y15, Y15
-	VADDPS       64(R11), Y15, Y15
-	VFMSUB213PS  Y0, Y15, Y15
-	VPAND        Y15, Y12, Y12
+	VADDPS       64(R11), Y14, Y14
+	VMAXPS       (R11), Y13, Y13
+	VADDPS       Y14, Y13, Y13
+	VFMSUB213PS  Y0, Y13, Y13
+	VPAND        Y13, Y12, Y12
+	VBROADCASTSS 8(DX), Y13
+	VBROADCASTSS 12(DX), Y14
+	VADDPS       96(R11), Y14, Y14
 	VMAXPS       32(R11), Y13, Y13
 	VADDPS       Y14, Y13, Y13
-	VADDPS       96(R11), Y13, Y13
 	VFMSUB213PS  Y1, Y13, Y13
 	VPAND        Y13, Y12, Y12
 	VBROADCASTSS 24(DX), Y13
 	VBROADCASTSS 28(DX), Y14
-	VMAXPS       (R11), Y13, Y15
-	VADDPS       Y14, Y15, Y15
-	VADDPS       64(R11), Y15, Y15
-	VFMSUB213PS  Y2, Y15, Y15
-	VPAND        Y15, Y12, Y12
+	VADDPS       64(R11), Y14, Y14
+	VMAXPS       (R11), Y13, Y13
+	VADDPS       Y14, Y13, Y13
+	VFMSUB213PS  Y2, Y13, Y13
+	VPAND        Y13, Y12, Y12
+	VBROADCASTSS 24(DX), Y13
+	VBROADCASTSS 28(DX), Y14
+	VADDPS       96(R11), Y14, Y14
 	VMAXPS       32(R11), Y13, Y13
 	VADDPS       Y14, Y13, Y13
-	VADDPS       96(R11), Y13, Y13
 	VFMSUB213PS  Y3, Y13, Y13
 	VPAND        Y13, Y12, Y12
 	VBROADCASTSS 40(DX), Y13
 	VBROADCASTSS 44(DX), Y14
-	VMAXPS       (R11), Y13, Y15
-	VADDPS       Y14, Y15, Y15
-	VADDPS       64(R11), Y15, Y15
-	VFMSUB213PS  Y4, Y15, Y15
-	VPAND        Y15, Y12, Y12
+	VADDPS       64(R11), Y14, Y14
+	VMAXPS       (R11), Y13, Y13
+	VADDPS       Y14, Y13, Y13
+	VFMSUB213PS  Y4, Y13, Y13
+	VPAND        Y13, Y12, Y12
+	VBROADCASTSS 40(DX), Y13
+	VBROADCASTSS 44(DX), Y14
+	VADDPS       96(R11), Y14, Y14
 	VMAXPS       32(R11), Y13, Y13
 	VADDPS       Y14, Y13, Y13
-	VADDPS       96(R11), Y13, Y13
 	VFMSUB213PS  Y5, Y13, Y13
 	VPAND        Y13, Y12, Y12
 	VBROADCASTSS 56(DX), Y13
 	VBROADCASTSS 60(DX), Y14
-	VMAXPS       (R11), Y13, Y15
-	VADDPS       Y14, Y15, Y15
-	VADDPS       64(R11), Y15, Y15
-	VFMSUB213PS  Y6, Y15, Y15
-	VPAND        Y15, Y12, Y12
+	VADDPS       64(R11), Y14, Y14
+	VMAXPS       (R11), Y13, Y13
+	VADDPS       Y14, Y13, Y13
+	VFMSUB213PS  Y6, Y13, Y13
+	VPAND        Y13, Y12, Y12
+	VBROADCASTSS 56(DX), Y13
+	VBROADCASTSS 60(DX), Y14
+	VADDPS       96(R11), Y14, Y14
 	VMAXPS       32(R11), Y13, Y13
 	VADDPS       Y14, Y13, Y13
-	VADDPS       96(R11), Y13, Y13
 	VFMSUB213PS  Y7, Y13, Y13
 	VPAND        Y13, Y12, Y12
 	VBROADCASTSS 72(DX), Y13
 	VBROADCASTSS 76(DX), Y14
-	VMAXPS       (R11), Y13, Y15
-	VADDPS       Y14, Y15, Y15
-	VADDPS       64(R11), Y15, Y15
-	VFMSUB213PS  Y8, Y15, Y15
-	VPAND        Y15, Y12, Y12
+	VADDPS       64(R11), Y14, Y14
+	VMAXPS       (R11), Y13, Y13
+	VADDPS       Y14, Y13, Y13
+	VFMSUB213PS  Y8, Y13, Y13
+	VPAND        Y13, Y12, Y12
+	VBROADCASTSS 72(DX), Y13
+	VBROADCASTSS 76(DX), Y14
+	VADDPS       96(R11), Y14, Y14
 	VMAXPS       32(R11), Y13, Y13
 	VADDPS       Y14, Y13, Y13
-	VADDPS       96(R11), Y13, Y13
 	VFMSUB213PS  Y9, Y13, Y13
 	VPAND        Y13, Y12, Y12
 	VBROADCASTSS 88(DX), Y13
 	VBROADCASTSS 92(DX), Y14
-	VMAXPS       (R11), Y13, Y15
-	VADDPS       Y14, Y15, Y15
-	VADDPS       64(R11), Y15, Y15
-	VFMSUB213PS  Y10, Y15, Y15
-	VPAND        Y15, Y12, Y12
+	VADDPS       64(R11), Y14, Y14
+	VMAXPS       (R11), Y13, Y13
+	VADDPS       Y14, Y13, Y13
+	VFMSUB213PS  Y10, Y13, Y13
+	VPAND        Y13, Y12, Y12
+	VBROADCASTSS 88(DX), Y13
+	VBROADCASTSS 92(DX), Y14
+	VADDPS       96(R11), Y14, Y14
 	VMAXPS       32(R11), Y13, Y13
 	VADDPS       Y14, Y13, Y13
-	VADDPS       96(R11), Y13, Y13
 	VFMSUB213PS  Y11, Y13, Y13
 	VPAND        Y13, Y12, Y12
 	VMOVMSKPS    Y12, R12
 	CMPL         R12, $0x000000ff
-	JEQ          skip433
+	JEQ          skip435
 	VBROADCASTSS 8(DX), Y12
 	VBROADCASTSS 12(DX), Y13
-	VMAXPS       (R11), Y12, Y14
-	VADDPS       Y13, Y14, Y14
-	VADDPS       64(R11), Y14, Y14
-	VFMSUB213PS  Y0, Y14, Y14
-	VMOVMSKPS    Y14, R12
+	VADDPS       64(R11), Y13, Y13
+	VMAXPS       (R11), Y12, Y12
+	VADDPS       Y13, Y12, Y12
+	VFMSUB213PS  Y0, Y12, Y12
+	VMOVMSKPS    Y12, R12
+	VBROADCASTSS 8(DX), Y12
+	VBROADCASTSS 12(DX), Y13
+	VADDPS       96(R11), Y13, Y13
 	VMAXPS       32(R11), Y12, Y12
 	VADDPS       Y13, Y12, Y12
-	VADDPS       96(R11), Y12, Y12
 	VFMSUB213PS  Y1, Y12, Y12
 	VMOVMSKPS    Y12, R13
 	SHLL         $0x08, R13
@@ -9334,14 +9369,16 @@ skip432:
 	CMOVQNE      R13, AX
 	VBROADCASTSS 24(DX), Y0
 	VBROADCASTSS 28(DX), Y1
-	VMAXPS       (R11), Y0, Y12
-	VADDPS       Y1, Y12, Y12
-	VADDPS       64(R11), Y12, Y12
-	VFMSUB213PS  Y2, Y12, Y12
-	VMOVMSKPS    Y12, R12
+	VADDPS       64(R11), Y1, Y1
+	VMAXPS       (R11), Y0, Y0
+	VADDPS       Y1, Y0, Y0
+	VFMSUB213PS  Y2, Y0, Y0
+	VMOVMSKPS    Y0, R12
+	VBROADCASTSS 24(DX), Y0
+	VBROADCASTSS 28(DX), Y1
+	VADDPS       96(R11), Y1, Y1
 	VMAXPS       32(R11), Y0, Y0
 	VADDPS       Y1, Y0, Y0
-	VADDPS       96(R11), Y0, Y0
 	VFMSUB213PS  Y3, Y0, Y0
 	VMOVMSKPS    Y0, R13
 	SHLL         $0x08, R13
@@ -9358,14 +9395,16 @@ skip432:
 	CMOVQNE      R13, AX
 	VBROADCASTSS 40(DX), Y0
 	VBROADCASTSS 44(DX), Y1
-	VMAXPS       (R11), Y0, Y2
-	VADDPS       Y1, Y2, Y2
-	VADDPS       64(R11), Y2, Y2
-	VFMSUB213PS  Y4, Y2, Y2
-	VMOVMSKPS    Y2, R12
+	VADDPS       64(R11), Y1, Y1
+	VMAXPS       (R11), Y0, Y0
+	VADDPS       Y1, Y0, Y0
+	VFMSUB213PS  Y4, Y0, Y0
+	VMOVMSKPS    Y0, R12
+	VBROADCASTSS 40(DX), Y0
+	VBROADCASTSS 44(DX), Y1
+	VADDPS       96(R11), Y1, Y1
 	VMAXPS       32(R11), Y0, Y0
 	VADDPS       Y1, Y0, Y0
-	VADDPS       96(R11), Y0, Y0
 	VFMSUB213PS  Y5, Y0, Y0
 	VMOVMSKPS    Y0, R13
 	SHLL         $0x08, R13
@@ -9382,14 +9421,16 @@ skip432:
 	CMOVQNE      R13, AX
 	VBROADCASTSS 56(DX), Y0
 	VBROADCASTSS 60(DX), Y1
-	VMAXPS       (R11), Y0, Y2
-	VADDPS       Y1, Y2, Y2
-	VADDPS       64(R11), Y2, Y2
-	VFMSUB213PS  Y6, Y2, Y2
-	VMOVMSKPS    Y2, R12
+	VADDPS       64(R11), Y1, Y1
+	VMAXPS       (R11), Y0, Y0
+	VADDPS       Y1, Y0, Y0
+	VFMSUB213PS  Y6, Y0, Y0
+	VMOVMSKPS    Y0, R12
+	VBROADCASTSS 56(DX), Y0
+	VBROADCASTSS 60(DX), Y1
+	VADDPS       96(R11), Y1, Y1
 	VMAXPS       32(R11), Y0, Y0
 	VADDPS       Y1, Y0, Y0
-	VADDPS       96(R11), Y0, Y0
 	VFMSUB213PS  Y7, Y0, Y0
 	VMOVMSKPS    Y0, R13
 	SHLL         $0x08, R13
@@ -9406,14 +9447,16 @@ skip432:
 	CMOVQNE      R13, AX
 	VBROADCASTSS 72(DX), Y0
 	VBROADCASTSS 76(DX), Y1
-	VMAXPS       (R11), Y0, Y2
-	VADDPS       Y1, Y2, Y2
-	VADDPS       64(R11), Y2, Y2
-	VFMSUB213PS  Y8, Y2, Y2
-	VMOVMSKPS    Y2, R12
+	VADDPS       64(R11), Y1, Y1
+	VMAXPS       (R11), Y0, Y0
+	VADDPS       Y1, Y0, Y0
+	VFMSUB213PS  Y8, Y0, Y0
+	VMOVMSKPS    Y0, R12
+	VBROADCASTSS 72(DX), Y0
+	VBROADCASTSS 76(DX), Y1
+	VADDPS       96(R11), Y1, Y1
 	VMAXPS       32(R11), Y0, Y0
 	VADDPS       Y1, Y0, Y0
-	VADDPS       96(R11), Y0, Y0
 	VFMSUB213PS  Y9, Y0, Y0
 	VMOVMSKPS    Y0, R13
 	SHLL         $0x08, R13
@@ -9430,14 +9473,16 @@ skip432:
 	CMOVQNE      R13, AX
 	VBROADCASTSS 88(DX), Y0
 	VBROADCASTSS 92(DX), Y1
-	VMAXPS       (R11), Y0, Y2
-	VADDPS       Y1, Y2, Y2
-	VADDPS       64(R11), Y2, Y2
-	VFMSUB213PS  Y10, Y2, Y2
-	VMOVMSKPS    Y2, R12
+	VADDPS       64(R11), Y1, Y1
+	VMAXPS       (R11), Y0, Y0
+	VADDPS       Y1, Y0, Y0
+	VFMSUB213PS  Y10, Y0, Y0
+	VMOVMSKPS    Y0, R12
+	VBROADCASTSS 88(DX), Y0
+	VBROADCASTSS 92(DX), Y1
+	VADDPS       96(R11), Y1, Y1
 	VMAXPS       32(R11), Y0, Y0
 	VADDPS       Y1, Y0, Y0
-	VADDPS       96(R11), Y0, Y0
 	VFMSUB213PS  Y11, Y0, Y0
 	VMOVMSKPS    Y0, R11
 	SHLL         $0x08, R11
@@ -9453,27 +9498,27 @@ skip432:
 	TESTL        R12, R12
 	CMOVQNE      R11, AX
 
-skip433:
+skip435:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel428
-	JMP  done426
+	JCS  panel430
+	JMP  done428
 
-skip427:
+skip429:
 	CMPQ SI, $0x05
-	JNE  skip434
+	JNE  skip436
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
 	LEAQ (R8)(BX*1), R9
 	LEAQ (R9)(BX*1), BX
 
-panel435:
+panel437:
 	XORL R10, R10
 	MOVQ 16(SP), R11
 
-chunk436:
+chunk438:
 	VMOVDQU      minusOffset<>+0(SB), Y9
 	VPBROADCASTD (SI)(R10*1), Y0
 	VPMULLW      Y9, Y0, Y0
@@ -9497,7 +9542,7 @@ chunk436:
 	SUBQ         R12, R11
 	ADDQ         R10, R12
 
-step437:
+step439:
 	VMOVDQU      (CX), Y10
 	VMOVDQU      32(CX), Y11
 	VPBROADCASTD (SI)(R10*1), Y12
@@ -9528,7 +9573,7 @@ step437:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step437
+	JLT          step439
 	VMOVDQU      ones<>+0(SB), Y10
 	VPMADDWD     Y10, Y0, Y0
 	VPMADDWD     Y10, Y1, Y1
@@ -9541,7 +9586,7 @@ step437:
 	VPMADDWD     Y10, Y8, Y8
 	VPMADDWD     Y10, Y9, Y9
 	CMPQ         R10, $0x00000084
-	JLE          skip438
+	JLE          skip440
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -9553,9 +9598,9 @@ step437:
 	VPADDD       280(SP), Y8, Y8
 	VPADDD       312(SP), Y9, Y9
 
-skip438:
+skip440:
 	TESTQ   R11, R11
-	JZ      skip439
+	JZ      skip441
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -9567,9 +9612,9 @@ skip438:
 	VMOVDQU Y8, 280(SP)
 	VMOVDQU Y9, 312(SP)
 
-skip439:
+skip441:
 	TESTQ        R11, R11
-	JNZ          chunk436
+	JNZ          chunk438
 	VBROADCASTSS (DX), Y10
 	VBROADCASTSS 4(DX), Y11
 	VMOVUPS      (CX), Y12
@@ -9626,77 +9671,89 @@ skip439:
 	VMOVDQU      allBits<>+0(SB), Y10
 	VBROADCASTSS 8(DX), Y11
 	VBROADCASTSS 12(DX), Y12
-	VMAXPS       (R10), Y11, Y13
-	VADDPS       Y12, Y13, Y13
-	VADDPS       64(R10), Y13, Y13
-	VFMSUB213PS  Y0, Y13, Y13
-	VPAND        Y13, Y10, Y10
+	VADDPS       64(R10), Y12, Y12
+	VMAXPS       (R10), Y11, Y11
+	VADDPS       Y12, Y11, Y11
+	VFMSUB213PS  Y0, Y11, Y11
+	VPAND        Y11, Y10, Y10
+	VBROADCASTSS 8(DX), Y11
+	VBROADCASTSS 12(DX), Y12
+	VADDPS       96(R10), Y12, Y12
 	VMAXPS       32(R10), Y11, Y11
 	VADDPS       Y12, Y11, Y11
-	VADDPS       96(R10), Y11, Y11
 	VFMSUB213PS  Y1, Y11, Y11
 	VPAND        Y11, Y10, Y10
 	VBROADCASTSS 24(DX), Y11
 	VBROADCASTSS 28(DX), Y12
-	VMAXPS       (R10), Y11, Y13
-	VADDPS       Y12, Y13, Y13
-	VADDPS       64(R10), Y13, Y13
-	VFMSUB213PS  Y2, Y13, Y13
-	VPAND        Y13, Y10, Y10
+	VADDPS       64(R10), Y12, Y12
+	VMAXPS       (R10), Y11, Y11
+	VADDPS       Y12, Y11, Y11
+	VFMSUB213PS  Y2, Y11, Y11
+	VPAND        Y11, Y10, Y10
+	VBROADCASTSS 24(DX), Y11
+	VBROADCASTSS 28(DX), Y12
+	VADDPS       96(R10), Y12, Y12
 	VMAXPS       32(R10), Y11, Y11
 	VADDPS       Y12, Y11, Y11
-	VADDPS       96(R10), Y11, Y11
 	VFMSUB213PS  Y3, Y11, Y11
 	VPAND        Y11, Y10, Y10
 	VBROADCASTSS 40(DX), Y11
 	VBROADCASTSS 44(DX), Y12
-	VMAXPS       (R10), Y11, Y13
-	VADDPS       Y12, Y13, Y13
-	VADDPS       64(R10), Y13, Y13
-	VFMSUB213PS  Y4, Y13, Y13
-	VPAND        Y13, Y10, Y10
+	VADDPS       64(R10), Y12, Y12
+	VMAXPS       (R10), Y11, Y11
+	VADDPS       Y12, Y11, Y11
+	VFMSUB213PS  Y4, Y11, Y11
+	VPAND        Y11, Y10, Y10
+	VBROADCASTSS 40(DX), Y11
+	VBROADCASTSS 44(DX), Y12
+	VADDPS       96(R10), Y12, Y12
 	VMAXPS       32(R10), Y11, Y11
 	VADDPS       Y12, Y11, Y11
-	VADDPS       96(R10), Y11, Y11
 	VFMSUB213PS  Y5, Y11, Y11
 	VPAND        Y11, Y10, Y10
 	VBROADCASTSS 56(DX), Y11
 	VBROADCASTSS 60(DX), Y12
-	VMAXPS       (R10), Y11, Y13
-	VADDPS       Y12, Y13, Y13
-	VADDPS       64(R10), Y13, Y13
-	VFMSUB213PS  Y6, Y13, Y13
-	VPAND        Y13, Y10, Y10
+	VADDPS       64(R10), Y12, Y12
+	VMAXPS       (R10), Y11, Y11
+	VADDPS       Y12, Y11, Y11
+	VFMSUB213PS  Y6, Y11, Y11
+	VPAND        Y11, Y10, Y10
+	VBROADCASTSS 56(DX), Y11
+	VBROADCASTSS 60(DX), Y12
+	VADDPS       96(R10), Y12, Y12
 	VMAXPS       32(R10), Y11, Y11
 	VADDPS       Y12, Y11, Y11
-	VADDPS       96(R10), Y11, Y11
 	VFMSUB213PS  Y7, Y11, Y11
 	VPAND        Y11, Y10, Y10
 	VBROADCASTSS 72(DX), Y11
 	VBROADCASTSS 76(DX), Y12
-	VMAXPS       (R10), Y11, Y13
-	VADDPS       Y12, Y13, Y13
-	VADDPS       64(R10), Y13, Y13
-	VFMSUB213PS  Y8, Y13, Y13
-	VPAND        Y13, Y10, Y10
+	VADDPS       64(R10), Y12, Y12
+	VMAXPS       (R10), Y11, Y11
+	VADDPS       Y12, Y11, Y11
+	VFMSUB213PS  Y8, Y11, Y11
+	VPAND        Y11, Y10, Y10
+	VBROADCASTSS 72(DX), Y11
+	VBROADCASTSS 76(DX), Y12
+	VADDPS       96(R10), Y12, Y12
 	VMAXPS       32(R10), Y11, Y11
 	VADDPS       Y12, Y11, Y11
-	VADDPS       96(R10), Y11, Y11
 	VFMSUB213PS  Y9, Y11, Y11
 	VPAND        Y11, Y10, Y10
 	VMOVMSKPS    Y10, R11
 	CMPL         R11, $0x000000ff
-	JEQ          skip440
+	JEQ          skip442
 	VBROADCASTSS 8(DX), Y10
 	VBROADCASTSS 12(DX), Y11
-	VMAXPS       (R10), Y10, Y12
-	VADDPS       Y11, Y12, Y12
-	VADDPS       64(R10), Y12, Y12
-	VFMSUB213PS  Y0, Y12, Y12
-	VMOVMSKPS    Y12, R11
+	VADDPS       64(R10), Y11, Y11
+	VMAXPS       (R10), Y10, Y10
+	VADDPS       Y11, Y10, Y10
+	VFMSUB213PS  Y0, Y10, Y10
+	VMOVMSKPS    Y10, R11
+	VBROADCASTSS 8(DX), Y10
+	VBROADCASTSS 12(DX), Y11
+	VADDPS       96(R10), Y11, Y11
 	VMAXPS       32(R10), Y10, Y10
 	VADDPS       Y11, Y10, Y10
-	VADDPS       96(R10), Y10, Y10
 	VFMSUB213PS  Y1, Y10, Y10
 	VMOVMSKPS    Y10, R12
 	SHLL         $0x08, R12
@@ -9713,14 +9770,16 @@ skip439:
 	CMOVQNE      R12, AX
 	VBROADCASTSS 24(DX), Y0
 	VBROADCASTSS 28(DX), Y1
-	VMAXPS       (R10), Y0, Y10
-	VADDPS       Y1, Y10, Y10
-	VADDPS       64(R10), Y10, Y10
-	VFMSUB213PS  Y2, Y10, Y10
-	VMOVMSKPS    Y10, R11
+	VADDPS       64(R10), Y1, Y1
+	VMAXPS       (R10), Y0, Y0
+	VADDPS       Y1, Y0, Y0
+	VFMSUB213PS  Y2, Y0, Y0
+	VMOVMSKPS    Y0, R11
+	VBROADCASTSS 24(DX), Y0
+	VBROADCASTSS 28(DX), Y1
+	VADDPS       96(R10), Y1, Y1
 	VMAXPS       32(R10), Y0, Y0
 	VADDPS       Y1, Y0, Y0
-	VADDPS       96(R10), Y0, Y0
 	VFMSUB213PS  Y3, Y0, Y0
 	VMOVMSKPS    Y0, R12
 	SHLL         $0x08, R12
@@ -9737,14 +9796,16 @@ skip439:
 	CMOVQNE      R12, AX
 	VBROADCASTSS 40(DX), Y0
 	VBROADCASTSS 44(DX), Y1
-	VMAXPS       (R10), Y0, Y2
-	VADDPS       Y1, Y2, Y2
-	VADDPS       64(R10), Y2, Y2
-	VFMSUB213PS  Y4, Y2, Y2
-	VMOVMSKPS    Y2, R11
+	VADDPS       64(R10), Y1, Y1
+	VMAXPS       (R10), Y0, Y0
+	VADDPS       Y1, Y0, Y0
+	VFMSUB213PS  Y4, Y0, Y0
+	VMOVMSKPS    Y0, R11
+	VBROADCASTSS 40(DX), Y0
+	VBROADCASTSS 44(DX), Y1
+	VADDPS       96(R10), Y1, Y1
 	VMAXPS       32(R10), Y0, Y0
 	VADDPS       Y1, Y0, Y0
-	VADDPS       96(R10), Y0, Y0
 	VFMSUB213PS  Y5, Y0, Y0
 	VMOVMSKPS    Y0, R12
 	SHLL         $0x08, R12
@@ -9761,14 +9822,16 @@ skip439:
 	CMOVQNE      R12, AX
 	VBROADCASTSS 56(DX), Y0
 	VBROADCASTSS 60(DX), Y1
-	VMAXPS       (R10), Y0, Y2
-	VADDPS       Y1, Y2, Y2
-	VADDPS       64(R10), Y2, Y2
-	VFMSUB213PS  Y6, Y2, Y2
-	VMOVMSKPS    Y2, R11
+	VADDPS       64(R10), Y1, Y1
+	VMAXPS       (R10), Y0, Y0
+	VADDPS       Y1, Y0, Y0
+	VFMSUB213PS  Y6, Y0, Y0
+	VMOVMSKPS    Y0, R11
+	VBROADCASTSS 56(DX), Y0
+	VBROADCASTSS 60(DX), Y1
+	VADDPS       96(R10), Y1, Y1
 	VMAXPS       32(R10), Y0, Y0
 	VADDPS       Y1, Y0, Y0
-	VADDPS       96(R10), Y0, Y0
 	VFMSUB213PS  Y7, Y0, Y0
 	VMOVMSKPS    Y0, R12
 	SHLL         $0x08, R12
@@ -9785,14 +9848,16 @@ skip439:
 	CMOVQNE      R12, AX
 	VBROADCASTSS 72(DX), Y0
 	VBROADCASTSS 76(DX), Y1
-	VMAXPS       (R10), Y0, Y2
-	VADDPS       Y1, Y2, Y2
-	VADDPS       64(R10), Y2, Y2
-	VFMSUB213PS  Y8, Y2, Y2
-	VMOVMSKPS    Y2, R11
+	VADDPS       64(R10), Y1, Y1
+	VMAXPS       (R10), Y0, Y0
+	VADDPS       Y1, Y0, Y0
+	VFMSUB213PS  Y8, Y0, Y0
+	VMOVMSKPS    Y0, R11
+	VBROADCASTSS 72(DX), Y0
+	VBROADCASTSS 76(DX), Y1
+	VADDPS       96(R10), Y1, Y1
 	VMAXPS       32(R10), Y0, Y0
 	VADDPS       Y1, Y0, Y0
-	VADDPS       96(R10), Y0, Y0
 	VFMSUB213PS  Y9, Y0, Y0
 	VMOVMSKPS    Y0, R10
 	SHLL         $0x08, R10
@@ -9808,26 +9873,26 @@ skip439:
 	TESTL        R11, R11
 	CMOVQNE      R10, AX
 
-skip440:
+skip442:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel435
-	JMP  done426
+	JCS  panel437
+	JMP  done428
 
-skip434:
+skip436:
 	CMPQ SI, $0x04
-	JNE  skip441
+	JNE  skip443
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
 	LEAQ (R8)(BX*1), BX
 
-panel442:
+panel444:
 	XORL R9, R9
 	MOVQ 16(SP), R10
 
-chunk443:
+chunk445:
 	VMOVDQU      minusOffset<>+0(SB), Y7
 	VPBROADCASTD (SI)(R9*1), Y0
 	VPMULLW      Y7, Y0, Y0
@@ -9848,7 +9913,7 @@ chunk443:
 	SUBQ         R11, R10
 	ADDQ         R9, R11
 
-step444:
+step446:
 	VMOVDQU      (CX), Y8
 	VMOVDQU      32(CX), Y9
 	VPBROADCASTD (SI)(R9*1), Y10
@@ -9874,7 +9939,7 @@ step444:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step444
+	JLT          step446
 	VMOVDQU      ones<>+0(SB), Y8
 	VPMADDWD     Y8, Y0, Y0
 	VPMADDWD     Y8, Y1, Y1
@@ -9885,7 +9950,7 @@ step444:
 	VPMADDWD     Y8, Y6, Y6
 	VPMADDWD     Y8, Y7, Y7
 	CMPQ         R9, $0x00000084
-	JLE          skip445
+	JLE          skip447
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -9895,9 +9960,9 @@ step444:
 	VPADDD       216(SP), Y6, Y6
 	VPADDD       248(SP), Y7, Y7
 
-skip445:
+skip447:
 	TESTQ   R10, R10
-	JZ      skip446
+	JZ      skip448
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -9907,9 +9972,9 @@ skip445:
 	VMOVDQU Y6, 216(SP)
 	VMOVDQU Y7, 248(SP)
 
-skip446:
+skip448:
 	TESTQ        R10, R10
-	JNZ          chunk443
+	JNZ          chunk445
 	VBROADCASTSS (DX), Y8
 	VBROADCASTSS 4(DX), Y9
 	VMOVUPS      (CX), Y10
@@ -9956,65 +10021,75 @@ skip446:
 	VMOVDQU      allBits<>+0(SB), Y8
 	VBROADCASTSS 8(DX), Y9
 	VBROADCASTSS 12(DX), Y10
-	VMAXPS       (R9), Y9, Y11
-	VADDPS       Y10, Y11, Y11
-	VADDPS       64(R9), Y11, Y11
-	VFMSUB213PS  Y0, Y11, Y11
-	VPAND        Y11, Y8, Y8
+	VADDPS       64(R9), Y10, Y10
+	VMAXPS       (R9), Y9, Y9
+	VADDPS       Y10, Y9, Y9
+	VFMSUB213PS  Y0, Y9, Y9
+	VPAND        Y9, Y8, Y8
+	VBROADCASTSS 8(DX), Y9
+	VBROADCASTSS 12(DX), Y10
+	VADDPS       96(R9), Y10, Y10
 	VMAXPS       32(R9), Y9, Y9
 	VADDPS       Y10, Y9, Y9
-	VADDPS       96(R9), Y9, Y9
 	VFMSUB213PS  Y1, Y9, Y9
 	VPAND        Y9, Y8, Y8
 	VBROADCASTSS 24(DX), Y9
 	VBROADCASTSS 28(DX), Y10
-	VMAXPS       (R9), Y9, Y11
-	VADDPS       Y10, Y11, Y11
-	VADDPS       64(R9), Y11, Y11
-	VFMSUB213PS  Y2, Y11, Y11
-	VPAND        Y11, Y8, Y8
+	VADDPS       64(R9), Y10, Y10
+	VMAXPS       (R9), Y9, Y9
+	VADDPS       Y10, Y9, Y9
+	VFMSUB213PS  Y2, Y9, Y9
+	VPAND        Y9, Y8, Y8
+	VBROADCASTSS 24(DX), Y9
+	VBROADCASTSS 28(DX), Y10
+	VADDPS       96(R9), Y10, Y10
 	VMAXPS       32(R9), Y9, Y9
 	VADDPS       Y10, Y9, Y9
-	VADDPS       96(R9), Y9, Y9
 	VFMSUB213PS  Y3, Y9, Y9
 	VPAND        Y9, Y8, Y8
 	VBROADCASTSS 40(DX), Y9
 	VBROADCASTSS 44(DX), Y10
-	VMAXPS       (R9), Y9, Y11
-	VADDPS       Y10, Y11, Y11
-	VADDPS       64(R9), Y11, Y11
-	VFMSUB213PS  Y4, Y11, Y11
-	VPAND        Y11, Y8, Y8
+	VADDPS       64(R9), Y10, Y10
+	VMAXPS       (R9), Y9, Y9
+	VADDPS       Y10, Y9, Y9
+	VFMSUB213PS  Y4, Y9, Y9
+	VPAND        Y9, Y8, Y8
+	VBROADCASTSS 40(DX), Y9
+	VBROADCASTSS 44(DX), Y10
+	VADDPS       96(R9), Y10, Y10
 	VMAXPS       32(R9), Y9, Y9
 	VADDPS       Y10, Y9, Y9
-	VADDPS       96(R9), Y9, Y9
 	VFMSUB213PS  Y5, Y9, Y9
 	VPAND        Y9, Y8, Y8
 	VBROADCASTSS 56(DX), Y9
 	VBROADCASTSS 60(DX), Y10
-	VMAXPS       (R9), Y9, Y11
-	VADDPS       Y10, Y11, Y11
-	VADDPS       64(R9), Y11, Y11
-	VFMSUB213PS  Y6, Y11, Y11
-	VPAND        Y11, Y8, Y8
+	VADDPS       64(R9), Y10, Y10
+	VMAXPS       (R9), Y9, Y9
+	VADDPS       Y10, Y9, Y9
+	VFMSUB213PS  Y6, Y9, Y9
+	VPAND        Y9, Y8, Y8
+	VBROADCASTSS 56(DX), Y9
+	VBROADCASTSS 60(DX), Y10
+	VADDPS       96(R9), Y10, Y10
 	VMAXPS       32(R9), Y9, Y9
 	VADDPS       Y10, Y9, Y9
-	VADDPS       96(R9), Y9, Y9
 	VFMSUB213PS  Y7, Y9, Y9
 	VPAND        Y9, Y8, Y8
 	VMOVMSKPS    Y8, R10
 	CMPL         R10, $0x000000ff
-	JEQ          skip447
+	JEQ          skip449
 	VBROADCASTSS 8(DX), Y8
 	VBROADCASTSS 12(DX), Y9
-	VMAXPS       (R9), Y8, Y10
-	VADDPS       Y9, Y10, Y10
-	VADDPS       64(R9), Y10, Y10
-	VFMSUB213PS  Y0, Y10, Y10
-	VMOVMSKPS    Y10, R10
+	VADDPS       64(R9), Y9, Y9
+	VMAXPS       (R9), Y8, Y8
+	VADDPS       Y9, Y8, Y8
+	VFMSUB213PS  Y0, Y8, Y8
+	VMOVMSKPS    Y8, R10
+	VBROADCASTSS 8(DX), Y8
+	VBROADCASTSS 12(DX), Y9
+	VADDPS       96(R9), Y9, Y9
 	VMAXPS       32(R9), Y8, Y8
 	VADDPS       Y9, Y8, Y8
-	VADDPS       96(R9), Y8, Y8
 	VFMSUB213PS  Y1, Y8, Y8
 	VMOVMSKPS    Y8, R11
 	SHLL         $0x08, R11
@@ -10031,14 +10106,16 @@ skip446:
 	CMOVQNE      R11, AX
 	VBROADCASTSS 24(DX), Y0
 	VBROADCASTSS 28(DX), Y1
-	VMAXPS       (R9), Y0, Y8
-	VADDPS       Y1, Y8, Y8
-	VADDPS       64(R9), Y8, Y8
-	VFMSUB213PS  Y2, Y8, Y8
-	VMOVMSKPS    Y8, R10
+	VADDPS       64(R9), Y1, Y1
+	VMAXPS       (R9), Y0, Y0
+	VADDPS       Y1, Y0, Y0
+	VFMSUB213PS  Y2, Y0, Y0
+	VMOVMSKPS    Y0, R10
+	VBROADCASTSS 24(DX), Y0
+	VBROADCASTSS 28(DX), Y1
+	VADDPS       96(R9), Y1, Y1
 	VMAXPS       32(R9), Y0, Y0
 	VADDPS       Y1, Y0, Y0
-	VADDPS       96(R9), Y0, Y0
 	VFMSUB213PS  Y3, Y0, Y0
 	VMOVMSKPS    Y0, R11
 	SHLL         $0x08, R11
@@ -10055,14 +10132,16 @@ skip446:
 	CMOVQNE      R11, AX
 	VBROADCASTSS 40(DX), Y0
 	VBROADCASTSS 44(DX), Y1
-	VMAXPS       (R9), Y0, Y2
-	VADDPS       Y1, Y2, Y2
-	VADDPS       64(R9), Y2, Y2
-	VFMSUB213PS  Y4, Y2, Y2
-	VMOVMSKPS    Y2, R10
+	VADDPS       64(R9), Y1, Y1
+	VMAXPS       (R9), Y0, Y0
+	VADDPS       Y1, Y0, Y0
+	VFMSUB213PS  Y4, Y0, Y0
+	VMOVMSKPS    Y0, R10
+	VBROADCASTSS 40(DX), Y0
+	VBROADCASTSS 44(DX), Y1
+	VADDPS       96(R9), Y1, Y1
 	VMAXPS       32(R9), Y0, Y0
 	VADDPS       Y1, Y0, Y0
-	VADDPS       96(R9), Y0, Y0
 	VFMSUB213PS  Y5, Y0, Y0
 	VMOVMSKPS    Y0, R11
 	SHLL         $0x08, R11
@@ -10079,14 +10158,16 @@ skip446:
 	CMOVQNE      R11, AX
 	VBROADCASTSS 56(DX), Y0
 	VBROADCASTSS 60(DX), Y1
-	VMAXPS       (R9), Y0, Y2
-	VADDPS       Y1, Y2, Y2
-	VADDPS       64(R9), Y2, Y2
-	VFMSUB213PS  Y6, Y2, Y2
-	VMOVMSKPS    Y2, R10
+	VADDPS       64(R9), Y1, Y1
+	VMAXPS       (R9), Y0, Y0
+	VADDPS       Y1, Y0, Y0
+	VFMSUB213PS  Y6, Y0, Y0
+	VMOVMSKPS    Y0, R10
+	VBROADCASTSS 56(DX), Y0
+	VBROADCASTSS 60(DX), Y1
+	VADDPS       96(R9), Y1, Y1
 	VMAXPS       32(R9), Y0, Y0
 	VADDPS       Y1, Y0, Y0
-	VADDPS       96(R9), Y0, Y0
 	VFMSUB213PS  Y7, Y0, Y0
 	VMOVMSKPS    Y0, R9
 	SHLL         $0x08, R9
@@ -10102,25 +10183,25 @@ skip446:
 	TESTL        R10, R10
 	CMOVQNE      R9, AX
 
-skip447:
+skip449:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel442
-	JMP  done426
+	JCS  panel444
+	JMP  done428
 
-skip441:
+skip443:
 	CMPQ SI, $0x03
-	JNE  skip448
+	JNE  skip450
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), BX
 
-panel449:
+panel451:
 	XORL R8, R8
 	MOVQ 16(SP), R9
 
-chunk450:
+chunk452:
 	VMOVDQU      minusOffset<>+0(SB), Y5
 	VPBROADCASTD (SI)(R8*1), Y0
 	VPMULLW      Y5, Y0, Y0
@@ -10138,7 +10219,7 @@ chunk450:
 	SUBQ         R10, R9
 	ADDQ         R8, R10
 
-step451:
+step453:
 	VMOVDQU      (CX), Y6
 	VMOVDQU      32(CX), Y7
 	VPBROADCASTD (SI)(R8*1), Y8
@@ -10159,7 +10240,7 @@ step451:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step451
+	JLT          step453
 	VMOVDQU      ones<>+0(SB), Y6
 	VPMADDWD     Y6, Y0, Y0
 	VPMADDWD     Y6, Y1, Y1
@@ -10168,7 +10249,7 @@ step451:
 	VPMADDWD     Y6, Y4, Y4
 	VPMADDWD     Y6, Y5, Y5
 	CMPQ         R8, $0x00000084
-	JLE          skip452
+	JLE          skip454
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -10176,9 +10257,9 @@ step451:
 	VPADDD       152(SP), Y4, Y4
 	VPADDD       184(SP), Y5, Y5
 
-skip452:
+skip454:
 	TESTQ   R9, R9
-	JZ      skip453
+	JZ      skip455
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -10186,9 +10267,9 @@ skip452:
 	VMOVDQU Y4, 152(SP)
 	VMOVDQU Y5, 184(SP)
 
-skip453:
+skip455:
 	TESTQ        R9, R9
-	JNZ          chunk450
+	JNZ          chunk452
 	VBROADCASTSS (DX), Y6
 	VBROADCASTSS 4(DX), Y7
 	VMOVUPS      (CX), Y8
@@ -10225,53 +10306,61 @@ skip453:
 	VMOVDQU      allBits<>+0(SB), Y6
 	VBROADCASTSS 8(DX), Y7
 	VBROADCASTSS 12(DX), Y8
-	VMAXPS       (R8), Y7, Y9
-	VADDPS       Y8, Y9, Y9
-	VADDPS       64(R8), Y9, Y9
-	VFMSUB213PS  Y0, Y9, Y9
-	VPAND        Y9, Y6, Y6
+	VADDPS       64(R8), Y8, Y8
+	VMAXPS       (R8), Y7, Y7
+	VADDPS       Y8, Y7, Y7
+	VFMSUB213PS  Y0, Y7, Y7
+	VPAND        Y7, Y6, Y6
+	VBROADCASTSS 8(DX), Y7
+	VBROADCASTSS 12(DX), Y8
+	VADDPS       96(R8), Y8, Y8
 	VMAXPS       32(R8), Y7, Y7
 	VADDPS       Y8, Y7, Y7
-	VADDPS       96(R8), Y7, Y7
 	VFMSUB213PS  Y1, Y7, Y7
 	VPAND        Y7, Y6, Y6
 	VBROADCASTSS 24(DX), Y7
 	VBROADCASTSS 28(DX), Y8
-	VMAXPS       (R8), Y7, Y9
-	VADDPS       Y8, Y9, Y9
-	VADDPS       64(R8), Y9, Y9
-	VFMSUB213PS  Y2, Y9, Y9
-	VPAND        Y9, Y6, Y6
+	VADDPS       64(R8), Y8, Y8
+	VMAXPS       (R8), Y7, Y7
+	VADDPS       Y8, Y7, Y7
+	VFMSUB213PS  Y2, Y7, Y7
+	VPAND        Y7, Y6, Y6
+	VBROADCASTSS 24(DX), Y7
+	VBROADCASTSS 28(DX), Y8
+	VADDPS       96(R8), Y8, Y8
 	VMAXPS       32(R8), Y7, Y7
 	VADDPS       Y8, Y7, Y7
-	VADDPS       96(R8), Y7, Y7
 	VFMSUB213PS  Y3, Y7, Y7
 	VPAND        Y7, Y6, Y6
 	VBROADCASTSS 40(DX), Y7
 	VBROADCASTSS 44(DX), Y8
-	VMAXPS       (R8), Y7, Y9
-	VADDPS       Y8, Y9, Y9
-	VADDPS       64(R8), Y9, Y9
-	VFMSUB213PS  Y4, Y9, Y9
-	VPAND        Y9, Y6, Y6
+	VADDPS       64(R8), Y8, Y8
+	VMAXPS       (R8), Y7, Y7
+	VADDPS       Y8, Y7, Y7
+	VFMSUB213PS  Y4, Y7, Y7
+	VPAND        Y7, Y6, Y6
+	VBROADCASTSS 40(DX), Y7
+	VBROADCASTSS 44(DX), Y8
+	VADDPS       96(R8), Y8, Y8
 	VMAXPS       32(R8), Y7, Y7
 	VADDPS       Y8, Y7, Y7
-	VADDPS       96(R8), Y7, Y7
 	VFMSUB213PS  Y5, Y7, Y7
 	VPAND        Y7, Y6, Y6
 	VMOVMSKPS    Y6, R9
 	CMPL         R9, $0x000000ff
-	JEQ          skip454
+	JEQ          skip456
 	VBROADCASTSS 8(DX), Y6
 	VBROADCASTSS 12(DX), Y7
-	VMAXPS       (R8), Y6, Y8
-	VADDPS       Y7, Y8, Y8
-	VADDPS       64(R8), Y8, Y8
-	VFMSUB213PS  Y0, Y8, Y8
-	VMOVMSKPS    Y8, R9
+	VADDPS       64(R8), Y7, Y7
+	VMAXPS       (R8), Y6, Y6
+	VADDPS       Y7, Y6, Y6
+	VFMSUB213PS  Y0, Y6, Y6
+	VMOVMSKPS    Y6, R9
+	VBROADCASTSS 8(DX), Y6
+	VBROADCASTSS 12(DX), Y7
+	VADDPS       96(R8), Y7, Y7
 	VMAXPS       32(R8), Y6, Y6
 	VADDPS       Y7, Y6, Y6
-	VADDPS       96(R8), Y6, Y6
 	VFMSUB213PS  Y1, Y6, Y6
 	VMOVMSKPS    Y6, R10
 	SHLL         $0x08, R10
@@ -10288,14 +10377,16 @@ skip453:
 	CMOVQNE      R10, AX
 	VBROADCASTSS 24(DX), Y0
 	VBROADCASTSS 28(DX), Y1
-	VMAXPS       (R8), Y0, Y6
-	VADDPS       Y1, Y6, Y6
-	VADDPS       64(R8), Y6, Y6
-	VFMSUB213PS  Y2, Y6, Y6
-	VMOVMSKPS    Y6, R9
+	VADDPS       64(R8), Y1, Y1
+	VMAXPS       (R8), Y0, Y0
+	VADDPS       Y1, Y0, Y0
+	VFMSUB213PS  Y2, Y0, Y0
+	VMOVMSKPS    Y0, R9
+	VBROADCASTSS 24(DX), Y0
+	VBROADCASTSS 28(DX), Y1
+	VADDPS       96(R8), Y1, Y1
 	VMAXPS       32(R8), Y0, Y0
 	VADDPS       Y1, Y0, Y0
-	VADDPS       96(R8), Y0, Y0
 	VFMSUB213PS  Y3, Y0, Y0
 	VMOVMSKPS    Y0, R10
 	SHLL         $0x08, R10
@@ -10312,14 +10403,16 @@ skip453:
 	CMOVQNE      R10, AX
 	VBROADCASTSS 40(DX), Y0
 	VBROADCASTSS 44(DX), Y1
-	VMAXPS       (R8), Y0, Y2
-	VADDPS       Y1, Y2, Y2
-	VADDPS       64(R8), Y2, Y2
-	VFMSUB213PS  Y4, Y2, Y2
-	VMOVMSKPS    Y2, R9
+	VADDPS       64(R8), Y1, Y1
+	VMAXPS       (R8), Y0, Y0
+	VADDPS       Y1, Y0, Y0
+	VFMSUB213PS  Y4, Y0, Y0
+	VMOVMSKPS    Y0, R9
+	VBROADCASTSS 40(DX), Y0
+	VBROADCASTSS 44(DX), Y1
+	VADDPS       96(R8), Y1, Y1
 	VMAXPS       32(R8), Y0, Y0
 	VADDPS       Y1, Y0, Y0
-	VADDPS       96(R8), Y0, Y0
 	VFMSUB213PS  Y5, Y0, Y0
 	VMOVMSKPS    Y0, R8
 	SHLL         $0x08, R8
@@ -10335,24 +10428,24 @@ skip453:
 	TESTL        R9, R9
 	CMOVQNE      R8, AX
 
-skip454:
+skip456:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel449
-	JMP  done426
+	JCS  panel451
+	JMP  done428
 
-skip448:
+skip450:
 	CMPQ SI, $0x02
-	JNE  skip455
+	JNE  skip457
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), BX
 
-panel456:
+panel458:
 	XORL DI, DI
 	MOVQ 16(SP), R8
 
-chunk457:
+chunk459:
 	VMOVDQU      minusOffset<>+0(SB), Y3
 	VPBROADCASTD (SI)(DI*1), Y0
 	VPMULLW      Y3, Y0, Y0
@@ -10367,7 +10460,7 @@ chunk457:
 	SUBQ         R9, R8
 	ADDQ         DI, R9
 
-step458:
+step460:
 	VMOVDQU      (CX), Y4
 	VMOVDQU      32(CX), Y5
 	VPBROADCASTD (SI)(DI*1), Y6
@@ -10383,30 +10476,30 @@ step458:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step458
+	JLT          step460
 	VMOVDQU      ones<>+0(SB), Y4
 	VPMADDWD     Y4, Y0, Y0
 	VPMADDWD     Y4, Y1, Y1
 	VPMADDWD     Y4, Y2, Y2
 	VPMADDWD     Y4, Y3, Y3
 	CMPQ         DI, $0x00000084
-	JLE          skip459
+	JLE          skip461
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
 	VPADDD       120(SP), Y3, Y3
 
-skip459:
+skip461:
 	TESTQ   R8, R8
-	JZ      skip460
+	JZ      skip462
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
 	VMOVDQU Y3, 120(SP)
 
-skip460:
+skip462:
 	TESTQ        R8, R8
-	JNZ          chunk457
+	JNZ          chunk459
 	VBROADCASTSS (DX), Y4
 	VBROADCASTSS 4(DX), Y5
 	VMOVUPS      (CX), Y6
@@ -10433,41 +10526,47 @@ skip460:
 	VMOVDQU      allBits<>+0(SB), Y4
 	VBROADCASTSS 8(DX), Y5
 	VBROADCASTSS 12(DX), Y6
-	VMAXPS       (DI), Y5, Y7
-	VADDPS       Y6, Y7, Y7
-	VADDPS       64(DI), Y7, Y7
-	VFMSUB213PS  Y0, Y7, Y7
-	VPAND        Y7, Y4, Y4
+	VADDPS       64(DI), Y6, Y6
+	VMAXPS       (DI), Y5, Y5
+	VADDPS       Y6, Y5, Y5
+	VFMSUB213PS  Y0, Y5, Y5
+	VPAND        Y5, Y4, Y4
+	VBROADCASTSS 8(DX), Y5
+	VBROADCASTSS 12(DX), Y6
+	VADDPS       96(DI), Y6, Y6
 	VMAXPS       32(DI), Y5, Y5
 	VADDPS       Y6, Y5, Y5
-	VADDPS       96(DI), Y5, Y5
 	VFMSUB213PS  Y1, Y5, Y5
 	VPAND        Y5, Y4, Y4
 	VBROADCASTSS 24(DX), Y5
 	VBROADCASTSS 28(DX), Y6
-	VMAXPS       (DI), Y5, Y7
-	VADDPS       Y6, Y7, Y7
-	VADDPS       64(DI), Y7, Y7
-	VFMSUB213PS  Y2, Y7, Y7
-	VPAND        Y7, Y4, Y4
+	VADDPS       64(DI), Y6, Y6
+	VMAXPS       (DI), Y5, Y5
+	VADDPS       Y6, Y5, Y5
+	VFMSUB213PS  Y2, Y5, Y5
+	VPAND        Y5, Y4, Y4
+	VBROADCASTSS 24(DX), Y5
+	VBROADCASTSS 28(DX), Y6
+	VADDPS       96(DI), Y6, Y6
 	VMAXPS       32(DI), Y5, Y5
 	VADDPS       Y6, Y5, Y5
-	VADDPS       96(DI), Y5, Y5
 	VFMSUB213PS  Y3, Y5, Y5
 	VPAND        Y5, Y4, Y4
 	VMOVMSKPS    Y4, R8
 	CMPL         R8, $0x000000ff
-	JEQ          skip461
+	JEQ          skip463
 	VBROADCASTSS 8(DX), Y4
 	VBROADCASTSS 12(DX), Y5
-	VMAXPS       (DI), Y4, Y6
-	VADDPS       Y5, Y6, Y6
-	VADDPS       64(DI), Y6, Y6
-	VFMSUB213PS  Y0, Y6, Y6
-	VMOVMSKPS    Y6, R8
+	VADDPS       64(DI), Y5, Y5
+	VMAXPS       (DI), Y4, Y4
+	VADDPS       Y5, Y4, Y4
+	VFMSUB213PS  Y0, Y4, Y4
+	VMOVMSKPS    Y4, R8
+	VBROADCASTSS 8(DX), Y4
+	VBROADCASTSS 12(DX), Y5
+	VADDPS       96(DI), Y5, Y5
 	VMAXPS       32(DI), Y4, Y4
 	VADDPS       Y5, Y4, Y4
-	VADDPS       96(DI), Y4, Y4
 	VFMSUB213PS  Y1, Y4, Y4
 	VMOVMSKPS    Y4, R9
 	SHLL         $0x08, R9
@@ -10484,14 +10583,16 @@ skip460:
 	CMOVQNE      R9, AX
 	VBROADCASTSS 24(DX), Y0
 	VBROADCASTSS 28(DX), Y1
-	VMAXPS       (DI), Y0, Y4
-	VADDPS       Y1, Y4, Y4
-	VADDPS       64(DI), Y4, Y4
-	VFMSUB213PS  Y2, Y4, Y4
-	VMOVMSKPS    Y4, R8
+	VADDPS       64(DI), Y1, Y1
+	VMAXPS       (DI), Y0, Y0
+	VADDPS       Y1, Y0, Y0
+	VFMSUB213PS  Y2, Y0, Y0
+	VMOVMSKPS    Y0, R8
+	VBROADCASTSS 24(DX), Y0
+	VBROADCASTSS 28(DX), Y1
+	VADDPS       96(DI), Y1, Y1
 	VMAXPS       32(DI), Y0, Y0
 	VADDPS       Y1, Y0, Y0
-	VADDPS       96(DI), Y0, Y0
 	VFMSUB213PS  Y3, Y0, Y0
 	VMOVMSKPS    Y0, DI
 	SHLL         $0x08, DI
@@ -10507,23 +10608,23 @@ skip460:
 	TESTL        R8, R8
 	CMOVQNE      DI, AX
 
-skip461:
+skip463:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel456
-	JMP  done426
+	JCS  panel458
+	JMP  done428
 
-skip455:
+skip457:
 	CMPQ SI, $0x01
-	JNE  skip462
+	JNE  skip464
 	MOVQ codes_base+48(FP), BX
 
-panel463:
+panel465:
 	XORL SI, SI
 	MOVQ 16(SP), DI
 
-chunk464:
+chunk466:
 	VMOVDQU      minusOffset<>+0(SB), Y1
 	VPBROADCASTD (BX)(SI*1), Y0
 	VPMULLW      Y1, Y0, Y0
@@ -10535,7 +10636,7 @@ chunk464:
 	SUBQ         R8, DI
 	ADDQ         SI, R8
 
-step465:
+step467:
 	VMOVDQU      (CX), Y2
 	VMOVDQU      32(CX), Y3
 	VPBROADCASTD (BX)(SI*1), Y4
@@ -10546,24 +10647,24 @@ step465:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, SI
 	CMPQ         SI, R8
-	JLT          step465
+	JLT          step467
 	VMOVDQU      ones<>+0(SB), Y2
 	VPMADDWD     Y2, Y0, Y0
 	VPMADDWD     Y2, Y1, Y1
 	CMPQ         SI, $0x00000084
-	JLE          skip466
+	JLE          skip468
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 
-skip466:
+skip468:
 	TESTQ   DI, DI
-	JZ      skip467
+	JZ      skip469
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 
-skip467:
+skip469:
 	TESTQ        DI, DI
-	JNZ          chunk464
+	JNZ          chunk466
 	VBROADCASTSS (DX), Y2
 	VBROADCASTSS 4(DX), Y3
 	VMOVUPS      (CX), Y4
@@ -10580,29 +10681,33 @@ skip467:
 	VMOVDQU      allBits<>+0(SB), Y2
 	VBROADCASTSS 8(DX), Y3
 	VBROADCASTSS 12(DX), Y4
-	VMAXPS       (SI), Y3, Y5
-	VADDPS       Y4, Y5, Y5
-	VADDPS       64(SI), Y5, Y5
-	VFMSUB213PS  Y0, Y5, Y5
-	VPAND        Y5, Y2, Y2
+	VADDPS       64(SI), Y4, Y4
+	VMAXPS       (SI), Y3, Y3
+	VADDPS       Y4, Y3, Y3
+	VFMSUB213PS  Y0, Y3, Y3
+	VPAND        Y3, Y2, Y2
+	VBROADCASTSS 8(DX), Y3
+	VBROADCASTSS 12(DX), Y4
+	VADDPS       96(SI), Y4, Y4
 	VMAXPS       32(SI), Y3, Y3
 	VADDPS       Y4, Y3, Y3
-	VADDPS       96(SI), Y3, Y3
 	VFMSUB213PS  Y1, Y3, Y3
 	VPAND        Y3, Y2, Y2
 	VMOVMSKPS    Y2, DI
 	CMPL         DI, $0x000000ff
-	JEQ          skip468
+	JEQ          skip470
 	VBROADCASTSS 8(DX), Y2
 	VBROADCASTSS 12(DX), Y3
-	VMAXPS       (SI), Y2, Y4
-	VADDPS       Y3, Y4, Y4
-	VADDPS       64(SI), Y4, Y4
-	VFMSUB213PS  Y0, Y4, Y4
-	VMOVMSKPS    Y4, DI
+	VADDPS       64(SI), Y3, Y3
+	VMAXPS       (SI), Y2, Y2
+	VADDPS       Y3, Y2, Y2
+	VFMSUB213PS  Y0, Y2, Y2
+	VMOVMSKPS    Y2, DI
+	VBROADCASTSS 8(DX), Y2
+	VBROADCASTSS 12(DX), Y3
+	VADDPS       96(SI), Y3, Y3
 	VMAXPS       32(SI), Y2, Y2
 	VADDPS       Y3, Y2, Y2
-	VADDPS       96(SI), Y2, Y2
 	VFMSUB213PS  Y1, Y2, Y2
 	VMOVMSKPS    Y2, SI
 	SHLL         $0x08, SI
@@ -10618,15 +10723,15 @@ skip467:
 	TESTL        DI, DI
 	CMOVQNE      SI, AX
 
-skip468:
+skip470:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel463
-	JMP  done426
+	JCS  panel465
+	JMP  done428
 
-skip462:
-done426:
+skip464:
+done428:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -10663,7 +10768,7 @@ TEXT ·filterPairsVNNI(SB), $1640-136
 	LEAQ         (BX)(SI*4), BX
 	MOVQ         probes_len+80(FP), SI
 	CMPQ         SI, $0x06
-	JNE          skip470
+	JNE          skip472
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -10678,73 +10783,80 @@ TEXT ·filterPairsVNNI(SB), $1640-136
 	VPXORD       Z1, Z1, Z1
 	XORL         R12, R12
 
-header471:
+header473:
 	VPBROADCASTD (SI)(R12*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header471
+	JLT          header473
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R12, R12
 
-header472:
+header474:
 	VPBROADCASTD (DI)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header472
+	JLT          header474
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R12, R12
 
-header473:
+header475:
 	VPBROADCASTD (R8)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header473
+	JLT          header475
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R12, R12
 
-header474:
+header476:
 	VPBROADCASTD (R9)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header474
+	JLT          header476
 	VMOVD        X5, 36(SP)
 	VPXORD       Z6, Z6, Z6
 	XORL         R12, R12
 
-header475:
+header477:
 	VPBROADCASTD (R10)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z6
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header475
+	JLT          header477
 	VMOVD        X6, 40(SP)
 	VPXORD       Z7, Z7, Z7
 	XORL         R12, R12
 
-header476:
+header478:
 	VPBROADCASTD (BX)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z7
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header476
+	JLT          header478
 	VMOVD        X7, 44(SP)
 	MOVQ         $0x00000000, 1624(SP)
+	VMOVSS       12(DX), X0
+	VMAXSS       28(DX), X0, X0
+	VMAXSS       44(DX), X0, X0
+	VMAXSS       60(DX), X0, X0
+	VMAXSS       76(DX), X0, X0
+	VMAXSS       92(DX), X0, X0
+	VMOVSS       X0, 48(SP)
 	MOVQ         16(SP), R11
 	ADDQ         $0x08, R11
 	SHLQ         $0x04, R11
 
-panels477:
+panels479:
 	IMUL3Q       $0x03, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip478
+	JHI          skip480
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -10766,7 +10878,7 @@ panels477:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk479:
+chunk481:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -10774,7 +10886,7 @@ chunk479:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step480:
+step482:
 	VMOVDQU32    (CX), Z18
 	VMOVDQU32    (CX)(R11*1), Z19
 	VMOVDQU32    (CX)(R11*2), Z20
@@ -10805,17 +10917,17 @@ step480:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step480
+	JLT          step482
 	TESTQ        R13, R13
-	JNZ          chunk479
+	JNZ          chunk481
 	CMPQ         1624(SP), $0x00
-	JEQ          skip481
+	JEQ          skip483
 	LEAQ         471(SP), R12
 	ANDQ         $-64, R12
 
-held482:
+held484:
 	CMPW           1624(SP), $0x00
-	JEQ            skip483
+	JEQ            skip485
 	IMUL3Q         $0x00000080, 1632(SP), R13
 	MOVQ           rows_base+104(FP), R14
 	ADDQ           R14, R13
@@ -10823,9 +10935,9 @@ held482:
 	VMOVUPS        Z18, (AX)
 	VBROADCASTSS   8(DX), Z19
 	VBROADCASTSS   12(DX), Z20
+	VADDPS         64(R13), Z20, Z20
 	VMAXPS         (R13), Z19, Z19
 	VADDPS         Z20, Z19, Z19
-	VADDPS         64(R13), Z19, Z19
 	VFMSUB213PS    Z18, Z19, Z19
 	VPTESTNMD.BCST sign<>+0(SB), Z19, K1
 	KMOVW          K1, R14
@@ -10840,9 +10952,9 @@ held482:
 	VMOVUPS        Z18, (AX)
 	VBROADCASTSS   24(DX), Z19
 	VBROADCASTSS   28(DX), Z20
+	VADDPS         64(R13), Z20, Z20
 	VMAXPS         (R13), Z19, Z19
 	VADDPS         Z20, Z19, Z19
-	VADDPS         64(R13), Z19, Z19
 	VFMSUB213PS    Z18, Z19, Z19
 	VPTESTNMD.BCST sign<>+0(SB), Z19, K1
 	KMOVW          K1, R14
@@ -10857,9 +10969,9 @@ held482:
 	VMOVUPS        Z18, (AX)
 	VBROADCASTSS   40(DX), Z19
 	VBROADCASTSS   44(DX), Z20
+	VADDPS         64(R13), Z20, Z20
 	VMAXPS         (R13), Z19, Z19
 	VADDPS         Z20, Z19, Z19
-	VADDPS         64(R13), Z19, Z19
 	VFMSUB213PS    Z18, Z19, Z19
 	VPTESTNMD.BCST sign<>+0(SB), Z19, K1
 	KMOVW          K1, R14
@@ -10874,9 +10986,9 @@ held482:
 	VMOVUPS        Z18, (AX)
 	VBROADCASTSS   56(DX), Z19
 	VBROADCASTSS   60(DX), Z20
+	VADDPS         64(R13), Z20, Z20
 	VMAXPS         (R13), Z19, Z19
 	VADDPS         Z20, Z19, Z19
-	VADDPS         64(R13), Z19, Z19
 	VFMSUB213PS    Z18, Z19, Z19
 	VPTESTNMD.BCST sign<>+0(SB), Z19, K1
 	KMOVW          K1, R14
@@ -10891,9 +11003,9 @@ held482:
 	VMOVUPS        Z18, (AX)
 	VBROADCASTSS   72(DX), Z19
 	VBROADCASTSS   76(DX), Z20
+	VADDPS         64(R13), Z20, Z20
 	VMAXPS         (R13), Z19, Z19
 	VADDPS         Z20, Z19, Z19
-	VADDPS         64(R13), Z19, Z19
 	VFMSUB213PS    Z18, Z19, Z19
 	VPTESTNMD.BCST sign<>+0(SB), Z19, K1
 	KMOVW          K1, R14
@@ -10908,9 +11020,9 @@ held482:
 	VMOVUPS        Z18, (AX)
 	VBROADCASTSS   88(DX), Z19
 	VBROADCASTSS   92(DX), Z20
+	VADDPS         64(R13), Z20, Z20
 	VMAXPS         (R13), Z19, Z19
 	VADDPS         Z20, Z19, Z19
-	VADDPS         64(R13), Z19, Z19
 	VFMSUB213PS    Z18, Z19, Z19
 	VPTESTNMD.BCST sign<>+0(SB), Z19, K1
 	KMOVW          K1, R13
@@ -10922,13 +11034,13 @@ held482:
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
 
-skip483:
+skip485:
 	ADDQ $0x00000180, R12
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held482
+	JNZ  held484
 
-skip481:
+skip483:
 	VMOVDQU32      (CX), Z18
 	VMOVDQU32      64(CX), Z19
 	VMOVDQU32      (CX)(R11*1), Z20
@@ -11006,118 +11118,100 @@ skip481:
 	IMUL3Q         $0x00000080, (SP), R13
 	MOVQ           rows_base+104(FP), R14
 	ADDQ           R14, R13
-	VBROADCASTSS   8(DX), Z18
-	VBROADCASTSS   12(DX), Z19
+	VPBROADCASTD   48(SP), Z18
+	VADDPS         64(R13), Z18, Z18
+	VPBROADCASTD   48(SP), Z19
+	VADDPS         192(R13), Z19, Z19
+	VPBROADCASTD   48(SP), Z20
+	VADDPS         320(R13), Z20, Z20
+	VBROADCASTSS   8(DX), Z21
 	VMOVUPS        Z0, (R12)
-	VMAXPS         (R13), Z18, Z20
-	VADDPS         Z19, Z20, Z20
-	VADDPS         64(R13), Z20, Z20
-	VFMSUB213PS    Z0, Z20, Z20
+	VMAXPS         (R13), Z21, Z22
+	VADDPS         Z18, Z22, Z22
+	VFMSUB213PS    Z0, Z22, Z22
 	VMOVUPS        Z1, 384(R12)
-	VMAXPS         128(R13), Z18, Z0
+	VMAXPS         128(R13), Z21, Z0
 	VADDPS         Z19, Z0, Z0
-	VADDPS         192(R13), Z0, Z0
 	VFMSUB213PS    Z1, Z0, Z0
 	VMOVUPS        Z2, 768(R12)
-	VMAXPS         256(R13), Z18, Z1
-	VADDPS         Z19, Z1, Z1
-	VADDPS         320(R13), Z1, Z1
+	VMAXPS         256(R13), Z21, Z1
+	VADDPS         Z20, Z1, Z1
 	VFMSUB213PS    Z2, Z1, Z1
 	VBROADCASTSS   24(DX), Z2
-	VBROADCASTSS   28(DX), Z18
 	VMOVUPS        Z3, 64(R12)
-	VMAXPS         (R13), Z2, Z19
-	VADDPS         Z18, Z19, Z19
-	VADDPS         64(R13), Z19, Z19
-	VFMSUB213PS    Z3, Z19, Z19
+	VMAXPS         (R13), Z2, Z21
+	VADDPS         Z18, Z21, Z21
+	VFMSUB213PS    Z3, Z21, Z21
 	VMOVUPS        Z4, 448(R12)
 	VMAXPS         128(R13), Z2, Z3
-	VADDPS         Z18, Z3, Z3
-	VADDPS         192(R13), Z3, Z3
+	VADDPS         Z19, Z3, Z3
 	VFMSUB213PS    Z4, Z3, Z3
 	VMOVUPS        Z5, 832(R12)
 	VMAXPS         256(R13), Z2, Z2
-	VADDPS         Z18, Z2, Z2
-	VADDPS         320(R13), Z2, Z2
+	VADDPS         Z20, Z2, Z2
 	VFMSUB213PS    Z5, Z2, Z2
 	VBROADCASTSS   40(DX), Z4
-	VBROADCASTSS   44(DX), Z5
 	VMOVUPS        Z6, 128(R12)
-	VMAXPS         (R13), Z4, Z18
-	VADDPS         Z5, Z18, Z18
-	VADDPS         64(R13), Z18, Z18
-	VFMSUB213PS    Z6, Z18, Z18
-	VPTERNLOGD     $0x80, Z18, Z19, Z20
+	VMAXPS         (R13), Z4, Z5
+	VADDPS         Z18, Z5, Z5
+	VFMSUB213PS    Z6, Z5, Z5
+	VPTERNLOGD     $0x80, Z5, Z21, Z22
 	VMOVUPS        Z7, 512(R12)
-	VMAXPS         128(R13), Z4, Z6
-	VADDPS         Z5, Z6, Z6
-	VADDPS         192(R13), Z6, Z6
-	VFMSUB213PS    Z7, Z6, Z6
-	VPTERNLOGD     $0x80, Z6, Z3, Z0
+	VMAXPS         128(R13), Z4, Z5
+	VADDPS         Z19, Z5, Z5
+	VFMSUB213PS    Z7, Z5, Z5
+	VPTERNLOGD     $0x80, Z5, Z3, Z0
 	VMOVUPS        Z8, 896(R12)
 	VMAXPS         256(R13), Z4, Z3
-	VADDPS         Z5, Z3, Z3
-	VADDPS         320(R13), Z3, Z3
+	VADDPS         Z20, Z3, Z3
 	VFMSUB213PS    Z8, Z3, Z3
 	VPTERNLOGD     $0x80, Z3, Z2, Z1
 	VBROADCASTSS   56(DX), Z2
-	VBROADCASTSS   60(DX), Z3
 	VMOVUPS        Z9, 192(R12)
-	VMAXPS         (R13), Z2, Z4
-	VADDPS         Z3, Z4, Z4
-	VADDPS         64(R13), Z4, Z4
-	VFMSUB213PS    Z9, Z4, Z4
+	VMAXPS         (R13), Z2, Z3
+	VADDPS         Z18, Z3, Z3
+	VFMSUB213PS    Z9, Z3, Z3
 	VMOVUPS        Z10, 576(R12)
-	VMAXPS         128(R13), Z2, Z5
-	VADDPS         Z3, Z5, Z5
-	VADDPS         192(R13), Z5, Z5
-	VFMSUB213PS    Z10, Z5, Z5
+	VMAXPS         128(R13), Z2, Z4
+	VADDPS         Z19, Z4, Z4
+	VFMSUB213PS    Z10, Z4, Z4
 	VMOVUPS        Z11, 960(R12)
 	VMAXPS         256(R13), Z2, Z2
-	VADDPS         Z3, Z2, Z2
-	VADDPS         320(R13), Z2, Z2
+	VADDPS         Z20, Z2, Z2
 	VFMSUB213PS    Z11, Z2, Z2
-	VBROADCASTSS   72(DX), Z3
-	VBROADCASTSS   76(DX), Z6
+	VBROADCASTSS   72(DX), Z5
 	VMOVUPS        Z12, 256(R12)
-	VMAXPS         (R13), Z3, Z7
-	VADDPS         Z6, Z7, Z7
-	VADDPS         64(R13), Z7, Z7
-	VFMSUB213PS    Z12, Z7, Z7
-	VPTERNLOGD     $0x80, Z7, Z4, Z20
+	VMAXPS         (R13), Z5, Z6
+	VADDPS         Z18, Z6, Z6
+	VFMSUB213PS    Z12, Z6, Z6
+	VPTERNLOGD     $0x80, Z6, Z3, Z22
 	VMOVUPS        Z13, 640(R12)
-	VMAXPS         128(R13), Z3, Z4
-	VADDPS         Z6, Z4, Z4
-	VADDPS         192(R13), Z4, Z4
-	VFMSUB213PS    Z13, Z4, Z4
-	VPTERNLOGD     $0x80, Z4, Z5, Z0
+	VMAXPS         128(R13), Z5, Z3
+	VADDPS         Z19, Z3, Z3
+	VFMSUB213PS    Z13, Z3, Z3
+	VPTERNLOGD     $0x80, Z3, Z4, Z0
 	VMOVUPS        Z14, 1024(R12)
-	VMAXPS         256(R13), Z3, Z3
-	VADDPS         Z6, Z3, Z3
-	VADDPS         320(R13), Z3, Z3
+	VMAXPS         256(R13), Z5, Z3
+	VADDPS         Z20, Z3, Z3
 	VFMSUB213PS    Z14, Z3, Z3
 	VPTERNLOGD     $0x80, Z3, Z2, Z1
 	VBROADCASTSS   88(DX), Z2
-	VBROADCASTSS   92(DX), Z3
 	VMOVUPS        Z15, 320(R12)
-	VMAXPS         (R13), Z2, Z4
-	VADDPS         Z3, Z4, Z4
-	VADDPS         64(R13), Z4, Z4
-	VFMSUB213PS    Z15, Z4, Z4
+	VMAXPS         (R13), Z2, Z3
+	VADDPS         Z18, Z3, Z3
+	VFMSUB213PS    Z15, Z3, Z3
 	VMOVUPS        Z16, 704(R12)
-	VMAXPS         128(R13), Z2, Z5
-	VADDPS         Z3, Z5, Z5
-	VADDPS         192(R13), Z5, Z5
-	VFMSUB213PS    Z16, Z5, Z5
+	VMAXPS         128(R13), Z2, Z4
+	VADDPS         Z19, Z4, Z4
+	VFMSUB213PS    Z16, Z4, Z4
 	VMOVUPS        Z17, 1088(R12)
 	VMAXPS         256(R13), Z2, Z2
-	VADDPS         Z3, Z2, Z2
-	VADDPS         320(R13), Z2, Z2
+	VADDPS         Z20, Z2, Z2
 	VFMSUB213PS    Z17, Z2, Z2
-	VPANDD         Z4, Z20, Z20
-	VPTESTNMD.BCST sign<>+0(SB), Z20, K1
+	VPANDD         Z3, Z22, Z22
+	VPTESTNMD.BCST sign<>+0(SB), Z22, K1
 	KMOVW          K1, 1624(SP)
-	VPANDD         Z5, Z0, Z0
+	VPANDD         Z4, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, 1626(SP)
 	VPANDD         Z2, Z1, Z1
@@ -11127,14 +11221,14 @@ skip481:
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX)(R11*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels477
+	JMP            panels479
 
-skip478:
-panels484:
+skip480:
+panels486:
 	IMUL3Q       $0x02, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip485
+	JHI          skip487
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -11150,7 +11244,7 @@ panels484:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk486:
+chunk488:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -11158,7 +11252,7 @@ chunk486:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step487:
+step489:
 	VMOVDQU32    (CX), Z12
 	VMOVDQU32    (CX)(R11*1), Z13
 	VPBROADCASTD (SI)(R12*1), Z14
@@ -11182,17 +11276,17 @@ step487:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step487
+	JLT          step489
 	TESTQ        R13, R13
-	JNZ          chunk486
+	JNZ          chunk488
 	CMPQ         1624(SP), $0x00
-	JEQ          skip488
+	JEQ          skip490
 	LEAQ         471(SP), R12
 	ANDQ         $-64, R12
 
-held489:
+held491:
 	CMPW           1624(SP), $0x00
-	JEQ            skip490
+	JEQ            skip492
 	IMUL3Q         $0x00000080, 1632(SP), R13
 	MOVQ           rows_base+104(FP), R14
 	ADDQ           R14, R13
@@ -11200,9 +11294,9 @@ held489:
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   8(DX), Z13
 	VBROADCASTSS   12(DX), Z14
+	VADDPS         64(R13), Z14, Z14
 	VMAXPS         (R13), Z13, Z13
 	VADDPS         Z14, Z13, Z13
-	VADDPS         64(R13), Z13, Z13
 	VFMSUB213PS    Z12, Z13, Z13
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KMOVW          K1, R14
@@ -11217,9 +11311,9 @@ held489:
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   24(DX), Z13
 	VBROADCASTSS   28(DX), Z14
+	VADDPS         64(R13), Z14, Z14
 	VMAXPS         (R13), Z13, Z13
 	VADDPS         Z14, Z13, Z13
-	VADDPS         64(R13), Z13, Z13
 	VFMSUB213PS    Z12, Z13, Z13
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KMOVW          K1, R14
@@ -11234,9 +11328,9 @@ held489:
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   40(DX), Z13
 	VBROADCASTSS   44(DX), Z14
+	VADDPS         64(R13), Z14, Z14
 	VMAXPS         (R13), Z13, Z13
 	VADDPS         Z14, Z13, Z13
-	VADDPS         64(R13), Z13, Z13
 	VFMSUB213PS    Z12, Z13, Z13
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KMOVW          K1, R14
@@ -11251,9 +11345,9 @@ held489:
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   56(DX), Z13
 	VBROADCASTSS   60(DX), Z14
+	VADDPS         64(R13), Z14, Z14
 	VMAXPS         (R13), Z13, Z13
 	VADDPS         Z14, Z13, Z13
-	VADDPS         64(R13), Z13, Z13
 	VFMSUB213PS    Z12, Z13, Z13
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KMOVW          K1, R14
@@ -11268,9 +11362,9 @@ held489:
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   72(DX), Z13
 	VBROADCASTSS   76(DX), Z14
+	VADDPS         64(R13), Z14, Z14
 	VMAXPS         (R13), Z13, Z13
 	VADDPS         Z14, Z13, Z13
-	VADDPS         64(R13), Z13, Z13
 	VFMSUB213PS    Z12, Z13, Z13
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KMOVW          K1, R14
@@ -11285,9 +11379,9 @@ held489:
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   88(DX), Z13
 	VBROADCASTSS   92(DX), Z14
+	VADDPS         64(R13), Z14, Z14
 	VMAXPS         (R13), Z13, Z13
 	VADDPS         Z14, Z13, Z13
-	VADDPS         64(R13), Z13, Z13
 	VFMSUB213PS    Z12, Z13, Z13
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KMOVW          K1, R13
@@ -11299,13 +11393,13 @@ held489:
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
 
-skip490:
+skip492:
 	ADDQ $0x00000180, R12
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held489
+	JNZ  held491
 
-skip488:
+skip490:
 	VMOVDQU32      (CX), Z12
 	VMOVDQU32      64(CX), Z13
 	VMOVDQU32      (CX)(R11*1), Z14
@@ -11363,84 +11457,70 @@ skip488:
 	IMUL3Q         $0x00000080, (SP), R13
 	MOVQ           rows_base+104(FP), R14
 	ADDQ           R14, R13
-	VBROADCASTSS   8(DX), Z12
-	VBROADCASTSS   12(DX), Z13
+	VPBROADCASTD   48(SP), Z12
+	VADDPS         64(R13), Z12, Z12
+	VPBROADCASTD   48(SP), Z13
+	VADDPS         192(R13), Z13, Z13
+	VBROADCASTSS   8(DX), Z14
 	VMOVUPS        Z0, (R12)
-	VMAXPS         (R13), Z12, Z14
-	VADDPS         Z13, Z14, Z14
-	VADDPS         64(R13), Z14, Z14
-	VFMSUB213PS    Z0, Z14, Z14
+	VMAXPS         (R13), Z14, Z15
+	VADDPS         Z12, Z15, Z15
+	VFMSUB213PS    Z0, Z15, Z15
 	VMOVUPS        Z1, 384(R12)
-	VMAXPS         128(R13), Z12, Z0
+	VMAXPS         128(R13), Z14, Z0
 	VADDPS         Z13, Z0, Z0
-	VADDPS         192(R13), Z0, Z0
 	VFMSUB213PS    Z1, Z0, Z0
 	VBROADCASTSS   24(DX), Z1
-	VBROADCASTSS   28(DX), Z12
 	VMOVUPS        Z2, 64(R12)
-	VMAXPS         (R13), Z1, Z13
-	VADDPS         Z12, Z13, Z13
-	VADDPS         64(R13), Z13, Z13
-	VFMSUB213PS    Z2, Z13, Z13
+	VMAXPS         (R13), Z1, Z14
+	VADDPS         Z12, Z14, Z14
+	VFMSUB213PS    Z2, Z14, Z14
 	VMOVUPS        Z3, 448(R12)
 	VMAXPS         128(R13), Z1, Z1
-	VADDPS         Z12, Z1, Z1
-	VADDPS         192(R13), Z1, Z1
+	VADDPS         Z13, Z1, Z1
 	VFMSUB213PS    Z3, Z1, Z1
 	VBROADCASTSS   40(DX), Z2
-	VBROADCASTSS   44(DX), Z3
 	VMOVUPS        Z4, 128(R12)
-	VMAXPS         (R13), Z2, Z12
-	VADDPS         Z3, Z12, Z12
-	VADDPS         64(R13), Z12, Z12
-	VFMSUB213PS    Z4, Z12, Z12
-	VPTERNLOGD     $0x80, Z12, Z13, Z14
+	VMAXPS         (R13), Z2, Z3
+	VADDPS         Z12, Z3, Z3
+	VFMSUB213PS    Z4, Z3, Z3
+	VPTERNLOGD     $0x80, Z3, Z14, Z15
 	VMOVUPS        Z5, 512(R12)
 	VMAXPS         128(R13), Z2, Z2
-	VADDPS         Z3, Z2, Z2
-	VADDPS         192(R13), Z2, Z2
+	VADDPS         Z13, Z2, Z2
 	VFMSUB213PS    Z5, Z2, Z2
 	VPTERNLOGD     $0x80, Z2, Z1, Z0
 	VBROADCASTSS   56(DX), Z1
-	VBROADCASTSS   60(DX), Z2
 	VMOVUPS        Z6, 192(R12)
-	VMAXPS         (R13), Z1, Z3
-	VADDPS         Z2, Z3, Z3
-	VADDPS         64(R13), Z3, Z3
-	VFMSUB213PS    Z6, Z3, Z3
+	VMAXPS         (R13), Z1, Z2
+	VADDPS         Z12, Z2, Z2
+	VFMSUB213PS    Z6, Z2, Z2
 	VMOVUPS        Z7, 576(R12)
 	VMAXPS         128(R13), Z1, Z1
-	VADDPS         Z2, Z1, Z1
-	VADDPS         192(R13), Z1, Z1
+	VADDPS         Z13, Z1, Z1
 	VFMSUB213PS    Z7, Z1, Z1
-	VBROADCASTSS   72(DX), Z2
-	VBROADCASTSS   76(DX), Z4
+	VBROADCASTSS   72(DX), Z3
 	VMOVUPS        Z8, 256(R12)
-	VMAXPS         (R13), Z2, Z5
-	VADDPS         Z4, Z5, Z5
-	VADDPS         64(R13), Z5, Z5
-	VFMSUB213PS    Z8, Z5, Z5
-	VPTERNLOGD     $0x80, Z5, Z3, Z14
+	VMAXPS         (R13), Z3, Z4
+	VADDPS         Z12, Z4, Z4
+	VFMSUB213PS    Z8, Z4, Z4
+	VPTERNLOGD     $0x80, Z4, Z2, Z15
 	VMOVUPS        Z9, 640(R12)
-	VMAXPS         128(R13), Z2, Z2
-	VADDPS         Z4, Z2, Z2
-	VADDPS         192(R13), Z2, Z2
+	VMAXPS         128(R13), Z3, Z2
+	VADDPS         Z13, Z2, Z2
 	VFMSUB213PS    Z9, Z2, Z2
 	VPTERNLOGD     $0x80, Z2, Z1, Z0
 	VBROADCASTSS   88(DX), Z1
-	VBROADCASTSS   92(DX), Z2
 	VMOVUPS        Z10, 320(R12)
-	VMAXPS         (R13), Z1, Z3
-	VADDPS         Z2, Z3, Z3
-	VADDPS         64(R13), Z3, Z3
-	VFMSUB213PS    Z10, Z3, Z3
+	VMAXPS         (R13), Z1, Z2
+	VADDPS         Z12, Z2, Z2
+	VFMSUB213PS    Z10, Z2, Z2
 	VMOVUPS        Z11, 704(R12)
 	VMAXPS         128(R13), Z1, Z1
-	VADDPS         Z2, Z1, Z1
-	VADDPS         192(R13), Z1, Z1
+	VADDPS         Z13, Z1, Z1
 	VFMSUB213PS    Z11, Z1, Z1
-	VPANDD         Z3, Z14, Z14
-	VPTESTNMD.BCST sign<>+0(SB), Z14, K1
+	VPANDD         Z2, Z15, Z15
+	VPTESTNMD.BCST sign<>+0(SB), Z15, K1
 	KMOVW          K1, 1624(SP)
 	VPANDD         Z1, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
@@ -11449,14 +11529,14 @@ skip488:
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX)(R11*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels484
+	JMP            panels486
 
-skip485:
-panels491:
+skip487:
+panels493:
 	IMUL3Q       $0x01, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip492
+	JHI          skip494
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -11466,7 +11546,7 @@ panels491:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk493:
+chunk495:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -11474,7 +11554,7 @@ chunk493:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step494:
+step496:
 	VMOVDQU32    (CX), Z6
 	VPBROADCASTD (SI)(R12*1), Z7
 	VPDPBUSD     Z7, Z6, Z0
@@ -11491,17 +11571,17 @@ step494:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step494
+	JLT          step496
 	TESTQ        R13, R13
-	JNZ          chunk493
+	JNZ          chunk495
 	CMPQ         1624(SP), $0x00
-	JEQ          skip495
+	JEQ          skip497
 	LEAQ         471(SP), R12
 	ANDQ         $-64, R12
 
-held496:
+held498:
 	CMPW           1624(SP), $0x00
-	JEQ            skip497
+	JEQ            skip499
 	IMUL3Q         $0x00000080, 1632(SP), R13
 	MOVQ           rows_base+104(FP), R14
 	ADDQ           R14, R13
@@ -11509,9 +11589,9 @@ held496:
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   8(DX), Z7
 	VBROADCASTSS   12(DX), Z8
+	VADDPS         64(R13), Z8, Z8
 	VMAXPS         (R13), Z7, Z7
 	VADDPS         Z8, Z7, Z7
-	VADDPS         64(R13), Z7, Z7
 	VFMSUB213PS    Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, R14
@@ -11526,9 +11606,9 @@ held496:
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   24(DX), Z7
 	VBROADCASTSS   28(DX), Z8
+	VADDPS         64(R13), Z8, Z8
 	VMAXPS         (R13), Z7, Z7
 	VADDPS         Z8, Z7, Z7
-	VADDPS         64(R13), Z7, Z7
 	VFMSUB213PS    Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, R14
@@ -11543,9 +11623,9 @@ held496:
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   40(DX), Z7
 	VBROADCASTSS   44(DX), Z8
+	VADDPS         64(R13), Z8, Z8
 	VMAXPS         (R13), Z7, Z7
 	VADDPS         Z8, Z7, Z7
-	VADDPS         64(R13), Z7, Z7
 	VFMSUB213PS    Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, R14
@@ -11560,9 +11640,9 @@ held496:
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   56(DX), Z7
 	VBROADCASTSS   60(DX), Z8
+	VADDPS         64(R13), Z8, Z8
 	VMAXPS         (R13), Z7, Z7
 	VADDPS         Z8, Z7, Z7
-	VADDPS         64(R13), Z7, Z7
 	VFMSUB213PS    Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, R14
@@ -11577,9 +11657,9 @@ held496:
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   72(DX), Z7
 	VBROADCASTSS   76(DX), Z8
+	VADDPS         64(R13), Z8, Z8
 	VMAXPS         (R13), Z7, Z7
 	VADDPS         Z8, Z7, Z7
-	VADDPS         64(R13), Z7, Z7
 	VFMSUB213PS    Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, R14
@@ -11594,9 +11674,9 @@ held496:
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   88(DX), Z7
 	VBROADCASTSS   92(DX), Z8
+	VADDPS         64(R13), Z8, Z8
 	VMAXPS         (R13), Z7, Z7
 	VADDPS         Z8, Z7, Z7
-	VADDPS         64(R13), Z7, Z7
 	VFMSUB213PS    Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, R13
@@ -11608,13 +11688,13 @@ held496:
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
 
-skip497:
+skip499:
 	ADDQ $0x00000180, R12
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held496
+	JNZ  held498
 
-skip495:
+skip497:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VBROADCASTSS   (DX), Z8
@@ -11652,68 +11732,58 @@ skip495:
 	IMUL3Q         $0x00000080, (SP), R13
 	MOVQ           rows_base+104(FP), R14
 	ADDQ           R14, R13
-	VBROADCASTSS   8(DX), Z6
-	VBROADCASTSS   12(DX), Z7
-	VMOVUPS        Z0, (R12)
-	VMAXPS         (R13), Z6, Z6
-	VADDPS         Z7, Z6, Z6
+	VPBROADCASTD   48(SP), Z6
 	VADDPS         64(R13), Z6, Z6
-	VFMSUB213PS    Z0, Z6, Z6
+	VBROADCASTSS   8(DX), Z7
+	VMOVUPS        Z0, (R12)
+	VMAXPS         (R13), Z7, Z7
+	VADDPS         Z6, Z7, Z7
+	VFMSUB213PS    Z0, Z7, Z7
 	VBROADCASTSS   24(DX), Z0
-	VBROADCASTSS   28(DX), Z7
 	VMOVUPS        Z1, 64(R12)
 	VMAXPS         (R13), Z0, Z0
-	VADDPS         Z7, Z0, Z0
-	VADDPS         64(R13), Z0, Z0
+	VADDPS         Z6, Z0, Z0
 	VFMSUB213PS    Z1, Z0, Z0
 	VBROADCASTSS   40(DX), Z1
-	VBROADCASTSS   44(DX), Z7
 	VMOVUPS        Z2, 128(R12)
 	VMAXPS         (R13), Z1, Z1
-	VADDPS         Z7, Z1, Z1
-	VADDPS         64(R13), Z1, Z1
+	VADDPS         Z6, Z1, Z1
 	VFMSUB213PS    Z2, Z1, Z1
-	VPTERNLOGD     $0x80, Z1, Z0, Z6
+	VPTERNLOGD     $0x80, Z1, Z0, Z7
 	VBROADCASTSS   56(DX), Z0
-	VBROADCASTSS   60(DX), Z1
 	VMOVUPS        Z3, 192(R12)
 	VMAXPS         (R13), Z0, Z0
-	VADDPS         Z1, Z0, Z0
-	VADDPS         64(R13), Z0, Z0
+	VADDPS         Z6, Z0, Z0
 	VFMSUB213PS    Z3, Z0, Z0
 	VBROADCASTSS   72(DX), Z1
-	VBROADCASTSS   76(DX), Z2
 	VMOVUPS        Z4, 256(R12)
 	VMAXPS         (R13), Z1, Z1
-	VADDPS         Z2, Z1, Z1
-	VADDPS         64(R13), Z1, Z1
+	VADDPS         Z6, Z1, Z1
 	VFMSUB213PS    Z4, Z1, Z1
-	VPTERNLOGD     $0x80, Z1, Z0, Z6
+	VPTERNLOGD     $0x80, Z1, Z0, Z7
 	VBROADCASTSS   88(DX), Z0
-	VBROADCASTSS   92(DX), Z1
 	VMOVUPS        Z5, 320(R12)
 	VMAXPS         (R13), Z0, Z0
-	VADDPS         Z1, Z0, Z0
-	VADDPS         64(R13), Z0, Z0
+	VADDPS         Z6, Z0, Z0
 	VFMSUB213PS    Z5, Z0, Z0
-	VPANDD         Z0, Z6, Z6
-	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
+	VPANDD         Z0, Z7, Z7
+	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, 1624(SP)
 	MOVQ           (SP), R12
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels491
+	JMP            panels493
 
-skip492:
+skip494:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip498
+	JEQ  skip500
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held499:
+held501:
 	CMPW           1624(SP), $0x00
-	JEQ            skip500
+	JEQ            skip502
 	IMUL3Q         $0x00000080, 1632(SP), BX
 	MOVQ           rows_base+104(FP), SI
 	ADDQ           SI, BX
@@ -11721,9 +11791,9 @@ held499:
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
 	VBROADCASTSS   12(DX), Z2
+	VADDPS         64(BX), Z2, Z2
 	VMAXPS         (BX), Z1, Z1
 	VADDPS         Z2, Z1, Z1
-	VADDPS         64(BX), Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, SI
@@ -11738,9 +11808,9 @@ held499:
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   24(DX), Z1
 	VBROADCASTSS   28(DX), Z2
+	VADDPS         64(BX), Z2, Z2
 	VMAXPS         (BX), Z1, Z1
 	VADDPS         Z2, Z1, Z1
-	VADDPS         64(BX), Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, SI
@@ -11755,9 +11825,9 @@ held499:
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   40(DX), Z1
 	VBROADCASTSS   44(DX), Z2
+	VADDPS         64(BX), Z2, Z2
 	VMAXPS         (BX), Z1, Z1
 	VADDPS         Z2, Z1, Z1
-	VADDPS         64(BX), Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, SI
@@ -11772,9 +11842,9 @@ held499:
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   56(DX), Z1
 	VBROADCASTSS   60(DX), Z2
+	VADDPS         64(BX), Z2, Z2
 	VMAXPS         (BX), Z1, Z1
 	VADDPS         Z2, Z1, Z1
-	VADDPS         64(BX), Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, SI
@@ -11789,9 +11859,9 @@ held499:
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   72(DX), Z1
 	VBROADCASTSS   76(DX), Z2
+	VADDPS         64(BX), Z2, Z2
 	VMAXPS         (BX), Z1, Z1
 	VADDPS         Z2, Z1, Z1
-	VADDPS         64(BX), Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, SI
@@ -11806,9 +11876,9 @@ held499:
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   88(DX), Z1
 	VBROADCASTSS   92(DX), Z2
+	VADDPS         64(BX), Z2, Z2
 	VMAXPS         (BX), Z1, Z1
 	VADDPS         Z2, Z1, Z1
-	VADDPS         64(BX), Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, BX
@@ -11820,18 +11890,18 @@ held499:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip500:
+skip502:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held499
+	JNZ  held501
 
-skip498:
-	JMP done469
+skip500:
+	JMP done471
 
-skip470:
+skip472:
 	CMPQ         SI, $0x05
-	JNE          skip501
+	JNE          skip503
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -11845,63 +11915,69 @@ skip470:
 	VPXORD       Z1, Z1, Z1
 	XORL         R11, R11
 
-header502:
+header504:
 	VPBROADCASTD (SI)(R11*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header502
+	JLT          header504
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R11, R11
 
-header503:
+header505:
 	VPBROADCASTD (DI)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header503
+	JLT          header505
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R11, R11
 
-header504:
+header506:
 	VPBROADCASTD (R8)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header504
+	JLT          header506
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R11, R11
 
-header505:
+header507:
 	VPBROADCASTD (R9)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header505
+	JLT          header507
 	VMOVD        X5, 36(SP)
 	VPXORD       Z6, Z6, Z6
 	XORL         R11, R11
 
-header506:
+header508:
 	VPBROADCASTD (BX)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z6
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header506
+	JLT          header508
 	VMOVD        X6, 40(SP)
 	MOVQ         $0x00000000, 1624(SP)
+	VMOVSS       12(DX), X0
+	VMAXSS       28(DX), X0, X0
+	VMAXSS       44(DX), X0, X0
+	VMAXSS       60(DX), X0, X0
+	VMAXSS       76(DX), X0, X0
+	VMOVSS       X0, 48(SP)
 	MOVQ         16(SP), R10
 	ADDQ         $0x08, R10
 	SHLQ         $0x04, R10
 
-panels507:
+panels509:
 	IMUL3Q       $0x03, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip508
+	JHI          skip510
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -11920,7 +11996,7 @@ panels507:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk509:
+chunk511:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -11928,7 +12004,7 @@ chunk509:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step510:
+step512:
 	VMOVDQU32    (CX), Z15
 	VMOVDQU32    (CX)(R10*1), Z16
 	VMOVDQU32    (CX)(R10*2), Z17
@@ -11955,17 +12031,17 @@ step510:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step510
+	JLT          step512
 	TESTQ        R12, R12
-	JNZ          chunk509
+	JNZ          chunk511
 	CMPQ         1624(SP), $0x00
-	JEQ          skip511
+	JEQ          skip513
 	LEAQ         471(SP), R11
 	ANDQ         $-64, R11
 
-held512:
+held514:
 	CMPW           1624(SP), $0x00
-	JEQ            skip513
+	JEQ            skip515
 	IMUL3Q         $0x00000080, 1632(SP), R12
 	MOVQ           rows_base+104(FP), R13
 	ADDQ           R13, R12
@@ -11973,9 +12049,9 @@ held512:
 	VMOVUPS        Z15, (AX)
 	VBROADCASTSS   8(DX), Z16
 	VBROADCASTSS   12(DX), Z17
+	VADDPS         64(R12), Z17, Z17
 	VMAXPS         (R12), Z16, Z16
 	VADDPS         Z17, Z16, Z16
-	VADDPS         64(R12), Z16, Z16
 	VFMSUB213PS    Z15, Z16, Z16
 	VPTESTNMD.BCST sign<>+0(SB), Z16, K1
 	KMOVW          K1, R13
@@ -11990,9 +12066,9 @@ held512:
 	VMOVUPS        Z15, (AX)
 	VBROADCASTSS   24(DX), Z16
 	VBROADCASTSS   28(DX), Z17
+	VADDPS         64(R12), Z17, Z17
 	VMAXPS         (R12), Z16, Z16
 	VADDPS         Z17, Z16, Z16
-	VADDPS         64(R12), Z16, Z16
 	VFMSUB213PS    Z15, Z16, Z16
 	VPTESTNMD.BCST sign<>+0(SB), Z16, K1
 	KMOVW          K1, R13
@@ -12007,9 +12083,9 @@ held512:
 	VMOVUPS        Z15, (AX)
 	VBROADCASTSS   40(DX), Z16
 	VBROADCASTSS   44(DX), Z17
+	VADDPS         64(R12), Z17, Z17
 	VMAXPS         (R12), Z16, Z16
 	VADDPS         Z17, Z16, Z16
-	VADDPS         64(R12), Z16, Z16
 	VFMSUB213PS    Z15, Z16, Z16
 	VPTESTNMD.BCST sign<>+0(SB), Z16, K1
 	KMOVW          K1, R13
@@ -12024,9 +12100,9 @@ held512:
 	VMOVUPS        Z15, (AX)
 	VBROADCASTSS   56(DX), Z16
 	VBROADCASTSS   60(DX), Z17
+	VADDPS         64(R12), Z17, Z17
 	VMAXPS         (R12), Z16, Z16
 	VADDPS         Z17, Z16, Z16
-	VADDPS         64(R12), Z16, Z16
 	VFMSUB213PS    Z15, Z16, Z16
 	VPTESTNMD.BCST sign<>+0(SB), Z16, K1
 	KMOVW          K1, R13
@@ -12041,9 +12117,9 @@ held512:
 	VMOVUPS        Z15, (AX)
 	VBROADCASTSS   72(DX), Z16
 	VBROADCASTSS   76(DX), Z17
+	VADDPS         64(R12), Z17, Z17
 	VMAXPS         (R12), Z16, Z16
 	VADDPS         Z17, Z16, Z16
-	VADDPS         64(R12), Z16, Z16
 	VFMSUB213PS    Z15, Z16, Z16
 	VPTESTNMD.BCST sign<>+0(SB), Z16, K1
 	KMOVW          K1, R12
@@ -12055,13 +12131,13 @@ held512:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-skip513:
+skip515:
 	ADDQ $0x00000180, R11
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held512
+	JNZ  held514
 
-skip511:
+skip513:
 	VMOVDQU32      (CX), Z15
 	VMOVDQU32      64(CX), Z16
 	VMOVDQU32      (CX)(R10*1), Z17
@@ -12128,98 +12204,84 @@ skip511:
 	IMUL3Q         $0x00000080, (SP), R12
 	MOVQ           rows_base+104(FP), R13
 	ADDQ           R13, R12
-	VBROADCASTSS   8(DX), Z15
-	VBROADCASTSS   12(DX), Z16
+	VPBROADCASTD   48(SP), Z15
+	VADDPS         64(R12), Z15, Z15
+	VPBROADCASTD   48(SP), Z16
+	VADDPS         192(R12), Z16, Z16
+	VPBROADCASTD   48(SP), Z17
+	VADDPS         320(R12), Z17, Z17
+	VBROADCASTSS   8(DX), Z18
 	VMOVUPS        Z0, (R11)
-	VMAXPS         (R12), Z15, Z17
-	VADDPS         Z16, Z17, Z17
-	VADDPS         64(R12), Z17, Z17
-	VFMSUB213PS    Z0, Z17, Z17
+	VMAXPS         (R12), Z18, Z19
+	VADDPS         Z15, Z19, Z19
+	VFMSUB213PS    Z0, Z19, Z19
 	VMOVUPS        Z1, 384(R11)
-	VMAXPS         128(R12), Z15, Z0
+	VMAXPS         128(R12), Z18, Z0
 	VADDPS         Z16, Z0, Z0
-	VADDPS         192(R12), Z0, Z0
 	VFMSUB213PS    Z1, Z0, Z0
 	VMOVUPS        Z2, 768(R11)
-	VMAXPS         256(R12), Z15, Z1
-	VADDPS         Z16, Z1, Z1
-	VADDPS         320(R12), Z1, Z1
+	VMAXPS         256(R12), Z18, Z1
+	VADDPS         Z17, Z1, Z1
 	VFMSUB213PS    Z2, Z1, Z1
 	VBROADCASTSS   24(DX), Z2
-	VBROADCASTSS   28(DX), Z15
 	VMOVUPS        Z3, 64(R11)
-	VMAXPS         (R12), Z2, Z16
-	VADDPS         Z15, Z16, Z16
-	VADDPS         64(R12), Z16, Z16
-	VFMSUB213PS    Z3, Z16, Z16
+	VMAXPS         (R12), Z2, Z18
+	VADDPS         Z15, Z18, Z18
+	VFMSUB213PS    Z3, Z18, Z18
 	VMOVUPS        Z4, 448(R11)
 	VMAXPS         128(R12), Z2, Z3
-	VADDPS         Z15, Z3, Z3
-	VADDPS         192(R12), Z3, Z3
+	VADDPS         Z16, Z3, Z3
 	VFMSUB213PS    Z4, Z3, Z3
 	VMOVUPS        Z5, 832(R11)
 	VMAXPS         256(R12), Z2, Z2
-	VADDPS         Z15, Z2, Z2
-	VADDPS         320(R12), Z2, Z2
+	VADDPS         Z17, Z2, Z2
 	VFMSUB213PS    Z5, Z2, Z2
 	VBROADCASTSS   40(DX), Z4
-	VBROADCASTSS   44(DX), Z5
 	VMOVUPS        Z6, 128(R11)
-	VMAXPS         (R12), Z4, Z15
-	VADDPS         Z5, Z15, Z15
-	VADDPS         64(R12), Z15, Z15
-	VFMSUB213PS    Z6, Z15, Z15
-	VPTERNLOGD     $0x80, Z15, Z16, Z17
+	VMAXPS         (R12), Z4, Z5
+	VADDPS         Z15, Z5, Z5
+	VFMSUB213PS    Z6, Z5, Z5
+	VPTERNLOGD     $0x80, Z5, Z18, Z19
 	VMOVUPS        Z7, 512(R11)
-	VMAXPS         128(R12), Z4, Z6
-	VADDPS         Z5, Z6, Z6
-	VADDPS         192(R12), Z6, Z6
-	VFMSUB213PS    Z7, Z6, Z6
-	VPTERNLOGD     $0x80, Z6, Z3, Z0
+	VMAXPS         128(R12), Z4, Z5
+	VADDPS         Z16, Z5, Z5
+	VFMSUB213PS    Z7, Z5, Z5
+	VPTERNLOGD     $0x80, Z5, Z3, Z0
 	VMOVUPS        Z8, 896(R11)
 	VMAXPS         256(R12), Z4, Z3
-	VADDPS         Z5, Z3, Z3
-	VADDPS         320(R12), Z3, Z3
+	VADDPS         Z17, Z3, Z3
 	VFMSUB213PS    Z8, Z3, Z3
 	VPTERNLOGD     $0x80, Z3, Z2, Z1
 	VBROADCASTSS   56(DX), Z2
-	VBROADCASTSS   60(DX), Z3
 	VMOVUPS        Z9, 192(R11)
-	VMAXPS         (R12), Z2, Z4
-	VADDPS         Z3, Z4, Z4
-	VADDPS         64(R12), Z4, Z4
-	VFMSUB213PS    Z9, Z4, Z4
+	VMAXPS         (R12), Z2, Z3
+	VADDPS         Z15, Z3, Z3
+	VFMSUB213PS    Z9, Z3, Z3
 	VMOVUPS        Z10, 576(R11)
-	VMAXPS         128(R12), Z2, Z5
-	VADDPS         Z3, Z5, Z5
-	VADDPS         192(R12), Z5, Z5
-	VFMSUB213PS    Z10, Z5, Z5
+	VMAXPS         128(R12), Z2, Z4
+	VADDPS         Z16, Z4, Z4
+	VFMSUB213PS    Z10, Z4, Z4
 	VMOVUPS        Z11, 960(R11)
 	VMAXPS         256(R12), Z2, Z2
-	VADDPS         Z3, Z2, Z2
-	VADDPS         320(R12), Z2, Z2
+	VADDPS         Z17, Z2, Z2
 	VFMSUB213PS    Z11, Z2, Z2
-	VBROADCASTSS   72(DX), Z3
-	VBROADCASTSS   76(DX), Z6
+	VBROADCASTSS   72(DX), Z5
 	VMOVUPS        Z12, 256(R11)
-	VMAXPS         (R12), Z3, Z7
-	VADDPS         Z6, Z7, Z7
-	VADDPS         64(R12), Z7, Z7
-	VFMSUB213PS    Z12, Z7, Z7
-	VPTERNLOGD     $0x80, Z7, Z4, Z17
+	VMAXPS         (R12), Z5, Z6
+	VADDPS         Z15, Z6, Z6
+	VFMSUB213PS    Z12, Z6, Z6
+	VPTERNLOGD     $0x80, Z6, Z3, Z19
 	VMOVUPS        Z13, 640(R11)
-	VMAXPS         128(R12), Z3, Z4
-	VADDPS         Z6, Z4, Z4
-	VADDPS         192(R12), Z4, Z4
-	VFMSUB213PS    Z13, Z4, Z4
-	VPTERNLOGD     $0x80, Z4, Z5, Z0
+	VMAXPS         128(R12), Z5, Z3
+	VADDPS         Z16, Z3, Z3
+	VFMSUB213PS    Z13, Z3, Z3
+	VPTERNLOGD     $0x80, Z3, Z4, Z0
 	VMOVUPS        Z14, 1024(R11)
-	VMAXPS         256(R12), Z3, Z3
-	VADDPS         Z6, Z3, Z3
-	VADDPS         320(R12), Z3, Z3
+	VMAXPS         256(R12), Z5, Z3
+	VADDPS         Z17, Z3, Z3
 	VFMSUB213PS    Z14, Z3, Z3
 	VPTERNLOGD     $0x80, Z3, Z2, Z1
-	VPTESTNMD.BCST sign<>+0(SB), Z17, K1
+	VPTESTNMD.BCST sign<>+0(SB), Z19, K1
 	KMOVW          K1, 1624(SP)
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, 1626(SP)
@@ -12229,14 +12291,14 @@ skip511:
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX)(R10*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels507
+	JMP            panels509
 
-skip508:
-panels514:
+skip510:
+panels516:
 	IMUL3Q       $0x02, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip515
+	JHI          skip517
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -12250,7 +12312,7 @@ panels514:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk516:
+chunk518:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -12258,7 +12320,7 @@ chunk516:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step517:
+step519:
 	VMOVDQU32    (CX), Z10
 	VMOVDQU32    (CX)(R10*1), Z11
 	VPBROADCASTD (SI)(R11*1), Z12
@@ -12279,17 +12341,17 @@ step517:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step517
+	JLT          step519
 	TESTQ        R12, R12
-	JNZ          chunk516
+	JNZ          chunk518
 	CMPQ         1624(SP), $0x00
-	JEQ          skip518
+	JEQ          skip520
 	LEAQ         471(SP), R11
 	ANDQ         $-64, R11
 
-held519:
+held521:
 	CMPW           1624(SP), $0x00
-	JEQ            skip520
+	JEQ            skip522
 	IMUL3Q         $0x00000080, 1632(SP), R12
 	MOVQ           rows_base+104(FP), R13
 	ADDQ           R13, R12
@@ -12297,9 +12359,9 @@ held519:
 	VMOVUPS        Z10, (AX)
 	VBROADCASTSS   8(DX), Z11
 	VBROADCASTSS   12(DX), Z12
+	VADDPS         64(R12), Z12, Z12
 	VMAXPS         (R12), Z11, Z11
 	VADDPS         Z12, Z11, Z11
-	VADDPS         64(R12), Z11, Z11
 	VFMSUB213PS    Z10, Z11, Z11
 	VPTESTNMD.BCST sign<>+0(SB), Z11, K1
 	KMOVW          K1, R13
@@ -12314,9 +12376,9 @@ held519:
 	VMOVUPS        Z10, (AX)
 	VBROADCASTSS   24(DX), Z11
 	VBROADCASTSS   28(DX), Z12
+	VADDPS         64(R12), Z12, Z12
 	VMAXPS         (R12), Z11, Z11
 	VADDPS         Z12, Z11, Z11
-	VADDPS         64(R12), Z11, Z11
 	VFMSUB213PS    Z10, Z11, Z11
 	VPTESTNMD.BCST sign<>+0(SB), Z11, K1
 	KMOVW          K1, R13
@@ -12331,9 +12393,9 @@ held519:
 	VMOVUPS        Z10, (AX)
 	VBROADCASTSS   40(DX), Z11
 	VBROADCASTSS   44(DX), Z12
+	VADDPS         64(R12), Z12, Z12
 	VMAXPS         (R12), Z11, Z11
 	VADDPS         Z12, Z11, Z11
-	VADDPS         64(R12), Z11, Z11
 	VFMSUB213PS    Z10, Z11, Z11
 	VPTESTNMD.BCST sign<>+0(SB), Z11, K1
 	KMOVW          K1, R13
@@ -12348,9 +12410,9 @@ held519:
 	VMOVUPS        Z10, (AX)
 	VBROADCASTSS   56(DX), Z11
 	VBROADCASTSS   60(DX), Z12
+	VADDPS         64(R12), Z12, Z12
 	VMAXPS         (R12), Z11, Z11
 	VADDPS         Z12, Z11, Z11
-	VADDPS         64(R12), Z11, Z11
 	VFMSUB213PS    Z10, Z11, Z11
 	VPTESTNMD.BCST sign<>+0(SB), Z11, K1
 	KMOVW          K1, R13
@@ -12365,9 +12427,9 @@ held519:
 	VMOVUPS        Z10, (AX)
 	VBROADCASTSS   72(DX), Z11
 	VBROADCASTSS   76(DX), Z12
+	VADDPS         64(R12), Z12, Z12
 	VMAXPS         (R12), Z11, Z11
 	VADDPS         Z12, Z11, Z11
-	VADDPS         64(R12), Z11, Z11
 	VFMSUB213PS    Z10, Z11, Z11
 	VPTESTNMD.BCST sign<>+0(SB), Z11, K1
 	KMOVW          K1, R12
@@ -12379,13 +12441,13 @@ held519:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-skip520:
+skip522:
 	ADDQ $0x00000180, R11
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held519
+	JNZ  held521
 
-skip518:
+skip520:
 	VMOVDQU32      (CX), Z10
 	VMOVDQU32      64(CX), Z11
 	VMOVDQU32      (CX)(R10*1), Z12
@@ -12435,71 +12497,60 @@ skip518:
 	IMUL3Q         $0x00000080, (SP), R12
 	MOVQ           rows_base+104(FP), R13
 	ADDQ           R13, R12
-	VBROADCASTSS   8(DX), Z10
-	VBROADCASTSS   12(DX), Z11
+	VPBROADCASTD   48(SP), Z10
+	VADDPS         64(R12), Z10, Z10
+	VPBROADCASTD   48(SP), Z11
+	VADDPS         192(R12), Z11, Z11
+	VBROADCASTSS   8(DX), Z12
 	VMOVUPS        Z0, (R11)
-	VMAXPS         (R12), Z10, Z12
-	VADDPS         Z11, Z12, Z12
-	VADDPS         64(R12), Z12, Z12
-	VFMSUB213PS    Z0, Z12, Z12
+	VMAXPS         (R12), Z12, Z13
+	VADDPS         Z10, Z13, Z13
+	VFMSUB213PS    Z0, Z13, Z13
 	VMOVUPS        Z1, 384(R11)
-	VMAXPS         128(R12), Z10, Z0
+	VMAXPS         128(R12), Z12, Z0
 	VADDPS         Z11, Z0, Z0
-	VADDPS         192(R12), Z0, Z0
 	VFMSUB213PS    Z1, Z0, Z0
 	VBROADCASTSS   24(DX), Z1
-	VBROADCASTSS   28(DX), Z10
 	VMOVUPS        Z2, 64(R11)
-	VMAXPS         (R12), Z1, Z11
-	VADDPS         Z10, Z11, Z11
-	VADDPS         64(R12), Z11, Z11
-	VFMSUB213PS    Z2, Z11, Z11
+	VMAXPS         (R12), Z1, Z12
+	VADDPS         Z10, Z12, Z12
+	VFMSUB213PS    Z2, Z12, Z12
 	VMOVUPS        Z3, 448(R11)
 	VMAXPS         128(R12), Z1, Z1
-	VADDPS         Z10, Z1, Z1
-	VADDPS         192(R12), Z1, Z1
+	VADDPS         Z11, Z1, Z1
 	VFMSUB213PS    Z3, Z1, Z1
 	VBROADCASTSS   40(DX), Z2
-	VBROADCASTSS   44(DX), Z3
 	VMOVUPS        Z4, 128(R11)
-	VMAXPS         (R12), Z2, Z10
-	VADDPS         Z3, Z10, Z10
-	VADDPS         64(R12), Z10, Z10
-	VFMSUB213PS    Z4, Z10, Z10
-	VPTERNLOGD     $0x80, Z10, Z11, Z12
+	VMAXPS         (R12), Z2, Z3
+	VADDPS         Z10, Z3, Z3
+	VFMSUB213PS    Z4, Z3, Z3
+	VPTERNLOGD     $0x80, Z3, Z12, Z13
 	VMOVUPS        Z5, 512(R11)
 	VMAXPS         128(R12), Z2, Z2
-	VADDPS         Z3, Z2, Z2
-	VADDPS         192(R12), Z2, Z2
+	VADDPS         Z11, Z2, Z2
 	VFMSUB213PS    Z5, Z2, Z2
 	VPTERNLOGD     $0x80, Z2, Z1, Z0
 	VBROADCASTSS   56(DX), Z1
-	VBROADCASTSS   60(DX), Z2
 	VMOVUPS        Z6, 192(R11)
-	VMAXPS         (R12), Z1, Z3
-	VADDPS         Z2, Z3, Z3
-	VADDPS         64(R12), Z3, Z3
-	VFMSUB213PS    Z6, Z3, Z3
+	VMAXPS         (R12), Z1, Z2
+	VADDPS         Z10, Z2, Z2
+	VFMSUB213PS    Z6, Z2, Z2
 	VMOVUPS        Z7, 576(R11)
 	VMAXPS         128(R12), Z1, Z1
-	VADDPS         Z2, Z1, Z1
-	VADDPS         192(R12), Z1, Z1
+	VADDPS         Z11, Z1, Z1
 	VFMSUB213PS    Z7, Z1, Z1
-	VBROADCASTSS   72(DX), Z2
-	VBROADCASTSS   76(DX), Z4
+	VBROADCASTSS   72(DX), Z3
 	VMOVUPS        Z8, 256(R11)
-	VMAXPS         (R12), Z2, Z5
-	VADDPS         Z4, Z5, Z5
-	VADDPS         64(R12), Z5, Z5
-	VFMSUB213PS    Z8, Z5, Z5
-	VPTERNLOGD     $0x80, Z5, Z3, Z12
+	VMAXPS         (R12), Z3, Z4
+	VADDPS         Z10, Z4, Z4
+	VFMSUB213PS    Z8, Z4, Z4
+	VPTERNLOGD     $0x80, Z4, Z2, Z13
 	VMOVUPS        Z9, 640(R11)
-	VMAXPS         128(R12), Z2, Z2
-	VADDPS         Z4, Z2, Z2
-	VADDPS         192(R12), Z2, Z2
+	VMAXPS         128(R12), Z3, Z2
+	VADDPS         Z11, Z2, Z2
 	VFMSUB213PS    Z9, Z2, Z2
 	VPTERNLOGD     $0x80, Z2, Z1, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z12, K1
+	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KMOVW          K1, 1624(SP)
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, 1626(SP)
@@ -12507,14 +12558,14 @@ skip518:
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX)(R10*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels514
+	JMP            panels516
 
-skip515:
-panels521:
+skip517:
+panels523:
 	IMUL3Q       $0x01, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip522
+	JHI          skip524
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -12523,7 +12574,7 @@ panels521:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk523:
+chunk525:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -12531,7 +12582,7 @@ chunk523:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step524:
+step526:
 	VMOVDQU32    (CX), Z5
 	VPBROADCASTD (SI)(R11*1), Z6
 	VPDPBUSD     Z6, Z5, Z0
@@ -12546,17 +12597,17 @@ step524:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step524
+	JLT          step526
 	TESTQ        R12, R12
-	JNZ          chunk523
+	JNZ          chunk525
 	CMPQ         1624(SP), $0x00
-	JEQ          skip525
+	JEQ          skip527
 	LEAQ         471(SP), R11
 	ANDQ         $-64, R11
 
-held526:
+held528:
 	CMPW           1624(SP), $0x00
-	JEQ            skip527
+	JEQ            skip529
 	IMUL3Q         $0x00000080, 1632(SP), R12
 	MOVQ           rows_base+104(FP), R13
 	ADDQ           R13, R12
@@ -12564,9 +12615,9 @@ held526:
 	VMOVUPS        Z5, (AX)
 	VBROADCASTSS   8(DX), Z6
 	VBROADCASTSS   12(DX), Z7
+	VADDPS         64(R12), Z7, Z7
 	VMAXPS         (R12), Z6, Z6
 	VADDPS         Z7, Z6, Z6
-	VADDPS         64(R12), Z6, Z6
 	VFMSUB213PS    Z5, Z6, Z6
 	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
 	KMOVW          K1, R13
@@ -12581,9 +12632,9 @@ held526:
 	VMOVUPS        Z5, (AX)
 	VBROADCASTSS   24(DX), Z6
 	VBROADCASTSS   28(DX), Z7
+	VADDPS         64(R12), Z7, Z7
 	VMAXPS         (R12), Z6, Z6
 	VADDPS         Z7, Z6, Z6
-	VADDPS         64(R12), Z6, Z6
 	VFMSUB213PS    Z5, Z6, Z6
 	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
 	KMOVW          K1, R13
@@ -12598,9 +12649,9 @@ held526:
 	VMOVUPS        Z5, (AX)
 	VBROADCASTSS   40(DX), Z6
 	VBROADCASTSS   44(DX), Z7
+	VADDPS         64(R12), Z7, Z7
 	VMAXPS         (R12), Z6, Z6
 	VADDPS         Z7, Z6, Z6
-	VADDPS         64(R12), Z6, Z6
 	VFMSUB213PS    Z5, Z6, Z6
 	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
 	KMOVW          K1, R13
@@ -12615,9 +12666,9 @@ held526:
 	VMOVUPS        Z5, (AX)
 	VBROADCASTSS   56(DX), Z6
 	VBROADCASTSS   60(DX), Z7
+	VADDPS         64(R12), Z7, Z7
 	VMAXPS         (R12), Z6, Z6
 	VADDPS         Z7, Z6, Z6
-	VADDPS         64(R12), Z6, Z6
 	VFMSUB213PS    Z5, Z6, Z6
 	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
 	KMOVW          K1, R13
@@ -12632,9 +12683,9 @@ held526:
 	VMOVUPS        Z5, (AX)
 	VBROADCASTSS   72(DX), Z6
 	VBROADCASTSS   76(DX), Z7
+	VADDPS         64(R12), Z7, Z7
 	VMAXPS         (R12), Z6, Z6
 	VADDPS         Z7, Z6, Z6
-	VADDPS         64(R12), Z6, Z6
 	VFMSUB213PS    Z5, Z6, Z6
 	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
 	KMOVW          K1, R12
@@ -12646,13 +12697,13 @@ held526:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-skip527:
+skip529:
 	ADDQ $0x00000180, R11
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held526
+	JNZ  held528
 
-skip525:
+skip527:
 	VMOVDQU32      (CX), Z5
 	VMOVDQU32      64(CX), Z6
 	VBROADCASTSS   (DX), Z7
@@ -12685,60 +12736,52 @@ skip525:
 	IMUL3Q         $0x00000080, (SP), R12
 	MOVQ           rows_base+104(FP), R13
 	ADDQ           R13, R12
-	VBROADCASTSS   8(DX), Z5
-	VBROADCASTSS   12(DX), Z6
-	VMOVUPS        Z0, (R11)
-	VMAXPS         (R12), Z5, Z5
-	VADDPS         Z6, Z5, Z5
+	VPBROADCASTD   48(SP), Z5
 	VADDPS         64(R12), Z5, Z5
-	VFMSUB213PS    Z0, Z5, Z5
+	VBROADCASTSS   8(DX), Z6
+	VMOVUPS        Z0, (R11)
+	VMAXPS         (R12), Z6, Z6
+	VADDPS         Z5, Z6, Z6
+	VFMSUB213PS    Z0, Z6, Z6
 	VBROADCASTSS   24(DX), Z0
-	VBROADCASTSS   28(DX), Z6
 	VMOVUPS        Z1, 64(R11)
 	VMAXPS         (R12), Z0, Z0
-	VADDPS         Z6, Z0, Z0
-	VADDPS         64(R12), Z0, Z0
+	VADDPS         Z5, Z0, Z0
 	VFMSUB213PS    Z1, Z0, Z0
 	VBROADCASTSS   40(DX), Z1
-	VBROADCASTSS   44(DX), Z6
 	VMOVUPS        Z2, 128(R11)
 	VMAXPS         (R12), Z1, Z1
-	VADDPS         Z6, Z1, Z1
-	VADDPS         64(R12), Z1, Z1
+	VADDPS         Z5, Z1, Z1
 	VFMSUB213PS    Z2, Z1, Z1
-	VPTERNLOGD     $0x80, Z1, Z0, Z5
+	VPTERNLOGD     $0x80, Z1, Z0, Z6
 	VBROADCASTSS   56(DX), Z0
-	VBROADCASTSS   60(DX), Z1
 	VMOVUPS        Z3, 192(R11)
 	VMAXPS         (R12), Z0, Z0
-	VADDPS         Z1, Z0, Z0
-	VADDPS         64(R12), Z0, Z0
+	VADDPS         Z5, Z0, Z0
 	VFMSUB213PS    Z3, Z0, Z0
 	VBROADCASTSS   72(DX), Z1
-	VBROADCASTSS   76(DX), Z2
 	VMOVUPS        Z4, 256(R11)
 	VMAXPS         (R12), Z1, Z1
-	VADDPS         Z2, Z1, Z1
-	VADDPS         64(R12), Z1, Z1
+	VADDPS         Z5, Z1, Z1
 	VFMSUB213PS    Z4, Z1, Z1
-	VPTERNLOGD     $0x80, Z1, Z0, Z5
-	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
+	VPTERNLOGD     $0x80, Z1, Z0, Z6
+	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
 	KMOVW          K1, 1624(SP)
 	MOVQ           (SP), R11
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels521
+	JMP            panels523
 
-skip522:
+skip524:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip528
+	JEQ  skip530
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held529:
+held531:
 	CMPW           1624(SP), $0x00
-	JEQ            skip530
+	JEQ            skip532
 	IMUL3Q         $0x00000080, 1632(SP), BX
 	MOVQ           rows_base+104(FP), SI
 	ADDQ           SI, BX
@@ -12746,9 +12789,9 @@ held529:
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
 	VBROADCASTSS   12(DX), Z2
+	VADDPS         64(BX), Z2, Z2
 	VMAXPS         (BX), Z1, Z1
 	VADDPS         Z2, Z1, Z1
-	VADDPS         64(BX), Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, SI
@@ -12763,9 +12806,9 @@ held529:
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   24(DX), Z1
 	VBROADCASTSS   28(DX), Z2
+	VADDPS         64(BX), Z2, Z2
 	VMAXPS         (BX), Z1, Z1
 	VADDPS         Z2, Z1, Z1
-	VADDPS         64(BX), Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, SI
@@ -12780,9 +12823,9 @@ held529:
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   40(DX), Z1
 	VBROADCASTSS   44(DX), Z2
+	VADDPS         64(BX), Z2, Z2
 	VMAXPS         (BX), Z1, Z1
 	VADDPS         Z2, Z1, Z1
-	VADDPS         64(BX), Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, SI
@@ -12797,9 +12840,9 @@ held529:
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   56(DX), Z1
 	VBROADCASTSS   60(DX), Z2
+	VADDPS         64(BX), Z2, Z2
 	VMAXPS         (BX), Z1, Z1
 	VADDPS         Z2, Z1, Z1
-	VADDPS         64(BX), Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, SI
@@ -12814,9 +12857,9 @@ held529:
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   72(DX), Z1
 	VBROADCASTSS   76(DX), Z2
+	VADDPS         64(BX), Z2, Z2
 	VMAXPS         (BX), Z1, Z1
 	VADDPS         Z2, Z1, Z1
-	VADDPS         64(BX), Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, BX
@@ -12828,18 +12871,18 @@ held529:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip530:
+skip532:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held529
+	JNZ  held531
 
-skip528:
-	JMP done469
+skip530:
+	JMP done471
 
-skip501:
+skip503:
 	CMPQ         SI, $0x04
-	JNE          skip531
+	JNE          skip533
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -12852,53 +12895,58 @@ skip501:
 	VPXORD       Z1, Z1, Z1
 	XORL         R10, R10
 
-header532:
+header534:
 	VPBROADCASTD (SI)(R10*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header532
+	JLT          header534
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R10, R10
 
-header533:
+header535:
 	VPBROADCASTD (DI)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header533
+	JLT          header535
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R10, R10
 
-header534:
+header536:
 	VPBROADCASTD (R8)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header534
+	JLT          header536
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R10, R10
 
-header535:
+header537:
 	VPBROADCASTD (BX)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header535
+	JLT          header537
 	VMOVD        X5, 36(SP)
 	MOVQ         $0x00000000, 1624(SP)
+	VMOVSS       12(DX), X0
+	VMAXSS       28(DX), X0, X0
+	VMAXSS       44(DX), X0, X0
+	VMAXSS       60(DX), X0, X0
+	VMOVSS       X0, 48(SP)
 	MOVQ         16(SP), R9
 	ADDQ         $0x08, R9
 	SHLQ         $0x04, R9
 
-panels536:
+panels538:
 	IMUL3Q       $0x03, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip537
+	JHI          skip539
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -12914,7 +12962,7 @@ panels536:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk538:
+chunk540:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -12922,7 +12970,7 @@ chunk538:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step539:
+step541:
 	VMOVDQU32    (CX), Z12
 	VMOVDQU32    (CX)(R9*1), Z13
 	VMOVDQU32    (CX)(R9*2), Z14
@@ -12945,17 +12993,17 @@ step539:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step539
+	JLT          step541
 	TESTQ        R11, R11
-	JNZ          chunk538
+	JNZ          chunk540
 	CMPQ         1624(SP), $0x00
-	JEQ          skip540
+	JEQ          skip542
 	LEAQ         471(SP), R10
 	ANDQ         $-64, R10
 
-held541:
+held543:
 	CMPW           1624(SP), $0x00
-	JEQ            skip542
+	JEQ            skip544
 	IMUL3Q         $0x00000080, 1632(SP), R11
 	MOVQ           rows_base+104(FP), R12
 	ADDQ           R12, R11
@@ -12963,9 +13011,9 @@ held541:
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   8(DX), Z13
 	VBROADCASTSS   12(DX), Z14
+	VADDPS         64(R11), Z14, Z14
 	VMAXPS         (R11), Z13, Z13
 	VADDPS         Z14, Z13, Z13
-	VADDPS         64(R11), Z13, Z13
 	VFMSUB213PS    Z12, Z13, Z13
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KMOVW          K1, R12
@@ -12980,9 +13028,9 @@ held541:
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   24(DX), Z13
 	VBROADCASTSS   28(DX), Z14
+	VADDPS         64(R11), Z14, Z14
 	VMAXPS         (R11), Z13, Z13
 	VADDPS         Z14, Z13, Z13
-	VADDPS         64(R11), Z13, Z13
 	VFMSUB213PS    Z12, Z13, Z13
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KMOVW          K1, R12
@@ -12997,9 +13045,9 @@ held541:
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   40(DX), Z13
 	VBROADCASTSS   44(DX), Z14
+	VADDPS         64(R11), Z14, Z14
 	VMAXPS         (R11), Z13, Z13
 	VADDPS         Z14, Z13, Z13
-	VADDPS         64(R11), Z13, Z13
 	VFMSUB213PS    Z12, Z13, Z13
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KMOVW          K1, R12
@@ -13014,9 +13062,9 @@ held541:
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   56(DX), Z13
 	VBROADCASTSS   60(DX), Z14
+	VADDPS         64(R11), Z14, Z14
 	VMAXPS         (R11), Z13, Z13
 	VADDPS         Z14, Z13, Z13
-	VADDPS         64(R11), Z13, Z13
 	VFMSUB213PS    Z12, Z13, Z13
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KMOVW          K1, R11
@@ -13028,13 +13076,13 @@ held541:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-skip542:
+skip544:
 	ADDQ $0x00000180, R10
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held541
+	JNZ  held543
 
-skip540:
+skip542:
 	VMOVDQU32      (CX), Z12
 	VMOVDQU32      64(CX), Z13
 	VMOVDQU32      (CX)(R9*1), Z14
@@ -13090,81 +13138,71 @@ skip540:
 	IMUL3Q         $0x00000080, (SP), R11
 	MOVQ           rows_base+104(FP), R12
 	ADDQ           R12, R11
-	VBROADCASTSS   8(DX), Z12
-	VBROADCASTSS   12(DX), Z13
+	VPBROADCASTD   48(SP), Z12
+	VADDPS         64(R11), Z12, Z12
+	VPBROADCASTD   48(SP), Z13
+	VADDPS         192(R11), Z13, Z13
+	VPBROADCASTD   48(SP), Z14
+	VADDPS         320(R11), Z14, Z14
+	VBROADCASTSS   8(DX), Z15
 	VMOVUPS        Z0, (R10)
-	VMAXPS         (R11), Z12, Z14
-	VADDPS         Z13, Z14, Z14
-	VADDPS         64(R11), Z14, Z14
-	VFMSUB213PS    Z0, Z14, Z14
+	VMAXPS         (R11), Z15, Z16
+	VADDPS         Z12, Z16, Z16
+	VFMSUB213PS    Z0, Z16, Z16
 	VMOVUPS        Z1, 384(R10)
-	VMAXPS         128(R11), Z12, Z0
+	VMAXPS         128(R11), Z15, Z0
 	VADDPS         Z13, Z0, Z0
-	VADDPS         192(R11), Z0, Z0
 	VFMSUB213PS    Z1, Z0, Z0
 	VMOVUPS        Z2, 768(R10)
-	VMAXPS         256(R11), Z12, Z1
-	VADDPS         Z13, Z1, Z1
-	VADDPS         320(R11), Z1, Z1
+	VMAXPS         256(R11), Z15, Z1
+	VADDPS         Z14, Z1, Z1
 	VFMSUB213PS    Z2, Z1, Z1
 	VBROADCASTSS   24(DX), Z2
-	VBROADCASTSS   28(DX), Z12
 	VMOVUPS        Z3, 64(R10)
-	VMAXPS         (R11), Z2, Z13
-	VADDPS         Z12, Z13, Z13
-	VADDPS         64(R11), Z13, Z13
-	VFMSUB213PS    Z3, Z13, Z13
+	VMAXPS         (R11), Z2, Z15
+	VADDPS         Z12, Z15, Z15
+	VFMSUB213PS    Z3, Z15, Z15
 	VMOVUPS        Z4, 448(R10)
 	VMAXPS         128(R11), Z2, Z3
-	VADDPS         Z12, Z3, Z3
-	VADDPS         192(R11), Z3, Z3
+	VADDPS         Z13, Z3, Z3
 	VFMSUB213PS    Z4, Z3, Z3
 	VMOVUPS        Z5, 832(R10)
 	VMAXPS         256(R11), Z2, Z2
-	VADDPS         Z12, Z2, Z2
-	VADDPS         320(R11), Z2, Z2
+	VADDPS         Z14, Z2, Z2
 	VFMSUB213PS    Z5, Z2, Z2
 	VBROADCASTSS   40(DX), Z4
-	VBROADCASTSS   44(DX), Z5
 	VMOVUPS        Z6, 128(R10)
-	VMAXPS         (R11), Z4, Z12
-	VADDPS         Z5, Z12, Z12
-	VADDPS         64(R11), Z12, Z12
-	VFMSUB213PS    Z6, Z12, Z12
-	VPTERNLOGD     $0x80, Z12, Z13, Z14
+	VMAXPS         (R11), Z4, Z5
+	VADDPS         Z12, Z5, Z5
+	VFMSUB213PS    Z6, Z5, Z5
+	VPTERNLOGD     $0x80, Z5, Z15, Z16
 	VMOVUPS        Z7, 512(R10)
-	VMAXPS         128(R11), Z4, Z6
-	VADDPS         Z5, Z6, Z6
-	VADDPS         192(R11), Z6, Z6
-	VFMSUB213PS    Z7, Z6, Z6
-	VPTERNLOGD     $0x80, Z6, Z3, Z0
+	VMAXPS         128(R11), Z4, Z5
+	VADDPS         Z13, Z5, Z5
+	VFMSUB213PS    Z7, Z5, Z5
+	VPTERNLOGD     $0x80, Z5, Z3, Z0
 	VMOVUPS        Z8, 896(R10)
 	VMAXPS         256(R11), Z4, Z3
-	VADDPS         Z5, Z3, Z3
-	VADDPS         320(R11), Z3, Z3
+	VADDPS         Z14, Z3, Z3
 	VFMSUB213PS    Z8, Z3, Z3
 	VPTERNLOGD     $0x80, Z3, Z2, Z1
 	VBROADCASTSS   56(DX), Z2
-	VBROADCASTSS   60(DX), Z3
 	VMOVUPS        Z9, 192(R10)
-	VMAXPS         (R11), Z2, Z4
-	VADDPS         Z3, Z4, Z4
-	VADDPS         64(R11), Z4, Z4
-	VFMSUB213PS    Z9, Z4, Z4
+	VMAXPS         (R11), Z2, Z3
+	VADDPS         Z12, Z3, Z3
+	VFMSUB213PS    Z9, Z3, Z3
 	VMOVUPS        Z10, 576(R10)
-	VMAXPS         128(R11), Z2, Z5
-	VADDPS         Z3, Z5, Z5
-	VADDPS         192(R11), Z5, Z5
-	VFMSUB213PS    Z10, Z5, Z5
+	VMAXPS         128(R11), Z2, Z4
+	VADDPS         Z13, Z4, Z4
+	VFMSUB213PS    Z10, Z4, Z4
 	VMOVUPS        Z11, 960(R10)
 	VMAXPS         256(R11), Z2, Z2
-	VADDPS         Z3, Z2, Z2
-	VADDPS         320(R11), Z2, Z2
+	VADDPS         Z14, Z2, Z2
 	VFMSUB213PS    Z11, Z2, Z2
-	VPANDD         Z4, Z14, Z14
-	VPTESTNMD.BCST sign<>+0(SB), Z14, K1
+	VPANDD         Z3, Z16, Z16
+	VPTESTNMD.BCST sign<>+0(SB), Z16, K1
 	KMOVW          K1, 1624(SP)
-	VPANDD         Z5, Z0, Z0
+	VPANDD         Z4, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, 1626(SP)
 	VPANDD         Z2, Z1, Z1
@@ -13174,14 +13212,14 @@ skip540:
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX)(R9*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels536
+	JMP            panels538
 
-skip537:
-panels543:
+skip539:
+panels545:
 	IMUL3Q       $0x02, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip544
+	JHI          skip546
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -13193,7 +13231,7 @@ panels543:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk545:
+chunk547:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -13201,7 +13239,7 @@ chunk545:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step546:
+step548:
 	VMOVDQU32    (CX), Z8
 	VMOVDQU32    (CX)(R9*1), Z9
 	VPBROADCASTD (SI)(R10*1), Z10
@@ -13219,17 +13257,17 @@ step546:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step546
+	JLT          step548
 	TESTQ        R11, R11
-	JNZ          chunk545
+	JNZ          chunk547
 	CMPQ         1624(SP), $0x00
-	JEQ          skip547
+	JEQ          skip549
 	LEAQ         471(SP), R10
 	ANDQ         $-64, R10
 
-held548:
+held550:
 	CMPW           1624(SP), $0x00
-	JEQ            skip549
+	JEQ            skip551
 	IMUL3Q         $0x00000080, 1632(SP), R11
 	MOVQ           rows_base+104(FP), R12
 	ADDQ           R12, R11
@@ -13237,9 +13275,9 @@ held548:
 	VMOVUPS        Z8, (AX)
 	VBROADCASTSS   8(DX), Z9
 	VBROADCASTSS   12(DX), Z10
+	VADDPS         64(R11), Z10, Z10
 	VMAXPS         (R11), Z9, Z9
 	VADDPS         Z10, Z9, Z9
-	VADDPS         64(R11), Z9, Z9
 	VFMSUB213PS    Z8, Z9, Z9
 	VPTESTNMD.BCST sign<>+0(SB), Z9, K1
 	KMOVW          K1, R12
@@ -13254,9 +13292,9 @@ held548:
 	VMOVUPS        Z8, (AX)
 	VBROADCASTSS   24(DX), Z9
 	VBROADCASTSS   28(DX), Z10
+	VADDPS         64(R11), Z10, Z10
 	VMAXPS         (R11), Z9, Z9
 	VADDPS         Z10, Z9, Z9
-	VADDPS         64(R11), Z9, Z9
 	VFMSUB213PS    Z8, Z9, Z9
 	VPTESTNMD.BCST sign<>+0(SB), Z9, K1
 	KMOVW          K1, R12
@@ -13271,9 +13309,9 @@ held548:
 	VMOVUPS        Z8, (AX)
 	VBROADCASTSS   40(DX), Z9
 	VBROADCASTSS   44(DX), Z10
+	VADDPS         64(R11), Z10, Z10
 	VMAXPS         (R11), Z9, Z9
 	VADDPS         Z10, Z9, Z9
-	VADDPS         64(R11), Z9, Z9
 	VFMSUB213PS    Z8, Z9, Z9
 	VPTESTNMD.BCST sign<>+0(SB), Z9, K1
 	KMOVW          K1, R12
@@ -13288,9 +13326,9 @@ held548:
 	VMOVUPS        Z8, (AX)
 	VBROADCASTSS   56(DX), Z9
 	VBROADCASTSS   60(DX), Z10
+	VADDPS         64(R11), Z10, Z10
 	VMAXPS         (R11), Z9, Z9
 	VADDPS         Z10, Z9, Z9
-	VADDPS         64(R11), Z9, Z9
 	VFMSUB213PS    Z8, Z9, Z9
 	VPTESTNMD.BCST sign<>+0(SB), Z9, K1
 	KMOVW          K1, R11
@@ -13302,13 +13340,13 @@ held548:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-skip549:
+skip551:
 	ADDQ $0x00000180, R10
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held548
+	JNZ  held550
 
-skip547:
+skip549:
 	VMOVDQU32      (CX), Z8
 	VMOVDQU32      64(CX), Z9
 	VMOVDQU32      (CX)(R9*1), Z10
@@ -13350,58 +13388,50 @@ skip547:
 	IMUL3Q         $0x00000080, (SP), R11
 	MOVQ           rows_base+104(FP), R12
 	ADDQ           R12, R11
-	VBROADCASTSS   8(DX), Z8
-	VBROADCASTSS   12(DX), Z9
+	VPBROADCASTD   48(SP), Z8
+	VADDPS         64(R11), Z8, Z8
+	VPBROADCASTD   48(SP), Z9
+	VADDPS         192(R11), Z9, Z9
+	VBROADCASTSS   8(DX), Z10
 	VMOVUPS        Z0, (R10)
-	VMAXPS         (R11), Z8, Z10
-	VADDPS         Z9, Z10, Z10
-	VADDPS         64(R11), Z10, Z10
-	VFMSUB213PS    Z0, Z10, Z10
+	VMAXPS         (R11), Z10, Z11
+	VADDPS         Z8, Z11, Z11
+	VFMSUB213PS    Z0, Z11, Z11
 	VMOVUPS        Z1, 384(R10)
-	VMAXPS         128(R11), Z8, Z0
+	VMAXPS         128(R11), Z10, Z0
 	VADDPS         Z9, Z0, Z0
-	VADDPS         192(R11), Z0, Z0
 	VFMSUB213PS    Z1, Z0, Z0
 	VBROADCASTSS   24(DX), Z1
-	VBROADCASTSS   28(DX), Z8
 	VMOVUPS        Z2, 64(R10)
-	VMAXPS         (R11), Z1, Z9
-	VADDPS         Z8, Z9, Z9
-	VADDPS         64(R11), Z9, Z9
-	VFMSUB213PS    Z2, Z9, Z9
+	VMAXPS         (R11), Z1, Z10
+	VADDPS         Z8, Z10, Z10
+	VFMSUB213PS    Z2, Z10, Z10
 	VMOVUPS        Z3, 448(R10)
 	VMAXPS         128(R11), Z1, Z1
-	VADDPS         Z8, Z1, Z1
-	VADDPS         192(R11), Z1, Z1
+	VADDPS         Z9, Z1, Z1
 	VFMSUB213PS    Z3, Z1, Z1
 	VBROADCASTSS   40(DX), Z2
-	VBROADCASTSS   44(DX), Z3
 	VMOVUPS        Z4, 128(R10)
-	VMAXPS         (R11), Z2, Z8
-	VADDPS         Z3, Z8, Z8
-	VADDPS         64(R11), Z8, Z8
-	VFMSUB213PS    Z4, Z8, Z8
-	VPTERNLOGD     $0x80, Z8, Z9, Z10
+	VMAXPS         (R11), Z2, Z3
+	VADDPS         Z8, Z3, Z3
+	VFMSUB213PS    Z4, Z3, Z3
+	VPTERNLOGD     $0x80, Z3, Z10, Z11
 	VMOVUPS        Z5, 512(R10)
 	VMAXPS         128(R11), Z2, Z2
-	VADDPS         Z3, Z2, Z2
-	VADDPS         192(R11), Z2, Z2
+	VADDPS         Z9, Z2, Z2
 	VFMSUB213PS    Z5, Z2, Z2
 	VPTERNLOGD     $0x80, Z2, Z1, Z0
 	VBROADCASTSS   56(DX), Z1
-	VBROADCASTSS   60(DX), Z2
 	VMOVUPS        Z6, 192(R10)
-	VMAXPS         (R11), Z1, Z3
-	VADDPS         Z2, Z3, Z3
-	VADDPS         64(R11), Z3, Z3
-	VFMSUB213PS    Z6, Z3, Z3
+	VMAXPS         (R11), Z1, Z2
+	VADDPS         Z8, Z2, Z2
+	VFMSUB213PS    Z6, Z2, Z2
 	VMOVUPS        Z7, 576(R10)
 	VMAXPS         128(R11), Z1, Z1
-	VADDPS         Z2, Z1, Z1
-	VADDPS         192(R11), Z1, Z1
+	VADDPS         Z9, Z1, Z1
 	VFMSUB213PS    Z7, Z1, Z1
-	VPANDD         Z3, Z10, Z10
-	VPTESTNMD.BCST sign<>+0(SB), Z10, K1
+	VPANDD         Z2, Z11, Z11
+	VPTESTNMD.BCST sign<>+0(SB), Z11, K1
 	KMOVW          K1, 1624(SP)
 	VPANDD         Z1, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
@@ -13410,14 +13440,14 @@ skip547:
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX)(R9*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels543
+	JMP            panels545
 
-skip544:
-panels550:
+skip546:
+panels552:
 	IMUL3Q       $0x01, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip551
+	JHI          skip553
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -13425,7 +13455,7 @@ panels550:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk552:
+chunk554:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -13433,7 +13463,7 @@ chunk552:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step553:
+step555:
 	VMOVDQU32    (CX), Z4
 	VPBROADCASTD (SI)(R10*1), Z5
 	VPDPBUSD     Z5, Z4, Z0
@@ -13446,17 +13476,17 @@ step553:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step553
+	JLT          step555
 	TESTQ        R11, R11
-	JNZ          chunk552
+	JNZ          chunk554
 	CMPQ         1624(SP), $0x00
-	JEQ          skip554
+	JEQ          skip556
 	LEAQ         471(SP), R10
 	ANDQ         $-64, R10
 
-held555:
+held557:
 	CMPW           1624(SP), $0x00
-	JEQ            skip556
+	JEQ            skip558
 	IMUL3Q         $0x00000080, 1632(SP), R11
 	MOVQ           rows_base+104(FP), R12
 	ADDQ           R12, R11
@@ -13464,9 +13494,9 @@ held555:
 	VMOVUPS        Z4, (AX)
 	VBROADCASTSS   8(DX), Z5
 	VBROADCASTSS   12(DX), Z6
+	VADDPS         64(R11), Z6, Z6
 	VMAXPS         (R11), Z5, Z5
 	VADDPS         Z6, Z5, Z5
-	VADDPS         64(R11), Z5, Z5
 	VFMSUB213PS    Z4, Z5, Z5
 	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
 	KMOVW          K1, R12
@@ -13481,9 +13511,9 @@ held555:
 	VMOVUPS        Z4, (AX)
 	VBROADCASTSS   24(DX), Z5
 	VBROADCASTSS   28(DX), Z6
+	VADDPS         64(R11), Z6, Z6
 	VMAXPS         (R11), Z5, Z5
 	VADDPS         Z6, Z5, Z5
-	VADDPS         64(R11), Z5, Z5
 	VFMSUB213PS    Z4, Z5, Z5
 	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
 	KMOVW          K1, R12
@@ -13498,9 +13528,9 @@ held555:
 	VMOVUPS        Z4, (AX)
 	VBROADCASTSS   40(DX), Z5
 	VBROADCASTSS   44(DX), Z6
+	VADDPS         64(R11), Z6, Z6
 	VMAXPS         (R11), Z5, Z5
 	VADDPS         Z6, Z5, Z5
-	VADDPS         64(R11), Z5, Z5
 	VFMSUB213PS    Z4, Z5, Z5
 	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
 	KMOVW          K1, R12
@@ -13515,9 +13545,9 @@ held555:
 	VMOVUPS        Z4, (AX)
 	VBROADCASTSS   56(DX), Z5
 	VBROADCASTSS   60(DX), Z6
+	VADDPS         64(R11), Z6, Z6
 	VMAXPS         (R11), Z5, Z5
 	VADDPS         Z6, Z5, Z5
-	VADDPS         64(R11), Z5, Z5
 	VFMSUB213PS    Z4, Z5, Z5
 	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
 	KMOVW          K1, R11
@@ -13529,13 +13559,13 @@ held555:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-skip556:
+skip558:
 	ADDQ $0x00000180, R10
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held555
+	JNZ  held557
 
-skip554:
+skip556:
 	VMOVDQU32      (CX), Z4
 	VMOVDQU32      64(CX), Z5
 	VBROADCASTSS   (DX), Z6
@@ -13563,53 +13593,47 @@ skip554:
 	IMUL3Q         $0x00000080, (SP), R11
 	MOVQ           rows_base+104(FP), R12
 	ADDQ           R12, R11
-	VBROADCASTSS   8(DX), Z4
-	VBROADCASTSS   12(DX), Z5
-	VMOVUPS        Z0, (R10)
-	VMAXPS         (R11), Z4, Z4
-	VADDPS         Z5, Z4, Z4
+	VPBROADCASTD   48(SP), Z4
 	VADDPS         64(R11), Z4, Z4
-	VFMSUB213PS    Z0, Z4, Z4
+	VBROADCASTSS   8(DX), Z5
+	VMOVUPS        Z0, (R10)
+	VMAXPS         (R11), Z5, Z5
+	VADDPS         Z4, Z5, Z5
+	VFMSUB213PS    Z0, Z5, Z5
 	VBROADCASTSS   24(DX), Z0
-	VBROADCASTSS   28(DX), Z5
 	VMOVUPS        Z1, 64(R10)
 	VMAXPS         (R11), Z0, Z0
-	VADDPS         Z5, Z0, Z0
-	VADDPS         64(R11), Z0, Z0
+	VADDPS         Z4, Z0, Z0
 	VFMSUB213PS    Z1, Z0, Z0
 	VBROADCASTSS   40(DX), Z1
-	VBROADCASTSS   44(DX), Z5
 	VMOVUPS        Z2, 128(R10)
 	VMAXPS         (R11), Z1, Z1
-	VADDPS         Z5, Z1, Z1
-	VADDPS         64(R11), Z1, Z1
+	VADDPS         Z4, Z1, Z1
 	VFMSUB213PS    Z2, Z1, Z1
-	VPTERNLOGD     $0x80, Z1, Z0, Z4
+	VPTERNLOGD     $0x80, Z1, Z0, Z5
 	VBROADCASTSS   56(DX), Z0
-	VBROADCASTSS   60(DX), Z1
 	VMOVUPS        Z3, 192(R10)
 	VMAXPS         (R11), Z0, Z0
-	VADDPS         Z1, Z0, Z0
-	VADDPS         64(R11), Z0, Z0
+	VADDPS         Z4, Z0, Z0
 	VFMSUB213PS    Z3, Z0, Z0
-	VPANDD         Z0, Z4, Z4
-	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
+	VPANDD         Z0, Z5, Z5
+	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
 	KMOVW          K1, 1624(SP)
 	MOVQ           (SP), R10
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels550
+	JMP            panels552
 
-skip551:
+skip553:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip557
+	JEQ  skip559
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held558:
+held560:
 	CMPW           1624(SP), $0x00
-	JEQ            skip559
+	JEQ            skip561
 	IMUL3Q         $0x00000080, 1632(SP), BX
 	MOVQ           rows_base+104(FP), SI
 	ADDQ           SI, BX
@@ -13617,9 +13641,9 @@ held558:
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
 	VBROADCASTSS   12(DX), Z2
+	VADDPS         64(BX), Z2, Z2
 	VMAXPS         (BX), Z1, Z1
 	VADDPS         Z2, Z1, Z1
-	VADDPS         64(BX), Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, SI
@@ -13634,9 +13658,9 @@ held558:
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   24(DX), Z1
 	VBROADCASTSS   28(DX), Z2
+	VADDPS         64(BX), Z2, Z2
 	VMAXPS         (BX), Z1, Z1
 	VADDPS         Z2, Z1, Z1
-	VADDPS         64(BX), Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, SI
@@ -13651,9 +13675,9 @@ held558:
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   40(DX), Z1
 	VBROADCASTSS   44(DX), Z2
+	VADDPS         64(BX), Z2, Z2
 	VMAXPS         (BX), Z1, Z1
 	VADDPS         Z2, Z1, Z1
-	VADDPS         64(BX), Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, SI
@@ -13668,9 +13692,9 @@ held558:
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   56(DX), Z1
 	VBROADCASTSS   60(DX), Z2
+	VADDPS         64(BX), Z2, Z2
 	VMAXPS         (BX), Z1, Z1
 	VADDPS         Z2, Z1, Z1
-	VADDPS         64(BX), Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, BX
@@ -13682,18 +13706,18 @@ held558:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip559:
+skip561:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held558
+	JNZ  held560
 
-skip557:
-	JMP done469
+skip559:
+	JMP done471
 
-skip531:
+skip533:
 	CMPQ         SI, $0x03
-	JNE          skip560
+	JNE          skip562
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), BX
@@ -13705,43 +13729,47 @@ skip531:
 	VPXORD       Z1, Z1, Z1
 	XORL         R9, R9
 
-header561:
+header563:
 	VPBROADCASTD (SI)(R9*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header561
+	JLT          header563
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R9, R9
 
-header562:
+header564:
 	VPBROADCASTD (DI)(R9*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header562
+	JLT          header564
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R9, R9
 
-header563:
+header565:
 	VPBROADCASTD (BX)(R9*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header563
+	JLT          header565
 	VMOVD        X4, 32(SP)
 	MOVQ         $0x00000000, 1624(SP)
+	VMOVSS       12(DX), X0
+	VMAXSS       28(DX), X0, X0
+	VMAXSS       44(DX), X0, X0
+	VMOVSS       X0, 48(SP)
 	MOVQ         16(SP), R8
 	ADDQ         $0x08, R8
 	SHLQ         $0x04, R8
 
-panels564:
+panels566:
 	IMUL3Q       $0x03, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip565
+	JHI          skip567
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -13754,7 +13782,7 @@ panels564:
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk566:
+chunk568:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -13762,7 +13790,7 @@ chunk566:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step567:
+step569:
 	VMOVDQU32    (CX), Z9
 	VMOVDQU32    (CX)(R8*1), Z10
 	VMOVDQU32    (CX)(R8*2), Z11
@@ -13781,17 +13809,17 @@ step567:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step567
+	JLT          step569
 	TESTQ        R10, R10
-	JNZ          chunk566
+	JNZ          chunk568
 	CMPQ         1624(SP), $0x00
-	JEQ          skip568
+	JEQ          skip570
 	LEAQ         471(SP), R9
 	ANDQ         $-64, R9
 
-held569:
+held571:
 	CMPW           1624(SP), $0x00
-	JEQ            skip570
+	JEQ            skip572
 	IMUL3Q         $0x00000080, 1632(SP), R10
 	MOVQ           rows_base+104(FP), R11
 	ADDQ           R11, R10
@@ -13799,9 +13827,9 @@ held569:
 	VMOVUPS        Z9, (AX)
 	VBROADCASTSS   8(DX), Z10
 	VBROADCASTSS   12(DX), Z11
+	VADDPS         64(R10), Z11, Z11
 	VMAXPS         (R10), Z10, Z10
 	VADDPS         Z11, Z10, Z10
-	VADDPS         64(R10), Z10, Z10
 	VFMSUB213PS    Z9, Z10, Z10
 	VPTESTNMD.BCST sign<>+0(SB), Z10, K1
 	KMOVW          K1, R11
@@ -13816,9 +13844,9 @@ held569:
 	VMOVUPS        Z9, (AX)
 	VBROADCASTSS   24(DX), Z10
 	VBROADCASTSS   28(DX), Z11
+	VADDPS         64(R10), Z11, Z11
 	VMAXPS         (R10), Z10, Z10
 	VADDPS         Z11, Z10, Z10
-	VADDPS         64(R10), Z10, Z10
 	VFMSUB213PS    Z9, Z10, Z10
 	VPTESTNMD.BCST sign<>+0(SB), Z10, K1
 	KMOVW          K1, R11
@@ -13833,9 +13861,9 @@ held569:
 	VMOVUPS        Z9, (AX)
 	VBROADCASTSS   40(DX), Z10
 	VBROADCASTSS   44(DX), Z11
+	VADDPS         64(R10), Z11, Z11
 	VMAXPS         (R10), Z10, Z10
 	VADDPS         Z11, Z10, Z10
-	VADDPS         64(R10), Z10, Z10
 	VFMSUB213PS    Z9, Z10, Z10
 	VPTESTNMD.BCST sign<>+0(SB), Z10, K1
 	KMOVW          K1, R10
@@ -13847,13 +13875,13 @@ held569:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-skip570:
+skip572:
 	ADDQ $0x00000180, R9
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held569
+	JNZ  held571
 
-skip568:
+skip570:
 	VMOVDQU32      (CX), Z9
 	VMOVDQU32      64(CX), Z10
 	VMOVDQU32      (CX)(R8*1), Z11
@@ -13898,61 +13926,55 @@ skip568:
 	IMUL3Q         $0x00000080, (SP), R10
 	MOVQ           rows_base+104(FP), R11
 	ADDQ           R11, R10
-	VBROADCASTSS   8(DX), Z9
-	VBROADCASTSS   12(DX), Z10
+	VPBROADCASTD   48(SP), Z9
+	VADDPS         64(R10), Z9, Z9
+	VPBROADCASTD   48(SP), Z10
+	VADDPS         192(R10), Z10, Z10
+	VPBROADCASTD   48(SP), Z11
+	VADDPS         320(R10), Z11, Z11
+	VBROADCASTSS   8(DX), Z12
 	VMOVUPS        Z0, (R9)
-	VMAXPS         (R10), Z9, Z11
-	VADDPS         Z10, Z11, Z11
-	VADDPS         64(R10), Z11, Z11
-	VFMSUB213PS    Z0, Z11, Z11
+	VMAXPS         (R10), Z12, Z13
+	VADDPS         Z9, Z13, Z13
+	VFMSUB213PS    Z0, Z13, Z13
 	VMOVUPS        Z1, 384(R9)
-	VMAXPS         128(R10), Z9, Z0
+	VMAXPS         128(R10), Z12, Z0
 	VADDPS         Z10, Z0, Z0
-	VADDPS         192(R10), Z0, Z0
 	VFMSUB213PS    Z1, Z0, Z0
 	VMOVUPS        Z2, 768(R9)
-	VMAXPS         256(R10), Z9, Z1
-	VADDPS         Z10, Z1, Z1
-	VADDPS         320(R10), Z1, Z1
+	VMAXPS         256(R10), Z12, Z1
+	VADDPS         Z11, Z1, Z1
 	VFMSUB213PS    Z2, Z1, Z1
 	VBROADCASTSS   24(DX), Z2
-	VBROADCASTSS   28(DX), Z9
 	VMOVUPS        Z3, 64(R9)
-	VMAXPS         (R10), Z2, Z10
-	VADDPS         Z9, Z10, Z10
-	VADDPS         64(R10), Z10, Z10
-	VFMSUB213PS    Z3, Z10, Z10
+	VMAXPS         (R10), Z2, Z12
+	VADDPS         Z9, Z12, Z12
+	VFMSUB213PS    Z3, Z12, Z12
 	VMOVUPS        Z4, 448(R9)
 	VMAXPS         128(R10), Z2, Z3
-	VADDPS         Z9, Z3, Z3
-	VADDPS         192(R10), Z3, Z3
+	VADDPS         Z10, Z3, Z3
 	VFMSUB213PS    Z4, Z3, Z3
 	VMOVUPS        Z5, 832(R9)
 	VMAXPS         256(R10), Z2, Z2
-	VADDPS         Z9, Z2, Z2
-	VADDPS         320(R10), Z2, Z2
+	VADDPS         Z11, Z2, Z2
 	VFMSUB213PS    Z5, Z2, Z2
 	VBROADCASTSS   40(DX), Z4
-	VBROADCASTSS   44(DX), Z5
 	VMOVUPS        Z6, 128(R9)
-	VMAXPS         (R10), Z4, Z9
-	VADDPS         Z5, Z9, Z9
-	VADDPS         64(R10), Z9, Z9
-	VFMSUB213PS    Z6, Z9, Z9
-	VPTERNLOGD     $0x80, Z9, Z10, Z11
+	VMAXPS         (R10), Z4, Z5
+	VADDPS         Z9, Z5, Z5
+	VFMSUB213PS    Z6, Z5, Z5
+	VPTERNLOGD     $0x80, Z5, Z12, Z13
 	VMOVUPS        Z7, 512(R9)
-	VMAXPS         128(R10), Z4, Z6
-	VADDPS         Z5, Z6, Z6
-	VADDPS         192(R10), Z6, Z6
-	VFMSUB213PS    Z7, Z6, Z6
-	VPTERNLOGD     $0x80, Z6, Z3, Z0
+	VMAXPS         128(R10), Z4, Z5
+	VADDPS         Z10, Z5, Z5
+	VFMSUB213PS    Z7, Z5, Z5
+	VPTERNLOGD     $0x80, Z5, Z3, Z0
 	VMOVUPS        Z8, 896(R9)
 	VMAXPS         256(R10), Z4, Z3
-	VADDPS         Z5, Z3, Z3
-	VADDPS         320(R10), Z3, Z3
+	VADDPS         Z11, Z3, Z3
 	VFMSUB213PS    Z8, Z3, Z3
 	VPTERNLOGD     $0x80, Z3, Z2, Z1
-	VPTESTNMD.BCST sign<>+0(SB), Z11, K1
+	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KMOVW          K1, 1624(SP)
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, 1626(SP)
@@ -13962,14 +13984,14 @@ skip568:
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX)(R8*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels564
+	JMP            panels566
 
-skip565:
-panels571:
+skip567:
+panels573:
 	IMUL3Q       $0x02, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip572
+	JHI          skip574
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -13979,7 +14001,7 @@ panels571:
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk573:
+chunk575:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -13987,7 +14009,7 @@ chunk573:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step574:
+step576:
 	VMOVDQU32    (CX), Z6
 	VMOVDQU32    (CX)(R8*1), Z7
 	VPBROADCASTD (SI)(R9*1), Z8
@@ -14002,17 +14024,17 @@ step574:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step574
+	JLT          step576
 	TESTQ        R10, R10
-	JNZ          chunk573
+	JNZ          chunk575
 	CMPQ         1624(SP), $0x00
-	JEQ          skip575
+	JEQ          skip577
 	LEAQ         471(SP), R9
 	ANDQ         $-64, R9
 
-held576:
+held578:
 	CMPW           1624(SP), $0x00
-	JEQ            skip577
+	JEQ            skip579
 	IMUL3Q         $0x00000080, 1632(SP), R10
 	MOVQ           rows_base+104(FP), R11
 	ADDQ           R11, R10
@@ -14020,9 +14042,9 @@ held576:
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   8(DX), Z7
 	VBROADCASTSS   12(DX), Z8
+	VADDPS         64(R10), Z8, Z8
 	VMAXPS         (R10), Z7, Z7
 	VADDPS         Z8, Z7, Z7
-	VADDPS         64(R10), Z7, Z7
 	VFMSUB213PS    Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, R11
@@ -14037,9 +14059,9 @@ held576:
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   24(DX), Z7
 	VBROADCASTSS   28(DX), Z8
+	VADDPS         64(R10), Z8, Z8
 	VMAXPS         (R10), Z7, Z7
 	VADDPS         Z8, Z7, Z7
-	VADDPS         64(R10), Z7, Z7
 	VFMSUB213PS    Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, R11
@@ -14054,9 +14076,9 @@ held576:
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   40(DX), Z7
 	VBROADCASTSS   44(DX), Z8
+	VADDPS         64(R10), Z8, Z8
 	VMAXPS         (R10), Z7, Z7
 	VADDPS         Z8, Z7, Z7
-	VADDPS         64(R10), Z7, Z7
 	VFMSUB213PS    Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, R10
@@ -14068,13 +14090,13 @@ held576:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-skip577:
+skip579:
 	ADDQ $0x00000180, R9
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held576
+	JNZ  held578
 
-skip575:
+skip577:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VMOVDQU32      (CX)(R8*1), Z8
@@ -14108,45 +14130,40 @@ skip575:
 	IMUL3Q         $0x00000080, (SP), R10
 	MOVQ           rows_base+104(FP), R11
 	ADDQ           R11, R10
-	VBROADCASTSS   8(DX), Z6
-	VBROADCASTSS   12(DX), Z7
+	VPBROADCASTD   48(SP), Z6
+	VADDPS         64(R10), Z6, Z6
+	VPBROADCASTD   48(SP), Z7
+	VADDPS         192(R10), Z7, Z7
+	VBROADCASTSS   8(DX), Z8
 	VMOVUPS        Z0, (R9)
-	VMAXPS         (R10), Z6, Z8
-	VADDPS         Z7, Z8, Z8
-	VADDPS         64(R10), Z8, Z8
-	VFMSUB213PS    Z0, Z8, Z8
+	VMAXPS         (R10), Z8, Z9
+	VADDPS         Z6, Z9, Z9
+	VFMSUB213PS    Z0, Z9, Z9
 	VMOVUPS        Z1, 384(R9)
-	VMAXPS         128(R10), Z6, Z0
+	VMAXPS         128(R10), Z8, Z0
 	VADDPS         Z7, Z0, Z0
-	VADDPS         192(R10), Z0, Z0
 	VFMSUB213PS    Z1, Z0, Z0
 	VBROADCASTSS   24(DX), Z1
-	VBROADCASTSS   28(DX), Z6
 	VMOVUPS        Z2, 64(R9)
-	VMAXPS         (R10), Z1, Z7
-	VADDPS         Z6, Z7, Z7
-	VADDPS         64(R10), Z7, Z7
-	VFMSUB213PS    Z2, Z7, Z7
+	VMAXPS         (R10), Z1, Z8
+	VADDPS         Z6, Z8, Z8
+	VFMSUB213PS    Z2, Z8, Z8
 	VMOVUPS        Z3, 448(R9)
 	VMAXPS         128(R10), Z1, Z1
-	VADDPS         Z6, Z1, Z1
-	VADDPS         192(R10), Z1, Z1
+	VADDPS         Z7, Z1, Z1
 	VFMSUB213PS    Z3, Z1, Z1
 	VBROADCASTSS   40(DX), Z2
-	VBROADCASTSS   44(DX), Z3
 	VMOVUPS        Z4, 128(R9)
-	VMAXPS         (R10), Z2, Z6
-	VADDPS         Z3, Z6, Z6
-	VADDPS         64(R10), Z6, Z6
-	VFMSUB213PS    Z4, Z6, Z6
-	VPTERNLOGD     $0x80, Z6, Z7, Z8
+	VMAXPS         (R10), Z2, Z3
+	VADDPS         Z6, Z3, Z3
+	VFMSUB213PS    Z4, Z3, Z3
+	VPTERNLOGD     $0x80, Z3, Z8, Z9
 	VMOVUPS        Z5, 512(R9)
 	VMAXPS         128(R10), Z2, Z2
-	VADDPS         Z3, Z2, Z2
-	VADDPS         192(R10), Z2, Z2
+	VADDPS         Z7, Z2, Z2
 	VFMSUB213PS    Z5, Z2, Z2
 	VPTERNLOGD     $0x80, Z2, Z1, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z8, K1
+	VPTESTNMD.BCST sign<>+0(SB), Z9, K1
 	KMOVW          K1, 1624(SP)
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, 1626(SP)
@@ -14154,21 +14171,21 @@ skip575:
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX)(R8*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels571
+	JMP            panels573
 
-skip572:
-panels578:
+skip574:
+panels580:
 	IMUL3Q       $0x01, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip579
+	JHI          skip581
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk580:
+chunk582:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -14176,7 +14193,7 @@ chunk580:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step581:
+step583:
 	VMOVDQU32    (CX), Z3
 	VPBROADCASTD (SI)(R9*1), Z4
 	VPDPBUSD     Z4, Z3, Z0
@@ -14187,17 +14204,17 @@ step581:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step581
+	JLT          step583
 	TESTQ        R10, R10
-	JNZ          chunk580
+	JNZ          chunk582
 	CMPQ         1624(SP), $0x00
-	JEQ          skip582
+	JEQ          skip584
 	LEAQ         471(SP), R9
 	ANDQ         $-64, R9
 
-held583:
+held585:
 	CMPW           1624(SP), $0x00
-	JEQ            skip584
+	JEQ            skip586
 	IMUL3Q         $0x00000080, 1632(SP), R10
 	MOVQ           rows_base+104(FP), R11
 	ADDQ           R11, R10
@@ -14205,9 +14222,9 @@ held583:
 	VMOVUPS        Z3, (AX)
 	VBROADCASTSS   8(DX), Z4
 	VBROADCASTSS   12(DX), Z5
+	VADDPS         64(R10), Z5, Z5
 	VMAXPS         (R10), Z4, Z4
 	VADDPS         Z5, Z4, Z4
-	VADDPS         64(R10), Z4, Z4
 	VFMSUB213PS    Z3, Z4, Z4
 	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
 	KMOVW          K1, R11
@@ -14222,9 +14239,9 @@ held583:
 	VMOVUPS        Z3, (AX)
 	VBROADCASTSS   24(DX), Z4
 	VBROADCASTSS   28(DX), Z5
+	VADDPS         64(R10), Z5, Z5
 	VMAXPS         (R10), Z4, Z4
 	VADDPS         Z5, Z4, Z4
-	VADDPS         64(R10), Z4, Z4
 	VFMSUB213PS    Z3, Z4, Z4
 	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
 	KMOVW          K1, R11
@@ -14239,9 +14256,9 @@ held583:
 	VMOVUPS        Z3, (AX)
 	VBROADCASTSS   40(DX), Z4
 	VBROADCASTSS   44(DX), Z5
+	VADDPS         64(R10), Z5, Z5
 	VMAXPS         (R10), Z4, Z4
 	VADDPS         Z5, Z4, Z4
-	VADDPS         64(R10), Z4, Z4
 	VFMSUB213PS    Z3, Z4, Z4
 	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
 	KMOVW          K1, R10
@@ -14253,13 +14270,13 @@ held583:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-skip584:
+skip586:
 	ADDQ $0x00000180, R9
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held583
+	JNZ  held585
 
-skip582:
+skip584:
 	VMOVDQU32      (CX), Z3
 	VMOVDQU32      64(CX), Z4
 	VBROADCASTSS   (DX), Z5
@@ -14282,45 +14299,41 @@ skip582:
 	IMUL3Q         $0x00000080, (SP), R10
 	MOVQ           rows_base+104(FP), R11
 	ADDQ           R11, R10
-	VBROADCASTSS   8(DX), Z3
-	VBROADCASTSS   12(DX), Z4
-	VMOVUPS        Z0, (R9)
-	VMAXPS         (R10), Z3, Z3
-	VADDPS         Z4, Z3, Z3
+	VPBROADCASTD   48(SP), Z3
 	VADDPS         64(R10), Z3, Z3
-	VFMSUB213PS    Z0, Z3, Z3
+	VBROADCASTSS   8(DX), Z4
+	VMOVUPS        Z0, (R9)
+	VMAXPS         (R10), Z4, Z4
+	VADDPS         Z3, Z4, Z4
+	VFMSUB213PS    Z0, Z4, Z4
 	VBROADCASTSS   24(DX), Z0
-	VBROADCASTSS   28(DX), Z4
 	VMOVUPS        Z1, 64(R9)
 	VMAXPS         (R10), Z0, Z0
-	VADDPS         Z4, Z0, Z0
-	VADDPS         64(R10), Z0, Z0
+	VADDPS         Z3, Z0, Z0
 	VFMSUB213PS    Z1, Z0, Z0
 	VBROADCASTSS   40(DX), Z1
-	VBROADCASTSS   44(DX), Z4
 	VMOVUPS        Z2, 128(R9)
 	VMAXPS         (R10), Z1, Z1
-	VADDPS         Z4, Z1, Z1
-	VADDPS         64(R10), Z1, Z1
+	VADDPS         Z3, Z1, Z1
 	VFMSUB213PS    Z2, Z1, Z1
-	VPTERNLOGD     $0x80, Z1, Z0, Z3
-	VPTESTNMD.BCST sign<>+0(SB), Z3, K1
+	VPTERNLOGD     $0x80, Z1, Z0, Z4
+	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
 	KMOVW          K1, 1624(SP)
 	MOVQ           (SP), R9
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels578
+	JMP            panels580
 
-skip579:
+skip581:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip585
+	JEQ  skip587
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held586:
+held588:
 	CMPW           1624(SP), $0x00
-	JEQ            skip587
+	JEQ            skip589
 	IMUL3Q         $0x00000080, 1632(SP), BX
 	MOVQ           rows_base+104(FP), SI
 	ADDQ           SI, BX
@@ -14328,9 +14341,9 @@ held586:
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
 	VBROADCASTSS   12(DX), Z2
+	VADDPS         64(BX), Z2, Z2
 	VMAXPS         (BX), Z1, Z1
 	VADDPS         Z2, Z1, Z1
-	VADDPS         64(BX), Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, SI
@@ -14345,9 +14358,9 @@ held586:
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   24(DX), Z1
 	VBROADCASTSS   28(DX), Z2
+	VADDPS         64(BX), Z2, Z2
 	VMAXPS         (BX), Z1, Z1
 	VADDPS         Z2, Z1, Z1
-	VADDPS         64(BX), Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, SI
@@ -14362,9 +14375,9 @@ held586:
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   40(DX), Z1
 	VBROADCASTSS   44(DX), Z2
+	VADDPS         64(BX), Z2, Z2
 	VMAXPS         (BX), Z1, Z1
 	VADDPS         Z2, Z1, Z1
-	VADDPS         64(BX), Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, BX
@@ -14376,18 +14389,18 @@ held586:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip587:
+skip589:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held586
+	JNZ  held588
 
-skip585:
-	JMP done469
+skip587:
+	JMP done471
 
-skip560:
+skip562:
 	CMPQ         SI, $0x02
-	JNE          skip588
+	JNE          skip590
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), BX
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
@@ -14398,33 +14411,36 @@ skip560:
 	VPXORD       Z1, Z1, Z1
 	XORL         R8, R8
 
-header589:
+header591:
 	VPBROADCASTD (SI)(R8*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R8
 	CMPQ         R8, DI
-	JLT          header589
+	JLT          header591
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R8, R8
 
-header590:
+header592:
 	VPBROADCASTD (BX)(R8*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R8
 	CMPQ         R8, DI
-	JLT          header590
+	JLT          header592
 	VMOVD        X3, 28(SP)
 	MOVQ         $0x00000000, 1624(SP)
+	VMOVSS       12(DX), X0
+	VMAXSS       28(DX), X0, X0
+	VMOVSS       X0, 48(SP)
 	MOVQ         16(SP), DI
 	ADDQ         $0x08, DI
 	SHLQ         $0x04, DI
 
-panels591:
+panels593:
 	IMUL3Q       $0x03, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip592
+	JHI          skip594
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -14434,7 +14450,7 @@ panels591:
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk593:
+chunk595:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -14442,7 +14458,7 @@ chunk593:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step594:
+step596:
 	VMOVDQU32    (CX), Z6
 	VMOVDQU32    (CX)(DI*1), Z7
 	VMOVDQU32    (CX)(DI*2), Z8
@@ -14457,17 +14473,17 @@ step594:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step594
+	JLT          step596
 	TESTQ        R9, R9
-	JNZ          chunk593
+	JNZ          chunk595
 	CMPQ         1624(SP), $0x00
-	JEQ          skip595
+	JEQ          skip597
 	LEAQ         471(SP), R8
 	ANDQ         $-64, R8
 
-held596:
+held598:
 	CMPW           1624(SP), $0x00
-	JEQ            skip597
+	JEQ            skip599
 	IMUL3Q         $0x00000080, 1632(SP), R9
 	MOVQ           rows_base+104(FP), R10
 	ADDQ           R10, R9
@@ -14475,9 +14491,9 @@ held596:
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   8(DX), Z7
 	VBROADCASTSS   12(DX), Z8
+	VADDPS         64(R9), Z8, Z8
 	VMAXPS         (R9), Z7, Z7
 	VADDPS         Z8, Z7, Z7
-	VADDPS         64(R9), Z7, Z7
 	VFMSUB213PS    Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, R10
@@ -14492,9 +14508,9 @@ held596:
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   24(DX), Z7
 	VBROADCASTSS   28(DX), Z8
+	VADDPS         64(R9), Z8, Z8
 	VMAXPS         (R9), Z7, Z7
 	VADDPS         Z8, Z7, Z7
-	VADDPS         64(R9), Z7, Z7
 	VFMSUB213PS    Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, R9
@@ -14506,13 +14522,13 @@ held596:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-skip597:
+skip599:
 	ADDQ $0x00000180, R8
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held596
+	JNZ  held598
 
-skip595:
+skip597:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VMOVDQU32      (CX)(DI*1), Z8
@@ -14546,42 +14562,40 @@ skip595:
 	IMUL3Q         $0x00000080, (SP), R9
 	MOVQ           rows_base+104(FP), R10
 	ADDQ           R10, R9
-	VBROADCASTSS   8(DX), Z6
-	VBROADCASTSS   12(DX), Z7
+	VPBROADCASTD   48(SP), Z6
+	VADDPS         64(R9), Z6, Z6
+	VPBROADCASTD   48(SP), Z7
+	VADDPS         192(R9), Z7, Z7
+	VPBROADCASTD   48(SP), Z8
+	VADDPS         320(R9), Z8, Z8
+	VBROADCASTSS   8(DX), Z9
 	VMOVUPS        Z0, (R8)
-	VMAXPS         (R9), Z6, Z8
-	VADDPS         Z7, Z8, Z8
-	VADDPS         64(R9), Z8, Z8
-	VFMSUB213PS    Z0, Z8, Z8
+	VMAXPS         (R9), Z9, Z10
+	VADDPS         Z6, Z10, Z10
+	VFMSUB213PS    Z0, Z10, Z10
 	VMOVUPS        Z1, 384(R8)
-	VMAXPS         128(R9), Z6, Z0
+	VMAXPS         128(R9), Z9, Z0
 	VADDPS         Z7, Z0, Z0
-	VADDPS         192(R9), Z0, Z0
 	VFMSUB213PS    Z1, Z0, Z0
 	VMOVUPS        Z2, 768(R8)
-	VMAXPS         256(R9), Z6, Z1
-	VADDPS         Z7, Z1, Z1
-	VADDPS         320(R9), Z1, Z1
+	VMAXPS         256(R9), Z9, Z1
+	VADDPS         Z8, Z1, Z1
 	VFMSUB213PS    Z2, Z1, Z1
 	VBROADCASTSS   24(DX), Z2
-	VBROADCASTSS   28(DX), Z6
 	VMOVUPS        Z3, 64(R8)
-	VMAXPS         (R9), Z2, Z7
-	VADDPS         Z6, Z7, Z7
-	VADDPS         64(R9), Z7, Z7
-	VFMSUB213PS    Z3, Z7, Z7
+	VMAXPS         (R9), Z2, Z9
+	VADDPS         Z6, Z9, Z9
+	VFMSUB213PS    Z3, Z9, Z9
 	VMOVUPS        Z4, 448(R8)
 	VMAXPS         128(R9), Z2, Z3
-	VADDPS         Z6, Z3, Z3
-	VADDPS         192(R9), Z3, Z3
+	VADDPS         Z7, Z3, Z3
 	VFMSUB213PS    Z4, Z3, Z3
 	VMOVUPS        Z5, 832(R8)
 	VMAXPS         256(R9), Z2, Z2
-	VADDPS         Z6, Z2, Z2
-	VADDPS         320(R9), Z2, Z2
+	VADDPS         Z8, Z2, Z2
 	VFMSUB213PS    Z5, Z2, Z2
-	VPANDD         Z7, Z8, Z8
-	VPTESTNMD.BCST sign<>+0(SB), Z8, K1
+	VPANDD         Z9, Z10, Z10
+	VPTESTNMD.BCST sign<>+0(SB), Z10, K1
 	KMOVW          K1, 1624(SP)
 	VPANDD         Z3, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
@@ -14593,14 +14607,14 @@ skip595:
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX)(DI*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels591
+	JMP            panels593
 
-skip592:
-panels598:
+skip594:
+panels600:
 	IMUL3Q       $0x02, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip599
+	JHI          skip601
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -14608,7 +14622,7 @@ panels598:
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk600:
+chunk602:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -14616,7 +14630,7 @@ chunk600:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step601:
+step603:
 	VMOVDQU32    (CX), Z4
 	VMOVDQU32    (CX)(DI*1), Z5
 	VPBROADCASTD (SI)(R8*1), Z6
@@ -14628,17 +14642,17 @@ step601:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step601
+	JLT          step603
 	TESTQ        R9, R9
-	JNZ          chunk600
+	JNZ          chunk602
 	CMPQ         1624(SP), $0x00
-	JEQ          skip602
+	JEQ          skip604
 	LEAQ         471(SP), R8
 	ANDQ         $-64, R8
 
-held603:
+held605:
 	CMPW           1624(SP), $0x00
-	JEQ            skip604
+	JEQ            skip606
 	IMUL3Q         $0x00000080, 1632(SP), R9
 	MOVQ           rows_base+104(FP), R10
 	ADDQ           R10, R9
@@ -14646,9 +14660,9 @@ held603:
 	VMOVUPS        Z4, (AX)
 	VBROADCASTSS   8(DX), Z5
 	VBROADCASTSS   12(DX), Z6
+	VADDPS         64(R9), Z6, Z6
 	VMAXPS         (R9), Z5, Z5
 	VADDPS         Z6, Z5, Z5
-	VADDPS         64(R9), Z5, Z5
 	VFMSUB213PS    Z4, Z5, Z5
 	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
 	KMOVW          K1, R10
@@ -14663,9 +14677,9 @@ held603:
 	VMOVUPS        Z4, (AX)
 	VBROADCASTSS   24(DX), Z5
 	VBROADCASTSS   28(DX), Z6
+	VADDPS         64(R9), Z6, Z6
 	VMAXPS         (R9), Z5, Z5
 	VADDPS         Z6, Z5, Z5
-	VADDPS         64(R9), Z5, Z5
 	VFMSUB213PS    Z4, Z5, Z5
 	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
 	KMOVW          K1, R9
@@ -14677,13 +14691,13 @@ held603:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-skip604:
+skip606:
 	ADDQ $0x00000180, R8
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held603
+	JNZ  held605
 
-skip602:
+skip604:
 	VMOVDQU32      (CX), Z4
 	VMOVDQU32      64(CX), Z5
 	VMOVDQU32      (CX)(DI*1), Z6
@@ -14709,32 +14723,30 @@ skip602:
 	IMUL3Q         $0x00000080, (SP), R9
 	MOVQ           rows_base+104(FP), R10
 	ADDQ           R10, R9
-	VBROADCASTSS   8(DX), Z4
-	VBROADCASTSS   12(DX), Z5
+	VPBROADCASTD   48(SP), Z4
+	VADDPS         64(R9), Z4, Z4
+	VPBROADCASTD   48(SP), Z5
+	VADDPS         192(R9), Z5, Z5
+	VBROADCASTSS   8(DX), Z6
 	VMOVUPS        Z0, (R8)
-	VMAXPS         (R9), Z4, Z6
-	VADDPS         Z5, Z6, Z6
-	VADDPS         64(R9), Z6, Z6
-	VFMSUB213PS    Z0, Z6, Z6
+	VMAXPS         (R9), Z6, Z7
+	VADDPS         Z4, Z7, Z7
+	VFMSUB213PS    Z0, Z7, Z7
 	VMOVUPS        Z1, 384(R8)
-	VMAXPS         128(R9), Z4, Z0
+	VMAXPS         128(R9), Z6, Z0
 	VADDPS         Z5, Z0, Z0
-	VADDPS         192(R9), Z0, Z0
 	VFMSUB213PS    Z1, Z0, Z0
 	VBROADCASTSS   24(DX), Z1
-	VBROADCASTSS   28(DX), Z4
 	VMOVUPS        Z2, 64(R8)
-	VMAXPS         (R9), Z1, Z5
-	VADDPS         Z4, Z5, Z5
-	VADDPS         64(R9), Z5, Z5
-	VFMSUB213PS    Z2, Z5, Z5
+	VMAXPS         (R9), Z1, Z6
+	VADDPS         Z4, Z6, Z6
+	VFMSUB213PS    Z2, Z6, Z6
 	VMOVUPS        Z3, 448(R8)
 	VMAXPS         128(R9), Z1, Z1
-	VADDPS         Z4, Z1, Z1
-	VADDPS         192(R9), Z1, Z1
+	VADDPS         Z5, Z1, Z1
 	VFMSUB213PS    Z3, Z1, Z1
-	VPANDD         Z5, Z6, Z6
-	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
+	VPANDD         Z6, Z7, Z7
+	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, 1624(SP)
 	VPANDD         Z1, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
@@ -14743,20 +14755,20 @@ skip602:
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX)(DI*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels598
+	JMP            panels600
 
-skip599:
-panels605:
+skip601:
+panels607:
 	IMUL3Q       $0x01, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip606
+	JHI          skip608
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk607:
+chunk609:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -14764,7 +14776,7 @@ chunk607:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step608:
+step610:
 	VMOVDQU32    (CX), Z2
 	VPBROADCASTD (SI)(R8*1), Z3
 	VPDPBUSD     Z3, Z2, Z0
@@ -14773,17 +14785,17 @@ step608:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step608
+	JLT          step610
 	TESTQ        R9, R9
-	JNZ          chunk607
+	JNZ          chunk609
 	CMPQ         1624(SP), $0x00
-	JEQ          skip609
+	JEQ          skip611
 	LEAQ         471(SP), R8
 	ANDQ         $-64, R8
 
-held610:
+held612:
 	CMPW           1624(SP), $0x00
-	JEQ            skip611
+	JEQ            skip613
 	IMUL3Q         $0x00000080, 1632(SP), R9
 	MOVQ           rows_base+104(FP), R10
 	ADDQ           R10, R9
@@ -14791,9 +14803,9 @@ held610:
 	VMOVUPS        Z2, (AX)
 	VBROADCASTSS   8(DX), Z3
 	VBROADCASTSS   12(DX), Z4
+	VADDPS         64(R9), Z4, Z4
 	VMAXPS         (R9), Z3, Z3
 	VADDPS         Z4, Z3, Z3
-	VADDPS         64(R9), Z3, Z3
 	VFMSUB213PS    Z2, Z3, Z3
 	VPTESTNMD.BCST sign<>+0(SB), Z3, K1
 	KMOVW          K1, R10
@@ -14808,9 +14820,9 @@ held610:
 	VMOVUPS        Z2, (AX)
 	VBROADCASTSS   24(DX), Z3
 	VBROADCASTSS   28(DX), Z4
+	VADDPS         64(R9), Z4, Z4
 	VMAXPS         (R9), Z3, Z3
 	VADDPS         Z4, Z3, Z3
-	VADDPS         64(R9), Z3, Z3
 	VFMSUB213PS    Z2, Z3, Z3
 	VPTESTNMD.BCST sign<>+0(SB), Z3, K1
 	KMOVW          K1, R9
@@ -14822,13 +14834,13 @@ held610:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-skip611:
+skip613:
 	ADDQ $0x00000180, R8
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held610
+	JNZ  held612
 
-skip609:
+skip611:
 	VMOVDQU32      (CX), Z2
 	VMOVDQU32      64(CX), Z3
 	VBROADCASTSS   (DX), Z4
@@ -14846,38 +14858,36 @@ skip609:
 	IMUL3Q         $0x00000080, (SP), R9
 	MOVQ           rows_base+104(FP), R10
 	ADDQ           R10, R9
-	VBROADCASTSS   8(DX), Z2
-	VBROADCASTSS   12(DX), Z3
-	VMOVUPS        Z0, (R8)
-	VMAXPS         (R9), Z2, Z2
-	VADDPS         Z3, Z2, Z2
+	VPBROADCASTD   48(SP), Z2
 	VADDPS         64(R9), Z2, Z2
-	VFMSUB213PS    Z0, Z2, Z2
+	VBROADCASTSS   8(DX), Z3
+	VMOVUPS        Z0, (R8)
+	VMAXPS         (R9), Z3, Z3
+	VADDPS         Z2, Z3, Z3
+	VFMSUB213PS    Z0, Z3, Z3
 	VBROADCASTSS   24(DX), Z0
-	VBROADCASTSS   28(DX), Z3
 	VMOVUPS        Z1, 64(R8)
 	VMAXPS         (R9), Z0, Z0
-	VADDPS         Z3, Z0, Z0
-	VADDPS         64(R9), Z0, Z0
+	VADDPS         Z2, Z0, Z0
 	VFMSUB213PS    Z1, Z0, Z0
-	VPANDD         Z0, Z2, Z2
-	VPTESTNMD.BCST sign<>+0(SB), Z2, K1
+	VPANDD         Z0, Z3, Z3
+	VPTESTNMD.BCST sign<>+0(SB), Z3, K1
 	KMOVW          K1, 1624(SP)
 	MOVQ           (SP), R8
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels605
+	JMP            panels607
 
-skip606:
+skip608:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip612
+	JEQ  skip614
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held613:
+held615:
 	CMPW           1624(SP), $0x00
-	JEQ            skip614
+	JEQ            skip616
 	IMUL3Q         $0x00000080, 1632(SP), BX
 	MOVQ           rows_base+104(FP), SI
 	ADDQ           SI, BX
@@ -14885,9 +14895,9 @@ held613:
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
 	VBROADCASTSS   12(DX), Z2
+	VADDPS         64(BX), Z2, Z2
 	VMAXPS         (BX), Z1, Z1
 	VADDPS         Z2, Z1, Z1
-	VADDPS         64(BX), Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, SI
@@ -14902,9 +14912,9 @@ held613:
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   24(DX), Z1
 	VBROADCASTSS   28(DX), Z2
+	VADDPS         64(BX), Z2, Z2
 	VMAXPS         (BX), Z1, Z1
 	VADDPS         Z2, Z1, Z1
-	VADDPS         64(BX), Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, BX
@@ -14916,18 +14926,18 @@ held613:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip614:
+skip616:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held613
+	JNZ  held615
 
-skip612:
-	JMP done469
+skip614:
+	JMP done471
 
-skip588:
+skip590:
 	CMPQ         SI, $0x01
-	JNE          skip615
+	JNE          skip617
 	MOVQ         codes_base+48(FP), BX
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	MOVQ         stride+96(FP), SI
@@ -14937,30 +14947,32 @@ skip588:
 	VPXORD       Z1, Z1, Z1
 	XORL         DI, DI
 
-header616:
+header618:
 	VPBROADCASTD (BX)(DI*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, DI
 	CMPQ         DI, SI
-	JLT          header616
+	JLT          header618
 	VMOVD        X1, 24(SP)
 	MOVQ         $0x00000000, 1624(SP)
+	VMOVSS       12(DX), X0
+	VMOVSS       X0, 48(SP)
 	MOVQ         16(SP), SI
 	ADDQ         $0x08, SI
 	SHLQ         $0x04, SI
 
-panels617:
+panels619:
 	IMUL3Q       $0x03, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip618
+	JHI          skip620
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk619:
+chunk621:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -14968,7 +14980,7 @@ chunk619:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step620:
+step622:
 	VMOVDQU32    (CX), Z3
 	VMOVDQU32    (CX)(SI*1), Z4
 	VMOVDQU32    (CX)(SI*2), Z5
@@ -14979,17 +14991,17 @@ step620:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step620
+	JLT          step622
 	TESTQ        R8, R8
-	JNZ          chunk619
+	JNZ          chunk621
 	CMPQ         1624(SP), $0x00
-	JEQ          skip621
+	JEQ          skip623
 	LEAQ         471(SP), DI
 	ANDQ         $-64, DI
 
-held622:
+held624:
 	CMPW           1624(SP), $0x00
-	JEQ            skip623
+	JEQ            skip625
 	IMUL3Q         $0x00000080, 1632(SP), R8
 	MOVQ           rows_base+104(FP), R9
 	ADDQ           R9, R8
@@ -14997,9 +15009,9 @@ held622:
 	VMOVUPS        Z3, (AX)
 	VBROADCASTSS   8(DX), Z4
 	VBROADCASTSS   12(DX), Z5
+	VADDPS         64(R8), Z5, Z5
 	VMAXPS         (R8), Z4, Z4
 	VADDPS         Z5, Z4, Z4
-	VADDPS         64(R8), Z4, Z4
 	VFMSUB213PS    Z3, Z4, Z4
 	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
 	KMOVW          K1, R8
@@ -15011,13 +15023,13 @@ held622:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-skip623:
+skip625:
 	ADDQ $0x00000180, DI
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held622
+	JNZ  held624
 
-skip621:
+skip623:
 	VMOVDQU32      (CX), Z3
 	VMOVDQU32      64(CX), Z4
 	VMOVDQU32      (CX)(SI*1), Z5
@@ -15040,24 +15052,26 @@ skip621:
 	IMUL3Q         $0x00000080, (SP), R8
 	MOVQ           rows_base+104(FP), R9
 	ADDQ           R9, R8
-	VBROADCASTSS   8(DX), Z3
-	VBROADCASTSS   12(DX), Z4
+	VPBROADCASTD   48(SP), Z3
+	VADDPS         64(R8), Z3, Z3
+	VPBROADCASTD   48(SP), Z4
+	VADDPS         192(R8), Z4, Z4
+	VPBROADCASTD   48(SP), Z5
+	VADDPS         320(R8), Z5, Z5
+	VBROADCASTSS   8(DX), Z6
 	VMOVUPS        Z0, (DI)
-	VMAXPS         (R8), Z3, Z5
-	VADDPS         Z4, Z5, Z5
-	VADDPS         64(R8), Z5, Z5
-	VFMSUB213PS    Z0, Z5, Z5
+	VMAXPS         (R8), Z6, Z7
+	VADDPS         Z3, Z7, Z7
+	VFMSUB213PS    Z0, Z7, Z7
 	VMOVUPS        Z1, 384(DI)
-	VMAXPS         128(R8), Z3, Z0
+	VMAXPS         128(R8), Z6, Z0
 	VADDPS         Z4, Z0, Z0
-	VADDPS         192(R8), Z0, Z0
 	VFMSUB213PS    Z1, Z0, Z0
 	VMOVUPS        Z2, 768(DI)
-	VMAXPS         256(R8), Z3, Z1
-	VADDPS         Z4, Z1, Z1
-	VADDPS         320(R8), Z1, Z1
+	VMAXPS         256(R8), Z6, Z1
+	VADDPS         Z5, Z1, Z1
 	VFMSUB213PS    Z2, Z1, Z1
-	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
+	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, 1624(SP)
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, 1626(SP)
@@ -15067,20 +15081,20 @@ skip621:
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX)(SI*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels617
+	JMP            panels619
 
-skip618:
-panels624:
+skip620:
+panels626:
 	IMUL3Q       $0x02, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip625
+	JHI          skip627
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk626:
+chunk628:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -15088,7 +15102,7 @@ chunk626:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step627:
+step629:
 	VMOVDQU32    (CX), Z2
 	VMOVDQU32    (CX)(SI*1), Z3
 	VPBROADCASTD (BX)(DI*1), Z4
@@ -15097,17 +15111,17 @@ step627:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step627
+	JLT          step629
 	TESTQ        R8, R8
-	JNZ          chunk626
+	JNZ          chunk628
 	CMPQ         1624(SP), $0x00
-	JEQ          skip628
+	JEQ          skip630
 	LEAQ         471(SP), DI
 	ANDQ         $-64, DI
 
-held629:
+held631:
 	CMPW           1624(SP), $0x00
-	JEQ            skip630
+	JEQ            skip632
 	IMUL3Q         $0x00000080, 1632(SP), R8
 	MOVQ           rows_base+104(FP), R9
 	ADDQ           R9, R8
@@ -15115,9 +15129,9 @@ held629:
 	VMOVUPS        Z2, (AX)
 	VBROADCASTSS   8(DX), Z3
 	VBROADCASTSS   12(DX), Z4
+	VADDPS         64(R8), Z4, Z4
 	VMAXPS         (R8), Z3, Z3
 	VADDPS         Z4, Z3, Z3
-	VADDPS         64(R8), Z3, Z3
 	VFMSUB213PS    Z2, Z3, Z3
 	VPTESTNMD.BCST sign<>+0(SB), Z3, K1
 	KMOVW          K1, R8
@@ -15129,13 +15143,13 @@ held629:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-skip630:
+skip632:
 	ADDQ $0x00000180, DI
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held629
+	JNZ  held631
 
-skip628:
+skip630:
 	VMOVDQU32      (CX), Z2
 	VMOVDQU32      64(CX), Z3
 	VMOVDQU32      (CX)(SI*1), Z4
@@ -15153,19 +15167,20 @@ skip628:
 	IMUL3Q         $0x00000080, (SP), R8
 	MOVQ           rows_base+104(FP), R9
 	ADDQ           R9, R8
-	VBROADCASTSS   8(DX), Z2
-	VBROADCASTSS   12(DX), Z3
+	VPBROADCASTD   48(SP), Z2
+	VADDPS         64(R8), Z2, Z2
+	VPBROADCASTD   48(SP), Z3
+	VADDPS         192(R8), Z3, Z3
+	VBROADCASTSS   8(DX), Z4
 	VMOVUPS        Z0, (DI)
-	VMAXPS         (R8), Z2, Z4
-	VADDPS         Z3, Z4, Z4
-	VADDPS         64(R8), Z4, Z4
-	VFMSUB213PS    Z0, Z4, Z4
+	VMAXPS         (R8), Z4, Z5
+	VADDPS         Z2, Z5, Z5
+	VFMSUB213PS    Z0, Z5, Z5
 	VMOVUPS        Z1, 384(DI)
-	VMAXPS         128(R8), Z2, Z0
+	VMAXPS         128(R8), Z4, Z0
 	VADDPS         Z3, Z0, Z0
-	VADDPS         192(R8), Z0, Z0
 	VFMSUB213PS    Z1, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
+	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
 	KMOVW          K1, 1624(SP)
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, 1626(SP)
@@ -15173,19 +15188,19 @@ skip628:
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX)(SI*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels624
+	JMP            panels626
 
-skip625:
-panels631:
+skip627:
+panels633:
 	IMUL3Q       $0x01, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip632
+	JHI          skip634
 	VPBROADCASTD 24(SP), Z0
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk633:
+chunk635:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -15193,24 +15208,24 @@ chunk633:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step634:
+step636:
 	VMOVDQU32    (CX), Z1
 	VPBROADCASTD (BX)(DI*1), Z2
 	VPDPBUSD     Z2, Z1, Z0
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step634
+	JLT          step636
 	TESTQ        R8, R8
-	JNZ          chunk633
+	JNZ          chunk635
 	CMPQ         1624(SP), $0x00
-	JEQ          skip635
+	JEQ          skip637
 	LEAQ         471(SP), DI
 	ANDQ         $-64, DI
 
-held636:
+held638:
 	CMPW           1624(SP), $0x00
-	JEQ            skip637
+	JEQ            skip639
 	IMUL3Q         $0x00000080, 1632(SP), R8
 	MOVQ           rows_base+104(FP), R9
 	ADDQ           R9, R8
@@ -15218,9 +15233,9 @@ held636:
 	VMOVUPS        Z1, (AX)
 	VBROADCASTSS   8(DX), Z2
 	VBROADCASTSS   12(DX), Z3
+	VADDPS         64(R8), Z3, Z3
 	VMAXPS         (R8), Z2, Z2
 	VADDPS         Z3, Z2, Z2
-	VADDPS         64(R8), Z2, Z2
 	VFMSUB213PS    Z1, Z2, Z2
 	VPTESTNMD.BCST sign<>+0(SB), Z2, K1
 	KMOVW          K1, R8
@@ -15232,13 +15247,13 @@ held636:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-skip637:
+skip639:
 	ADDQ $0x00000180, DI
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held636
+	JNZ  held638
 
-skip635:
+skip637:
 	VMOVDQU32      (CX), Z1
 	VMOVDQU32      64(CX), Z2
 	VBROADCASTSS   (DX), Z3
@@ -15251,30 +15266,30 @@ skip635:
 	IMUL3Q         $0x00000080, (SP), R8
 	MOVQ           rows_base+104(FP), R9
 	ADDQ           R9, R8
-	VBROADCASTSS   8(DX), Z1
-	VBROADCASTSS   12(DX), Z2
-	VMOVUPS        Z0, (DI)
-	VMAXPS         (R8), Z1, Z1
-	VADDPS         Z2, Z1, Z1
+	VPBROADCASTD   48(SP), Z1
 	VADDPS         64(R8), Z1, Z1
-	VFMSUB213PS    Z0, Z1, Z1
-	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	VBROADCASTSS   8(DX), Z2
+	VMOVUPS        Z0, (DI)
+	VMAXPS         (R8), Z2, Z2
+	VADDPS         Z1, Z2, Z2
+	VFMSUB213PS    Z0, Z2, Z2
+	VPTESTNMD.BCST sign<>+0(SB), Z2, K1
 	KMOVW          K1, 1624(SP)
 	MOVQ           (SP), DI
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels631
+	JMP            panels633
 
-skip632:
+skip634:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip638
+	JEQ  skip640
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held639:
+held641:
 	CMPW           1624(SP), $0x00
-	JEQ            skip640
+	JEQ            skip642
 	IMUL3Q         $0x00000080, 1632(SP), BX
 	MOVQ           rows_base+104(FP), SI
 	ADDQ           SI, BX
@@ -15282,9 +15297,9 @@ held639:
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
 	VBROADCASTSS   12(DX), Z2
+	VADDPS         64(BX), Z2, Z2
 	VMAXPS         (BX), Z1, Z1
 	VADDPS         Z2, Z1, Z1
-	VADDPS         64(BX), Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, BX
@@ -15296,17 +15311,17 @@ held639:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip640:
+skip642:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held639
+	JNZ  held641
 
-skip638:
-	JMP done469
+skip640:
+	JMP done471
 
-skip615:
-done469:
+skip617:
+done471:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -15332,7 +15347,7 @@ TEXT ·filterL1AVX512(SB), $1640-112
 	ANDQ        $-8, BX
 	MOVQ        probes_len+80(FP), SI
 	CMPQ        SI, $0x06
-	JNE         skip642
+	JNE         skip644
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), DI
 	LEAQ        (DI)(BX*1), R8
@@ -15361,7 +15376,7 @@ TEXT ·filterL1AVX512(SB), $1640-112
 	ADDQ        $0x07, R11
 	ANDQ        $-8, R11
 
-panel643:
+panel645:
 	VPBROADCASTQ 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTQ 32(SP), Z2
@@ -15377,12 +15392,12 @@ panel643:
 	MOVQ         CX, R12
 	XORL         R13, R13
 
-stretch645:
+stretch647:
 	LEAQ    48(R13), R14
 	CMPQ    R11, R14
 	CMOVQLT R11, R14
 
-step646:
+step648:
 	VMOVDQU32      (R12), Z12
 	VMOVDQU32      64(R12), Z13
 	VPBROADCASTQ   (SI)(R13*1), Z14
@@ -15418,7 +15433,7 @@ step646:
 	SUBQ           $-128, R12
 	ADDQ           $0x08, R13
 	CMPQ           R13, R14
-	JLT            step646
+	JLT            step648
 	VPORQ          Z0, Z1, Z12
 	VPTERNLOGQ     $0xfe, Z2, Z3, Z12
 	VPTERNLOGQ     $0xfe, Z4, Z5, Z12
@@ -15427,9 +15442,9 @@ step646:
 	VPTERNLOGQ     $0xfe, Z10, Z11, Z12
 	VPTESTMD.BCST  sign<>+0(SB), Z12, K1
 	KORTESTW       K1, K1
-	JZ             tooFar644
+	JZ             tooFar646
 	CMPQ           R13, R11
-	JLT            stretch645
+	JLT            stretch647
 	VMOVDQU32      evens<>+0(SB), Z12
 	VPERMT2D       Z1, Z12, Z0
 	VPSUBD.BCST    24(SP), Z0, Z0
@@ -15451,8 +15466,8 @@ step646:
 	VCVTDQ2PS      Z10, Z10
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
-	VSUBPS         Z0, Z1, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, R12
 	MOVQ           (SP), R13
 	MOVL           R13, 64(AX)
@@ -15522,17 +15537,17 @@ step646:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-tooFar644:
+tooFar646:
 	IMUL3Q $0x10, R11, R12
 	ADDQ   R12, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel643
-	JMP    done641
+	JCS    panel645
+	JMP    done643
 
-skip642:
+skip644:
 	CMPQ        SI, $0x05
-	JNE         skip647
+	JNE         skip649
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), DI
 	LEAQ        (DI)(BX*1), R8
@@ -15557,7 +15572,7 @@ skip642:
 	ADDQ        $0x07, R10
 	ANDQ        $-8, R10
 
-panel648:
+panel650:
 	VPBROADCASTQ 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTQ 32(SP), Z2
@@ -15571,12 +15586,12 @@ panel648:
 	MOVQ         CX, R11
 	XORL         R12, R12
 
-stretch650:
+stretch652:
 	LEAQ    48(R12), R13
 	CMPQ    R10, R13
 	CMOVQLT R10, R13
 
-step651:
+step653:
 	VMOVDQU32      (R11), Z10
 	VMOVDQU32      64(R11), Z11
 	VPBROADCASTQ   (SI)(R12*1), Z12
@@ -15607,7 +15622,7 @@ step651:
 	SUBQ           $-128, R11
 	ADDQ           $0x08, R12
 	CMPQ           R12, R13
-	JLT            step651
+	JLT            step653
 	VPORQ          Z0, Z1, Z10
 	VPTERNLOGQ     $0xfe, Z2, Z3, Z10
 	VPTERNLOGQ     $0xfe, Z4, Z5, Z10
@@ -15615,9 +15630,9 @@ step651:
 	VPTERNLOGQ     $0xfe, Z8, Z9, Z10
 	VPTESTMD.BCST  sign<>+0(SB), Z10, K1
 	KORTESTW       K1, K1
-	JZ             tooFar649
+	JZ             tooFar651
 	CMPQ           R12, R10
-	JLT            stretch650
+	JLT            stretch652
 	VMOVDQU32      evens<>+0(SB), Z10
 	VPERMT2D       Z1, Z10, Z0
 	VPSUBD.BCST    24(SP), Z0, Z0
@@ -15636,8 +15651,8 @@ step651:
 	VCVTDQ2PS      Z8, Z8
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
-	VSUBPS         Z0, Z1, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, R11
 	MOVQ           (SP), R12
 	MOVL           R12, 64(AX)
@@ -15695,17 +15710,17 @@ step651:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-tooFar649:
+tooFar651:
 	IMUL3Q $0x10, R10, R11
 	ADDQ   R11, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel648
-	JMP    done641
+	JCS    panel650
+	JMP    done643
 
-skip647:
+skip649:
 	CMPQ        SI, $0x04
-	JNE         skip652
+	JNE         skip654
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), DI
 	LEAQ        (DI)(BX*1), R8
@@ -15726,7 +15741,7 @@ skip647:
 	ADDQ        $0x07, R9
 	ANDQ        $-8, R9
 
-panel653:
+panel655:
 	VPBROADCASTQ 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTQ 32(SP), Z2
@@ -15738,12 +15753,12 @@ panel653:
 	MOVQ         CX, R10
 	XORL         R11, R11
 
-stretch655:
+stretch657:
 	LEAQ    48(R11), R12
 	CMPQ    R9, R12
 	CMOVQLT R9, R12
 
-step656:
+step658:
 	VMOVDQU32      (R10), Z8
 	VMOVDQU32      64(R10), Z9
 	VPBROADCASTQ   (SI)(R11*1), Z10
@@ -15769,16 +15784,16 @@ step656:
 	SUBQ           $-128, R10
 	ADDQ           $0x08, R11
 	CMPQ           R11, R12
-	JLT            step656
+	JLT            step658
 	VPORQ          Z0, Z1, Z8
 	VPTERNLOGQ     $0xfe, Z2, Z3, Z8
 	VPTERNLOGQ     $0xfe, Z4, Z5, Z8
 	VPTERNLOGQ     $0xfe, Z6, Z7, Z8
 	VPTESTMD.BCST  sign<>+0(SB), Z8, K1
 	KORTESTW       K1, K1
-	JZ             tooFar654
+	JZ             tooFar656
 	CMPQ           R11, R9
-	JLT            stretch655
+	JLT            stretch657
 	VMOVDQU32      evens<>+0(SB), Z8
 	VPERMT2D       Z1, Z8, Z0
 	VPSUBD.BCST    24(SP), Z0, Z0
@@ -15794,8 +15809,8 @@ step656:
 	VCVTDQ2PS      Z6, Z6
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
-	VSUBPS         Z0, Z1, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, R10
 	MOVQ           (SP), R11
 	MOVL           R11, 64(AX)
@@ -15841,17 +15856,17 @@ step656:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-tooFar654:
+tooFar656:
 	IMUL3Q $0x10, R9, R10
 	ADDQ   R10, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel653
-	JMP    done641
+	JCS    panel655
+	JMP    done643
 
-skip652:
+skip654:
 	CMPQ        SI, $0x03
-	JNE         skip657
+	JNE         skip659
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), DI
 	LEAQ        (DI)(BX*1), BX
@@ -15868,7 +15883,7 @@ skip652:
 	ADDQ        $0x07, R8
 	ANDQ        $-8, R8
 
-panel658:
+panel660:
 	VPBROADCASTQ 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTQ 32(SP), Z2
@@ -15878,12 +15893,12 @@ panel658:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch660:
+stretch662:
 	LEAQ    48(R10), R11
 	CMPQ    R8, R11
 	CMOVQLT R8, R11
 
-step661:
+step663:
 	VMOVDQU32      (R9), Z6
 	VMOVDQU32      64(R9), Z7
 	VPBROADCASTQ   (SI)(R10*1), Z8
@@ -15904,15 +15919,15 @@ step661:
 	SUBQ           $-128, R9
 	ADDQ           $0x08, R10
 	CMPQ           R10, R11
-	JLT            step661
+	JLT            step663
 	VPORQ          Z0, Z1, Z6
 	VPTERNLOGQ     $0xfe, Z2, Z3, Z6
 	VPTERNLOGQ     $0xfe, Z4, Z5, Z6
 	VPTESTMD.BCST  sign<>+0(SB), Z6, K1
 	KORTESTW       K1, K1
-	JZ             tooFar659
+	JZ             tooFar661
 	CMPQ           R10, R8
-	JLT            stretch660
+	JLT            stretch662
 	VMOVDQU32      evens<>+0(SB), Z6
 	VPERMT2D       Z1, Z6, Z0
 	VPSUBD.BCST    24(SP), Z0, Z0
@@ -15925,8 +15940,8 @@ step661:
 	VCVTDQ2PS      Z4, Z4
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
-	VSUBPS         Z0, Z1, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, R9
 	MOVQ           (SP), R10
 	MOVL           R10, 64(AX)
@@ -15960,17 +15975,17 @@ step661:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-tooFar659:
+tooFar661:
 	IMUL3Q $0x10, R8, R9
 	ADDQ   R9, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel658
-	JMP    done641
+	JCS    panel660
+	JMP    done643
 
-skip657:
+skip659:
 	CMPQ        SI, $0x02
-	JNE         skip662
+	JNE         skip664
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), BX
 	VCVTTSS2SIQ 8(DX), DI
@@ -15983,7 +15998,7 @@ skip657:
 	ADDQ        $0x07, DI
 	ANDQ        $-8, DI
 
-panel663:
+panel665:
 	VPBROADCASTQ 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTQ 32(SP), Z2
@@ -15991,12 +16006,12 @@ panel663:
 	MOVQ         CX, R8
 	XORL         R9, R9
 
-stretch665:
+stretch667:
 	LEAQ    48(R9), R10
 	CMPQ    DI, R10
 	CMOVQLT DI, R10
 
-step666:
+step668:
 	VMOVDQU32      (R8), Z4
 	VMOVDQU32      64(R8), Z5
 	VPBROADCASTQ   (SI)(R9*1), Z6
@@ -16012,14 +16027,14 @@ step666:
 	SUBQ           $-128, R8
 	ADDQ           $0x08, R9
 	CMPQ           R9, R10
-	JLT            step666
+	JLT            step668
 	VPORQ          Z0, Z1, Z4
 	VPTERNLOGQ     $0xfe, Z2, Z3, Z4
 	VPTESTMD.BCST  sign<>+0(SB), Z4, K1
 	KORTESTW       K1, K1
-	JZ             tooFar664
+	JZ             tooFar666
 	CMPQ           R9, DI
-	JLT            stretch665
+	JLT            stretch667
 	VMOVDQU32      evens<>+0(SB), Z4
 	VPERMT2D       Z1, Z4, Z0
 	VPSUBD.BCST    24(SP), Z0, Z0
@@ -16029,8 +16044,8 @@ step666:
 	VCVTDQ2PS      Z2, Z2
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
-	VSUBPS         Z0, Z1, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, R8
 	MOVQ           (SP), R9
 	MOVL           R9, 64(AX)
@@ -16052,17 +16067,17 @@ step666:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-tooFar664:
+tooFar666:
 	IMUL3Q $0x10, DI, R8
 	ADDQ   R8, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel663
-	JMP    done641
+	JCS    panel665
+	JMP    done643
 
-skip662:
+skip664:
 	CMPQ        SI, $0x01
-	JNE         skip667
+	JNE         skip669
 	MOVQ        codes_base+48(FP), BX
 	VCVTTSS2SIQ 8(DX), SI
 	NOTQ        SI
@@ -16071,18 +16086,18 @@ skip662:
 	ADDQ        $0x07, SI
 	ANDQ        $-8, SI
 
-panel668:
+panel670:
 	VPBROADCASTQ 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	MOVQ         CX, DI
 	XORL         R8, R8
 
-stretch670:
+stretch672:
 	LEAQ    48(R8), R9
 	CMPQ    SI, R9
 	CMOVQLT SI, R9
 
-step671:
+step673:
 	VMOVDQU32      (DI), Z2
 	VMOVDQU32      64(DI), Z3
 	VPBROADCASTQ   (BX)(R8*1), Z4
@@ -16093,21 +16108,21 @@ step671:
 	SUBQ           $-128, DI
 	ADDQ           $0x08, R8
 	CMPQ           R8, R9
-	JLT            step671
+	JLT            step673
 	VPORQ          Z0, Z1, Z2
 	VPTESTMD.BCST  sign<>+0(SB), Z2, K1
 	KORTESTW       K1, K1
-	JZ             tooFar669
+	JZ             tooFar671
 	CMPQ           R8, SI
-	JLT            stretch670
+	JLT            stretch672
 	VMOVDQU32      evens<>+0(SB), Z2
 	VPERMT2D       Z1, Z2, Z0
 	VPSUBD.BCST    24(SP), Z0, Z0
 	VCVTDQ2PS      Z0, Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
-	VSUBPS         Z0, Z1, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, DI
 	MOVQ           (SP), R8
 	MOVL           R8, 64(AX)
@@ -16117,16 +16132,16 @@ step671:
 	TESTL          DI, DI
 	CMOVQNE        R8, AX
 
-tooFar669:
+tooFar671:
 	IMUL3Q $0x10, SI, DI
 	ADDQ   DI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel668
-	JMP    done641
+	JCS    panel670
+	JMP    done643
 
-skip667:
-done641:
+skip669:
+done643:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -16167,16 +16182,16 @@ TEXT ·dotsVNNI(SB), NOSPLIT, $0-96
 	VPXORD       Z2, Z2, Z2
 	XORL         R8, R8
 
-vector672:
+vector674:
 	VPDPBUSD (CX)(R8*1), Z0, Z1
 	ADDQ     $0x40, R8
 	CMPQ     R8, SI
-	JLT      vector672
+	JLT      vector674
 	VPSUBD   Z1, Z2, Z2
 
-loop673:
+loop675:
 	CMPQ    DI, $0x04
-	JLT     skip674
+	JLT     skip676
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -16195,7 +16210,7 @@ loop673:
 	VMOVAPS Z2, Z5
 	XORL    R12, R12
 
-vector675:
+vector677:
 	VMOVUPS       (CX)(R12*1), Z6
 	VPXORD        (R8)(R12*1), Z0, Z7
 	VPDPBUSD      Z6, Z7, Z1
@@ -16207,7 +16222,7 @@ vector675:
 	VPDPBUSD      Z6, Z7, Z5
 	ADDQ          $0x40, R12
 	CMPQ          R12, SI
-	JLT           vector675
+	JLT           vector677
 	VEXTRACTI64X4 $0x01, Z1, Y6
 	VPADDD        Y6, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z3, Y6
@@ -16225,12 +16240,12 @@ vector675:
 	ADDQ          $0x10, AX
 	ADDQ          $0x10, BX
 	SUBQ          $0x04, DI
-	JMP           loop673
+	JMP           loop675
 
-skip674:
-loop676:
+skip676:
+loop678:
 	CMPQ    DI, $0x01
-	JLT     skip677
+	JLT     skip679
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -16240,13 +16255,13 @@ loop676:
 	VMOVAPS Z2, Z5
 	XORL    R9, R9
 
-vector678:
+vector680:
 	VMOVUPS       (CX)(R9*1), Z6
 	VPXORD        (R8)(R9*1), Z0, Z7
 	VPDPBUSD      Z6, Z7, Z1
 	ADDQ          $0x40, R9
 	CMPQ          R9, SI
-	JLT           vector678
+	JLT           vector680
 	VEXTRACTI64X4 $0x01, Z1, Y6
 	VPADDD        Y6, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z3, Y6
@@ -16264,9 +16279,9 @@ vector678:
 	ADDQ          $0x04, AX
 	ADDQ          $0x04, BX
 	SUBQ          $0x01, DI
-	JMP           loop676
+	JMP           loop678
 
-skip677:
+skip679:
 	VZEROUPPER
 	RET
 
@@ -16284,9 +16299,9 @@ TEXT ·differencesAVX512(SB), NOSPLIT, $0-96
 	MOVQ   ids_len+80(FP), DI
 	VPXORD Z0, Z0, Z0
 
-loop679:
+loop681:
 	CMPQ    DI, $0x04
-	JLT     skip680
+	JLT     skip682
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -16305,7 +16320,7 @@ loop679:
 	VMOVAPS Z0, Z4
 	XORL    R12, R12
 
-vector681:
+vector683:
 	VMOVUPS       (CX)(R12*1), Z5
 	VPSADBW       (R8)(R12*1), Z5, Z6
 	VPADDD        Z6, Z1, Z1
@@ -16317,7 +16332,7 @@ vector681:
 	VPADDD        Z5, Z4, Z4
 	ADDQ          $0x40, R12
 	CMPQ          R12, SI
-	JLT           vector681
+	JLT           vector683
 	VEXTRACTI64X4 $0x01, Z1, Y5
 	VPADDD        Y5, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z2, Y5
@@ -16335,12 +16350,12 @@ vector681:
 	ADDQ          $0x10, AX
 	ADDQ          $0x10, BX
 	SUBQ          $0x04, DI
-	JMP           loop679
+	JMP           loop681
 
-skip680:
-loop682:
+skip682:
+loop684:
 	CMPQ    DI, $0x01
-	JLT     skip683
+	JLT     skip685
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -16350,13 +16365,13 @@ loop682:
 	VMOVAPS Z0, Z4
 	XORL    R9, R9
 
-vector684:
+vector686:
 	VMOVUPS       (CX)(R9*1), Z5
 	VPSADBW       (R8)(R9*1), Z5, Z5
 	VPADDD        Z5, Z1, Z1
 	ADDQ          $0x40, R9
 	CMPQ          R9, SI
-	JLT           vector684
+	JLT           vector686
 	VEXTRACTI64X4 $0x01, Z1, Y5
 	VPADDD        Y5, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z2, Y5
@@ -16374,9 +16389,9 @@ vector684:
 	ADDQ          $0x04, AX
 	ADDQ          $0x04, BX
 	SUBQ          $0x01, DI
-	JMP           loop682
+	JMP           loop684
 
-skip683:
+skip685:
 	VZEROUPPER
 	RET
 
@@ -16397,16 +16412,16 @@ TEXT ·roundBoxL1AVX2(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop685:
+loop687:
 	CMPQ    R9, $0x01
-	JLT     skip686
+	JLT     skip688
 	MOVLQSX (R8), R10
 	IMULQ   DX, R10
 	ADDQ    DI, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector687:
+vector689:
 	VMOVUPD      (AX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
 	VMINPD       (CX)(R11*1), Y4, Y4
@@ -16424,13 +16439,13 @@ vector687:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, DX
-	JLT          vector687
+	JLT          vector689
 	TESTQ        $0x00000020, DX
-	JZ           skip688
+	JZ           skip690
 	MOVL         $0x00000000, (BX)
 	ADDQ         $0x04, BX
 
-skip688:
+skip690:
 	VPERMILPD    $0x05, Y3, Y4
 	VADDPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
@@ -16439,9 +16454,9 @@ skip688:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop685
+	JMP          loop687
 
-skip686:
+skip688:
 	VZEROUPPER
 	RET
 
@@ -16464,9 +16479,9 @@ TEXT ·roundBoxL1AVX512(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop689:
+loop691:
 	CMPQ    R9, $0x01
-	JLT     skip690
+	JLT     skip692
 	MOVLQSX (R8), R10
 	IMULQ   AX, R10
 	ADDQ    DI, R10
@@ -16474,9 +16489,9 @@ loop689:
 	XORL    R11, R11
 	LEAQ    -32(AX), R12
 
-vector691:
+vector693:
 	CMPQ    R11, R12
-	JGE     skip692
+	JGE     skip694
 	VMOVUPD (R10)(R11*1), Z4
 	VMOVUPD (DX)(R11*1), Z5
 	VMAXPD  Z4, Z5, Z4
@@ -16493,10 +16508,10 @@ vector691:
 	VPANDQ  Z2, Z4, Z4
 	VADDPD  Z4, Z3, Z3
 	ADDQ    $0x40, R11
-	JMP     vector691
+	JMP     vector693
 
-skip692:
-	JNE       skip693
+skip694:
+	JNE       skip695
 	VMOVUPD.Z (R10)(R11*1), K1, Z4
 	VMOVUPD.Z (DX)(R11*1), K1, Z5
 	VMAXPD    Z4, Z5, Z4
@@ -16514,15 +16529,15 @@ skip692:
 	VADDPD    Z4, Z3, Z3
 	ADDQ      $0x20, R11
 
-skip693:
+skip695:
 	VEXTRACTF64X4 $0x01, Z3, Y4
 	VADDPD        Y3, Y4, Y4
 	TESTQ         $0x00000020, AX
-	JZ            skip694
+	JZ            skip696
 	MOVL          $0x00000000, (CX)
 	ADDQ          $0x04, CX
 
-skip694:
+skip696:
 	VPERMILPD    $0x05, Y4, Y5
 	VADDPD       Y5, Y4, Y4
 	VEXTRACTF128 $0x01, Y4, X5
@@ -16531,9 +16546,9 @@ skip694:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop689
+	JMP          loop691
 
-skip690:
+skip692:
 	VZEROUPPER
 	RET
 
@@ -16551,12 +16566,12 @@ TEXT ·filterL1AVX2(SB), $16-112
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel695:
+panel697:
 	MOVQ codes_base+48(FP), SI
 	MOVQ DX, DI
 	XORL R8, R8
 
-probe696:
+probe698:
 	VCVTTSS2SIQ  8(DI), R9
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Y0
@@ -16567,12 +16582,12 @@ probe696:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch698:
+stretch700:
 	LEAQ    64(R10), R11
 	CMPQ    BX, R11
 	CMOVQLT BX, R11
 
-step699:
+step701:
 	VPBROADCASTQ (SI)(R10*1), Y5
 	VPSADBW      (R9), Y5, Y6
 	VPADDD       Y6, Y1, Y1
@@ -16585,16 +16600,16 @@ step699:
 	SUBQ         $-128, R9
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          step699
+	JLT          step701
 	VPMINSD      Y1, Y2, Y5
 	VPMINSD      Y3, Y5, Y5
 	VPMINSD      Y4, Y5, Y5
 	VPCMPGTQ     Y0, Y5, Y5
 	VMOVMSKPD    Y5, R11
 	CMPL         R11, $0x0f
-	JEQ          tooFar697
+	JEQ          tooFar699
 	CMPQ         R10, BX
-	JLT          stretch698
+	JLT          stretch700
 	VSHUFPS      $0x88, Y2, Y1, Y1
 	VPERMQ       $0xd8, Y1, Y1
 	VCVTDQ2PS    Y1, Y1
@@ -16618,18 +16633,18 @@ step699:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-tooFar697:
+tooFar699:
 	ADDQ   BX, SI
 	ADDQ   $0x0c, DI
 	INCQ   R8
 	MOVQ   probes_len+80(FP), R9
 	CMPQ   R8, R9
-	JLT    probe696
+	JLT    probe698
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel695
+	JCS    panel697
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -16655,16 +16670,16 @@ TEXT ·roundBoxLMaxAVX2(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop700:
+loop702:
 	CMPQ    R9, $0x01
-	JLT     skip701
+	JLT     skip703
 	MOVLQSX (R8), R10
 	IMULQ   DX, R10
 	ADDQ    DI, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector702:
+vector704:
 	VMOVUPD      (AX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
 	VMINPD       (CX)(R11*1), Y4, Y4
@@ -16682,13 +16697,13 @@ vector702:
 	VMAXPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, DX
-	JLT          vector702
+	JLT          vector704
 	TESTQ        $0x00000020, DX
-	JZ           skip703
+	JZ           skip705
 	MOVL         $0x00000000, (BX)
 	ADDQ         $0x04, BX
 
-skip703:
+skip705:
 	VPERMILPD    $0x05, Y3, Y4
 	VMAXPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
@@ -16697,9 +16712,9 @@ skip703:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop700
+	JMP          loop702
 
-skip701:
+skip703:
 	VZEROUPPER
 	RET
 
@@ -16722,9 +16737,9 @@ TEXT ·roundBoxLMaxAVX512(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop704:
+loop706:
 	CMPQ    R9, $0x01
-	JLT     skip705
+	JLT     skip707
 	MOVLQSX (R8), R10
 	IMULQ   AX, R10
 	ADDQ    DI, R10
@@ -16732,9 +16747,9 @@ loop704:
 	XORL    R11, R11
 	LEAQ    -32(AX), R12
 
-vector706:
+vector708:
 	CMPQ    R11, R12
-	JGE     skip707
+	JGE     skip709
 	VMOVUPD (R10)(R11*1), Z4
 	VMOVUPD (DX)(R11*1), Z5
 	VMAXPD  Z4, Z5, Z4
@@ -16751,10 +16766,10 @@ vector706:
 	VPANDQ  Z2, Z4, Z4
 	VMAXPD  Z4, Z3, Z3
 	ADDQ    $0x40, R11
-	JMP     vector706
+	JMP     vector708
 
-skip707:
-	JNE       skip708
+skip709:
+	JNE       skip710
 	VMOVUPD.Z (R10)(R11*1), K1, Z4
 	VMOVUPD.Z (DX)(R11*1), K1, Z5
 	VMAXPD    Z4, Z5, Z4
@@ -16772,15 +16787,15 @@ skip707:
 	VMAXPD    Z4, Z3, Z3
 	ADDQ      $0x20, R11
 
-skip708:
+skip710:
 	VEXTRACTF64X4 $0x01, Z3, Y4
 	VMAXPD        Y3, Y4, Y4
 	TESTQ         $0x00000020, AX
-	JZ            skip709
+	JZ            skip711
 	MOVL          $0x00000000, (CX)
 	ADDQ          $0x04, CX
 
-skip709:
+skip711:
 	VPERMILPD    $0x05, Y4, Y5
 	VMAXPD       Y5, Y4, Y4
 	VEXTRACTF128 $0x01, Y4, X5
@@ -16789,9 +16804,9 @@ skip709:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop704
+	JMP          loop706
 
-skip705:
+skip707:
 	VZEROUPPER
 	RET
 
@@ -16809,12 +16824,12 @@ TEXT ·filterLMaxAVX2(SB), $16-112
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel710:
+panel712:
 	MOVQ codes_base+48(FP), SI
 	MOVQ DX, DI
 	XORL R8, R8
 
-probe711:
+probe713:
 	VCVTTSS2SIQ  8(DI), R9
 	MOVQ         $0x000000ff, R10
 	CMPQ         R9, R10
@@ -16828,12 +16843,12 @@ probe711:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch713:
+stretch715:
 	LEAQ    64(R10), R11
 	CMPQ    BX, R11
 	CMOVQLT BX, R11
 
-step714:
+step716:
 	VPBROADCASTQ (SI)(R10*1), Y5
 	VMOVDQU      (R9), Y6
 	VPMINUB      Y6, Y5, Y7
@@ -16858,7 +16873,7 @@ step714:
 	SUBQ         $-128, R9
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          step714
+	JLT          step716
 	VPXOR        Y5, Y5, Y5
 	VPMAXUB      Y1, Y0, Y6
 	VPCMPEQQ     Y6, Y0, Y6
@@ -16874,9 +16889,9 @@ step714:
 	VPOR         Y6, Y5, Y5
 	VMOVMSKPD    Y5, R11
 	TESTL        R11, R11
-	JZ           tooFar712
+	JZ           tooFar714
 	CMPQ         R10, BX
-	JLT          stretch713
+	JLT          stretch715
 	VPSLLQ       $0x20, Y1, Y0
 	VPMAXUB      Y0, Y1, Y1
 	VPSLLQ       $0x10, Y1, Y0
@@ -16928,18 +16943,18 @@ step714:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-tooFar712:
+tooFar714:
 	ADDQ   BX, SI
 	ADDQ   $0x0c, DI
 	INCQ   R8
 	MOVQ   probes_len+80(FP), R9
 	CMPQ   R8, R9
-	JLT    probe711
+	JLT    probe713
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel710
+	JCS    panel712
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX

@@ -1,6 +1,7 @@
 package kernel
 
 // PairProbe is what FilterPairs needs of a query, beside its codes. Shift is what makes a score a squared length.
+// No radius or loss is negative.
 type PairProbe struct{ Scale, Shift, Radius, Lost float32 }
 
 // PairRows is what FilterPairs needs of one panel's rows.
@@ -18,7 +19,7 @@ func filterPairs(hits []Hit, panels, codes []byte, probes []PairProbe, stride in
 			scales, biases := Weights(panel)
 			for row, dot := range panelDots(panel, codes[q*codeBytes:][:codeBytes]) {
 				h.Scores[row] = biases[row] - probe.Scale*(scales[row]*float32(dot)+probe.Shift)
-				if reach := max(probe.Radius, rows[p].Radii[row]) + probe.Lost + rows[p].Lost[row]; h.Scores[row] <= reach*reach {
+				if reach := max(probe.Radius, rows[p].Radii[row]) + (probe.Lost + rows[p].Lost[row]); h.Scores[row] <= reach*reach {
 					h.Mask |= 1 << row
 				}
 			}
@@ -33,11 +34,11 @@ const InsertAlign = 8
 
 // insert puts a key in its place among sorted ones, and returns the last. What makes room is the key
 // with the same low half, of which there is at most one, or else the last. If that is no higher than
-// the new key, nothing changes. No key has its top bit set.
-func insert(sorted []uint64, key uint64) (last uint64) {
+// the new key, nothing changes. No key has its top bit set. isNew promises that none has the same low half.
+func insert(sorted []uint64, key uint64, isNew bool) (last uint64) {
 	end := len(sorted) - 1
-	for i, other := range sorted {
-		if uint32(other) == uint32(key) {
+	for i := 0; i < len(sorted) && !isNew; i++ {
+		if uint32(sorted[i]) == uint32(key) {
 			end = i
 		}
 	}

@@ -88,7 +88,7 @@ func filterPairsVNNI(hits []Hit, panels, codes []byte, probes []PairProbe, strid
 //go:noescape
 func prefetch(first unsafe.Pointer, size int, ids []int32)
 
-func insertAVX512(sorted []uint64, key uint64) (last uint64)
+func insertAVX512(sorted []uint64, key uint64, isNew bool) (last uint64)
 func markAVX512(hits []Hit, every int, limit float32) int
 func cutoffAVX512(hits []Hit, every, k int) float32
 func filterDotVNNI(hits []Hit, panels, codes []byte, probes []Probe, stride int) int

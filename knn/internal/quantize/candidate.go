@@ -29,8 +29,8 @@ func (c Candidate) Bound() float64 { return math.Float64frombits(uint64(c &^ mat
 func (c Candidate) WithID(id int32) Candidate { return c&^math.MaxUint32 | Candidate(uint32(id)) }
 
 // Insert is the kernels' Insert for candidates.
-func Insert(kernels *kernel.Set, sorted []Candidate, c Candidate) (highest Candidate) {
-	return Candidate(kernels.Insert(unsafe.Slice((*uint64)(&sorted[0]), len(sorted)), uint64(c)))
+func Insert(kernels *kernel.Set, sorted []Candidate, c Candidate, isNew bool) (highest Candidate) {
+	return Candidate(kernels.Insert(unsafe.Slice((*uint64)(&sorted[0]), len(sorted)), uint64(c), isNew))
 }
 
 // Within keeps the candidates whose bound is at most radius.

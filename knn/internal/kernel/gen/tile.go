@@ -60,23 +60,13 @@ func (f tileFilter) scorer(probe int, vector func() VecVirtual) func(sums, scale
 	}
 }
 
-// roomWithin returns a function that gives a probe's limits less its scores. For pairs, the rows' radii are at an offset from rows.
-func (f tileFilter) roomWithin(probe int, vector func() VecVirtual) func(scores VecVirtual, rows Register, offset int) VecVirtual {
+// room returns a probe's limits less its scores, so that a score within its limit leaves the sign clear.
+// For pairs, rows points at their Radii.
+func (f tileFilter) room(probe int, scores VecVirtual, rows Mem, vector func() VecVirtual) VecVirtual {
 	limit := f.spread(probe, probeLimit, vector)
-	if !f.pairs {
-		return func(scores VecVirtual, _ Register, _ int) VecVirtual {
-			room := vector()
-			VSUBPS(scores, limit, room)
-			return room
-		}
+	if f.pairs {
+		return pairRoom(limit, scores, limit, plusRowsLost(f.spread(probe, pairLost, vector), rows), rows)
 	}
-	lost := f.spread(probe, pairLost, vector)
-	return func(scores VecVirtual, rows Register, offset int) VecVirtual {
-		reach := vector()
-		VMAXPS(at(rows, offset), limit, reach)
-		VADDPS(lost, reach, reach)
-		VADDPS(at(rows, offset+4*panelRows), reach, reach)
-		VFMSUB213PS(scores, reach, reach)
-		return reach
-	}
+	VSUBPS(scores, limit, limit)
+	return limit
 }

@@ -12,7 +12,9 @@ const widePanels = 3
 
 func wideDotPanels(f tileFilter) {
 	f.spillOffsets()
-	MOVQ(U32(0), f.held.passed)
+	if MOVQ(U32(0), f.held.passed); f.pairs {
+		f.spillMostLost()
+	}
 	panelBytes := copied(f.stride)
 	ADDQ(Imm(8), panelBytes)
 	SHLQ(Imm(4), panelBytes)
@@ -112,17 +114,25 @@ func (h heldScores) aligned() Register {
 	return first
 }
 
-// hold takes scores by panel and then by probe. It tests by subtraction, which unlike a
-// comparison does not compete with the products: a score within its limit leaves the sign clear.
+// hold takes scores by panel and then by probe. It tests by subtraction, which unlike a comparison does not compete with the
+// products. For pairs it takes every probe to have lost as much as any, which saves an addition; keepHeld tests exactly.
 func (f tileFilter) hold(scores [][]VecVirtual) {
 	const allOfThree = 0x80
 	held, rows := f.held.aligned(), f.pairRows(f.number)
-	rooms := make([][]VecVirtual, len(scores))
+	rooms, lost := make([][]VecVirtual, len(scores)), make([]VecVirtual, len(scores))
+	for p := 0; p < len(scores) && f.pairs; p++ {
+		lost[p] = plusRowsLost(wideSpread(f.mostLost()), at(rows, p*pairRowsBytes))
+	}
 	for i := range f.codes {
-		room := f.roomWithin(i, ZMM)
+		limit := f.spread(i, probeLimit, ZMM)
 		for p := range scores {
-			VMOVUPS(scores[p][i], at(held, 64*(p*tile+i)))
-			if rooms[p] = append(rooms[p], room(scores[p][i], rows, p*pairRowsBytes)); len(rooms[p]) == 3 {
+			room := ZMM()
+			if VMOVUPS(scores[p][i], at(held, 64*(p*tile+i))); f.pairs {
+				pairRoom(room, scores[p][i], limit, lost[p], at(rows, p*pairRowsBytes))
+			} else {
+				VSUBPS(scores[p][i], limit, room)
+			}
+			if rooms[p] = append(rooms[p], room); len(rooms[p]) == 3 {
 				VPTERNLOGD(Imm(allOfThree), rooms[p][2], rooms[p][1], rooms[p][0])
 				rooms[p] = rooms[p][:1]
 			}
@@ -166,7 +176,7 @@ func (f tileFilter) keepHeld() {
 func (f tileFilter) wideKeep(panel Mem, probe int, scores VecVirtual, rows Register) {
 	VMOVUPS(scores, at(f.hit, 0))
 	mask := GP64()
-	KMOVW(notNegative(f.roomWithin(probe, ZMM)(scores, rows, 0)), mask.As32())
+	KMOVW(notNegative(f.room(probe, scores, at(rows, 0), ZMM)), mask.As32())
 	f.keep(panel, U16(probe), mask)
 }
 
