@@ -201,21 +201,20 @@ func (s *session) batchRows(ctx context.Context, p searchPlan, queries *input.Se
 	return int(min(int64(p.mostRows), max(fewestBatchRows, p.batchBytes/(queryBytes(features, k)+3*outputBytes))))
 }
 
-// selfBatchRows is batchRows for reference rows that search each other. Where it can, it takes wide
-// rows in one batch, in which the search measures each pair once.
-func (s *session) selfBatchRows(ctx context.Context, p searchPlan, rows, features, k int) int {
+// selfBatching says how reference rows search each other. Where it can, it takes all in one batch, in which the search may
+// measure each pair once: wide rows at once, and others if that turns out to be quicker.
+func (s *session) selfBatching(ctx context.Context, p searchPlan, rows, features, k int) score.Batching {
 	const wideFeatures = 48
-	room, resultBytes := p.batchBytes, int64(neighborBytes*(k+2))
-	if s.budget == nil {
-		room = max(room, int64(2*rows*features))
-	}
+	resultBytes := int64(neighborBytes * (k + 2))
+	fits := p.sliceRows == 0 && int64(rows)*2*resultBytes <= p.batchBytes // candidates take about as much
 	switch {
-	case p.sliceRows == 0 && (p.approximate || features >= wideFeatures) && int64(rows)*2*resultBytes <= room: // candidates take about as much
-		return max(1, rows)
+	case fits && (p.approximate || features >= wideFeatures),
+		p.approximate && s.budget == nil && resultBytes <= int64(features):
+		return score.Batching{Rows: max(1, rows)}
 	case p.approximate: // only results take memory, and up to three are held
-		return int(min(int64(p.mostRows), max(fewestBatchRows, p.batchBytes/(3*resultBytes))))
+		return score.Batching{Rows: int(min(int64(p.mostRows), max(fewestBatchRows, p.batchBytes/(3*resultBytes))))}
 	}
-	return s.batchRows(ctx, p, nil, features, k, 0)
+	return score.Batching{Rows: s.batchRows(ctx, p, nil, features, k, 0), MayJoin: fits || s.budget == nil}
 }
 
 // textBytes returns the size of a row's text, which matters only under a limit.

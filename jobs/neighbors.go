@@ -97,10 +97,10 @@ func (o neighborsOptions) run(ctx context.Context, s *session) error {
 		return err
 	}
 	options := s.searchOptions(plan.approximate)
-	options.Distance, options.Queries, options.Finite, reference.Radius = o.distance, expected, true, o.radius
+	options.Distance, options.Queries, reference.Radius = o.distance, expected, o.radius
 	features := max(in.Size().Features, len(reference.FeatureNames()))
 	if queries == nil {
-		return o.searchSelf(ctx, out, reference, options, s.selfBatchRows(ctx, plan, reference.Len(), features, k))
+		return o.searchSelf(ctx, out, reference, options, s.selfBatching(ctx, plan, reference.Len(), features, k))
 	}
 	if err := reference.CheckK(o.k, reference.Len()); err != nil {
 		return err
@@ -149,12 +149,12 @@ func loadReference(ctx context.Context, s *session, in selection, plan searchPla
 	}
 	in.noteRowNumbers(s)
 	s.logSteps(nil)
-	reference := score.NewReference(score.Points{Dataset: rows})
+	reference := score.NewReference(score.Points{Dataset: rows, Finite: true}) // each slice is checked as it is read
 	reference.Slices, reference.SliceRows, reference.Named = in.Slices(plan.reading), plan.sliceRows, in.named
 	return reference, nil
 }
 
-func (o neighborsOptions) searchSelf(ctx context.Context, out *stream, reference score.Reference, options knn.Options, batchRows int) error {
+func (o neighborsOptions) searchSelf(ctx context.Context, out *stream, reference score.Reference, options knn.Options, batching score.Batching) error {
 	s, rows := out.session, carried(reference.Dataset)
 	if err := reference.CheckK(o.k, max(0, rows.Len()-1)); err != nil {
 		return err
@@ -165,7 +165,7 @@ func (o neighborsOptions) searchSelf(ctx context.Context, out *stream, reference
 	searcher := score.NewSearcher(reference, options)
 	defer func() { s.result.Method = searcher.Method() }()
 	s.Progress.Start("scoring", int64(to-from))
-	results := timed(&s.watch, "search", searcher.EachSelf(ctx, from, to, batchRows, o.k))
+	results := timed(&s.watch, "search", searcher.EachSelf(ctx, from, to, batching, o.k))
 	return out.drain(ctx, mapped(results, func(found score.Found) (answered, error) {
 		one := func(yield func(score.Found, error) bool) { yield(found, nil) }
 		return answered{rows: found.To - found.From, answers: o.lists(out, one, rows, reference)}, nil

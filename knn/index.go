@@ -50,9 +50,9 @@ type Options struct {
 	// Queries is the expected number of queries over all searches, or 0 if unknown.
 	// It decides how much work the index is worth, and never changes an exact answer.
 	Queries int
-	// Finite says that the caller has checked that no reference value is NaN or infinite, which saves a search
-	// of a few queries one pass over the rows.
-	Finite bool
+	// InRange says that the caller has checked that every reference value is within MaxValue, which saves a search
+	// of a few queries one pass over them.
+	InRange bool
 	// FirstRow is the number of the first reference row, when the rows are a slice of a larger set.
 	FirstRow int
 	// Progress, if set, is called from the workers with the number of queries that just finished.
@@ -146,7 +146,7 @@ func (ix *Index) whilePlanning(ctx context.Context, do func() error) error {
 
 func (ix *Index) improve(ctx context.Context, queries int) error {
 	ix.searched += queries
-	workload := search.Workload{Reference: ix.reference, Queries: max(ix.opts.Queries, ix.searched), Finite: ix.opts.Finite}
+	workload := search.Workload{Reference: ix.reference, Queries: max(ix.opts.Queries, ix.searched), InRange: ix.opts.InRange}
 	if ix.opts.Queries <= 0 {
 		workload.Queries = max(usualQueries, ix.reference.Rows/4)
 	}

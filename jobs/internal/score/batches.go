@@ -59,24 +59,41 @@ func (s *Searcher) EachRaw(ctx context.Context, raw *pipeline.Dataset, k int, wa
 	return one, err
 }
 
+// Batching says how many reference rows search the others at a time.
+type Batching struct {
+	Rows int
+	// MayJoin allows one batch of all rows instead, if that would measure each pair once.
+	MayJoin bool
+}
+
 // EachSelf yields the neighbours of reference rows from to to among the others, in one or more batches.
-func (s *Searcher) EachSelf(ctx context.Context, from, to, batchRows, k int) iter.Seq2[Found, error] {
+func (s *Searcher) EachSelf(ctx context.Context, from, to int, batching Batching, k int) iter.Seq2[Found, error] {
 	return func(yield func(Found, error) bool) {
 		switch err := s.learn(); {
 		case from == to || err != nil:
 			yield(Found{From: from, To: to}, err)
 		case s.reference.Slices != nil:
-			s.eachSelfInSlices(ctx, from, to, batchRows, k, yield)
+			s.eachSelfInSlices(ctx, from, to, batching.Rows, k, yield)
 		default:
-			search := func(lo, hi int, mostBytes int64) (*knn.Result, error) {
-				return s.searchSelf(ctx, lo, hi, knn.Request{K: k, MaxBytes: mostBytes})
-			}
-			for lo := from; lo < to; lo += batchRows {
-				for found, err := range s.inBatches(lo, min(to, lo+batchRows), k, search) {
-					if !yield(found, err) || err != nil {
-						return
-					}
-				}
+			s.eachSelfInMemory(ctx, from, to, batching, k, yield)
+		}
+	}
+}
+
+func (s *Searcher) eachSelfInMemory(ctx context.Context, from, to int, batching Batching, k int, yield func(Found, error) bool) {
+	if batching.MayJoin && to-from == s.reference.Len() && to > batching.Rows && !s.reference.Restricted() {
+		if result, err := s.JoinSelf(ctx, k); result != nil || err != nil {
+			yield(Found{To: to, Result: result}, err)
+			return
+		}
+	}
+	search := func(lo, hi int, mostBytes int64) (*knn.Result, error) {
+		return s.searchSelf(ctx, lo, hi, knn.Request{K: k, MaxBytes: mostBytes})
+	}
+	for lo := from; lo < to; lo += batching.Rows {
+		for found, err := range s.inBatches(lo, min(to, lo+batching.Rows), k, search) {
+			if !yield(found, err) || err != nil {
+				return
 			}
 		}
 	}

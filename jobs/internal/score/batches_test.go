@@ -6,6 +6,7 @@ import (
 	"iter"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/knnpipe/knnpipe/jobs/internal/score"
@@ -58,7 +59,7 @@ func TestSlicesAndSmallBatchesChangeNoList(t *testing.T) {
 	rows, others := points(t, 1, 400), points(t, 2, 300)
 	search := func(reference score.Reference, distance knn.Distance, k int) (cells []float64, batches int) {
 		searcher := score.NewSearcher(reference, knn.Options{Distance: distance})
-		own, _ := listed(t, reference, rows, k, searcher.EachSelf(t.Context(), 7, 390, 150, k))
+		own, _ := listed(t, reference, rows, k, searcher.EachSelf(t.Context(), 7, 390, score.Batching{Rows: 150}, k))
 		found, err := searcher.EachRaw(t.Context(), others.Dataset, k, nil)
 		if err != nil {
 			t.Fatal(err)
@@ -91,5 +92,30 @@ func TestSlicesAndSmallBatchesChangeNoList(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestOneJoinTakesThePlaceOfBatchesOnNoise(t *testing.T) {
+	const count, k = 4000, 3
+	random := rand.New(rand.NewPCG(3, 1))
+	var columns []pipeline.Column
+	for i := range 64 {
+		c := pipeline.ColumnOf(fmt.Sprint("f", i), make([]int64, count), func(int64) (float64, bool) { return random.NormFloat64(), true })
+		c.Role = pipeline.Feature
+		columns = append(columns, c)
+	}
+	rows, err := score.NewPoints(pipeline.NewDataset(pipeline.NewTable(columns...)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	reference := score.NewReference(rows)
+	searcher := score.NewSearcher(reference, knn.Options{Queries: count})
+	want, _ := listed(t, reference, rows, k, searcher.EachSelf(t.Context(), 0, count, score.Batching{Rows: 1000}, k))
+	got, batches := listed(t, reference, rows, k, searcher.EachSelf(t.Context(), 0, count, score.Batching{Rows: 1000, MayJoin: true}, k))
+	if !slices.Equal(got, want) {
+		t.Error("the lists differ")
+	}
+	if strings.Contains(searcher.Method(), "(avx") && batches != 1 {
+		t.Errorf("%s took %d batches", searcher.Method(), batches)
 	}
 }

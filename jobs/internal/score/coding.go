@@ -70,8 +70,8 @@ func (c *Coding) badValues(distance knn.Distance, m *matrix.Matrix, d *pipeline.
 		measured = c.Apply(m)
 	}
 	var bad pipeline.BadRows
-	if distance != knn.Haversine && measured.F32 != nil && measured.Shift == nil && measured.Incomplete() == nil {
-		return &bad // no finite float32 is too large
+	if distance != knn.Haversine && inRangeIfFinite(measured) && measured.Incomplete() == nil {
+		return &bad
 	}
 	rows, names, row := d.Select(), featureNames(d), make([]float64, m.Cols)
 	for i := range m.Rows {
@@ -101,3 +101,6 @@ func featureNames(d *pipeline.Dataset) []string {
 	}
 	return names
 }
+
+// inRangeIfFinite reports whether a matrix holds plain float32 values, of which no finite one is past knn.MaxValue.
+func inRangeIfFinite(m *matrix.Matrix) bool { return m.F32 != nil && m.Shift == nil }

@@ -15,14 +15,15 @@ import (
 // Points is rows that are ready to be searched, or searched for.
 type Points struct {
 	*pipeline.Dataset
-	// Matrix holds the features, all of them finite.
+	// Matrix holds the features. Finite says that they have been checked, and a search need not check them again.
 	Matrix *matrix.Matrix
+	Finite bool
 }
 
 // NewPoints returns rows that have been through their stages as points.
 func NewPoints(d *pipeline.Dataset) (Points, error) {
 	m, err := d.FiniteFeatures()
-	return Points{d.WithMatrix(m), m}, err
+	return Points{d.WithMatrix(m), m, true}, err
 }
 
 // Sample returns at most so many of the points, evenly spread.
@@ -32,7 +33,7 @@ func (p Points) Sample(most int) Points { return p.At(indices.Spaced(p.Len(), mo
 func (p Points) At(positions []int) Points {
 	taken := p.Take(positions)
 	m, _ := taken.Features() // they are in the matrix already
-	return Points{taken, m}
+	return Points{taken, m, p.Finite}
 }
 
 // Slices yields the features of rows that do not fit in memory at once, at most so many rows at a time.

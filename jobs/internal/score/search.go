@@ -174,7 +174,9 @@ func (s *Searcher) search(ctx context.Context, q queries, k int, mostBytes int64
 // newIndex indexes the reference rows from options.FirstRow on.
 func (s *Searcher) newIndex(ctx context.Context, m *matrix.Matrix, options knn.Options) (*knn.Index, error) {
 	options.Keys, options.Levels = s.keys.Slice(options.FirstRow, options.FirstRow+m.Rows), s.coding.Levels
-	index, err := knn.New(ctx, s.coding.Apply(m), options)
+	coded := s.coding.Apply(m)
+	options.InRange = s.reference.Finite && inRangeIfFinite(coded)
+	index, err := knn.New(ctx, coded, options)
 	return index, explain(err, func() error { return s.checkReference(m, options.FirstRow) })
 }
 

@@ -54,8 +54,13 @@ func (ix *Index) joinIfPays(ctx context.Context, request *search.Request, b *bat
 
 // JoinWork estimates one row's share of an exact join, in the unit of ScanWork.
 func JoinWork(rows, stride, width int) float64 {
-	const offerWork, offerWorkPerWidth = 20_000, 200
-	return 0.53*ScanWork(float64(rows), stride) + float64(width*(offerWork+offerWorkPerWidth*width))
+	const testCols = 8 // what testing both radii costs as much as
+	return ScanWork(float64(rows), stride+testCols)/2 + candidatesWork(width)
+}
+
+func candidatesWork(width int) float64 {
+	const each, eachPerWidth = 20_000, 200
+	return float64(width * (each + eachPerWidth*width))
 }
 
 // exactPairing searches a sample as usual. Unless the index has a Width, it gives a join of every pair as many
@@ -63,9 +68,10 @@ func JoinWork(rows, stride, width int) float64 {
 func (ix *Index) exactPairing(ctx context.Context, request *search.Request) (none Pairing, err error) {
 	const sampleRows, mostBytesPerCol = 66, 8
 	rows, p := request.Reference.Rows, Pairing{Width: ix.pairing.Width, Doubt: 1}
-	pays := func(width int, usual float64) bool {
+	pays := func(width int, scans float64) bool {
+		usual := scans + 0.75*candidatesWork(width) // a usual search has about as many to refine
 		return ix.pairing.Width > 0 || width <= MostWidth && JoinWork(rows, ix.stride, width) <= usual &&
-			8*(width+3)*rows <= budget.Buffer(max(64<<20, mostBytesPerCol*ix.stride*rows), 6)
+			8*(width+3)*rows <= budget.Buffer(max(256<<20, mostBytesPerCol*ix.stride*rows), 6)
 	}
 	if p.Width == 0 && (request.K > MostWidth/2 || rows < sampleRows) || !pays(request.K, 0.9*ScanWork(float64(rows), ix.stride)) {
 		return none, nil
@@ -74,15 +80,15 @@ func (ix *Index) exactPairing(ctx context.Context, request *search.Request) (non
 	if err != nil {
 		return none, err
 	}
-	usual := s.work / sampleRows
-	if !pays(request.K, usual) {
+	scans := s.work / sampleRows
+	if !pays(request.K, scans) {
 		return none, nil
 	}
 	candidates := s.candidatesWithinRadius(MostWidth)
 	if p.Width == 0 {
 		p.Width = widthFor(candidates, request.K)
 	}
-	if !pays(p.Width, usual) {
+	if !pays(p.Width, scans) {
 		return none, nil
 	}
 	p.rank = min(max(1, request.K-fast.OneIf(ix.keys.Apart == nil)), p.Width) // a row is not its own candidate

@@ -5655,15 +5655,23 @@ skip268:
 	VSUBPS         Z16, Z3, Z5
 	VMOVUPS        Z17, 1088(R12)
 	VSUBPS         Z17, Z3, Z3
+	XORL           R12, R12
 	VPANDD         Z4, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R13
+	SHLQ           $0x00, R13
+	ORQ            R13, R12
 	VPANDD         Z5, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, 1626(SP)
+	KMOVW          K1, R13
+	SHLQ           $0x10, R13
+	ORQ            R13, R12
 	VPANDD         Z3, Z2, Z2
 	VPTESTNMD.BCST sign<>+0(SB), Z2, K1
-	KMOVW          K1, 1628(SP)
+	KMOVW          K1, R13
+	SHLQ           $0x20, R13
+	ORQ            R13, R12
+	MOVQ           R12, 1624(SP)
 	MOVQ           (SP), R12
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX)(R11*2), CX
@@ -5908,12 +5916,18 @@ skip275:
 	VSUBPS         Z10, Z2, Z3
 	VMOVUPS        Z11, 704(R12)
 	VSUBPS         Z11, Z2, Z2
+	XORL           R12, R12
 	VPANDD         Z3, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R13
+	SHLQ           $0x00, R13
+	ORQ            R13, R12
 	VPANDD         Z2, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, 1626(SP)
+	KMOVW          K1, R13
+	SHLQ           $0x10, R13
+	ORQ            R13, R12
+	MOVQ           R12, 1624(SP)
 	MOVQ           (SP), R12
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX)(R11*1), CX
@@ -6111,9 +6125,13 @@ skip282:
 	VBROADCASTSS   68(DX), Z1
 	VMOVUPS        Z5, 320(R12)
 	VSUBPS         Z5, Z1, Z1
+	XORL           R12, R12
 	VPANDD         Z1, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R13
+	SHLQ           $0x00, R13
+	ORQ            R13, R12
+	MOVQ           R12, 1624(SP)
 	MOVQ           (SP), R12
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX), CX
@@ -6531,12 +6549,20 @@ skip298:
 	VMOVUPS        Z14, 1024(R11)
 	VSUBPS         Z14, Z6, Z4
 	VPTERNLOGD     $0x80, Z4, Z3, Z2
+	XORL           R11, R11
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R12
+	SHLQ           $0x00, R12
+	ORQ            R12, R11
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, 1626(SP)
+	KMOVW          K1, R12
+	SHLQ           $0x10, R12
+	ORQ            R12, R11
 	VPTESTNMD.BCST sign<>+0(SB), Z2, K1
-	KMOVW          K1, 1628(SP)
+	KMOVW          K1, R12
+	SHLQ           $0x20, R12
+	ORQ            R12, R11
+	MOVQ           R11, 1624(SP)
 	MOVQ           (SP), R11
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX)(R10*2), CX
@@ -6750,10 +6776,16 @@ skip305:
 	VMOVUPS        Z9, 640(R11)
 	VSUBPS         Z9, Z4, Z3
 	VPTERNLOGD     $0x80, Z3, Z2, Z1
+	XORL           R11, R11
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R12
+	SHLQ           $0x00, R12
+	ORQ            R12, R11
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, 1626(SP)
+	KMOVW          K1, R12
+	SHLQ           $0x10, R12
+	ORQ            R12, R11
+	MOVQ           R11, 1624(SP)
 	MOVQ           (SP), R11
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX)(R10*1), CX
@@ -6927,8 +6959,12 @@ skip312:
 	VMOVUPS        Z4, 256(R11)
 	VSUBPS         Z4, Z2, Z2
 	VPTERNLOGD     $0x80, Z2, Z1, Z0
+	XORL           R11, R11
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R12
+	SHLQ           $0x00, R12
+	ORQ            R12, R11
+	MOVQ           R11, 1624(SP)
 	MOVQ           (SP), R11
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX), CX
@@ -7281,15 +7317,23 @@ skip327:
 	VSUBPS         Z10, Z3, Z5
 	VMOVUPS        Z11, 960(R10)
 	VSUBPS         Z11, Z3, Z3
+	XORL           R10, R10
 	VPANDD         Z4, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R11
+	SHLQ           $0x00, R11
+	ORQ            R11, R10
 	VPANDD         Z5, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, 1626(SP)
+	KMOVW          K1, R11
+	SHLQ           $0x10, R11
+	ORQ            R11, R10
 	VPANDD         Z3, Z2, Z2
 	VPTESTNMD.BCST sign<>+0(SB), Z2, K1
-	KMOVW          K1, 1628(SP)
+	KMOVW          K1, R11
+	SHLQ           $0x20, R11
+	ORQ            R11, R10
+	MOVQ           R10, 1624(SP)
 	MOVQ           (SP), R10
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX)(R9*2), CX
@@ -7470,12 +7514,18 @@ skip334:
 	VSUBPS         Z6, Z2, Z3
 	VMOVUPS        Z7, 576(R10)
 	VSUBPS         Z7, Z2, Z2
+	XORL           R10, R10
 	VPANDD         Z3, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R11
+	SHLQ           $0x00, R11
+	ORQ            R11, R10
 	VPANDD         Z2, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, 1626(SP)
+	KMOVW          K1, R11
+	SHLQ           $0x10, R11
+	ORQ            R11, R10
+	MOVQ           R10, 1624(SP)
 	MOVQ           (SP), R10
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX)(R9*1), CX
@@ -7624,9 +7674,13 @@ skip341:
 	VBROADCASTSS   44(DX), Z1
 	VMOVUPS        Z3, 192(R10)
 	VSUBPS         Z3, Z1, Z1
+	XORL           R10, R10
 	VPANDD         Z1, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R11
+	SHLQ           $0x00, R11
+	ORQ            R11, R10
+	MOVQ           R10, 1624(SP)
 	MOVQ           (SP), R10
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX), CX
@@ -7917,12 +7971,20 @@ skip355:
 	VMOVUPS        Z8, 896(R9)
 	VSUBPS         Z8, Z9, Z3
 	VPTERNLOGD     $0x80, Z3, Z5, Z2
+	XORL           R9, R9
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R10
+	SHLQ           $0x00, R10
+	ORQ            R10, R9
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, 1626(SP)
+	KMOVW          K1, R10
+	SHLQ           $0x10, R10
+	ORQ            R10, R9
 	VPTESTNMD.BCST sign<>+0(SB), Z2, K1
-	KMOVW          K1, 1628(SP)
+	KMOVW          K1, R10
+	SHLQ           $0x20, R10
+	ORQ            R10, R9
+	MOVQ           R9, 1624(SP)
 	MOVQ           (SP), R9
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX)(R8*2), CX
@@ -8072,10 +8134,16 @@ skip362:
 	VMOVUPS        Z5, 512(R9)
 	VSUBPS         Z5, Z6, Z2
 	VPTERNLOGD     $0x80, Z2, Z3, Z1
+	XORL           R9, R9
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R10
+	SHLQ           $0x00, R10
+	ORQ            R10, R9
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, 1626(SP)
+	KMOVW          K1, R10
+	SHLQ           $0x10, R10
+	ORQ            R10, R9
+	MOVQ           R9, 1624(SP)
 	MOVQ           (SP), R9
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX)(R8*1), CX
@@ -8200,8 +8268,12 @@ skip369:
 	VMOVUPS        Z2, 128(R9)
 	VSUBPS         Z2, Z3, Z2
 	VPTERNLOGD     $0x80, Z2, Z1, Z0
+	XORL           R9, R9
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R10
+	SHLQ           $0x00, R10
+	ORQ            R10, R9
+	MOVQ           R9, 1624(SP)
 	MOVQ           (SP), R9
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX), CX
@@ -8427,15 +8499,23 @@ skip382:
 	VSUBPS         Z4, Z6, Z4
 	VMOVUPS        Z5, 832(R8)
 	VSUBPS         Z5, Z6, Z5
+	XORL           R8, R8
 	VPANDD         Z3, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R9
+	SHLQ           $0x00, R9
+	ORQ            R9, R8
 	VPANDD         Z4, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, 1626(SP)
+	KMOVW          K1, R9
+	SHLQ           $0x10, R9
+	ORQ            R9, R8
 	VPANDD         Z5, Z2, Z2
 	VPTESTNMD.BCST sign<>+0(SB), Z2, K1
-	KMOVW          K1, 1628(SP)
+	KMOVW          K1, R9
+	SHLQ           $0x20, R9
+	ORQ            R9, R8
+	MOVQ           R8, 1624(SP)
 	MOVQ           (SP), R8
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX)(DI*2), CX
@@ -8552,12 +8632,18 @@ skip389:
 	VSUBPS         Z2, Z4, Z2
 	VMOVUPS        Z3, 448(R8)
 	VSUBPS         Z3, Z4, Z3
+	XORL           R8, R8
 	VPANDD         Z2, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R9
+	SHLQ           $0x00, R9
+	ORQ            R9, R8
 	VPANDD         Z3, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, 1626(SP)
+	KMOVW          K1, R9
+	SHLQ           $0x10, R9
+	ORQ            R9, R8
+	MOVQ           R8, 1624(SP)
 	MOVQ           (SP), R8
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX)(DI*1), CX
@@ -8657,9 +8743,13 @@ skip396:
 	VBROADCASTSS   20(DX), Z2
 	VMOVUPS        Z1, 64(R8)
 	VSUBPS         Z1, Z2, Z1
+	XORL           R8, R8
 	VPANDD         Z1, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R9
+	SHLQ           $0x00, R9
+	ORQ            R9, R8
+	MOVQ           R8, 1624(SP)
 	MOVQ           (SP), R8
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX), CX
@@ -8823,12 +8913,20 @@ skip408:
 	VSUBPS         Z1, Z3, Z1
 	VMOVUPS        Z2, 768(DI)
 	VSUBPS         Z2, Z3, Z2
+	XORL           DI, DI
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R8
+	SHLQ           $0x00, R8
+	ORQ            R8, DI
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, 1626(SP)
+	KMOVW          K1, R8
+	SHLQ           $0x10, R8
+	ORQ            R8, DI
 	VPTESTNMD.BCST sign<>+0(SB), Z2, K1
-	KMOVW          K1, 1628(SP)
+	KMOVW          K1, R8
+	SHLQ           $0x20, R8
+	ORQ            R8, DI
+	MOVQ           DI, 1624(SP)
 	MOVQ           (SP), DI
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX)(SI*2), CX
@@ -8914,10 +9012,16 @@ skip415:
 	VSUBPS         Z0, Z2, Z0
 	VMOVUPS        Z1, 384(DI)
 	VSUBPS         Z1, Z2, Z1
+	XORL           DI, DI
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R8
+	SHLQ           $0x00, R8
+	ORQ            R8, DI
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, 1626(SP)
+	KMOVW          K1, R8
+	SHLQ           $0x10, R8
+	ORQ            R8, DI
+	MOVQ           DI, 1624(SP)
 	MOVQ           (SP), DI
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX)(SI*1), CX
@@ -8993,8 +9097,12 @@ skip422:
 	VBROADCASTSS   8(DX), Z1
 	VMOVUPS        Z0, (DI)
 	VSUBPS         Z0, Z1, Z0
+	XORL           DI, DI
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R8
+	SHLQ           $0x00, R8
+	ORQ            R8, DI
+	MOVQ           DI, 1624(SP)
 	MOVQ           (SP), DI
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX), CX
@@ -11208,15 +11316,23 @@ skip483:
 	VMAXPS         256(R13), Z2, Z2
 	VADDPS         Z20, Z2, Z2
 	VFMSUB213PS    Z17, Z2, Z2
+	XORL           R12, R12
 	VPANDD         Z3, Z22, Z22
 	VPTESTNMD.BCST sign<>+0(SB), Z22, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R13
+	SHLQ           $0x00, R13
+	ORQ            R13, R12
 	VPANDD         Z4, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, 1626(SP)
+	KMOVW          K1, R13
+	SHLQ           $0x10, R13
+	ORQ            R13, R12
 	VPANDD         Z2, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, 1628(SP)
+	KMOVW          K1, R13
+	SHLQ           $0x20, R13
+	ORQ            R13, R12
+	MOVQ           R12, 1624(SP)
 	MOVQ           (SP), R12
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX)(R11*2), CX
@@ -11519,12 +11635,18 @@ skip490:
 	VMAXPS         128(R13), Z1, Z1
 	VADDPS         Z13, Z1, Z1
 	VFMSUB213PS    Z11, Z1, Z1
+	XORL           R12, R12
 	VPANDD         Z2, Z15, Z15
 	VPTESTNMD.BCST sign<>+0(SB), Z15, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R13
+	SHLQ           $0x00, R13
+	ORQ            R13, R12
 	VPANDD         Z1, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, 1626(SP)
+	KMOVW          K1, R13
+	SHLQ           $0x10, R13
+	ORQ            R13, R12
+	MOVQ           R12, 1624(SP)
 	MOVQ           (SP), R12
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX)(R11*1), CX
@@ -11766,9 +11888,13 @@ skip497:
 	VMAXPS         (R13), Z0, Z0
 	VADDPS         Z6, Z0, Z0
 	VFMSUB213PS    Z5, Z0, Z0
+	XORL           R12, R12
 	VPANDD         Z0, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R13
+	SHLQ           $0x00, R13
+	ORQ            R13, R12
+	MOVQ           R12, 1624(SP)
 	MOVQ           (SP), R12
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX), CX
@@ -12281,12 +12407,20 @@ skip513:
 	VADDPS         Z17, Z3, Z3
 	VFMSUB213PS    Z14, Z3, Z3
 	VPTERNLOGD     $0x80, Z3, Z2, Z1
+	XORL           R11, R11
 	VPTESTNMD.BCST sign<>+0(SB), Z19, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R12
+	SHLQ           $0x00, R12
+	ORQ            R12, R11
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, 1626(SP)
+	KMOVW          K1, R12
+	SHLQ           $0x10, R12
+	ORQ            R12, R11
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, 1628(SP)
+	KMOVW          K1, R12
+	SHLQ           $0x20, R12
+	ORQ            R12, R11
+	MOVQ           R11, 1624(SP)
 	MOVQ           (SP), R11
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX)(R10*2), CX
@@ -12550,10 +12684,16 @@ skip520:
 	VADDPS         Z11, Z2, Z2
 	VFMSUB213PS    Z9, Z2, Z2
 	VPTERNLOGD     $0x80, Z2, Z1, Z0
+	XORL           R11, R11
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R12
+	SHLQ           $0x00, R12
+	ORQ            R12, R11
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, 1626(SP)
+	KMOVW          K1, R12
+	SHLQ           $0x10, R12
+	ORQ            R12, R11
+	MOVQ           R11, 1624(SP)
 	MOVQ           (SP), R11
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX)(R10*1), CX
@@ -12765,8 +12905,12 @@ skip527:
 	VADDPS         Z5, Z1, Z1
 	VFMSUB213PS    Z4, Z1, Z1
 	VPTERNLOGD     $0x80, Z1, Z0, Z6
+	XORL           R11, R11
 	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R12
+	SHLQ           $0x00, R12
+	ORQ            R12, R11
+	MOVQ           R11, 1624(SP)
 	MOVQ           (SP), R11
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX), CX
@@ -13199,15 +13343,23 @@ skip542:
 	VMAXPS         256(R11), Z2, Z2
 	VADDPS         Z14, Z2, Z2
 	VFMSUB213PS    Z11, Z2, Z2
+	XORL           R10, R10
 	VPANDD         Z3, Z16, Z16
 	VPTESTNMD.BCST sign<>+0(SB), Z16, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R11
+	SHLQ           $0x00, R11
+	ORQ            R11, R10
 	VPANDD         Z4, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, 1626(SP)
+	KMOVW          K1, R11
+	SHLQ           $0x10, R11
+	ORQ            R11, R10
 	VPANDD         Z2, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, 1628(SP)
+	KMOVW          K1, R11
+	SHLQ           $0x20, R11
+	ORQ            R11, R10
+	MOVQ           R10, 1624(SP)
 	MOVQ           (SP), R10
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX)(R9*2), CX
@@ -13430,12 +13582,18 @@ skip549:
 	VMAXPS         128(R11), Z1, Z1
 	VADDPS         Z9, Z1, Z1
 	VFMSUB213PS    Z7, Z1, Z1
+	XORL           R10, R10
 	VPANDD         Z2, Z11, Z11
 	VPTESTNMD.BCST sign<>+0(SB), Z11, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R11
+	SHLQ           $0x00, R11
+	ORQ            R11, R10
 	VPANDD         Z1, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, 1626(SP)
+	KMOVW          K1, R11
+	SHLQ           $0x10, R11
+	ORQ            R11, R10
+	MOVQ           R10, 1624(SP)
 	MOVQ           (SP), R10
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX)(R9*1), CX
@@ -13616,9 +13774,13 @@ skip556:
 	VMAXPS         (R11), Z0, Z0
 	VADDPS         Z4, Z0, Z0
 	VFMSUB213PS    Z3, Z0, Z0
+	XORL           R10, R10
 	VPANDD         Z0, Z5, Z5
 	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R11
+	SHLQ           $0x00, R11
+	ORQ            R11, R10
+	MOVQ           R10, 1624(SP)
 	MOVQ           (SP), R10
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX), CX
@@ -13974,12 +14136,20 @@ skip570:
 	VADDPS         Z11, Z3, Z3
 	VFMSUB213PS    Z8, Z3, Z3
 	VPTERNLOGD     $0x80, Z3, Z2, Z1
+	XORL           R9, R9
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R10
+	SHLQ           $0x00, R10
+	ORQ            R10, R9
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, 1626(SP)
+	KMOVW          K1, R10
+	SHLQ           $0x10, R10
+	ORQ            R10, R9
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, 1628(SP)
+	KMOVW          K1, R10
+	SHLQ           $0x20, R10
+	ORQ            R10, R9
+	MOVQ           R9, 1624(SP)
 	MOVQ           (SP), R9
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX)(R8*2), CX
@@ -14163,10 +14333,16 @@ skip577:
 	VADDPS         Z7, Z2, Z2
 	VFMSUB213PS    Z5, Z2, Z2
 	VPTERNLOGD     $0x80, Z2, Z1, Z0
+	XORL           R9, R9
 	VPTESTNMD.BCST sign<>+0(SB), Z9, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R10
+	SHLQ           $0x00, R10
+	ORQ            R10, R9
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, 1626(SP)
+	KMOVW          K1, R10
+	SHLQ           $0x10, R10
+	ORQ            R10, R9
+	MOVQ           R9, 1624(SP)
 	MOVQ           (SP), R9
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX)(R8*1), CX
@@ -14317,8 +14493,12 @@ skip584:
 	VADDPS         Z3, Z1, Z1
 	VFMSUB213PS    Z2, Z1, Z1
 	VPTERNLOGD     $0x80, Z1, Z0, Z4
+	XORL           R9, R9
 	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R10
+	SHLQ           $0x00, R10
+	ORQ            R10, R9
+	MOVQ           R9, 1624(SP)
 	MOVQ           (SP), R9
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX), CX
@@ -14594,15 +14774,23 @@ skip597:
 	VMAXPS         256(R9), Z2, Z2
 	VADDPS         Z8, Z2, Z2
 	VFMSUB213PS    Z5, Z2, Z2
+	XORL           R8, R8
 	VPANDD         Z9, Z10, Z10
 	VPTESTNMD.BCST sign<>+0(SB), Z10, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R9
+	SHLQ           $0x00, R9
+	ORQ            R9, R8
 	VPANDD         Z3, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, 1626(SP)
+	KMOVW          K1, R9
+	SHLQ           $0x10, R9
+	ORQ            R9, R8
 	VPANDD         Z2, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, 1628(SP)
+	KMOVW          K1, R9
+	SHLQ           $0x20, R9
+	ORQ            R9, R8
+	MOVQ           R8, 1624(SP)
 	MOVQ           (SP), R8
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX)(DI*2), CX
@@ -14745,12 +14933,18 @@ skip604:
 	VMAXPS         128(R9), Z1, Z1
 	VADDPS         Z5, Z1, Z1
 	VFMSUB213PS    Z3, Z1, Z1
+	XORL           R8, R8
 	VPANDD         Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R9
+	SHLQ           $0x00, R9
+	ORQ            R9, R8
 	VPANDD         Z1, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, 1626(SP)
+	KMOVW          K1, R9
+	SHLQ           $0x10, R9
+	ORQ            R9, R8
+	MOVQ           R8, 1624(SP)
 	MOVQ           (SP), R8
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX)(DI*1), CX
@@ -14870,9 +15064,13 @@ skip611:
 	VMAXPS         (R9), Z0, Z0
 	VADDPS         Z2, Z0, Z0
 	VFMSUB213PS    Z1, Z0, Z0
+	XORL           R8, R8
 	VPANDD         Z0, Z3, Z3
 	VPTESTNMD.BCST sign<>+0(SB), Z3, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R9
+	SHLQ           $0x00, R9
+	ORQ            R9, R8
+	MOVQ           R8, 1624(SP)
 	MOVQ           (SP), R8
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX), CX
@@ -15071,12 +15269,20 @@ skip623:
 	VMAXPS         256(R8), Z6, Z1
 	VADDPS         Z5, Z1, Z1
 	VFMSUB213PS    Z2, Z1, Z1
+	XORL           DI, DI
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R8
+	SHLQ           $0x00, R8
+	ORQ            R8, DI
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, 1626(SP)
+	KMOVW          K1, R8
+	SHLQ           $0x10, R8
+	ORQ            R8, DI
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, 1628(SP)
+	KMOVW          K1, R8
+	SHLQ           $0x20, R8
+	ORQ            R8, DI
+	MOVQ           DI, 1624(SP)
 	MOVQ           (SP), DI
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX)(SI*2), CX
@@ -15180,10 +15386,16 @@ skip630:
 	VMAXPS         128(R8), Z4, Z0
 	VADDPS         Z3, Z0, Z0
 	VFMSUB213PS    Z1, Z0, Z0
+	XORL           DI, DI
 	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R8
+	SHLQ           $0x00, R8
+	ORQ            R8, DI
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, 1626(SP)
+	KMOVW          K1, R8
+	SHLQ           $0x10, R8
+	ORQ            R8, DI
+	MOVQ           DI, 1624(SP)
 	MOVQ           (SP), DI
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX)(SI*1), CX
@@ -15273,8 +15485,12 @@ skip637:
 	VMAXPS         (R8), Z2, Z2
 	VADDPS         Z1, Z2, Z2
 	VFMSUB213PS    Z0, Z2, Z2
+	XORL           DI, DI
 	VPTESTNMD.BCST sign<>+0(SB), Z2, K1
-	KMOVW          K1, 1624(SP)
+	KMOVW          K1, R8
+	SHLQ           $0x00, R8
+	ORQ            R8, DI
+	MOVQ           DI, 1624(SP)
 	MOVQ           (SP), DI
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX), CX

@@ -19,10 +19,10 @@ type method struct{}
 
 // Build suits any workload, and only checks the reference rows' values.
 func Build(ctx context.Context, workload search.Workload) (search.Method, error) {
-	plain := *workload.Reference
-	if workload.Finite && plain.Source.Float32 != nil && plain.Source.Shift == nil { // no float32 is too large
+	if workload.InRange {
 		return method{}, nil
 	}
+	plain := *workload.Reference
 	plain.Metric = nil
 	return method{}, plain.EachChunk(ctx, func(int, []float64) {})
 }

@@ -41,7 +41,7 @@ type Workload struct {
 	Reference *points.View
 	Queries   int     // expected, over all searches
 	Excluded  float64 // the share of the rows that a query's group rules out, on average
-	Finite    bool    // the stored values are known to be finite
+	InRange   bool    // the reference values need no check
 }
 
 // Request is one search. Its workers share it.

@@ -138,12 +138,17 @@ func (f tileFilter) hold(scores [][]VecVirtual) {
 			}
 		}
 	}
+	passed := zeroed()
 	for p, signs := range rooms {
 		if len(signs) == 2 {
 			VPANDD(signs[1], signs[0], signs[0])
 		}
-		KMOVW(notNegative(signs[0]), f.held.passed.Offset(2*p))
+		lanes := GP64()
+		KMOVW(notNegative(signs[0]), lanes.As32())
+		SHLQ(Imm(uint64(16*p)), lanes)
+		ORQ(lanes, passed)
 	}
+	MOVQ(passed, f.held.passed)
 	MOVQ(copied(f.number), f.held.number)
 }
 
