@@ -34,7 +34,8 @@ type Dataset struct {
 
 	frame dataframe.DataFrame
 	// matrix is nil while the numeric features are as they were read.
-	matrix *matrix.Matrix
+	matrix  *matrix.Matrix
+	packing packing
 	// positions is nil while it would be 0, 1, 2 and so on.
 	positions []int
 }
@@ -102,7 +103,7 @@ func (d *Dataset) Table() *Table {
 
 // Select returns a table of some of the fields.
 func (d *Dataset) Select(fields ...Field) *Table {
-	t := &Table{Rows: d.Rows, Origin: d.Origin, positions: d.positions}
+	t := &Table{Rows: d.Rows, Origin: d.Origin, positions: d.positions, Columns: slices.Grow([]Column(nil), len(fields))}
 	for _, f := range fields {
 		t.Columns = append(t.Columns, d.Column(f))
 	}
@@ -145,7 +146,7 @@ func (d *Dataset) Position(position int) int {
 // Clone returns a copy whose list of fields may be edited.
 func (d *Dataset) Clone() *Dataset {
 	clone := *d
-	clone.Fields = slices.Clone(d.Fields)
+	clone.Fields, clone.packing = slices.Clone(d.Fields), packing{}
 	return &clone
 }
 

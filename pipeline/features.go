@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/knnpipe/knnpipe/pipeline/fault"
 	"github.com/knnpipe/knnpipe/pipeline/indices"
@@ -84,6 +85,26 @@ func (d *Dataset) Features() (*matrix.Matrix, error) {
 	if d.matrix != nil {
 		return d.matrix, nil
 	}
+	if d.packing.of == d {
+		return d.packing.once()
+	}
+	return d.pack()
+}
+
+// packing makes one dataset's matrix once. It is not for a copy of the dataset, which may have been changed.
+type packing struct {
+	of   *Dataset
+	once func() (*matrix.Matrix, error)
+}
+
+// packingOnce returns the dataset for a stage's Fit and Transform, which then share one matrix of its features.
+func (d *Dataset) packingOnce() *Dataset {
+	shared := *d
+	shared.packing = packing{&shared, sync.OnceValues(shared.pack)}
+	return &shared
+}
+
+func (d *Dataset) pack() (*matrix.Matrix, error) {
 	packer := pack.NewPacker(d.Len())
 	if err := d.Select(d.numbers()...).PackInto(packer); err != nil {
 		return nil, err

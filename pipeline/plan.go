@@ -78,6 +78,7 @@ func (p Plan) execute(ctx context.Context, d *Dataset, fit func(Stage, *Dataset)
 		err := ctx.Err()
 		fitted, _ := stage.(Fitted)
 		if fit != nil && err == nil {
+			d = d.packingOnce()
 			train := d
 			if stage.Kind() == Learns && d.HasHoldOut() {
 				train = d.Side(TrainRow)

@@ -5,7 +5,6 @@ package stages
 
 import (
 	"encoding/json"
-	"fmt"
 
 	"github.com/knnpipe/knnpipe/pipeline"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
@@ -50,25 +49,21 @@ type Checker interface {
 	Check() error
 }
 
-// Saved is a fitted stage as it is stored.
-type Saved struct {
-	Name    string          `json:"name"`
-	Summary string          `json:"summary"`
-	State   json.RawMessage `json:"state"`
+// Saved is a fitted stage as it is stored in JSON. Its state is the stage itself on the way out, and raw JSON on the way back.
+type Saved[State any] struct {
+	Name    string `json:"name"`
+	Summary string `json:"summary"`
+	State   State  `json:"state"`
 }
 
-// Save returns the steps in the form that Load reads.
-func Save(steps pipeline.FittedPlan) ([]Saved, error) {
-	saved := make([]Saved, len(steps))
+// Save returns the steps in a form whose JSON Load reads.
+func Save(steps pipeline.FittedPlan) ([]Saved[pipeline.Fitted], error) {
+	saved := make([]Saved[pipeline.Fitted], len(steps))
 	for i, step := range steps {
 		if err := CanSave(step); err != nil {
 			return nil, err
 		}
-		state, err := json.Marshal(step.Fitted)
-		if err != nil {
-			return nil, fmt.Errorf("saving stage %s: %w", step.Name(), err)
-		}
-		saved[i] = Saved{step.Name(), step.Summary, state}
+		saved[i] = Saved[pipeline.Fitted]{step.Name(), step.Summary, step.Fitted}
 	}
 	return saved, nil
 }
@@ -83,7 +78,7 @@ func CanSave(stage pipeline.Stage) error {
 }
 
 // Load returns the steps that Save stored.
-func Load(saved []Saved) (pipeline.FittedPlan, error) {
+func Load(saved []Saved[json.RawMessage]) (pipeline.FittedPlan, error) {
 	steps := make(pipeline.FittedPlan, len(saved))
 	for i, s := range saved {
 		entry, err := find(s.Name)

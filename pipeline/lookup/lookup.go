@@ -3,6 +3,7 @@ package lookup
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/knnpipe/knnpipe/pipeline/fault"
@@ -12,17 +13,22 @@ import (
 
 // Finder looks columns up by name: exactly or else, where only one fits, whatever the case or padding.
 type Finder struct {
-	source       string
-	names        []string
-	exact, loose map[string][]int
+	source string
+	names  []string
+	loose  map[string][]int // by folded name
 }
 
 // NewFinder returns a finder for the columns of the named source.
 func NewFinder(source string, names []string) *Finder {
-	f := &Finder{source, names, map[string][]int{}, map[string][]int{}}
+	f := &Finder{source, names, make(map[string][]int, len(names))}
+	positions := indices.Range(len(names))
 	for i, name := range names {
-		f.exact[name] = append(f.exact[name], i)
-		f.loose[wording.Fold(name)] = append(f.loose[wording.Fold(name)], i)
+		folded := wording.Fold(name)
+		if earlier := f.loose[folded]; earlier == nil {
+			f.loose[folded] = positions[i : i+1 : i+1]
+		} else {
+			f.loose[folded] = append(earlier, i)
+		}
 	}
 	return f
 }
@@ -31,10 +37,13 @@ func NewFinder(source string, names []string) *Finder {
 func SameName(a, b string) bool { return wording.Fold(a) == wording.Fold(b) }
 
 func (f *Finder) candidates(name string) []int {
-	if found := f.exact[name]; found != nil {
-		return found
+	found := f.loose[wording.Fold(name)]
+	if len(found) > 1 {
+		if exact := slices.DeleteFunc(slices.Clone(found), func(i int) bool { return f.names[i] != name }); len(exact) > 0 {
+			return exact
+		}
 	}
-	return f.loose[wording.Fold(name)]
+	return found
 }
 
 // Has reports whether any column goes by the name.

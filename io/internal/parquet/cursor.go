@@ -31,10 +31,19 @@ type cursor struct {
 
 var errRowCount = errors.New("a column does not have the rows that its row group claims")
 
-// newCursor returns a cursor that unpacks the given number of pages at a time.
-func (r *reader) newCursor(l *leaf, pagesAtOnce int, held *atomic.Int64) *cursor {
-	c := &cursor{groups: r.groups}
-	c.leaf, c.pages = l, pages{file: r.file, held: held, slots: make([]page, pagesAtOnce)}
+// newCursor returns a cursor that unpacks the given number of pages at a time. It takes over a spent one, if there is one, and its scratch space.
+func (r *reader) newCursor(l *leaf, pagesAtOnce int, held *atomic.Int64, spent *cursor) *cursor {
+	c := spent
+	if c == nil {
+		c = new(cursor)
+	}
+	slots, dictionary, chunk, indexes := c.pages.slots, c.pages.dictionary.data, c.pages.chunk, c.indexes.buffer
+	if len(slots) != pagesAtOnce {
+		slots = make([]page, pagesAtOnce)
+	}
+	*c = cursor{groups: r.groups}
+	c.leaf, c.pages, c.indexes.buffer = l, pages{file: r.file, held: held, slots: slots, chunk: chunk}, indexes
+	c.pages.dictionary.data = dictionary
 	if l.isList() {
 		c.pattern = slices.Repeat(l.shape, hybridBuffer/len(l.shape)+2)
 	}

@@ -42,6 +42,7 @@ type columnChunk struct {
 	MetaData struct {
 		Codec                meta.CompressionCodec `thrift:"4,required"`
 		NumValues            int64                 `thrift:"5,required"`
+		StoredSize           int64                 `thrift:"7,optional"`
 		DataPageOffset       int64                 `thrift:"9,required"`
 		DictionaryPageOffset int64                 `thrift:"11,optional"`
 	} `thrift:"3,optional"`

@@ -52,6 +52,9 @@ func isIndexed(encoding meta.Encoding) bool {
 type pages struct {
 	file  *io.SectionReader
 	codec meta.CompressionCodec
+	// chunk is the file from chunkStart on, if the column chunk is so small that reading it at once is quicker.
+	chunk      []byte
+	chunkStart int64
 	// offset is where the next header starts, and left how many levels the pages from there hold.
 	offset, left int64
 	// skip is how many levels are to be passed over. Pages that hold no others are not read.
@@ -81,7 +84,21 @@ func (p *pages) open(chunk *columnChunk) error {
 	if m.DictionaryPageOffset > 0 && (m.DictionaryPageOffset < p.offset || p.offset == 0) {
 		p.offset = m.DictionaryPageOffset
 	}
+	const smallChunk = 8 << 10
+	p.chunk, p.chunkStart = p.chunk[:0], p.offset
+	if rest := p.file.Size() - p.offset; p.offset >= 0 && rest > 0 && m.StoredSize > 0 && m.StoredSize <= smallChunk {
+		p.chunk = resize(p.chunk, int(min(m.StoredSize+usualHeader, rest)))
+		return decode.ReadAt(p.file, p.chunk, p.offset)
+	}
 	return nil
+}
+
+func (p *pages) readAt(dst []byte, offset int64) error {
+	if from := offset - p.chunkStart; from >= 0 && from+int64(len(dst)) <= int64(len(p.chunk)) {
+		copy(dst, p.chunk[from:])
+		return nil
+	}
+	return decode.ReadAt(p.file, dst, offset)
 }
 
 // next returns a page that is valid until the following call, or nil at the end of the chunk.
@@ -141,17 +158,19 @@ func resize(buffer []byte, n int) []byte {
 	return buffer[:n]
 }
 
+// Statistics can make a page's header long.
+const usualHeader, largestHeader = 512, 16 << 20
+
 func (p *pages) readHeader(into *page) error {
-	const usual, largest = 512, 16 << 20 // statistics can make a header long
 	buffer := scratch.Get().(*[]byte)
 	defer scratch.Put(buffer)
 	rest := p.file.Size() - p.offset
 	if p.offset < 0 || rest <= 0 {
 		return errors.New("a page lies outside the file")
 	}
-	for size := int64(usual); ; size *= 8 {
+	for size := int64(usualHeader); ; size *= 8 {
 		*buffer = resize(*buffer, int(min(size, rest)))
-		if err := decode.ReadAt(p.file, *buffer, p.offset); err != nil {
+		if err := p.readAt(*buffer, p.offset); err != nil {
 			return err
 		}
 		into.header = meta.PageHeader{}
@@ -160,7 +179,7 @@ func (p *pages) readHeader(into *page) error {
 			into.offset = p.offset + int64(n)
 			break
 		}
-		if size >= min(rest, largest) {
+		if size >= min(rest, largestHeader) {
 			return fmt.Errorf("a page header: %w", err)
 		}
 	}
@@ -196,7 +215,7 @@ func (p *pages) unpack(page *page) error {
 
 func (p *pages) readStored(page *page, into *[]byte) error {
 	*into = resize(*into, int(page.header.CompressedPageSize))
-	if err := decode.ReadAt(p.file, *into, page.offset); err != nil {
+	if err := p.readAt(*into, page.offset); err != nil {
 		return err
 	}
 	if sum := uint32(page.header.CRC); sum != 0 && sum != crc32.ChecksumIEEE(*into) {

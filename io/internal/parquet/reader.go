@@ -102,7 +102,7 @@ func (r *reader) describeFields(ctx context.Context) error {
 }
 
 func (r *reader) measure(ctx context.Context, l *leaf) error {
-	shape, err := r.newCursor(l, 1, new(atomic.Int64)).firstShape(ctx)
+	shape, err := r.newCursor(l, 1, new(atomic.Int64), nil).firstShape(ctx)
 	switch {
 	case errors.Is(err, decode.ErrListLength):
 		l.element = format.Unsupported("more than the limit of 1,048,576 values")
@@ -156,43 +156,56 @@ func (r *reader) Read(ctx context.Context, request format.Request) iter.Seq2[*pi
 		if request.BatchRows > 0 {
 			step = min(step, int64(request.BatchRows))
 		}
-		cursors, err := r.start(ctx, request, row, step)
+		open, err := r.opener(request, step)
+		cursors := make([]*cursor, len(request.Picks))
 		return func() (*pipeline.Table, bool, error) {
 			n := int(min(step, end-row))
-			table := &pipeline.Table{Columns: make([]pipeline.Column, len(cursors))}
-			err := parallel.Each(ctx, len(cursors)+1, func(i int) (err error) {
-				if i == len(cursors) {
-					table.Rows = pipeline.RowNumbers(row, n)
-					return nil
+			table, last := &pipeline.Table{Columns: make([]pipeline.Column, len(cursors))}, row+int64(n) == end
+			err := parallel.Workers(ctx, len(cursors)+1, func() func(int) error {
+				var spent *cursor // thousands of short columns then need only a few buffers
+				return func(i int) (err error) {
+					if i == len(cursors) {
+						table.Rows = pipeline.RowNumbers(row, n)
+						return nil
+					}
+					c := cursors[i]
+					if c == nil {
+						if c, spent = open(request.Picks[i], spent), nil; row > 0 && n > 0 {
+							err = c.seek(ctx, row)
+						}
+					}
+					if table.Columns[i].Name = c.name; err == nil {
+						table.Columns[i].Data, err = c.read(ctx, n, request.Transient)
+					}
+					if cursors[i] = c; last {
+						cursors[i], spent = nil, c
+					}
+					return err
 				}
-				table.Columns[i].Name = cursors[i].name
-				table.Columns[i].Data, err = cursors[i].read(ctx, n, request.Transient)
-				return err
 			})
 			if err != nil {
 				return nil, false, err
 			}
 			row += int64(n)
-			return table, row < end, nil
+			return table, !last, nil
 		}, err
 	})
 }
 
-// start returns a cursor at the given row for each pick, unless a table of step rows would be past the limit.
-func (r *reader) start(ctx context.Context, request format.Request, row, step int64) ([]*cursor, error) {
-	picks, threads, rowSize := request.Picks, runtime.GOMAXPROCS(0), 8
-	cursors, held := make([]*cursor, len(picks)), new(atomic.Int64)
-	for i, pick := range picks {
+// opener returns a function that makes a pick's cursor, from a spent one if there is one. It fails if a table of step rows would be past the limit.
+func (r *reader) opener(request format.Request, step int64) (func(pick format.Pick, spent *cursor) *cursor, error) {
+	picks, threads, rowSize, held := request.Picks, runtime.GOMAXPROCS(0), 8, new(atomic.Int64)
+	for _, pick := range picks {
+		l := r.leaves[pick.Field]
+		rowSize += max(l.width, arrays.Width(l.element)) * len(l.shape)
+	}
+	return func(pick format.Pick, spent *cursor) *cursor {
 		l, pagesAtOnce := r.leaves[pick.Field], 1
 		if threads > 1 && (len(picks) < threads || len(l.shape) > len(picks)) { // columns alone would leave threads idle
 			pagesAtOnce = 2 * threads
 		}
-		cursors[i] = r.newCursor(l, pagesAtOnce, held)
-		cursors[i].anyLength = l.maxRepetition == 1 && (pick.As == format.RaggedLists || request.Ragged && !l.fixedSize)
-		rowSize += max(l.width, arrays.Width(l.element)) * len(l.shape)
-	}
-	if err := decode.Encoded.Check(r.file.Size(), float64(step)*float64(rowSize)); err != nil || row == 0 || step == 0 {
-		return cursors, err
-	}
-	return cursors, parallel.Each(ctx, len(cursors), func(i int) error { return cursors[i].seek(ctx, row) })
+		c := r.newCursor(l, pagesAtOnce, held, spent)
+		c.anyLength = l.maxRepetition == 1 && (pick.As == format.RaggedLists || request.Ragged && !l.fixedSize)
+		return c
+	}, decode.Encoded.Check(r.file.Size(), float64(step)*float64(rowSize))
 }

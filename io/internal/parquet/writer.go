@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"io"
-	"slices"
 	"sort"
 	"sync"
 
@@ -199,8 +198,10 @@ func (w *writer) Close() error {
 		return err
 	}
 	length := binary.LittleEndian.AppendUint32(nil, uint32(len(encoded)))
-	if _, err := w.out.Write(slices.Concat(footerChecksum(encoded), encoded, length, []byte(magic))); err != nil {
-		return err
+	for _, part := range [][]byte{footerChecksum(encoded), encoded, length, []byte(magic)} {
+		if _, err := w.out.Write(part); err != nil {
+			return err
+		}
 	}
 	return w.out.Flush()
 }

@@ -26,10 +26,10 @@ const (
 type chain struct {
 	Format int `json:"format"`
 	// RowColumn names the column of row numbers.
-	RowColumn string                 `json:"row_column"`
-	Columns   map[string]chainColumn `json:"columns"`
-	Inputs    []pipeline.Input       `json:"inputs,omitempty"`
-	Stages    []stages.Saved         `json:"stages"`
+	RowColumn string                          `json:"row_column"`
+	Columns   map[string]chainColumn          `json:"columns"`
+	Inputs    []pipeline.Input                `json:"inputs,omitempty"`
+	Stages    []stages.Saved[json.RawMessage] `json:"stages"`
 	// Heading is that of the chain's first input.
 	Heading Heading `json:"heading,omitzero"`
 	// Profile describes the raw features that have been changed, or whose gaps have been dropped.
@@ -107,8 +107,8 @@ func (s *Selection) ForChain(t *pipeline.Table, copies Copies, profile drift.Pro
 	c := chainOf(t, copies)
 	c.FromText, c.Missing = s.isText() || s.chain != nil && s.chain.FromText, s.Missing
 	c.Heading, c.Profile, c.Ordered = s.Heading(), profile, s.ordered
-	var err error
-	if c.Stages, err = stages.Save(t.History); err != nil {
+	saved, err := stages.Save(t.History)
+	if err != nil {
 		return nil, err
 	}
 	if last := t.Len() - 1; last >= 0 {
@@ -121,7 +121,10 @@ func (s *Selection) ForChain(t *pipeline.Table, copies Copies, profile drift.Pro
 		}
 	}
 	c.RowColumn = lookup.NewFinder("", t.Names()).FreeName("row")
-	encoded, err := json.Marshal(c)
+	encoded, err := json.Marshal(struct {
+		*chain
+		Stages any `json:"stages"`
+	}{c, saved})
 	if err != nil {
 		return nil, fmt.Errorf("describing the table's stages: %w", err)
 	}
