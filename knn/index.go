@@ -28,7 +28,7 @@ import (
 
 // methods lists the search methods. An index takes the first that suits its workload; the last suits any.
 // It tries those before it again as queries add up, so those that differ only in the rows they suit count as one.
-var methods = []search.Builder{search.First(within.Build, sparse.Build, indicators.Build, tree.Build), scan.Build}
+var methods = []search.Builder{search.First(within.Build, sparse.Build, indicators.Builder(false), tree.Build), scan.Build}
 
 // usualQueries stands in when the number of queries is unknown.
 const usualQueries = 10_000

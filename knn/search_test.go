@@ -70,7 +70,7 @@ func forcedTree(leafRows, components int) []search.Builder {
 	}}
 }
 
-var plans = [][]search.Builder{{scan.Build}, forcedTree(1<<20, 0), forcedTree(4, 0), forcedTree(30, 8), {forcedSparse}, {indicators.New, scan.Build}, methods}
+var plans = [][]search.Builder{{scan.Build}, forcedTree(1<<20, 0), forcedTree(4, 0), forcedTree(30, 8), {forcedSparse}, {indicators.Builder(true), scan.Build}, methods}
 
 // problem is random reference rows and queries of one shape.
 type problem struct {

@@ -181,7 +181,12 @@ func (d *Dataset) IsCopy(f Field) bool {
 
 // With returns the fields that have any of the roles.
 func (d *Dataset) With(roles Role) []Field {
-	return slices.DeleteFunc(slices.Clone(d.Fields), func(f Field) bool { return !f.Role.Has(roles) })
+	return d.fieldsWhere(func(role Role) bool { return role.Has(roles) })
+}
+
+// fieldsWhere counts first, since a wide table has thousands of fields and most roles have one.
+func (d *Dataset) fieldsWhere(wanted func(Role) bool) []Field {
+	return indices.Take(d.Fields, indices.Where(len(d.Fields), func(i int) bool { return wanted(d.Fields[i].Role) }))
 }
 
 // First returns the first field that has any of the roles.

@@ -65,9 +65,7 @@ func (d *Dataset) RawInputs() []Input {
 	return inputs
 }
 
-func (d *Dataset) numbers() []Field {
-	return slices.DeleteFunc(slices.Clone(d.Fields), func(f Field) bool { return !f.Role.IsNumber() })
-}
+func (d *Dataset) numbers() []Field { return d.fieldsWhere(Role.IsNumber) }
 
 // FeatureNames names each column of the matrix that Features returns.
 func (d *Dataset) FeatureNames() []string {

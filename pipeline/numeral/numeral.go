@@ -68,31 +68,46 @@ func (n Notation) Plain(text string) string {
 // Ungrouped returns a number as it is printed for people, with the given decimal mark, without its
 // thousands separators and with a plain minus. It returns nil where the groups are not of three digits. It may return text itself.
 func Ungrouped(text []byte, mark byte) []byte {
-	digits := func(text []byte) (count int) {
-		for count < len(text) && text[count]-'0' <= 9 {
-			count++
-		}
-		return count
-	}
-	unsigned := text
-	if sign, size := utf8.DecodeRune(text); sign == '-' || sign == '−' {
-		unsigned = text[size:]
-	}
-	signBytes, lead := len(text)-len(unsigned), digits(unsigned)
+	sign, unsigned := cutMinus(text)
+	lead := leadingDigits(unsigned)
 	rest := unsigned[lead:]
-	group, size := utf8.DecodeRune(rest)
-	grouped := lead >= 1 && lead <= 3 && unsigned[0] != '0' && group != rune(mark) && strings.ContainsRune(".,' ’\u00a0\u202f", group)
-	if !grouped && signBytes <= 1 {
+	separator := groupSeparator(unsigned[:lead], rest, mark)
+	switch {
+	case separator == nil && len(text)-len(unsigned) == len(sign):
 		return text
-	} else if grouped && digits(rest[size:]) != 3 { // the usual answer, which needs no copy
+	case separator != nil && leadingDigits(rest[len(separator):]) != 3: // the usual answer, which needs no copy
 		return nil
 	}
-	plain := append(append(make([]byte, 0, 32), "-"[:min(signBytes, 1)]...), unsigned[:lead]...)
-	for between := rest[:size]; grouped && bytes.HasPrefix(rest, between); rest = rest[size+3:] {
-		if digits(rest[size:]) != 3 {
+	plain := append(append(make([]byte, 0, 32), sign...), unsigned[:lead]...)
+	for separator != nil && bytes.HasPrefix(rest, separator) {
+		if rest = rest[len(separator):]; leadingDigits(rest) != 3 {
 			return nil
 		}
-		plain = append(plain, rest[size:size+3]...)
+		plain, rest = append(plain, rest[:3]...), rest[3:]
 	}
 	return append(plain, rest...)
+}
+
+// cutMinus splits off a minus of either kind, and returns it as a plain one.
+func cutMinus(text []byte) (sign string, rest []byte) {
+	if first, size := utf8.DecodeRune(text); first == '-' || first == '−' {
+		return "-", text[size:]
+	}
+	return "", text
+}
+
+func leadingDigits(text []byte) (count int) {
+	for count < len(text) && text[count]-'0' <= 9 {
+		count++
+	}
+	return count
+}
+
+// groupSeparator returns the start of rest if it may separate thousands from the digits before it, and else nil.
+func groupSeparator(digits, rest []byte, mark byte) []byte {
+	first, size := utf8.DecodeRune(rest)
+	if len(digits) < 1 || len(digits) > 3 || digits[0] == '0' || first == rune(mark) || !strings.ContainsRune(".,' ’\u00a0\u202f", first) {
+		return nil
+	}
+	return rest[:size]
 }

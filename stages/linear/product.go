@@ -27,15 +27,21 @@ func (p Projection) Apply(m *matrix.Matrix) *matrix.Matrix {
 			for i := range count {
 				floats.Sub(m.Row(first+i, rows[i*m.Cols:]), p.Centre)
 			}
-			for j, panel := range axes {
-				gemm.Exact(tile, rows, panel)
-				for i := range count {
-					copy(rowOf(out, first+i)[j*gemm.TileCols:], tile[i*gemm.TileCols:][:gemm.TileCols])
-				}
-			}
+			multiplyTile(out, first, count, 0, rows, axes, tile)
 		}
 	})
 	return out
+}
+
+// multiplyTile writes the product of count rows of left, which has room for a whole tile's, and some panels. It goes
+// to out from a row and a column on, as far as out is wide. tile is scratch.
+func multiplyTile(out *matrix.Matrix, row, count, col int, left []float64, right gemm.Panels, tile []float64) {
+	for j, panel := range right {
+		gemm.Exact(tile, left, panel)
+		for i := range count {
+			copy(rowOf(out, row+i)[col+j*gemm.TileCols:], tile[i*gemm.TileCols:][:gemm.TileCols])
+		}
+	}
 }
 
 // residuals are rows less their centres. They are made one at a time, to save a copy of the features.
@@ -88,12 +94,7 @@ func combine(weights, rows [][]float64) [][]float64 {
 				strip.SetRow(k, padded)
 			}
 			for first := 0; first < count; first += gemm.TileRows {
-				for j, panel := range strip {
-					gemm.Exact(tile, left[first*len(rows):], panel)
-					for i := range min(gemm.TileRows, count-first) {
-						copy(rowOf(sums, first+i)[from+j*gemm.TileCols:], tile[i*gemm.TileCols:][:gemm.TileCols])
-					}
-				}
+				multiplyTile(sums, first, min(gemm.TileRows, count-first), from, left[first*len(rows):], strip, tile)
 			}
 		}
 	})

@@ -28,31 +28,26 @@ type method struct {
 	groups []*result.Group
 }
 
-// Build suits rows of which more have a rare pattern than share a pattern with any one row.
-func Build(ctx context.Context, workload search.Workload) (search.Method, error) {
-	const rareRows = 16
-	m, err := index(ctx, workload)
-	if m == nil {
-		return nil, err
+// Builder returns a builder that suits rows of which more have a rare pattern than share a pattern with any one row.
+// With always, it suits them however common the patterns are.
+func Builder(always bool) search.Builder {
+	return func(ctx context.Context, workload search.Workload) (search.Method, error) {
+		m, err := index(ctx, workload)
+		if m == nil || !always && !m.hasRarePatterns() {
+			return nil, err
+		}
+		return m.withTree(ctx, workload)
 	}
+}
+
+func (m *method) hasRarePatterns() bool {
+	const rareRows = 16
 	var rare, shared float64
 	for i, end := range m.starts[1:] {
 		size := end - m.starts[i]
 		rare, shared = rare+float64(size*fast.OneIf(size < rareRows)), shared+float64(size)*float64(size)/float64(len(m.rows))
 	}
-	if rare <= shared {
-		return nil, nil
-	}
-	return m.withTree(ctx, workload)
-}
-
-// New is Build however common the patterns are.
-func New(ctx context.Context, workload search.Workload) (search.Method, error) {
-	m, err := index(ctx, workload)
-	if m == nil {
-		return nil, err
-	}
-	return m.withTree(ctx, workload)
+	return rare > shared
 }
 
 // index returns nil unless the distance is Chebyshev's, and some columns are indicators.
