@@ -12,6 +12,7 @@ import (
 	"github.com/knnpipe/knnpipe/jobs/option"
 	"github.com/knnpipe/knnpipe/pipeline"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
+	"github.com/knnpipe/knnpipe/pipeline/parallel"
 )
 
 var transformEntry = ActionEntry{
@@ -49,9 +50,11 @@ func (o transformOptions) run(ctx context.Context, s *session) error {
 	var profile drift.Profile
 	chains := sink.Format != "" && sink.Format != tableio.CSV
 	if chains {
-		profile = in.chainProfile(ctx, rows)
+		rows, profile, err = in.fitAndProfile(ctx, s, rows)
+	} else {
+		rows, err = in.fit(ctx, s, rows)
 	}
-	if rows, err = in.fit(ctx, s, rows); err != nil {
+	if err != nil {
 		return err
 	}
 	stop := s.watch.Start("write")
@@ -67,6 +70,21 @@ func (o transformOptions) run(ctx context.Context, s *session) error {
 		return err
 	}
 	return s.commit(sink)
+}
+
+// fitAndProfile takes the raw rows' profile while the stages run, since a fit often leaves a thread idle.
+func (in selection) fitAndProfile(ctx context.Context, s *session, raw *pipeline.Dataset) (staged *pipeline.Dataset, profile drift.Profile, _ error) {
+	held := [2]*pipeline.Dataset{raw, raw} // each lets go of its own, so that later stages can have the memory
+	err := parallel.Each(ctx, len(held), func(task int) (err error) {
+		rows := held[task]
+		if held[task] = nil; task == 0 {
+			profile = in.chainProfile(ctx, rows)
+		} else {
+			staged, err = in.fit(ctx, s, rows)
+		}
+		return err
+	})
+	return staged, profile, err
 }
 
 func (o transformOptions) dryRun(ctx context.Context, s *session) error {

@@ -13,6 +13,7 @@ import (
 	"github.com/knnpipe/knnpipe/pipeline/fault"
 	"github.com/knnpipe/knnpipe/pipeline/lookup"
 	"github.com/knnpipe/knnpipe/pipeline/numeral"
+	"github.com/knnpipe/knnpipe/pipeline/parallel"
 	"github.com/knnpipe/knnpipe/stages"
 )
 
@@ -29,7 +30,7 @@ type chain struct {
 	RowColumn string                          `json:"row_column"`
 	Columns   map[string]chainColumn          `json:"columns"`
 	Inputs    []pipeline.Input                `json:"inputs,omitempty"`
-	Stages    []stages.Saved[json.RawMessage] `json:"stages"`
+	Stages    []stages.Saved[json.RawMessage] `json:"stages,omitempty"`
 	// Heading is that of the chain's first input.
 	Heading Heading `json:"heading,omitzero"`
 	// Profile describes the raw features that have been changed, or whose gaps have been dropped.
@@ -121,17 +122,27 @@ func (s *Selection) ForChain(t *pipeline.Table, copies Copies, profile drift.Pro
 		}
 	}
 	c.RowColumn = lookup.NewFinder("", t.Names()).FreeName("row")
-	encoded, err := json.Marshal(struct {
-		*chain
-		Stages any `json:"stages"`
-	}{c, saved})
+	encoded, err := c.encodeWith(saved)
 	if err != nil {
 		return nil, fmt.Errorf("describing the table's stages: %w", err)
 	}
 	out := t.Clone()
 	out.Columns = slices.Insert(out.Columns, 0, pipeline.NewColumn(c.RowColumn, t.Rows))
-	out.Metadata = map[string]string{chainKey: string(encoded)}
+	out.Metadata = map[string]string{chainKey: encoded}
 	return out, nil
+}
+
+// encodeWith returns the JSON of a chain that has no Stages yet, with these. Of a wide table, either part takes milliseconds.
+func (c *chain) encodeWith(saved []stages.Saved[pipeline.Fitted]) (string, error) {
+	var parts [2][]byte
+	err := parallel.Each(parallel.Background(), len(parts), func(i int) (err error) {
+		parts[i], err = json.Marshal([]any{saved, c}[i])
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	return `{"stages":` + string(parts[0]) + "," + string(parts[1][len("{"):]), nil
 }
 
 // Profile returns what earlier commands of a chain learned of the raw features.
