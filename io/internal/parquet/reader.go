@@ -102,7 +102,7 @@ func (r *reader) describeFields(ctx context.Context) error {
 }
 
 func (r *reader) measure(ctx context.Context, l *leaf) error {
-	shape, err := r.newCursor(l, 1, new(atomic.Int64), nil).firstShape(ctx)
+	shape, err := r.newCursor(l, 1, new(atomic.Int64)).firstShape(ctx)
 	switch {
 	case errors.Is(err, decode.ErrListLength):
 		l.element = format.Unsupported("more than the limit of 1,048,576 values")
@@ -161,27 +161,24 @@ func (r *reader) Read(ctx context.Context, request format.Request) iter.Seq2[*pi
 		return func() (*pipeline.Table, bool, error) {
 			n := int(min(step, end-row))
 			table, last := &pipeline.Table{Columns: make([]pipeline.Column, len(cursors))}, row+int64(n) == end
-			err := parallel.Workers(ctx, len(cursors)+1, func() func(int) error {
-				var spent *cursor // thousands of short columns then need only a few buffers
-				return func(i int) (err error) {
-					if i == len(cursors) {
-						table.Rows = pipeline.RowNumbers(row, n)
-						return nil
-					}
-					c := cursors[i]
-					if c == nil {
-						if c, spent = open(request.Picks[i], spent), nil; row > 0 && n > 0 {
-							err = c.seek(ctx, row)
-						}
-					}
-					if table.Columns[i].Name = c.name; err == nil {
-						table.Columns[i].Data, err = c.read(ctx, n, request.Transient)
-					}
-					if cursors[i] = c; last {
-						cursors[i], spent = nil, c
-					}
-					return err
+			err := parallel.Each(ctx, len(cursors)+1, func(i int) (err error) {
+				if i == len(cursors) {
+					table.Rows = pipeline.RowNumbers(row, n)
+					return nil
 				}
+				if cursors[i] == nil {
+					if cursors[i] = open(request.Picks[i]); row > 0 && n > 0 {
+						err = cursors[i].seek(ctx, row)
+					}
+				}
+				if table.Columns[i].Name = cursors[i].name; err == nil {
+					table.Columns[i].Data, err = cursors[i].read(ctx, n, request.Transient)
+				}
+				if last {
+					cursors[i].release()
+					cursors[i] = nil
+				}
+				return err
 			})
 			if err != nil {
 				return nil, false, err
@@ -192,19 +189,19 @@ func (r *reader) Read(ctx context.Context, request format.Request) iter.Seq2[*pi
 	})
 }
 
-// opener returns a function that makes a pick's cursor, from a spent one if there is one. It fails if a table of step rows would be past the limit.
-func (r *reader) opener(request format.Request, step int64) (func(pick format.Pick, spent *cursor) *cursor, error) {
+// opener returns a function that makes a pick's cursor. It fails if a table of step rows would be past the limit.
+func (r *reader) opener(request format.Request, step int64) (func(pick format.Pick) *cursor, error) {
 	picks, threads, rowSize, held := request.Picks, runtime.GOMAXPROCS(0), 8, new(atomic.Int64)
 	for _, pick := range picks {
 		l := r.leaves[pick.Field]
 		rowSize += max(l.width, arrays.Width(l.element)) * len(l.shape)
 	}
-	return func(pick format.Pick, spent *cursor) *cursor {
+	return func(pick format.Pick) *cursor {
 		l, pagesAtOnce := r.leaves[pick.Field], 1
 		if threads > 1 && (len(picks) < threads || len(l.shape) > len(picks)) { // columns alone would leave threads idle
 			pagesAtOnce = 2 * threads
 		}
-		c := r.newCursor(l, pagesAtOnce, held, spent)
+		c := r.newCursor(l, pagesAtOnce, held)
 		c.anyLength = l.maxRepetition == 1 && (pick.As == format.RaggedLists || request.Ragged && !l.fixedSize)
 		return c
 	}, decode.Encoded.Check(r.file.Size(), float64(step)*float64(rowSize))
