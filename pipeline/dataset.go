@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"slices"
+	"weak"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/go-gota/gota/dataframe"
@@ -34,8 +35,10 @@ type Dataset struct {
 
 	frame dataframe.DataFrame
 	// matrix is nil while the numeric features are as they were read.
-	matrix  *matrix.Matrix
-	packing packing
+	matrix *matrix.Matrix
+	// complete is a matrix that is known to have no missing or infinite value. It does not keep one that has been replaced.
+	complete weak.Pointer[matrix.Matrix]
+	packing  packing
 	// positions is nil while it would be 0, 1, 2 and so on.
 	positions []int
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"weak"
 
 	"github.com/knnpipe/knnpipe/pipeline/fault"
 	"github.com/knnpipe/knnpipe/pipeline/indices"
@@ -128,7 +129,10 @@ func (d *Dataset) FiniteFeatures() (*matrix.Matrix, error) {
 	if m.Cols == 0 {
 		return nil, fault.Usage.Errorf("no column is left as a feature; check --features, --drop, --id and --keep")
 	}
-	incomplete := m.Incomplete()
+	var incomplete []bool
+	if m != d.complete.Value() {
+		incomplete = m.Incomplete()
+	}
 	if incomplete == nil {
 		return m, nil
 	}
@@ -164,6 +168,15 @@ func (d *Dataset) WithMatrix(m *matrix.Matrix) *Dataset {
 		if f := &changed.Fields[i]; f.Role.IsNumber() {
 			f.values, f.indicator = nil, false
 		}
+	}
+	return changed
+}
+
+// WithPacked is WithMatrix for the rows of a packer, which may know that they need no check for gaps.
+func (d *Dataset) WithPacked(packer *pack.Packer) *Dataset {
+	changed := d.WithMatrix(packer.Matrix())
+	if packer.Complete() {
+		changed.complete = weak.Make(changed.matrix)
 	}
 	return changed
 }

@@ -5,6 +5,7 @@ package pack
 import (
 	"errors"
 	"math"
+	"sync/atomic"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
@@ -23,6 +24,7 @@ type Packer struct {
 	matrix matrix.Matrix
 	// The next batch goes at row filled and column first. The last one was width features wide.
 	filled, first, width int
+	mayHaveGaps          atomic.Bool
 }
 
 // NewPacker returns a packer with room for this many rows.
@@ -55,6 +57,7 @@ func (p *Packer) Add(rows int, columns []arrow.Array) error {
 	case p.filled > 0 && width != p.width || rows > p.Room() || p.first+width > m.Cols:
 		return ErrShape
 	case empty && rows == m.Rows && p.adopt(columns):
+		p.mayHaveGaps.Store(true)
 	case narrow:
 		m.F32 = transpose(p, m.F32, rows, columns)
 	default:
@@ -72,6 +75,9 @@ func (p *Packer) Room() int { return p.matrix.Rows - p.filled }
 
 // Matrix returns the rows added so far.
 func (p *Packer) Matrix() *matrix.Matrix { return p.matrix.Slice(0, p.filled) }
+
+// Complete reports whether the packer has seen that no value is missing or infinite.
+func (p *Packer) Complete() bool { return !p.mayHaveGaps.Load() }
 
 // adopt makes the only column's own buffer the matrix, if it is laid out as one.
 func (p *Packer) adopt(columns []arrow.Array) bool {
@@ -116,7 +122,9 @@ func transpose[D float](p *Packer, cells []D, rows int, columns []arrow.Array) [
 	parallel.Ranges(rows, max(128, matrix.BlockCells/max(1, first-p.first)), func(lo, hi int) {
 		dst := cells[(p.filled+lo)*stride:]
 		for _, r := range runs {
-			r.write(dst[r.first:], stride, r.width, lo, hi)
+			if !r.write(dst[r.first:], stride, r.width, lo, hi) || len(nullable) > 0 {
+				p.mayHaveGaps.Store(true)
+			}
 		}
 		for first, c := range nullable {
 			blankNulls(c, dst[first:], stride, lo, hi)

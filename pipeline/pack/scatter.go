@@ -5,6 +5,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/array"
 
 	"github.com/knnpipe/knnpipe/pipeline/arrays"
+	"github.com/knnpipe/knnpipe/pipeline/matrix"
 )
 
 type (
@@ -15,8 +16,8 @@ type (
 )
 
 // scatter writes rows lo to hi of some columns, each width values wide, side by side into a matrix
-// that has a row every stride cells.
-type scatter[D float] func(dst []D, stride, width, lo, hi int)
+// that has a row every stride cells. It reports whether they are all finite, since they are in the cache now.
+type scatter[D float] func(dst []D, stride, width, lo, hi int) (finite bool)
 
 // scatterer takes the flat values of columns of one type.
 func scatterer[D float](columns []arrow.Array) scatter[D] {
@@ -63,11 +64,14 @@ func scatterOf[D float, S number](columns []arrow.Array, read func(arrow.Array) 
 		values[i] = read(data)
 	}
 	unconverted, _ := any(values).([][]D)
-	return func(dst []D, stride, width, lo, hi int) {
-		left := values
+	return func(dst []D, stride, width, lo, hi int) bool {
+		taken, finite := 0, true
 		if width == 1 {
-			taken := scatterLines(dst, stride, unconverted, lo, hi)
-			left, dst = left[taken:], dst[taken:]
+			taken, finite = scatterLines(dst, stride, unconverted, lo, hi)
+		}
+		left, dst := values[taken:], dst[taken:]
+		for _, column := range left {
+			finite = finite && allFinite(column[lo*width:hi*width])
 		}
 		for ; width == 1 && len(left) >= 4; left, dst = left[4:], dst[4:] {
 			scatterFour(dst, stride, left[0][lo:hi], left[1][lo:hi], left[2][lo:hi], left[3][lo:hi])
@@ -75,7 +79,18 @@ func scatterOf[D float, S number](columns []arrow.Array, read func(arrow.Array) 
 		for i, column := range left {
 			scatterOne(dst[i*width:], stride, width, column[lo*width:hi*width])
 		}
+		return finite
 	}
+}
+
+func allFinite[S number](values []S) bool {
+	switch floats := any(values).(type) {
+	case []float32:
+		return matrix.AllFinite(floats)
+	case []float64:
+		return matrix.AllFinite(floats)
+	}
+	return true
 }
 
 // scatterFour touches each row of the matrix once for four values, which is where the time goes.

@@ -29,41 +29,50 @@
 	VUNPCKLPD Y9, Y8, a;                \
 	VUNPCKHPD Y9, Y8, b
 
-#define LINE(left, right) \
-	VMOVUPS left, (DI);    \
-	VMOVUPS right, 32(DI); \
+// LINE stores a cache line of a row. A value less itself has bits set, which Y15 collects, only if it is NaN or infinite.
+#define LINE(left, right, SUB) \
+	VMOVUPS left, (DI);          \
+	VMOVUPS right, 32(DI);       \
+	SUB     left, left, left;    \
+	SUB     right, right, right; \
+	VORPS   left, right, left;   \
+	VORPS   left, Y15, Y15;      \
 	ADDQ    DX, DI
 
-// func transposeAVX2(dst unsafe.Pointer, rowBytes int, columns *[lineBytes / 4]unsafe.Pointer, columnBytes int, wide bool)
-TEXT ·transposeAVX2(SB), NOSPLIT, $0-33
+// func transposeAVX2(dst unsafe.Pointer, rowBytes int, columns *[lineBytes / 4]unsafe.Pointer, columnBytes int, wide bool) (finite bool)
+TEXT ·transposeAVX2(SB), NOSPLIT, $0-41
 	MOVQ dst+0(FP), DI
 	MOVQ rowBytes+8(FP), DX
 	MOVQ columns+16(FP), SI
 	MOVQ columnBytes+24(FP), CX
 	XORQ AX, AX
+	VXORPS Y15, Y15, Y15
 	CMPB wide+32(FP), $0
 	JNE  float64
 
 float32:
 	ROWS32(0, Y0, Y1, Y2, Y3)
 	ROWS32(8, Y4, Y5, Y6, Y7)
-	LINE(Y0, Y4)
-	LINE(Y1, Y5)
-	LINE(Y2, Y6)
-	LINE(Y3, Y7)
+	LINE(Y0, Y4, VSUBPS)
+	LINE(Y1, Y5, VSUBPS)
+	LINE(Y2, Y6, VSUBPS)
+	LINE(Y3, Y7, VSUBPS)
 	ADDQ $16, AX
 	CMPQ AX, CX
 	JLT  float32
-	VZEROUPPER
-	RET
+	JMP  done
 
 float64:
 	ROWS64(0, Y0, Y1)
 	ROWS64(4, Y2, Y3)
-	LINE(Y0, Y2)
-	LINE(Y1, Y3)
+	LINE(Y0, Y2, VSUBPD)
+	LINE(Y1, Y3, VSUBPD)
 	ADDQ $16, AX
 	CMPQ AX, CX
 	JLT  float64
+
+done:
+	VPTEST Y15, Y15
+	SETEQ  finite+40(FP)
 	VZEROUPPER
 	RET

@@ -2,4 +2,4 @@
 
 package pack
 
-func scatterLines[D float]([]D, int, [][]D, int, int) (taken int) { return 0 }
+func scatterLines[D float]([]D, int, [][]D, int, int) (taken int, finite bool) { return 0, true }

@@ -13,7 +13,6 @@ import (
 	"github.com/knnpipe/knnpipe/pipeline"
 	"github.com/knnpipe/knnpipe/pipeline/budget"
 	"github.com/knnpipe/knnpipe/pipeline/indices"
-	"github.com/knnpipe/knnpipe/pipeline/matrix"
 	"github.com/knnpipe/knnpipe/pipeline/pack"
 )
 
@@ -45,9 +44,9 @@ func (s *Selection) LoadPacked(ctx context.Context) (*pipeline.Dataset, error) {
 	if len(s.Files) > 1 || storage.IsRemote(s.Files[0].Location) { // each pass would open or fetch them again
 		stripe = len(s.columns)
 	}
-	m, numbers, err := s.packStripes(ctx, d.Len(), stripe, format.Shard{})
+	packer, numbers, err := s.packStripes(ctx, d.Len(), stripe, format.Shard{})
 	if err == nil {
-		err = s.checkPackedOrder(m, numbers)
+		err = s.checkPackedOrder(packer.Matrix(), numbers)
 	}
 	if err != nil {
 		return nil, err
@@ -62,7 +61,7 @@ func (s *Selection) LoadPacked(ctx context.Context) (*pipeline.Dataset, error) {
 		d.Fields, *from = append(d.Fields, (*from)[0]), (*from)[1:]
 	}
 	s.continueChain(d)
-	return d.WithMatrix(m), nil
+	return d.WithPacked(packer), nil
 }
 
 func (s Size) stripe() int {
@@ -73,7 +72,7 @@ func (s Size) stripe() int {
 }
 
 // packStripes packs the numeric features of a plainly typed source's shard of at most so many rows.
-func (s *Selection) packStripes(ctx context.Context, rows, width int, shard format.Shard) (_ *matrix.Matrix, fields []pipeline.Field, _ error) {
+func (s *Selection) packStripes(ctx context.Context, rows, width int, shard format.Shard) (_ *pack.Packer, fields []pipeline.Field, _ error) {
 	numbers := s.numbers()
 	narrow := !slices.ContainsFunc(numbers.columns, func(c selected) bool { return s.Header.Fields[c.field].Type.ID() == arrow.FLOAT64 })
 	packer := pack.NewStripedPacker(rows, numbers.Size().Features, narrow)
@@ -90,7 +89,7 @@ func (s *Selection) packStripes(ctx context.Context, rows, width int, shard form
 		}
 		fields = append(fields, pipeline.NewDataset(last).WithMatrix(nil).Fields...)
 	}
-	return packer.Matrix(), fields, nil
+	return packer, fields, nil
 }
 
 // stripes yields the numeric features, so many columns at a time.

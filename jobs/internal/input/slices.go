@@ -75,8 +75,11 @@ func (s *Selection) stripedSlices(ctx context.Context, mostRows int, yield func(
 	rows := int(s.Header.Rows)
 	of := (rows + mostRows - 1) / mostRows
 	for index := range of {
-		m, _, err := s.packStripes(ctx, rows/of+1, narrowStripe, format.Shard{Index: index, Of: of})
-		if !yield(m, err) {
+		packer, _, err := s.packStripes(ctx, rows/of+1, narrowStripe, format.Shard{Index: index, Of: of})
+		if err != nil {
+			yield(nil, err)
+		}
+		if err != nil || !yield(packer.Matrix(), nil) {
 			return
 		}
 	}
