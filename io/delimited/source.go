@@ -9,6 +9,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	simdutf8 "github.com/segmentio/asm/utf8"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -149,7 +150,7 @@ func (s *source) checkText(text []byte, line int64) error {
 		}
 		return s.errorAt(line+countLines(text[:bad]), "the text is not valid %s; give the file's real encoding with --encoding", s.encoding)
 	}
-	if utf8.Valid(text) {
+	if simdutf8.Valid(text) { // on text with accents, utf8.Valid would be a quarter of the whole read
 		return nil
 	}
 	_, bad, _ = encoding.UTF8Validator.Transform(make([]byte, len(text)), text, true)

@@ -72,6 +72,9 @@ type Request struct {
 	// Transient lets the reader overwrite a table's numbers once the loop asks for the next table.
 	// That is faster for a caller that copies them out. Text and row numbers are never overwritten.
 	Transient bool
+	// Room, with Transient, has a buffer for each pick that the reader may use and replace. A caller that
+	// is done with one read's numbers can give it to the next.
+	Room [][]byte
 	// Ragged is for copying a file, not for scoring it: a list column that one Parquet or Arrow file
 	// stores without a fixed size comes as an *array.List, whose rows may differ in length. The
 	// Parquet and Arrow writers take those. It has no effect on lists of lists.

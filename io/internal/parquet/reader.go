@@ -157,7 +157,10 @@ func (r *reader) Read(ctx context.Context, request format.Request) iter.Seq2[*pi
 			step = min(step, int64(request.BatchRows))
 		}
 		open, err := r.opener(request, step)
-		cursors := make([]*cursor, len(request.Picks))
+		cursors, room := make([]*cursor, len(request.Picks)), request.Room
+		if len(room) < len(cursors) {
+			room = make([][]byte, len(cursors))
+		}
 		return func() (*pipeline.Table, bool, error) {
 			n := int(min(step, end-row))
 			table, last := &pipeline.Table{Columns: make([]pipeline.Column, len(cursors))}, row+int64(n) == end
@@ -167,7 +170,8 @@ func (r *reader) Read(ctx context.Context, request format.Request) iter.Seq2[*pi
 					return nil
 				}
 				if cursors[i] == nil {
-					if cursors[i] = open(request.Picks[i]); row > 0 && n > 0 {
+					cursors[i] = open(request.Picks[i])
+					if cursors[i].buffer = room[i]; row > 0 && n > 0 {
 						err = cursors[i].seek(ctx, row)
 					}
 				}
@@ -175,6 +179,7 @@ func (r *reader) Read(ctx context.Context, request format.Request) iter.Seq2[*pi
 					table.Columns[i].Data, err = cursors[i].read(ctx, n, request.Transient)
 				}
 				if last {
+					room[i] = cursors[i].buffer
 					cursors[i].release()
 					cursors[i] = nil
 				}

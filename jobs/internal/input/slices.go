@@ -87,7 +87,7 @@ func (s *Selection) stripedSlices(ctx context.Context, mostRows int, yield func(
 
 func (s *Selection) consecutiveSlices(ctx context.Context, mostRows int, yield func(*matrix.Matrix, error) bool) {
 	var packer *pack.Packer
-	for batch, err := range s.numbers().transientBatches(ctx, format.Shard{}, max(1024, mostRows/4)) {
+	for batch, err := range s.numbers().transientBatches(ctx, format.Shard{}, max(1024, mostRows/4), nil) {
 		if err == nil && packer != nil && packer.Room() < batch.Len() {
 			full := packer.Matrix()
 			if packer = nil; !yield(full, nil) {
@@ -111,7 +111,7 @@ func (s *Selection) consecutiveSlices(ctx context.Context, mostRows int, yield f
 // findGap reads the rows again to say where a missing value is, which a packed slice cannot.
 func (s *Selection) findGap(ctx context.Context) error {
 	for stripe := range s.stripes(narrowStripe) {
-		for batch, err := range stripe.transientBatches(ctx, format.Shard{}, math.MaxInt) {
+		for batch, err := range stripe.transientBatches(ctx, format.Shard{}, math.MaxInt, nil) {
 			if err == nil {
 				_, err = s.Dataset(batch).FiniteFeatures()
 			}
