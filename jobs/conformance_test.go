@@ -104,11 +104,7 @@ func checkOrdinaryRows(t *testing.T, stage pipeline.Stage, rows *pipeline.Table)
 	if err != nil {
 		t.Fatal(err)
 	}
-	var stored []stages.Saved[json.RawMessage]
-	if encoded, err := json.Marshal(saved); err != nil || json.Unmarshal(encoded, &stored) != nil {
-		t.Fatalf("the stage is stored as %s: %v", encoded, err)
-	}
-	steps, err := stages.Load(stored)
+	steps, err := stages.Load(saved)
 	if err != nil {
 		t.Fatal(err)
 	}

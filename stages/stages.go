@@ -5,6 +5,7 @@ package stages
 
 import (
 	"encoding/json"
+	"fmt"
 
 	"github.com/knnpipe/knnpipe/pipeline"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
@@ -49,21 +50,40 @@ type Checker interface {
 	Check() error
 }
 
-// Saved is a fitted stage as it is stored in JSON. Its state is the stage itself on the way out, and raw JSON on the way back.
-type Saved[State any] struct {
+// Saved is a fitted stage as it is stored.
+type Saved = stored[json.RawMessage]
+
+type stored[State any] struct {
 	Name    string `json:"name"`
 	Summary string `json:"summary"`
 	State   State  `json:"state"`
 }
 
-// Save returns the steps in a form whose JSON Load reads.
-func Save(steps pipeline.FittedPlan) ([]Saved[pipeline.Fitted], error) {
-	saved := make([]Saved[pipeline.Fitted], len(steps))
+// Save returns the steps in the form that Load reads.
+func Save(steps pipeline.FittedPlan) ([]Saved, error) {
+	return store(steps, func(state any) (json.RawMessage, error) { return json.Marshal(state) })
+}
+
+// Marshal returns the JSON of what Save returns, without the second pass that encoding/json makes over raw JSON.
+func Marshal(steps pipeline.FittedPlan) ([]byte, error) {
+	saved, err := store(steps, func(state any) (any, error) { return state, nil })
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(saved)
+}
+
+func store[State any](steps pipeline.FittedPlan, encode func(any) (State, error)) ([]stored[State], error) {
+	saved := make([]stored[State], len(steps))
 	for i, step := range steps {
 		if err := CanSave(step); err != nil {
 			return nil, err
 		}
-		saved[i] = Saved[pipeline.Fitted]{step.Name(), step.Summary, step.Fitted}
+		state, err := encode(step.Fitted)
+		if err != nil {
+			return nil, fmt.Errorf("saving stage %s: %w", step.Name(), err)
+		}
+		saved[i] = stored[State]{step.Name(), step.Summary, state}
 	}
 	return saved, nil
 }
@@ -78,7 +98,7 @@ func CanSave(stage pipeline.Stage) error {
 }
 
 // Load returns the steps that Save stored.
-func Load(saved []Saved[json.RawMessage]) (pipeline.FittedPlan, error) {
+func Load(saved []Saved) (pipeline.FittedPlan, error) {
 	steps := make(pipeline.FittedPlan, len(saved))
 	for i, s := range saved {
 		entry, err := find(s.Name)

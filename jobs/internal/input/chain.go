@@ -27,10 +27,10 @@ const (
 type chain struct {
 	Format int `json:"format"`
 	// RowColumn names the column of row numbers.
-	RowColumn string                          `json:"row_column"`
-	Columns   map[string]chainColumn          `json:"columns"`
-	Inputs    []pipeline.Input                `json:"inputs,omitempty"`
-	Stages    []stages.Saved[json.RawMessage] `json:"stages,omitempty"`
+	RowColumn string                 `json:"row_column"`
+	Columns   map[string]chainColumn `json:"columns"`
+	Inputs    []pipeline.Input       `json:"inputs,omitempty"`
+	Stages    []stages.Saved         `json:"stages,omitempty"`
 	// Heading is that of the chain's first input.
 	Heading Heading `json:"heading,omitzero"`
 	// Profile describes the raw features that have been changed, or whose gaps have been dropped.
@@ -108,10 +108,6 @@ func (s *Selection) ForChain(t *pipeline.Table, copies Copies, profile drift.Pro
 	c := chainOf(t, copies)
 	c.FromText, c.Missing = s.isText() || s.chain != nil && s.chain.FromText, s.Missing
 	c.Heading, c.Profile, c.Ordered = s.Heading(), profile, s.ordered
-	saved, err := stages.Save(t.History)
-	if err != nil {
-		return nil, err
-	}
 	if last := t.Len() - 1; last >= 0 {
 		from, to := t.Place(0), t.Place(last)
 		if from.File == to.File && to.Row == t.Rows[last] {
@@ -122,7 +118,7 @@ func (s *Selection) ForChain(t *pipeline.Table, copies Copies, profile drift.Pro
 		}
 	}
 	c.RowColumn = lookup.NewFinder("", t.Names()).FreeName("row")
-	encoded, err := c.encodeWith(saved)
+	encoded, err := c.encodeWith(t.History)
 	if err != nil {
 		return nil, fmt.Errorf("describing the table's stages: %w", err)
 	}
@@ -133,10 +129,14 @@ func (s *Selection) ForChain(t *pipeline.Table, copies Copies, profile drift.Pro
 }
 
 // encodeWith returns the JSON of a chain that has no Stages yet, with these. Of a wide table, either part takes milliseconds.
-func (c *chain) encodeWith(saved []stages.Saved[pipeline.Fitted]) (string, error) {
+func (c *chain) encodeWith(steps pipeline.FittedPlan) (string, error) {
 	var parts [2][]byte
 	err := parallel.Each(parallel.Background(), len(parts), func(i int) (err error) {
-		parts[i], err = json.Marshal([]any{saved, c}[i])
+		if i == 0 {
+			parts[i], err = stages.Marshal(steps)
+		} else {
+			parts[i], err = json.Marshal(c)
+		}
 		return err
 	})
 	if err != nil {

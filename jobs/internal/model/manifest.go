@@ -3,7 +3,6 @@ package model
 import (
 	"cmp"
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -51,8 +50,8 @@ type Manifest struct {
 	// Profile is what the raw features held in training. Format 1 has none.
 	Profile drift.Profile `json:"profile,omitempty"`
 	// Missing is what --missing said of the training rows.
-	Missing []string                        `json:"missing,omitempty"`
-	Stages  []stages.Saved[json.RawMessage] `json:"stages"`
+	Missing []string       `json:"missing,omitempty"`
+	Stages  []stages.Saved `json:"stages"`
 
 	Task     string  `json:"task"`
 	K        score.K `json:"k"`

@@ -21,14 +21,10 @@ import (
 func (m *Model) Write(out io.Writer) (err error) {
 	manifest, reference := m.Manifest, m.reference
 	manifest.Format, manifest.Layout = Format, layoutOf(reference.Matrix)
-	saved, err := stages.Save(reference.History)
-	if err != nil {
+	if manifest.Stages, err = stages.Save(reference.History); err != nil {
 		return err
 	}
-	encoded, err := json.MarshalIndent(struct {
-		Manifest
-		Stages any `json:"stages"`
-	}{manifest, saved}, "", " ")
+	encoded, err := json.MarshalIndent(manifest, "", " ")
 	if err != nil {
 		return fmt.Errorf("describing the model: %w", err)
 	}
