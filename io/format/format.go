@@ -62,6 +62,9 @@ type Field struct {
 // Extension names an Arrow extension type, and holds its parameters.
 type Extension struct{ Name, Metadata string }
 
+// Room is what a reader keeps between reads that follow each other. Its zero value is empty.
+type Room struct{ Held any }
+
 // Request says what to read.
 type Request struct {
 	// Picks are the columns to decode, in the order that the tables will have them.
@@ -72,9 +75,9 @@ type Request struct {
 	// Transient lets the reader overwrite a table's numbers once the loop asks for the next table.
 	// That is faster for a caller that copies them out. Text and row numbers are never overwritten.
 	Transient bool
-	// Room, with Transient, has a buffer for each pick that the reader may use and replace. A caller that
-	// is done with one read's numbers can give it to the next.
-	Room [][]byte
+	// Room, if set, lets the reader keep its buffers for the caller's next read. With Transient, that
+	// may overwrite the numbers of this read's last table.
+	Room *Room
 	// Ragged is for copying a file, not for scoring it: a list column that one Parquet or Arrow file
 	// stores without a fixed size comes as an *array.List, whose rows may differ in length. The
 	// Parquet and Arrow writers take those. It has no effect on lists of lists.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -32,23 +31,8 @@ type cursor struct {
 
 var errRowCount = errors.New("a column does not have the rows that its row group claims")
 
-// spentCursors keeps the scratch space of columns that have been read for the next: a file may have thousands.
-var spentCursors = sync.Pool{New: func() any { return new(cursor) }}
-
-// release ends the use of a cursor, but not of the values that it read.
-func (c *cursor) release() {
-	slots, dictionary, chunk, indexes := c.pages.slots, c.pages.dictionary.data, c.pages.chunk, c.indexes.buffer
-	for i := range slots {
-		slots[i] = page{data: slots[i].data[:0]}
-	}
-	*c = cursor{}
-	c.pages.slots, c.pages.dictionary.data, c.pages.chunk, c.indexes.buffer = slots, dictionary[:0], chunk[:0], indexes
-	spentCursors.Put(c)
-}
-
-// newCursor returns a cursor that unpacks the given number of pages at a time.
-func (r *reader) newCursor(l *leaf, pagesAtOnce int, held *atomic.Int64) *cursor {
-	c := spentCursors.Get().(*cursor)
+// startCursor sets a blank cursor at the start of a column, to unpack the given number of pages at a time.
+func (r *reader) startCursor(c *cursor, l *leaf, pagesAtOnce int, held *atomic.Int64) *cursor {
 	if c.groups, c.leaf, c.pages.file, c.pages.held = r.groups, l, r.file, held; len(c.pages.slots) != pagesAtOnce {
 		c.pages.slots = make([]page, pagesAtOnce)
 	}

@@ -102,7 +102,7 @@ func (r *reader) describeFields(ctx context.Context) error {
 }
 
 func (r *reader) measure(ctx context.Context, l *leaf) error {
-	shape, err := r.newCursor(l, 1, new(atomic.Int64)).firstShape(ctx)
+	shape, err := r.startCursor(new(cursor), l, 1, new(atomic.Int64)).firstShape(ctx)
 	switch {
 	case errors.Is(err, decode.ErrListLength):
 		l.element = format.Unsupported("more than the limit of 1,048,576 values")
@@ -157,10 +157,7 @@ func (r *reader) Read(ctx context.Context, request format.Request) iter.Seq2[*pi
 			step = min(step, int64(request.BatchRows))
 		}
 		open, err := r.opener(request, step)
-		cursors, room := make([]*cursor, len(request.Picks)), request.Room
-		if len(room) < len(cursors) {
-			room = make([][]byte, len(cursors))
-		}
+		cursors, room := make([]*cursor, len(request.Picks)), roomFor(request)
 		return func() (*pipeline.Table, bool, error) {
 			n := int(min(step, end-row))
 			table, last := &pipeline.Table{Columns: make([]pipeline.Column, len(cursors))}, row+int64(n) == end
@@ -170,8 +167,7 @@ func (r *reader) Read(ctx context.Context, request format.Request) iter.Seq2[*pi
 					return nil
 				}
 				if cursors[i] == nil {
-					cursors[i] = open(request.Picks[i])
-					if cursors[i].buffer = room[i]; row > 0 && n > 0 {
+					if cursors[i] = open(room.take(i), request.Picks[i]); row > 0 && n > 0 {
 						err = cursors[i].seek(ctx, row)
 					}
 				}
@@ -179,8 +175,7 @@ func (r *reader) Read(ctx context.Context, request format.Request) iter.Seq2[*pi
 					table.Columns[i].Data, err = cursors[i].read(ctx, n, request.Transient)
 				}
 				if last {
-					room[i] = cursors[i].buffer
-					cursors[i].release()
+					room.release(i, cursors[i])
 					cursors[i] = nil
 				}
 				return err
@@ -194,19 +189,19 @@ func (r *reader) Read(ctx context.Context, request format.Request) iter.Seq2[*pi
 	})
 }
 
-// opener returns a function that makes a pick's cursor. It fails if a table of step rows would be past the limit.
-func (r *reader) opener(request format.Request, step int64) (func(pick format.Pick) *cursor, error) {
+// opener returns a function that starts a cursor on a pick. It fails if a table of step rows would be past the limit.
+func (r *reader) opener(request format.Request, step int64) (func(c *cursor, pick format.Pick) *cursor, error) {
 	picks, threads, rowSize, held := request.Picks, runtime.GOMAXPROCS(0), 8, new(atomic.Int64)
 	for _, pick := range picks {
 		l := r.leaves[pick.Field]
 		rowSize += max(l.width, arrays.Width(l.element)) * len(l.shape)
 	}
-	return func(pick format.Pick) *cursor {
+	return func(c *cursor, pick format.Pick) *cursor {
 		l, pagesAtOnce := r.leaves[pick.Field], 1
 		if threads > 1 && (len(picks) < threads || len(l.shape) > len(picks)) { // columns alone would leave threads idle
 			pagesAtOnce = 2 * threads
 		}
-		c := r.newCursor(l, pagesAtOnce, held)
+		r.startCursor(c, l, pagesAtOnce, held)
 		c.anyLength = l.maxRepetition == 1 && (pick.As == format.RaggedLists || request.Ragged && !l.fixedSize)
 		return c
 	}, decode.Encoded.Check(r.file.Size(), float64(step)*float64(rowSize))

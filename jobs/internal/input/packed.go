@@ -76,7 +76,7 @@ func (s *Selection) packStripes(ctx context.Context, rows, width int, shard form
 	numbers := s.numbers()
 	narrow := !slices.ContainsFunc(numbers.columns, func(c selected) bool { return s.Header.Fields[c.field].Type.ID() == arrow.FLOAT64 })
 	packer := pack.NewStripedPacker(rows, numbers.Size().Features, narrow)
-	room := make([][]byte, width+1) // a chain's row numbers are one more
+	room := new(format.Room)
 	for stripe := range s.stripes(width) {
 		packer.NextColumns()
 		var last *pipeline.Table
@@ -135,7 +135,7 @@ func (s *Selection) loadWithoutNumbers(ctx context.Context) (*pipeline.Dataset, 
 }
 
 // transientBatches yields at most so many rows at a time. Each batch overwrites the numbers of the one before.
-func (s *Selection) transientBatches(ctx context.Context, shard format.Shard, mostRows int, room [][]byte) iter.Seq2[*pipeline.Table, error] {
+func (s *Selection) transientBatches(ctx context.Context, shard format.Shard, mostRows int, room *format.Room) iter.Seq2[*pipeline.Table, error] {
 	return s.Batches(ctx, format.Request{BatchRows: min(mostRows, s.BatchRows()), Transient: true, Room: room, Shard: shard})
 }
 
