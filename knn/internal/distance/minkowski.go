@@ -78,7 +78,9 @@ func minkowskiDistance(a, b []float64, largest, p float64) float64 {
 		}
 	default:
 		for j, x := range a {
-			sum += power(math.Abs(x-b[j])/largest, p)
+			if x != b[j] { // sparse rows mostly agree
+				sum += power(math.Abs(x-b[j])/largest, p)
+			}
 		}
 	}
 	return largest * power(sum, 1/p)

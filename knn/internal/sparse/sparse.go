@@ -24,7 +24,7 @@ type method struct {
 // segment indexes some consecutive rows, few enough for their sums to stay in the cache.
 type segment struct {
 	first  int32
-	sums   []float64 // for each row, of the powers of its differences from the usual values
+	sums   []float64 // for each row, of the powers of its differences from the usual values, less the slack
 	starts []int     // of each column's entries
 	rows   []uint16  // for each entry, counted from first
 	values []float64
@@ -73,7 +73,7 @@ func (m *method) index(s *segment, reference *points.View, from, to int, mostSha
 	*s = segment{int32(from), make([]float64, to-from), starts, make([]uint16, entries), make([]float64, entries)}
 	return eachUnusual(func(row, col int, value float64) {
 		s.rows[starts[col+1]], s.values[starts[col+1]] = uint16(row), value
-		s.sums[row] += m.powers.floor(value - m.usual[col])
+		s.sums[row] += m.powers.floor(value-m.usual[col]) * (1 - slack)
 		starts[col+1]++
 	})
 }
@@ -114,15 +114,15 @@ func (s *searcher) search(query int) error {
 	s.cols = s.cols[:0]
 	for col, usual := range s.usual {
 		if value := s.refiner.Points[col]; value != usual {
-			s.cols, own = append(s.cols, col), own+s.powers.floor(value-usual)
+			s.cols, own = append(s.cols, col), own+s.powers.floor(value-usual)*(1-slack)
 		}
 	}
 	for i := range s.segments {
-		s.bound(&s.segments[i], own)
+		s.bound(&s.segments[i])
 		seeds := min(len(s.bounds), seedRows*fast.OneIf(i == 0))
-		err := s.refine(s.bounds[:seeds], 0)
+		err := s.refine(s.bounds[:seeds], own, 0)
 		if err == nil {
-			err = s.refine(s.bounds[seeds:], s.segments[i].first+int32(seeds))
+			err = s.refine(s.bounds[seeds:], own, s.segments[i].first+int32(seeds))
 		}
 		if err != nil {
 			return err
@@ -136,12 +136,10 @@ func (s *searcher) search(query int) error {
 // slack allows for the rounding of sums, relative to the terms that cancel in them, and of distances.
 const slack = 1e-9
 
-// bound sets a floor under the sum of powers between the query, whose own sum is given, and each row.
-func (s *searcher) bound(rows *segment, own float64) {
+// bound sets a floor under the sum of powers between the query and each row, less the query's own sum.
+func (s *searcher) bound(rows *segment) {
 	bounds, powers := fast.Resize(&s.bounds, len(rows.sums)), s.powers
-	for row, sum := range rows.sums {
-		bounds[row] = (sum + own) * (1 - slack)
-	}
+	copy(bounds, rows.sums)
 	for _, col := range s.cols {
 		value, usual, from, to := s.refiner.Points[col], s.usual[col], rows.starts[col], rows.starts[col+1]
 		counted, values := powers.floor(value-usual), rows.values[from:to]
@@ -157,12 +155,12 @@ func (s *searcher) reach() float64 {
 	return math.Pow((q.Limit*q.Stretch+q.Pad)*(1+slack), s.powers.p) + smallestPower
 }
 
-// refine measures the rows whose bounds are within reach, the lowest first.
-func (s *searcher) refine(bounds []float64, first int32) error {
-	candidates, reach := s.candidates[:0], s.reach()
+// refine measures the rows whose bounds, plus the query's own sum, are within reach, the lowest first.
+func (s *searcher) refine(bounds []float64, own float64, first int32) error {
+	candidates, reach := s.candidates[:0], s.reach()-own
 	for row, bound := range bounds {
 		if bound <= reach {
-			candidates = append(candidates, quantize.NewCandidate(bound, first+int32(row)))
+			candidates = append(candidates, quantize.NewCandidate(bound+own, first+int32(row)))
 		}
 	}
 	s.candidates = candidates
