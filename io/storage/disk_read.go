@@ -82,17 +82,18 @@ func (w *walk) visit(ctx context.Context, at []string, ancestors []fs.FileInfo) 
 		return err
 	}
 	folder := Join(w.root, strings.Join(at, "/"))
-	children, err := os.ReadDir(folderName(folder))
+	children, err := readNames(folderName(folder))
 	if err != nil {
 		return readError(folder, err)
 	}
+	slices.Sort(children)
 	for _, child := range children {
-		elements := append(slices.Clip(at), child.Name())
+		elements := append(slices.Clip(at), child)
 		wantFile, wantFolder := w.pattern.match(foldAll(elements))
 		if !wantFile && !wantFolder {
 			continue
 		}
-		path := Join(folder, child.Name())
+		path := Join(folder, child)
 		info, err := os.Stat(path)
 		switch {
 		case err != nil && wantFile:

@@ -118,7 +118,7 @@ func sweep(folder string, age time.Duration) {
 }
 
 func readNames(folder string) ([]string, error) {
-	dir, err := os.OpenFile(folder, os.O_RDONLY|onlyFolders, 0)
+	dir, err := openFolder(folder)
 	if err != nil {
 		return nil, err
 	}
@@ -164,9 +164,10 @@ func (s *staging) publish(name string) error {
 }
 
 func (s *staging) release() {
-	if !s.renamed {
-		os.Remove(s.Name())
+	if s.renamed {
+		return
 	}
+	os.Remove(s.Name())
 	s.Close()
 	s.removeFolders()
 }

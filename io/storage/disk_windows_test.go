@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/windows"
+
 	"github.com/knnpipe/knnpipe/pipeline/fault"
 )
 
@@ -89,5 +91,18 @@ func TestACommandKeepsItsBackslashes(t *testing.T) {
 	want := []string{`C:\Program Files\keys.exe`, `C:\profiles\work`, "b c"}
 	if got, err := splitCommand(`"C:\Program Files\keys.exe" C:\profiles\work "b c"`); !slices.Equal(got, want) {
 		t.Errorf("got %s, %v", strings.Join(got, "|"), err)
+	}
+}
+
+// A run that fails removes the folders that it made, if they are empty. To find that out, Windows opens them for deletion.
+func TestAFolderIsListedWhileAnotherRunTriesToRemoveIt(t *testing.T) {
+	p := onDisk(t)
+	commitParts(t, p.root+"out", 2, "r", 0)
+	held, err := createFile(p.root+"out", windows.DELETE, shareAll, windows.OPEN_EXISTING, windows.FILE_FLAG_BACKUP_SEMANTICS)
+	check(t, err)
+	defer held.Close()
+	commitParts(t, p.root+"out", 2, "r", 1)
+	if entries, err := List(t.Context(), p.root+"out"); err != nil || len(entries) != 2 {
+		t.Errorf("got %v, %v", entries, err)
 	}
 }

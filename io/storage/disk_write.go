@@ -123,7 +123,7 @@ func (d *diskDraft) discard() { d.staging.release() }
 
 // syncFolder makes changes of names survive a power cut, where the file system can.
 func syncFolder(folder string) {
-	if dir, err := os.Open(folder); err == nil {
+	if dir, err := openFolder(folder); err == nil {
 		_ = dir.Sync()
 		dir.Close()
 	}

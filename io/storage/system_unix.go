@@ -17,7 +17,6 @@ const (
 	separators = "/"
 
 	errNotFolder = unix.ENOTDIR
-	onlyFolders  = unix.O_DIRECTORY
 )
 
 // IsClosedPipe reports whether a write failed because nobody reads its pipe any more.
@@ -29,6 +28,11 @@ func isMissing(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors
 func foldCase(name string) string { return name }
 
 func openInput(path string) (*os.File, error) { return os.Open(path) }
+
+// openFolder refuses anything else, since opening a pipe would block.
+func openFolder(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY, 0)
+}
 
 // openLocked opens a file, or makes a new one, under a lock that ends when it is closed.
 func openLocked(path string, create bool, mode fs.FileMode) (*os.File, error) {

@@ -19,7 +19,6 @@ const (
 
 	// Go's ENOTDIR will not do, since it is also the error for a folder that is missing.
 	errNotFolder = windows.ERROR_DIRECTORY
-	onlyFolders  = 0 // Opening anything else does not block, and listing it fails.
 
 	shareAll = windows.FILE_SHARE_READ | windows.FILE_SHARE_WRITE | windows.FILE_SHARE_DELETE
 
@@ -56,6 +55,15 @@ func createFile(path string, access, share, disposition, flags uint32) (*os.File
 // openInput lets other runs replace the file while it is being read, which os.Open would forbid.
 func openInput(path string) (*os.File, error) {
 	return createFile(path, windows.GENERIC_READ, shareAll, windows.OPEN_EXISTING, 0)
+}
+
+// openFolder does not fail, as os.Open would, while another run tries whether the folder is empty enough to remove.
+func openFolder(path string) (folder *os.File, err error) {
+	err = patiently(func() error {
+		folder, err = createFile(path, windows.GENERIC_READ, shareAll, windows.OPEN_EXISTING, windows.FILE_FLAG_BACKUP_SEMANTICS)
+		return err
+	})
+	return folder, err
 }
 
 // openLocked opens a file, or makes a new one, under a lock that ends when it is closed. The lock is
