@@ -32,10 +32,10 @@ func TestJoinIsExact(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := rand.New(rand.NewPCG(uint64(i), 19))
-			for _, kernels := range kernel.Available() {
+			for _, kernels := range slices.Repeat(kernel.Available(), 2) {
 				cols := pick(r, 1, 3, 9, 33, 130)
 				p := problem{t: t, Rand: r, reference: draw(r, shapes[name], 1+r.IntN(min(400, 20_000/cols)), cols)}
-				p.distance, p.k = pick(r, Euclidean, Cosine), pick(r, 1, 3, 10, 25)
+				p.distance, p.k = pick(r, Euclidean, Cosine, Manhattan, Manhattan, Chebyshev), pick(r, 1, 3, 10, 25)
 				var done atomic.Int64
 				opts := Options{Distance: p.distance, Threads: pick(r, 1, 3), Progress: func(n int) { done.Add(int64(n)) }}
 				ix, err := newIndex(t.Context(), p.reference, opts, kernels, forcedJoin(pick(r, 4, 30, 1<<20), pick(r, 8, 16, 40)))

@@ -91,7 +91,9 @@ func (p *Planner) exactWork(sample *Sample) float64 {
 
 // width returns how many candidates a query keeps in a join, or 0 if there can be none.
 func (p *Planner) width(sample *Sample) int {
-	if width := fast.RoundUp(sample.K+sample.K/4+3, kernel.InsertAlign); filter.CanJoin(p.Reference) && width <= filter.MostWidth {
+	// Only in L2 are the bounds near enough to the distances for so few.
+	width := fast.RoundUp(sample.K+sample.K/4+3, kernel.InsertAlign)
+	if filter.CanJoin(p.Reference) && p.Reference.Metric.Bounds[0].Norm == kernel.L2 && width <= filter.MostWidth {
 		return width
 	}
 	return 0

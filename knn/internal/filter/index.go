@@ -9,6 +9,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/knnpipe/knnpipe/knn/internal/distance"
+	"github.com/knnpipe/knnpipe/knn/internal/fast"
+	"github.com/knnpipe/knnpipe/knn/internal/kernel"
 	"github.com/knnpipe/knnpipe/knn/internal/points"
 	"github.com/knnpipe/knnpipe/knn/internal/projection"
 	"github.com/knnpipe/knnpipe/knn/internal/quantize"
@@ -96,6 +98,16 @@ func (ix *Index) With(partition Partition) *Index {
 
 // Rows returns the number of distinct rows in a list.
 func (ix *Index) Rows(list int32) int { return ix.lists[list].Rows }
+
+// gapsTo fills buffer with the distances of the points that ids name from a list's box. Only a filter for L1 needs them.
+func (ix *Index) gapsTo(buffer *[]float64, kernels *kernel.Set, list int32, points []float64, ids []int32) []float64 {
+	if ix.Bound.Norm != kernel.L1 {
+		return nil
+	}
+	low, high := ix.partition.Box(int(list))
+	kernels.Gaps[kernel.L1](fast.Resize(buffer, len(ids)), low, high, points, ids)
+	return *buffer
+}
 
 // Duplicates returns the groups of identical rows.
 func (ix *Index) Duplicates() []*result.Group { return ix.groups }

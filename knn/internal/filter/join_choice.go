@@ -19,8 +19,7 @@ const MostWidth = 128
 // CanJoin reports whether a join may serve a search of these rows.
 func CanJoin(reference *points.View) bool {
 	bounds := reference.Metric.Bounds
-	return reference.Kernels.FilterPairs != nil && len(bounds) == 1 && bounds[0].Norm == kernel.L2 &&
-		reference.Keys.Within == nil && reference.Keys.Before == nil
+	return len(bounds) == 1 && reference.Kernels.FilterPairs[bounds[0].Norm] != nil && reference.Keys.Within == nil && reference.Keys.Before == nil
 }
 
 // isWhole reports whether a request's queries are all the reference rows.
@@ -137,9 +136,10 @@ func (s *Scanner) candidatesWithinRadius(most int) [][]quantize.Candidate {
 	for i := range wanting {
 		wanting[i], s.queries[i].due = int32(i), math.MaxInt
 	}
+	var gaps []float64
 	s.fixed, s.seeding = true, false
 	for list := 0; list < len(s.ix.lists) && len(wanting) > 0; list++ {
-		s.Scan(int32(list), wanting, nil)
+		s.Scan(int32(list), wanting, s.ix.gapsTo(&gaps, s.batch.queries.Kernels, int32(list), s.Points, wanting))
 		wanting = slices.DeleteFunc(wanting, func(i int32) bool {
 			q := &s.queries[i]
 			for _, c := range q.candidates {

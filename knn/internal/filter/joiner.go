@@ -14,14 +14,14 @@ import (
 // joiner is one goroutine's means to compare a block of queries with lists.
 type joiner struct {
 	*join
-	ctx      context.Context
-	loader   *points.Loader
-	filter   *quantize.PairFilter
-	choose   Chooser
-	block    []entry
-	points   []float64
-	visitors [][]int32
-	pairs    []quantize.Pair
+	ctx          context.Context
+	loader       *points.Loader
+	filter       *quantize.PairFilter
+	choose       Chooser
+	block        []entry
+	points, gaps []float64
+	visitors     [][]int32
+	pairs        []quantize.Pair
 
 	toQueries, toRows offers
 	numbers, rows     []int32
@@ -30,7 +30,7 @@ type joiner struct {
 func newJoiner(ctx context.Context, j *join, queries int) *joiner {
 	w := &joiner{
 		join: j, ctx: ctx, loader: j.queries.NewLoader(), points: make([]float64, queries*j.ix.stride),
-		filter: quantize.NewPairFilter(j.reference.Kernels, j.ix.stride, queries, j.Doubt),
+		filter: quantize.NewPairFilter(j.reference.Kernels, j.ix.Bound.Norm, j.ix.stride, queries, j.Doubt),
 	}
 	if j.NewChooser != nil {
 		w.choose, w.visitors = j.NewChooser(), make([][]int32, len(j.ix.lists))
@@ -83,7 +83,7 @@ func (w *joiner) seed(block []entry, k int) error {
 				}
 				return
 			}
-			w.filter.SetList(&l.List, w.points, w.numbers[from:to], nil)
+			w.filter.SetList(&l.List, w.points, w.numbers[from:to], w.ix.gapsTo(&w.gaps, w.reference.Kernels, home, w.points, w.numbers[from:to]))
 			for first := from; first < to; first += kernel.Tile {
 				tile := part[first:min(first+kernel.Tile, to)]
 				w.filter.SetTile(first-from, len(tile), 0)
@@ -134,7 +134,7 @@ func (w *joiner) scan(list int32, queries []int32, own bool) {
 	if len(queries) == 0 || l.Rows == 0 {
 		return
 	}
-	f.SetQueries(&l.List, w.points, queries)
+	f.SetQueries(&l.List, w.points, queries, w.ix.gapsTo(&w.gaps, w.reference.Kernels, list, w.points, queries))
 	from := fast.OneIf(own) * int(w.block[queries[0]].slot-l.first) / kernel.PanelRows * kernel.PanelRows
 	for ; from < l.Rows && w.ctx.Err() == nil; from += f.SpanRows {
 		start, rows := l.first+int32(from), f.SetSpan(from)

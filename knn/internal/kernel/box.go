@@ -42,14 +42,18 @@ func (n Norm) filterBox(hits []Hit, panels, codes []byte, probes []Probe, stride
 	count, panelBytes, codeBytes := 0, n.PanelBytes(stride), n.CodeBytes(stride)
 	for p := range len(panels) / panelBytes {
 		for q, probe := range probes {
-			for row := range PanelRows {
-				score := n.codeDistance(panels[p*panelBytes+8*row:], codes[q*codeBytes:][:codeBytes])
-				hits[count].Scores[row] = float32(score)
-			}
+			hits[count].Scores = n.boxScores(panels[p*panelBytes:], codes[q*codeBytes:][:codeBytes])
 			count = keep(hits, count, p, q, probe.Limit)
 		}
 	}
 	return count
+}
+
+func (n Norm) boxScores(panel, codes []byte) (scores [PanelRows]float32) {
+	for row := range scores {
+		scores[row] = float32(n.codeDistance(panel[8*row:], codes))
+	}
+	return scores
 }
 
 func (n Norm) codeDistance(row, codes []byte) int32 {

@@ -60,7 +60,7 @@ type Set struct {
 	// Filter may fuse products with sums.
 	Filter [norms]func(hits []Hit, panels, codes []byte, probes []Probe, stride int) int
 	// FilterPairs may too. It is nil in a set where it would be far slower than Filter.
-	FilterPairs func(hits []Hit, panels, codes []byte, probes []PairProbe, stride int, rows []PairRows) int
+	FilterPairs [norms]func(hits []Hit, panels, codes []byte, probes []PairProbe, stride int, rows []PairRows) int
 
 	// Prefetch may start to load, for each id, the size bytes at id*size from first. It changes nothing.
 	Prefetch func(first unsafe.Pointer, size int, ids []int32)
@@ -91,14 +91,16 @@ func plain() *Set {
 		Filter: [norms]func(hits []Hit, panels, codes []byte, probes []Probe, stride int) int{
 			filterDot, L1.filterBox, LMax.filterBox,
 		},
-		FilterPairs: filterPairs,
-		Prefetch:    func(unsafe.Pointer, int, []int32) {},
-		Compare:     [norms]func(out []int32, query, codes []byte, ids []int32){L2: dots, L1: differences},
-		Mark:        mark,
-		List:        list,
-		Cutoff:      cutoff,
-		Insert:      insert,
-		Rank:        rank,
+		FilterPairs: [norms]func(hits []Hit, panels, codes []byte, probes []PairProbe, stride int, rows []PairRows) int{
+			L2.filterPairs, L1.filterPairs, LMax.filterPairs,
+		},
+		Prefetch: func(unsafe.Pointer, int, []int32) {},
+		Compare:  [norms]func(out []int32, query, codes []byte, ids []int32){L2: dots, L1: differences},
+		Mark:     mark,
+		List:     list,
+		Cutoff:   cutoff,
+		Insert:   insert,
+		Rank:     rank,
 	}
 }
 

@@ -281,24 +281,53 @@ func TestFilter(t *testing.T) {
 
 func TestFilterPairs(t *testing.T) {
 	forEachCase(t, func(t testCase) {
-		for count := 1; count <= Tile && t.set.FilterPairs != nil; count++ {
-			panels := 1 + t.IntN(9)
-			own, signed, codes := t.packed(L2, panels, count)
-			probes, rows := dirty(t, count, PairProbe{}), dirty(t, panels, PairRows{})
-			for _, most := range []int{1, 30, 300, 1500} { // whole numbers, whose squares are exact
-				length := func() float32 { return float32(t.IntN(1 + t.IntN(most))) }
-				for i := range probes {
-					probes[i] = PairProbe{float32(int(1) << i), -float32(t.IntN(1<<20) >> i), length(), length()}
-				}
-				for i := range panels * PanelRows {
-					rows[i/PanelRows].Radii[i%PanelRows], rows[i/PanelRows].Lost[i%PanelRows] = length(), length()
-				}
-				got, want := dirty(t, panels*count, Hit{}), make([]Hit, panels*count)
-				got = got[:t.set.FilterPairs(got, own, codes, probes, t.stride, rows)]
-				same(t, "hits", got, want[:filterPairs(want, signed, codes, probes, t.stride, rows)])
+		for n := range norms {
+			for count := 1; count <= Tile && t.set.FilterPairs[n] != nil; count++ {
+				comparePairFilters(t, n, count)
 			}
 		}
 	})
+}
+
+func comparePairFilters(t testCase, n Norm, count int) {
+	panels := 1 + t.IntN(9)
+	own, signed, codes := t.packed(n, panels, count)
+	probes, rows := dirty(t, count, PairProbe{}), dirty(t, panels, PairRows{})
+	compare := func() []Hit {
+		got, want := dirty(t, panels*count, Hit{}), make([]Hit, panels*count)
+		got = got[:t.set.FilterPairs[n](got, own, codes, probes, t.stride, rows)]
+		same(t, fmt.Sprint("hits of norm ", n), got, want[:n.filterPairs(want, signed, codes, probes, t.stride, rows)])
+		return got
+	}
+	for _, most := range []int{1, 30, 300, 1500} { // whole numbers, whose squares are exact
+		length := func() float32 { return float32(t.IntN(1 + t.IntN(most))) }
+		for i := range probes {
+			probes[i] = PairProbe{float32(int(1) << i), -float32(t.IntN(1<<20) >> i), length(), length()}
+		}
+		for i := range panels * PanelRows {
+			rows[i/PanelRows].Radii[i%PanelRows], rows[i/PanelRows].Lost[i%PanelRows] = length(), length()
+		}
+		compare()
+	}
+	if n == L2 {
+		return
+	}
+	for i := range probes {
+		probes[i] = PairProbe{Radius: MaxBoxLimit, Lost: -float32(t.IntN(9)) / 2}
+	}
+	all := compare()
+	// One row of each panel is now just within its own radius of some probe, or just beyond it.
+	for range 4 {
+		for i := range probes {
+			probes[i].Radius = 0
+		}
+		for p := range rows {
+			probe, row := t.IntN(count), t.IntN(PanelRows)
+			rows[p] = PairRows{}
+			rows[p].Radii[row] = max(0, all[p*count+probe].Scores[row]-probes[probe].Lost-float32(t.IntN(2))/4)
+		}
+		compare()
+	}
 }
 
 func TestInsert(t *testing.T) {

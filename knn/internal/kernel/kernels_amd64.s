@@ -9157,9 +9157,1167 @@ GLOBL minusFullOffset<>(SB), RODATA|NOPTR, $4
 DATA sign<>+0(SB)/4, $0x80000000
 GLOBL sign<>(SB), RODATA|NOPTR, $4
 
-// func filterPairsAVX2(hits []byte, panels []byte, codes []byte, probes []byte, stride int, rows []byte) int
+// func filterL1AVX512(hits []byte, panels []byte, codes []byte, probes []byte, stride int) int
+// Requires: AVX, AVX512BW, AVX512F, CMOV
+TEXT ·filterL1AVX512(SB), $1640-112
+	MOVQ        hits_base+0(FP), AX
+	MOVQ        panels_base+24(FP), CX
+	MOVQ        probes_base+72(FP), DX
+	MOVQ        panels_len+32(FP), BX
+	ADDQ        CX, BX
+	MOVQ        BX, 8(SP)
+	MOVQ        $0x00000000, (SP)
+	MOVQ        stride+96(FP), BX
+	MOVQ        BX, 16(SP)
+	MOVQ        stride+96(FP), BX
+	ADDQ        $0x07, BX
+	ANDQ        $-8, BX
+	MOVQ        probes_len+80(FP), SI
+	CMPQ        SI, $0x06
+	JNE         skip429
+	MOVQ        codes_base+48(FP), SI
+	LEAQ        (SI)(BX*1), DI
+	LEAQ        (DI)(BX*1), R8
+	LEAQ        (R8)(BX*1), R9
+	LEAQ        (R9)(BX*1), R10
+	LEAQ        (R10)(BX*1), BX
+	VCVTTSS2SIQ 8(DX), R11
+	NOTQ        R11
+	MOVL        R11, 24(SP)
+	VCVTTSS2SIQ 20(DX), R11
+	NOTQ        R11
+	MOVL        R11, 28(SP)
+	VCVTTSS2SIQ 32(DX), R11
+	NOTQ        R11
+	MOVL        R11, 32(SP)
+	VCVTTSS2SIQ 44(DX), R11
+	NOTQ        R11
+	MOVL        R11, 36(SP)
+	VCVTTSS2SIQ 56(DX), R11
+	NOTQ        R11
+	MOVL        R11, 40(SP)
+	VCVTTSS2SIQ 68(DX), R11
+	NOTQ        R11
+	MOVL        R11, 44(SP)
+	MOVQ        stride+96(FP), R11
+	ADDQ        $0x07, R11
+	ANDQ        $-8, R11
+
+panel430:
+	VPBROADCASTD 24(SP), Z0
+	VMOVDQA32    Z0, Z1
+	VPBROADCASTD 28(SP), Z2
+	VMOVDQA32    Z2, Z3
+	VPBROADCASTD 32(SP), Z4
+	VMOVDQA32    Z4, Z5
+	VPBROADCASTD 36(SP), Z6
+	VMOVDQA32    Z6, Z7
+	VPBROADCASTD 40(SP), Z8
+	VMOVDQA32    Z8, Z9
+	VPBROADCASTD 44(SP), Z10
+	VMOVDQA32    Z10, Z11
+	MOVQ         CX, R12
+	XORL         R13, R13
+
+stretch432:
+	LEAQ    48(R13), R14
+	CMPQ    R11, R14
+	CMOVQLT R11, R14
+
+step433:
+	VMOVDQU32      (R12), Z12
+	VMOVDQU32      64(R12), Z13
+	VPBROADCASTQ   (SI)(R13*1), Z14
+	VPSADBW        Z14, Z12, Z15
+	VPADDD         Z15, Z0, Z0
+	VPSADBW        Z14, Z13, Z14
+	VPADDD         Z14, Z1, Z1
+	VPBROADCASTQ   (DI)(R13*1), Z14
+	VPSADBW        Z14, Z12, Z15
+	VPADDD         Z15, Z2, Z2
+	VPSADBW        Z14, Z13, Z14
+	VPADDD         Z14, Z3, Z3
+	VPBROADCASTQ   (R8)(R13*1), Z14
+	VPSADBW        Z14, Z12, Z15
+	VPADDD         Z15, Z4, Z4
+	VPSADBW        Z14, Z13, Z14
+	VPADDD         Z14, Z5, Z5
+	VPBROADCASTQ   (R9)(R13*1), Z14
+	VPSADBW        Z14, Z12, Z15
+	VPADDD         Z15, Z6, Z6
+	VPSADBW        Z14, Z13, Z14
+	VPADDD         Z14, Z7, Z7
+	VPBROADCASTQ   (R10)(R13*1), Z14
+	VPSADBW        Z14, Z12, Z15
+	VPADDD         Z15, Z8, Z8
+	VPSADBW        Z14, Z13, Z14
+	VPADDD         Z14, Z9, Z9
+	VPBROADCASTQ   (BX)(R13*1), Z14
+	VPSADBW        Z14, Z12, Z12
+	VPADDD         Z12, Z10, Z10
+	VPSADBW        Z14, Z13, Z12
+	VPADDD         Z12, Z11, Z11
+	SUBQ           $-128, R12
+	ADDQ           $0x08, R13
+	CMPQ           R13, R14
+	JLT            step433
+	VPORQ          Z0, Z1, Z12
+	VPTERNLOGQ     $0xfe, Z2, Z3, Z12
+	VPTERNLOGQ     $0xfe, Z4, Z5, Z12
+	VPTERNLOGQ     $0xfe, Z6, Z7, Z12
+	VPTERNLOGQ     $0xfe, Z8, Z9, Z12
+	VPTERNLOGQ     $0xfe, Z10, Z11, Z12
+	VPTESTMQ.BCST  lowSign<>+0(SB), Z12, K1
+	KORTESTW       K1, K1
+	JZ             tooFar431
+	CMPQ           R13, R11
+	JLT            stretch432
+	VMOVDQU32      evens<>+0(SB), Z12
+	VPBROADCASTD   24(SP), Z13
+	VMOVDQA32      Z13, Z14
+	VPBROADCASTD   28(SP), Z15
+	VMOVDQA32      Z15, Z16
+	VPBROADCASTD   32(SP), Z17
+	VMOVDQA32      Z17, Z18
+	VPBROADCASTD   36(SP), Z19
+	VMOVDQA32      Z19, Z20
+	VPBROADCASTD   40(SP), Z21
+	VMOVDQA32      Z21, Z22
+	VPBROADCASTD   44(SP), Z23
+	VMOVDQA32      Z23, Z24
+	VPSUBD         Z13, Z0, Z0
+	VPSUBD         Z14, Z1, Z1
+	VPSUBD         Z15, Z2, Z2
+	VPSUBD         Z16, Z3, Z3
+	VPSUBD         Z17, Z4, Z4
+	VPSUBD         Z18, Z5, Z5
+	VPSUBD         Z19, Z6, Z6
+	VPSUBD         Z20, Z7, Z7
+	VPSUBD         Z21, Z8, Z8
+	VPSUBD         Z22, Z9, Z9
+	VPSUBD         Z23, Z10, Z10
+	VPSUBD         Z24, Z11, Z11
+	VPERMT2D       Z1, Z12, Z0
+	VCVTDQ2PS      Z0, Z0
+	VPERMT2D       Z3, Z12, Z2
+	VCVTDQ2PS      Z2, Z2
+	VPERMT2D       Z5, Z12, Z4
+	VCVTDQ2PS      Z4, Z4
+	VPERMT2D       Z7, Z12, Z6
+	VCVTDQ2PS      Z6, Z6
+	VPERMT2D       Z9, Z12, Z8
+	VCVTDQ2PS      Z8, Z8
+	VPERMT2D       Z11, Z12, Z10
+	VCVTDQ2PS      Z10, Z10
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   8(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z2, (AX)
+	VBROADCASTSS   20(DX), Z0
+	VSUBPS         Z2, Z0, Z0
+	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z4, (AX)
+	VBROADCASTSS   32(DX), Z0
+	VSUBPS         Z4, Z0, Z0
+	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z6, (AX)
+	VBROADCASTSS   44(DX), Z0
+	VSUBPS         Z6, Z0, Z0
+	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z8, (AX)
+	VBROADCASTSS   56(DX), Z0
+	VSUBPS         Z8, Z0, Z0
+	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0004, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z10, (AX)
+	VBROADCASTSS   68(DX), Z0
+	VSUBPS         Z10, Z0, Z0
+	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0005, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+
+tooFar431:
+	IMUL3Q $0x10, R11, R12
+	ADDQ   R12, CX
+	INCQ   (SP)
+	CMPQ   CX, 8(SP)
+	JCS    panel430
+	JMP    done428
+
+skip429:
+	CMPQ        SI, $0x05
+	JNE         skip434
+	MOVQ        codes_base+48(FP), SI
+	LEAQ        (SI)(BX*1), DI
+	LEAQ        (DI)(BX*1), R8
+	LEAQ        (R8)(BX*1), R9
+	LEAQ        (R9)(BX*1), BX
+	VCVTTSS2SIQ 8(DX), R10
+	NOTQ        R10
+	MOVL        R10, 24(SP)
+	VCVTTSS2SIQ 20(DX), R10
+	NOTQ        R10
+	MOVL        R10, 28(SP)
+	VCVTTSS2SIQ 32(DX), R10
+	NOTQ        R10
+	MOVL        R10, 32(SP)
+	VCVTTSS2SIQ 44(DX), R10
+	NOTQ        R10
+	MOVL        R10, 36(SP)
+	VCVTTSS2SIQ 56(DX), R10
+	NOTQ        R10
+	MOVL        R10, 40(SP)
+	MOVQ        stride+96(FP), R10
+	ADDQ        $0x07, R10
+	ANDQ        $-8, R10
+
+panel435:
+	VPBROADCASTD 24(SP), Z0
+	VMOVDQA32    Z0, Z1
+	VPBROADCASTD 28(SP), Z2
+	VMOVDQA32    Z2, Z3
+	VPBROADCASTD 32(SP), Z4
+	VMOVDQA32    Z4, Z5
+	VPBROADCASTD 36(SP), Z6
+	VMOVDQA32    Z6, Z7
+	VPBROADCASTD 40(SP), Z8
+	VMOVDQA32    Z8, Z9
+	MOVQ         CX, R11
+	XORL         R12, R12
+
+stretch437:
+	LEAQ    48(R12), R13
+	CMPQ    R10, R13
+	CMOVQLT R10, R13
+
+step438:
+	VMOVDQU32      (R11), Z10
+	VMOVDQU32      64(R11), Z11
+	VPBROADCASTQ   (SI)(R12*1), Z12
+	VPSADBW        Z12, Z10, Z13
+	VPADDD         Z13, Z0, Z0
+	VPSADBW        Z12, Z11, Z12
+	VPADDD         Z12, Z1, Z1
+	VPBROADCASTQ   (DI)(R12*1), Z12
+	VPSADBW        Z12, Z10, Z13
+	VPADDD         Z13, Z2, Z2
+	VPSADBW        Z12, Z11, Z12
+	VPADDD         Z12, Z3, Z3
+	VPBROADCASTQ   (R8)(R12*1), Z12
+	VPSADBW        Z12, Z10, Z13
+	VPADDD         Z13, Z4, Z4
+	VPSADBW        Z12, Z11, Z12
+	VPADDD         Z12, Z5, Z5
+	VPBROADCASTQ   (R9)(R12*1), Z12
+	VPSADBW        Z12, Z10, Z13
+	VPADDD         Z13, Z6, Z6
+	VPSADBW        Z12, Z11, Z12
+	VPADDD         Z12, Z7, Z7
+	VPBROADCASTQ   (BX)(R12*1), Z12
+	VPSADBW        Z12, Z10, Z10
+	VPADDD         Z10, Z8, Z8
+	VPSADBW        Z12, Z11, Z10
+	VPADDD         Z10, Z9, Z9
+	SUBQ           $-128, R11
+	ADDQ           $0x08, R12
+	CMPQ           R12, R13
+	JLT            step438
+	VPORQ          Z0, Z1, Z10
+	VPTERNLOGQ     $0xfe, Z2, Z3, Z10
+	VPTERNLOGQ     $0xfe, Z4, Z5, Z10
+	VPTERNLOGQ     $0xfe, Z6, Z7, Z10
+	VPTERNLOGQ     $0xfe, Z8, Z9, Z10
+	VPTESTMQ.BCST  lowSign<>+0(SB), Z10, K1
+	KORTESTW       K1, K1
+	JZ             tooFar436
+	CMPQ           R12, R10
+	JLT            stretch437
+	VMOVDQU32      evens<>+0(SB), Z10
+	VPBROADCASTD   24(SP), Z11
+	VMOVDQA32      Z11, Z12
+	VPBROADCASTD   28(SP), Z13
+	VMOVDQA32      Z13, Z14
+	VPBROADCASTD   32(SP), Z15
+	VMOVDQA32      Z15, Z16
+	VPBROADCASTD   36(SP), Z17
+	VMOVDQA32      Z17, Z18
+	VPBROADCASTD   40(SP), Z19
+	VMOVDQA32      Z19, Z20
+	VPSUBD         Z11, Z0, Z0
+	VPSUBD         Z12, Z1, Z1
+	VPSUBD         Z13, Z2, Z2
+	VPSUBD         Z14, Z3, Z3
+	VPSUBD         Z15, Z4, Z4
+	VPSUBD         Z16, Z5, Z5
+	VPSUBD         Z17, Z6, Z6
+	VPSUBD         Z18, Z7, Z7
+	VPSUBD         Z19, Z8, Z8
+	VPSUBD         Z20, Z9, Z9
+	VPERMT2D       Z1, Z10, Z0
+	VCVTDQ2PS      Z0, Z0
+	VPERMT2D       Z3, Z10, Z2
+	VCVTDQ2PS      Z2, Z2
+	VPERMT2D       Z5, Z10, Z4
+	VCVTDQ2PS      Z4, Z4
+	VPERMT2D       Z7, Z10, Z6
+	VCVTDQ2PS      Z6, Z6
+	VPERMT2D       Z9, Z10, Z8
+	VCVTDQ2PS      Z8, Z8
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   8(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z2, (AX)
+	VBROADCASTSS   20(DX), Z0
+	VSUBPS         Z2, Z0, Z0
+	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z4, (AX)
+	VBROADCASTSS   32(DX), Z0
+	VSUBPS         Z4, Z0, Z0
+	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z6, (AX)
+	VBROADCASTSS   44(DX), Z0
+	VSUBPS         Z6, Z0, Z0
+	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z8, (AX)
+	VBROADCASTSS   56(DX), Z0
+	VSUBPS         Z8, Z0, Z0
+	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0004, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+
+tooFar436:
+	IMUL3Q $0x10, R10, R11
+	ADDQ   R11, CX
+	INCQ   (SP)
+	CMPQ   CX, 8(SP)
+	JCS    panel435
+	JMP    done428
+
+skip434:
+	CMPQ        SI, $0x04
+	JNE         skip439
+	MOVQ        codes_base+48(FP), SI
+	LEAQ        (SI)(BX*1), DI
+	LEAQ        (DI)(BX*1), R8
+	LEAQ        (R8)(BX*1), BX
+	VCVTTSS2SIQ 8(DX), R9
+	NOTQ        R9
+	MOVL        R9, 24(SP)
+	VCVTTSS2SIQ 20(DX), R9
+	NOTQ        R9
+	MOVL        R9, 28(SP)
+	VCVTTSS2SIQ 32(DX), R9
+	NOTQ        R9
+	MOVL        R9, 32(SP)
+	VCVTTSS2SIQ 44(DX), R9
+	NOTQ        R9
+	MOVL        R9, 36(SP)
+	MOVQ        stride+96(FP), R9
+	ADDQ        $0x07, R9
+	ANDQ        $-8, R9
+
+panel440:
+	VPBROADCASTD 24(SP), Z0
+	VMOVDQA32    Z0, Z1
+	VPBROADCASTD 28(SP), Z2
+	VMOVDQA32    Z2, Z3
+	VPBROADCASTD 32(SP), Z4
+	VMOVDQA32    Z4, Z5
+	VPBROADCASTD 36(SP), Z6
+	VMOVDQA32    Z6, Z7
+	MOVQ         CX, R10
+	XORL         R11, R11
+
+stretch442:
+	LEAQ    48(R11), R12
+	CMPQ    R9, R12
+	CMOVQLT R9, R12
+
+step443:
+	VMOVDQU32      (R10), Z8
+	VMOVDQU32      64(R10), Z9
+	VPBROADCASTQ   (SI)(R11*1), Z10
+	VPSADBW        Z10, Z8, Z11
+	VPADDD         Z11, Z0, Z0
+	VPSADBW        Z10, Z9, Z10
+	VPADDD         Z10, Z1, Z1
+	VPBROADCASTQ   (DI)(R11*1), Z10
+	VPSADBW        Z10, Z8, Z11
+	VPADDD         Z11, Z2, Z2
+	VPSADBW        Z10, Z9, Z10
+	VPADDD         Z10, Z3, Z3
+	VPBROADCASTQ   (R8)(R11*1), Z10
+	VPSADBW        Z10, Z8, Z11
+	VPADDD         Z11, Z4, Z4
+	VPSADBW        Z10, Z9, Z10
+	VPADDD         Z10, Z5, Z5
+	VPBROADCASTQ   (BX)(R11*1), Z10
+	VPSADBW        Z10, Z8, Z8
+	VPADDD         Z8, Z6, Z6
+	VPSADBW        Z10, Z9, Z8
+	VPADDD         Z8, Z7, Z7
+	SUBQ           $-128, R10
+	ADDQ           $0x08, R11
+	CMPQ           R11, R12
+	JLT            step443
+	VPORQ          Z0, Z1, Z8
+	VPTERNLOGQ     $0xfe, Z2, Z3, Z8
+	VPTERNLOGQ     $0xfe, Z4, Z5, Z8
+	VPTERNLOGQ     $0xfe, Z6, Z7, Z8
+	VPTESTMQ.BCST  lowSign<>+0(SB), Z8, K1
+	KORTESTW       K1, K1
+	JZ             tooFar441
+	CMPQ           R11, R9
+	JLT            stretch442
+	VMOVDQU32      evens<>+0(SB), Z8
+	VPBROADCASTD   24(SP), Z9
+	VMOVDQA32      Z9, Z10
+	VPBROADCASTD   28(SP), Z11
+	VMOVDQA32      Z11, Z12
+	VPBROADCASTD   32(SP), Z13
+	VMOVDQA32      Z13, Z14
+	VPBROADCASTD   36(SP), Z15
+	VMOVDQA32      Z15, Z16
+	VPSUBD         Z9, Z0, Z0
+	VPSUBD         Z10, Z1, Z1
+	VPSUBD         Z11, Z2, Z2
+	VPSUBD         Z12, Z3, Z3
+	VPSUBD         Z13, Z4, Z4
+	VPSUBD         Z14, Z5, Z5
+	VPSUBD         Z15, Z6, Z6
+	VPSUBD         Z16, Z7, Z7
+	VPERMT2D       Z1, Z8, Z0
+	VCVTDQ2PS      Z0, Z0
+	VPERMT2D       Z3, Z8, Z2
+	VCVTDQ2PS      Z2, Z2
+	VPERMT2D       Z5, Z8, Z4
+	VCVTDQ2PS      Z4, Z4
+	VPERMT2D       Z7, Z8, Z6
+	VCVTDQ2PS      Z6, Z6
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   8(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+	VMOVUPS        Z2, (AX)
+	VBROADCASTSS   20(DX), Z0
+	VSUBPS         Z2, Z0, Z0
+	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+	VMOVUPS        Z4, (AX)
+	VBROADCASTSS   32(DX), Z0
+	VSUBPS         Z4, Z0, Z0
+	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+	VMOVUPS        Z6, (AX)
+	VBROADCASTSS   44(DX), Z0
+	VSUBPS         Z6, Z0, Z0
+	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+
+tooFar441:
+	IMUL3Q $0x10, R9, R10
+	ADDQ   R10, CX
+	INCQ   (SP)
+	CMPQ   CX, 8(SP)
+	JCS    panel440
+	JMP    done428
+
+skip439:
+	CMPQ        SI, $0x03
+	JNE         skip444
+	MOVQ        codes_base+48(FP), SI
+	LEAQ        (SI)(BX*1), DI
+	LEAQ        (DI)(BX*1), BX
+	VCVTTSS2SIQ 8(DX), R8
+	NOTQ        R8
+	MOVL        R8, 24(SP)
+	VCVTTSS2SIQ 20(DX), R8
+	NOTQ        R8
+	MOVL        R8, 28(SP)
+	VCVTTSS2SIQ 32(DX), R8
+	NOTQ        R8
+	MOVL        R8, 32(SP)
+	MOVQ        stride+96(FP), R8
+	ADDQ        $0x07, R8
+	ANDQ        $-8, R8
+
+panel445:
+	VPBROADCASTD 24(SP), Z0
+	VMOVDQA32    Z0, Z1
+	VPBROADCASTD 28(SP), Z2
+	VMOVDQA32    Z2, Z3
+	VPBROADCASTD 32(SP), Z4
+	VMOVDQA32    Z4, Z5
+	MOVQ         CX, R9
+	XORL         R10, R10
+
+stretch447:
+	LEAQ    48(R10), R11
+	CMPQ    R8, R11
+	CMOVQLT R8, R11
+
+step448:
+	VMOVDQU32      (R9), Z6
+	VMOVDQU32      64(R9), Z7
+	VPBROADCASTQ   (SI)(R10*1), Z8
+	VPSADBW        Z8, Z6, Z9
+	VPADDD         Z9, Z0, Z0
+	VPSADBW        Z8, Z7, Z8
+	VPADDD         Z8, Z1, Z1
+	VPBROADCASTQ   (DI)(R10*1), Z8
+	VPSADBW        Z8, Z6, Z9
+	VPADDD         Z9, Z2, Z2
+	VPSADBW        Z8, Z7, Z8
+	VPADDD         Z8, Z3, Z3
+	VPBROADCASTQ   (BX)(R10*1), Z8
+	VPSADBW        Z8, Z6, Z6
+	VPADDD         Z6, Z4, Z4
+	VPSADBW        Z8, Z7, Z6
+	VPADDD         Z6, Z5, Z5
+	SUBQ           $-128, R9
+	ADDQ           $0x08, R10
+	CMPQ           R10, R11
+	JLT            step448
+	VPORQ          Z0, Z1, Z6
+	VPTERNLOGQ     $0xfe, Z2, Z3, Z6
+	VPTERNLOGQ     $0xfe, Z4, Z5, Z6
+	VPTESTMQ.BCST  lowSign<>+0(SB), Z6, K1
+	KORTESTW       K1, K1
+	JZ             tooFar446
+	CMPQ           R10, R8
+	JLT            stretch447
+	VMOVDQU32      evens<>+0(SB), Z6
+	VPBROADCASTD   24(SP), Z7
+	VMOVDQA32      Z7, Z8
+	VPBROADCASTD   28(SP), Z9
+	VMOVDQA32      Z9, Z10
+	VPBROADCASTD   32(SP), Z11
+	VMOVDQA32      Z11, Z12
+	VPSUBD         Z7, Z0, Z0
+	VPSUBD         Z8, Z1, Z1
+	VPSUBD         Z9, Z2, Z2
+	VPSUBD         Z10, Z3, Z3
+	VPSUBD         Z11, Z4, Z4
+	VPSUBD         Z12, Z5, Z5
+	VPERMT2D       Z1, Z6, Z0
+	VCVTDQ2PS      Z0, Z0
+	VPERMT2D       Z3, Z6, Z2
+	VCVTDQ2PS      Z2, Z2
+	VPERMT2D       Z5, Z6, Z4
+	VCVTDQ2PS      Z4, Z4
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   8(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, R9
+	MOVQ           (SP), R10
+	MOVL           R10, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R9, 70(AX)
+	LEAQ           72(AX), R10
+	TESTL          R9, R9
+	CMOVQNE        R10, AX
+	VMOVUPS        Z2, (AX)
+	VBROADCASTSS   20(DX), Z0
+	VSUBPS         Z2, Z0, Z0
+	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	KMOVW          K1, R9
+	MOVQ           (SP), R10
+	MOVL           R10, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R9, 70(AX)
+	LEAQ           72(AX), R10
+	TESTL          R9, R9
+	CMOVQNE        R10, AX
+	VMOVUPS        Z4, (AX)
+	VBROADCASTSS   32(DX), Z0
+	VSUBPS         Z4, Z0, Z0
+	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	KMOVW          K1, R9
+	MOVQ           (SP), R10
+	MOVL           R10, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R9, 70(AX)
+	LEAQ           72(AX), R10
+	TESTL          R9, R9
+	CMOVQNE        R10, AX
+
+tooFar446:
+	IMUL3Q $0x10, R8, R9
+	ADDQ   R9, CX
+	INCQ   (SP)
+	CMPQ   CX, 8(SP)
+	JCS    panel445
+	JMP    done428
+
+skip444:
+	CMPQ        SI, $0x02
+	JNE         skip449
+	MOVQ        codes_base+48(FP), SI
+	LEAQ        (SI)(BX*1), BX
+	VCVTTSS2SIQ 8(DX), DI
+	NOTQ        DI
+	MOVL        DI, 24(SP)
+	VCVTTSS2SIQ 20(DX), DI
+	NOTQ        DI
+	MOVL        DI, 28(SP)
+	MOVQ        stride+96(FP), DI
+	ADDQ        $0x07, DI
+	ANDQ        $-8, DI
+
+panel450:
+	VPBROADCASTD 24(SP), Z0
+	VMOVDQA32    Z0, Z1
+	VPBROADCASTD 28(SP), Z2
+	VMOVDQA32    Z2, Z3
+	MOVQ         CX, R8
+	XORL         R9, R9
+
+stretch452:
+	LEAQ    48(R9), R10
+	CMPQ    DI, R10
+	CMOVQLT DI, R10
+
+step453:
+	VMOVDQU32      (R8), Z4
+	VMOVDQU32      64(R8), Z5
+	VPBROADCASTQ   (SI)(R9*1), Z6
+	VPSADBW        Z6, Z4, Z7
+	VPADDD         Z7, Z0, Z0
+	VPSADBW        Z6, Z5, Z6
+	VPADDD         Z6, Z1, Z1
+	VPBROADCASTQ   (BX)(R9*1), Z6
+	VPSADBW        Z6, Z4, Z4
+	VPADDD         Z4, Z2, Z2
+	VPSADBW        Z6, Z5, Z4
+	VPADDD         Z4, Z3, Z3
+	SUBQ           $-128, R8
+	ADDQ           $0x08, R9
+	CMPQ           R9, R10
+	JLT            step453
+	VPORQ          Z0, Z1, Z4
+	VPTERNLOGQ     $0xfe, Z2, Z3, Z4
+	VPTESTMQ.BCST  lowSign<>+0(SB), Z4, K1
+	KORTESTW       K1, K1
+	JZ             tooFar451
+	CMPQ           R9, DI
+	JLT            stretch452
+	VMOVDQU32      evens<>+0(SB), Z4
+	VPBROADCASTD   24(SP), Z5
+	VMOVDQA32      Z5, Z6
+	VPBROADCASTD   28(SP), Z7
+	VMOVDQA32      Z7, Z8
+	VPSUBD         Z5, Z0, Z0
+	VPSUBD         Z6, Z1, Z1
+	VPSUBD         Z7, Z2, Z2
+	VPSUBD         Z8, Z3, Z3
+	VPERMT2D       Z1, Z4, Z0
+	VCVTDQ2PS      Z0, Z0
+	VPERMT2D       Z3, Z4, Z2
+	VCVTDQ2PS      Z2, Z2
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   8(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, R8
+	MOVQ           (SP), R9
+	MOVL           R9, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R8, 70(AX)
+	LEAQ           72(AX), R9
+	TESTL          R8, R8
+	CMOVQNE        R9, AX
+	VMOVUPS        Z2, (AX)
+	VBROADCASTSS   20(DX), Z0
+	VSUBPS         Z2, Z0, Z0
+	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	KMOVW          K1, R8
+	MOVQ           (SP), R9
+	MOVL           R9, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R8, 70(AX)
+	LEAQ           72(AX), R9
+	TESTL          R8, R8
+	CMOVQNE        R9, AX
+
+tooFar451:
+	IMUL3Q $0x10, DI, R8
+	ADDQ   R8, CX
+	INCQ   (SP)
+	CMPQ   CX, 8(SP)
+	JCS    panel450
+	JMP    done428
+
+skip449:
+	CMPQ        SI, $0x01
+	JNE         skip454
+	MOVQ        codes_base+48(FP), BX
+	VCVTTSS2SIQ 8(DX), SI
+	NOTQ        SI
+	MOVL        SI, 24(SP)
+	MOVQ        stride+96(FP), SI
+	ADDQ        $0x07, SI
+	ANDQ        $-8, SI
+
+panel455:
+	VPBROADCASTD 24(SP), Z0
+	VMOVDQA32    Z0, Z1
+	MOVQ         CX, DI
+	XORL         R8, R8
+
+stretch457:
+	LEAQ    48(R8), R9
+	CMPQ    SI, R9
+	CMOVQLT SI, R9
+
+step458:
+	VMOVDQU32      (DI), Z2
+	VMOVDQU32      64(DI), Z3
+	VPBROADCASTQ   (BX)(R8*1), Z4
+	VPSADBW        Z4, Z2, Z2
+	VPADDD         Z2, Z0, Z0
+	VPSADBW        Z4, Z3, Z2
+	VPADDD         Z2, Z1, Z1
+	SUBQ           $-128, DI
+	ADDQ           $0x08, R8
+	CMPQ           R8, R9
+	JLT            step458
+	VPORQ          Z0, Z1, Z2
+	VPTESTMQ.BCST  lowSign<>+0(SB), Z2, K1
+	KORTESTW       K1, K1
+	JZ             tooFar456
+	CMPQ           R8, SI
+	JLT            stretch457
+	VMOVDQU32      evens<>+0(SB), Z2
+	VPBROADCASTD   24(SP), Z3
+	VMOVDQA32      Z3, Z4
+	VPSUBD         Z3, Z0, Z0
+	VPSUBD         Z4, Z1, Z1
+	VPERMT2D       Z1, Z2, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   8(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, DI
+	MOVQ           (SP), R8
+	MOVL           R8, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           DI, 70(AX)
+	LEAQ           72(AX), R8
+	TESTL          DI, DI
+	CMOVQNE        R8, AX
+
+tooFar456:
+	IMUL3Q $0x10, SI, DI
+	ADDQ   DI, CX
+	INCQ   (SP)
+	CMPQ   CX, 8(SP)
+	JCS    panel455
+	JMP    done428
+
+skip454:
+done428:
+	MOVQ   hits_base+0(FP), CX
+	SUBQ   CX, AX
+	IMUL3Q $0x38e38e39, AX, AX
+	SHRQ   $0x24, AX
+	MOVQ   AX, ret+104(FP)
+	VZEROUPPER
+	RET
+
+DATA lowSign<>+0(SB)/8, $0x0000000080000000
+GLOBL lowSign<>(SB), RODATA|NOPTR, $8
+
+DATA evens<>+0(SB)/4, $0x00000000
+DATA evens<>+4(SB)/4, $0x00000002
+DATA evens<>+8(SB)/4, $0x00000004
+DATA evens<>+12(SB)/4, $0x00000006
+DATA evens<>+16(SB)/4, $0x00000008
+DATA evens<>+20(SB)/4, $0x0000000a
+DATA evens<>+24(SB)/4, $0x0000000c
+DATA evens<>+28(SB)/4, $0x0000000e
+DATA evens<>+32(SB)/4, $0x00000010
+DATA evens<>+36(SB)/4, $0x00000012
+DATA evens<>+40(SB)/4, $0x00000014
+DATA evens<>+44(SB)/4, $0x00000016
+DATA evens<>+48(SB)/4, $0x00000018
+DATA evens<>+52(SB)/4, $0x0000001a
+DATA evens<>+56(SB)/4, $0x0000001c
+DATA evens<>+60(SB)/4, $0x0000001e
+GLOBL evens<>(SB), RODATA|NOPTR, $64
+
+// func filterL1AVX2(hits []byte, panels []byte, codes []byte, probes []byte, stride int) int
+// Requires: AVX, AVX2, CMOV
+TEXT ·filterL1AVX2(SB), $16-112
+	MOVQ hits_base+0(FP), AX
+	MOVQ panels_base+24(FP), CX
+	MOVQ probes_base+72(FP), DX
+	MOVQ panels_len+32(FP), BX
+	ADDQ CX, BX
+	MOVQ BX, 8(SP)
+	MOVQ $0x00000000, (SP)
+	MOVQ stride+96(FP), BX
+	ADDQ $0x07, BX
+	ANDQ $-8, BX
+
+panel459:
+	MOVQ codes_base+48(FP), SI
+	XORL DI, DI
+	MOVQ DX, R8
+
+probe460:
+	VCVTTSS2SIQ  8(R8), R9
+	VMOVQ        R9, X0
+	VPBROADCASTQ X0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	MOVQ         CX, R9
+	XORL         R10, R10
+
+stretch462:
+	LEAQ    64(R10), R11
+	CMPQ    BX, R11
+	CMOVQLT BX, R11
+
+step463:
+	VPBROADCASTQ (SI)(R10*1), Y5
+	VPSADBW      (R9), Y5, Y6
+	VPADDD       Y6, Y1, Y1
+	VPSADBW      32(R9), Y5, Y6
+	VPADDD       Y6, Y2, Y2
+	VPSADBW      64(R9), Y5, Y6
+	VPADDD       Y6, Y3, Y3
+	VPSADBW      96(R9), Y5, Y5
+	VPADDD       Y5, Y4, Y4
+	SUBQ         $-128, R9
+	ADDQ         $0x08, R10
+	CMPQ         R10, R11
+	JLT          step463
+	VPMINSD      Y1, Y2, Y5
+	VPMINSD      Y3, Y5, Y5
+	VPMINSD      Y4, Y5, Y5
+	VPCMPGTQ     Y0, Y5, Y5
+	VMOVMSKPD    Y5, R11
+	CMPL         R11, $0x0f
+	JEQ          tooFar461
+	CMPQ         R10, BX
+	JLT          stretch462
+	VSHUFPS      $0x88, Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VSHUFPS      $0x88, Y4, Y3, Y3
+	VPERMQ       $0xd8, Y3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS 8(R8), Y0
+	VCMPPS       $0x02, Y0, Y1, Y2
+	VMOVMSKPS    Y2, R9
+	VCMPPS       $0x02, Y0, Y3, Y0
+	VMOVMSKPS    Y0, R10
+	SHLL         $0x08, R10
+	ORL          R10, R9
+	VMOVUPS      Y1, (AX)
+	VMOVUPS      Y3, 32(AX)
+	MOVQ         (SP), R10
+	MOVL         R10, 64(AX)
+	MOVW         DI, 68(AX)
+	MOVW         R9, 70(AX)
+	LEAQ         72(AX), R10
+	TESTL        R9, R9
+	CMOVQNE      R10, AX
+
+tooFar461:
+	ADDQ   BX, SI
+	ADDQ   $0x0c, R8
+	INCQ   DI
+	MOVQ   probes_len+80(FP), R9
+	CMPQ   DI, R9
+	JLT    probe460
+	IMUL3Q $0x10, BX, SI
+	ADDQ   SI, CX
+	INCQ   (SP)
+	CMPQ   CX, 8(SP)
+	JCS    panel459
+	MOVQ   hits_base+0(FP), CX
+	SUBQ   CX, AX
+	IMUL3Q $0x38e38e39, AX, AX
+	SHRQ   $0x24, AX
+	MOVQ   AX, ret+104(FP)
+	VZEROUPPER
+	RET
+
+// func filterLMaxAVX2(hits []byte, panels []byte, codes []byte, probes []byte, stride int) int
+// Requires: AVX, AVX2, CMOV
+TEXT ·filterLMaxAVX2(SB), $16-112
+	MOVQ hits_base+0(FP), AX
+	MOVQ panels_base+24(FP), CX
+	MOVQ probes_base+72(FP), DX
+	MOVQ panels_len+32(FP), BX
+	ADDQ CX, BX
+	MOVQ BX, 8(SP)
+	MOVQ $0x00000000, (SP)
+	MOVQ stride+96(FP), BX
+	ADDQ $0x07, BX
+	ANDQ $-8, BX
+
+panel464:
+	MOVQ codes_base+48(FP), SI
+	XORL DI, DI
+	MOVQ DX, R8
+
+probe465:
+	VCVTTSS2SIQ  8(R8), R9
+	MOVQ         $0x000000ff, R10
+	CMPQ         R9, R10
+	CMOVQLT      R9, R10
+	VMOVQ        R10, X0
+	VPBROADCASTB X0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	MOVQ         CX, R9
+	XORL         R10, R10
+
+stretch467:
+	LEAQ    64(R10), R11
+	CMPQ    BX, R11
+	CMOVQLT BX, R11
+
+step468:
+	VPBROADCASTQ (SI)(R10*1), Y5
+	VMOVDQU      (R9), Y6
+	VPMINUB      Y6, Y5, Y7
+	VPMAXUB      Y6, Y5, Y6
+	VPSUBB       Y7, Y6, Y6
+	VPMAXUB      Y6, Y1, Y1
+	VMOVDQU      32(R9), Y6
+	VPMINUB      Y6, Y5, Y7
+	VPMAXUB      Y6, Y5, Y6
+	VPSUBB       Y7, Y6, Y6
+	VPMAXUB      Y6, Y2, Y2
+	VMOVDQU      64(R9), Y6
+	VPMINUB      Y6, Y5, Y7
+	VPMAXUB      Y6, Y5, Y6
+	VPSUBB       Y7, Y6, Y6
+	VPMAXUB      Y6, Y3, Y3
+	VMOVDQU      96(R9), Y6
+	VPMINUB      Y6, Y5, Y7
+	VPMAXUB      Y6, Y5, Y6
+	VPSUBB       Y7, Y6, Y6
+	VPMAXUB      Y6, Y4, Y4
+	SUBQ         $-128, R9
+	ADDQ         $0x08, R10
+	CMPQ         R10, R11
+	JLT          step468
+	VPXOR        Y5, Y5, Y5
+	VPMAXUB      Y1, Y0, Y6
+	VPCMPEQQ     Y6, Y0, Y6
+	VPOR         Y6, Y5, Y5
+	VPMAXUB      Y2, Y0, Y6
+	VPCMPEQQ     Y6, Y0, Y6
+	VPOR         Y6, Y5, Y5
+	VPMAXUB      Y3, Y0, Y6
+	VPCMPEQQ     Y6, Y0, Y6
+	VPOR         Y6, Y5, Y5
+	VPMAXUB      Y4, Y0, Y6
+	VPCMPEQQ     Y6, Y0, Y6
+	VPOR         Y6, Y5, Y5
+	VMOVMSKPD    Y5, R11
+	TESTL        R11, R11
+	JZ           tooFar466
+	CMPQ         R10, BX
+	JLT          stretch467
+	VPSLLQ       $0x20, Y1, Y0
+	VPMAXUB      Y0, Y1, Y1
+	VPSLLQ       $0x10, Y1, Y0
+	VPMAXUB      Y0, Y1, Y1
+	VPSLLQ       $0x08, Y1, Y0
+	VPMAXUB      Y0, Y1, Y1
+	VPSRLQ       $0x38, Y1, Y1
+	VPSLLQ       $0x20, Y2, Y0
+	VPMAXUB      Y0, Y2, Y2
+	VPSLLQ       $0x10, Y2, Y0
+	VPMAXUB      Y0, Y2, Y2
+	VPSLLQ       $0x08, Y2, Y0
+	VPMAXUB      Y0, Y2, Y2
+	VPSRLQ       $0x38, Y2, Y2
+	VSHUFPS      $0x88, Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VPSLLQ       $0x20, Y3, Y0
+	VPMAXUB      Y0, Y3, Y3
+	VPSLLQ       $0x10, Y3, Y0
+	VPMAXUB      Y0, Y3, Y3
+	VPSLLQ       $0x08, Y3, Y0
+	VPMAXUB      Y0, Y3, Y3
+	VPSRLQ       $0x38, Y3, Y3
+	VPSLLQ       $0x20, Y4, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPSLLQ       $0x10, Y4, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPSLLQ       $0x08, Y4, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPSRLQ       $0x38, Y4, Y4
+	VSHUFPS      $0x88, Y4, Y3, Y3
+	VPERMQ       $0xd8, Y3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS 8(R8), Y0
+	VCMPPS       $0x02, Y0, Y1, Y2
+	VMOVMSKPS    Y2, R9
+	VCMPPS       $0x02, Y0, Y3, Y0
+	VMOVMSKPS    Y0, R10
+	SHLL         $0x08, R10
+	ORL          R10, R9
+	VMOVUPS      Y1, (AX)
+	VMOVUPS      Y3, 32(AX)
+	MOVQ         (SP), R10
+	MOVL         R10, 64(AX)
+	MOVW         DI, 68(AX)
+	MOVW         R9, 70(AX)
+	LEAQ         72(AX), R10
+	TESTL        R9, R9
+	CMOVQNE      R10, AX
+
+tooFar466:
+	ADDQ   BX, SI
+	ADDQ   $0x0c, R8
+	INCQ   DI
+	MOVQ   probes_len+80(FP), R9
+	CMPQ   DI, R9
+	JLT    probe465
+	IMUL3Q $0x10, BX, SI
+	ADDQ   SI, CX
+	INCQ   (SP)
+	CMPQ   CX, 8(SP)
+	JCS    panel464
+	MOVQ   hits_base+0(FP), CX
+	SUBQ   CX, AX
+	IMUL3Q $0x38e38e39, AX, AX
+	SHRQ   $0x24, AX
+	MOVQ   AX, ret+104(FP)
+	VZEROUPPER
+	RET
+
+// func filterPairsDotAVX2(hits []byte, panels []byte, codes []byte, probes []byte, stride int, rows []byte) int
 // Requires: AVX, AVX2, CMOV, FMA3
-TEXT ·filterPairsAVX2(SB), $1640-136
+TEXT ·filterPairsDotAVX2(SB), $1640-136
 	MOVQ hits_base+0(FP), AX
 	MOVQ panels_base+24(FP), CX
 	MOVQ probes_base+72(FP), DX
@@ -9175,7 +10333,7 @@ TEXT ·filterPairsAVX2(SB), $1640-136
 	LEAQ (BX)(SI*4), BX
 	MOVQ probes_len+80(FP), SI
 	CMPQ SI, $0x06
-	JNE  skip429
+	JNE  skip470
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -9183,11 +10341,11 @@ TEXT ·filterPairsAVX2(SB), $1640-136
 	LEAQ (R9)(BX*1), R10
 	LEAQ (R10)(BX*1), BX
 
-panel430:
+panel471:
 	XORL R11, R11
 	MOVQ 16(SP), R12
 
-chunk431:
+chunk472:
 	VMOVDQU      minusOffset<>+0(SB), Y11
 	VPBROADCASTD (SI)(R11*1), Y0
 	VPMULLW      Y11, Y0, Y0
@@ -9214,7 +10372,7 @@ chunk431:
 	SUBQ         R13, R12
 	ADDQ         R11, R13
 
-step432:
+step473:
 	VMOVDQU      (CX), Y12
 	VMOVDQU      32(CX), Y13
 	VPBROADCASTD (SI)(R11*1), Y14
@@ -9250,7 +10408,7 @@ step432:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step432
+	JLT          step473
 	VMOVDQU      ones<>+0(SB), Y12
 	VPMADDWD     Y12, Y0, Y0
 	VPMADDWD     Y12, Y1, Y1
@@ -9265,7 +10423,7 @@ step432:
 	VPMADDWD     Y12, Y10, Y10
 	VPMADDWD     Y12, Y11, Y11
 	CMPQ         R11, $0x00000084
-	JLE          skip433
+	JLE          skip474
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -9279,9 +10437,9 @@ step432:
 	VPADDD       344(SP), Y10, Y10
 	VPADDD       376(SP), Y11, Y11
 
-skip433:
+skip474:
 	TESTQ   R12, R12
-	JZ      skip434
+	JZ      skip475
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -9295,9 +10453,9 @@ skip433:
 	VMOVDQU Y10, 344(SP)
 	VMOVDQU Y11, 376(SP)
 
-skip434:
+skip475:
 	TESTQ        R12, R12
-	JNZ          chunk431
+	JNZ          chunk472
 	VBROADCASTSS (DX), Y12
 	VBROADCASTSS 4(DX), Y13
 	VMOVUPS      (CX), Y14
@@ -9448,7 +10606,7 @@ skip434:
 	VPAND        Y13, Y12, Y12
 	VMOVMSKPS    Y12, R12
 	CMPL         R12, $0x000000ff
-	JEQ          skip435
+	JEQ          skip476
 	VBROADCASTSS 8(DX), Y12
 	VBROADCASTSS 12(DX), Y13
 	VADDPS       64(R11), Y13, Y13
@@ -9606,27 +10764,27 @@ skip434:
 	TESTL        R12, R12
 	CMOVQNE      R11, AX
 
-skip435:
+skip476:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel430
-	JMP  done428
+	JCS  panel471
+	JMP  done469
 
-skip429:
+skip470:
 	CMPQ SI, $0x05
-	JNE  skip436
+	JNE  skip477
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
 	LEAQ (R8)(BX*1), R9
 	LEAQ (R9)(BX*1), BX
 
-panel437:
+panel478:
 	XORL R10, R10
 	MOVQ 16(SP), R11
 
-chunk438:
+chunk479:
 	VMOVDQU      minusOffset<>+0(SB), Y9
 	VPBROADCASTD (SI)(R10*1), Y0
 	VPMULLW      Y9, Y0, Y0
@@ -9650,7 +10808,7 @@ chunk438:
 	SUBQ         R12, R11
 	ADDQ         R10, R12
 
-step439:
+step480:
 	VMOVDQU      (CX), Y10
 	VMOVDQU      32(CX), Y11
 	VPBROADCASTD (SI)(R10*1), Y12
@@ -9681,7 +10839,7 @@ step439:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step439
+	JLT          step480
 	VMOVDQU      ones<>+0(SB), Y10
 	VPMADDWD     Y10, Y0, Y0
 	VPMADDWD     Y10, Y1, Y1
@@ -9694,7 +10852,7 @@ step439:
 	VPMADDWD     Y10, Y8, Y8
 	VPMADDWD     Y10, Y9, Y9
 	CMPQ         R10, $0x00000084
-	JLE          skip440
+	JLE          skip481
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -9706,9 +10864,9 @@ step439:
 	VPADDD       280(SP), Y8, Y8
 	VPADDD       312(SP), Y9, Y9
 
-skip440:
+skip481:
 	TESTQ   R11, R11
-	JZ      skip441
+	JZ      skip482
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -9720,9 +10878,9 @@ skip440:
 	VMOVDQU Y8, 280(SP)
 	VMOVDQU Y9, 312(SP)
 
-skip441:
+skip482:
 	TESTQ        R11, R11
-	JNZ          chunk438
+	JNZ          chunk479
 	VBROADCASTSS (DX), Y10
 	VBROADCASTSS 4(DX), Y11
 	VMOVUPS      (CX), Y12
@@ -9849,7 +11007,7 @@ skip441:
 	VPAND        Y11, Y10, Y10
 	VMOVMSKPS    Y10, R11
 	CMPL         R11, $0x000000ff
-	JEQ          skip442
+	JEQ          skip483
 	VBROADCASTSS 8(DX), Y10
 	VBROADCASTSS 12(DX), Y11
 	VADDPS       64(R10), Y11, Y11
@@ -9981,26 +11139,26 @@ skip441:
 	TESTL        R11, R11
 	CMOVQNE      R10, AX
 
-skip442:
+skip483:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel437
-	JMP  done428
+	JCS  panel478
+	JMP  done469
 
-skip436:
+skip477:
 	CMPQ SI, $0x04
-	JNE  skip443
+	JNE  skip484
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
 	LEAQ (R8)(BX*1), BX
 
-panel444:
+panel485:
 	XORL R9, R9
 	MOVQ 16(SP), R10
 
-chunk445:
+chunk486:
 	VMOVDQU      minusOffset<>+0(SB), Y7
 	VPBROADCASTD (SI)(R9*1), Y0
 	VPMULLW      Y7, Y0, Y0
@@ -10021,7 +11179,7 @@ chunk445:
 	SUBQ         R11, R10
 	ADDQ         R9, R11
 
-step446:
+step487:
 	VMOVDQU      (CX), Y8
 	VMOVDQU      32(CX), Y9
 	VPBROADCASTD (SI)(R9*1), Y10
@@ -10047,7 +11205,7 @@ step446:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step446
+	JLT          step487
 	VMOVDQU      ones<>+0(SB), Y8
 	VPMADDWD     Y8, Y0, Y0
 	VPMADDWD     Y8, Y1, Y1
@@ -10058,7 +11216,7 @@ step446:
 	VPMADDWD     Y8, Y6, Y6
 	VPMADDWD     Y8, Y7, Y7
 	CMPQ         R9, $0x00000084
-	JLE          skip447
+	JLE          skip488
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -10068,9 +11226,9 @@ step446:
 	VPADDD       216(SP), Y6, Y6
 	VPADDD       248(SP), Y7, Y7
 
-skip447:
+skip488:
 	TESTQ   R10, R10
-	JZ      skip448
+	JZ      skip489
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -10080,9 +11238,9 @@ skip447:
 	VMOVDQU Y6, 216(SP)
 	VMOVDQU Y7, 248(SP)
 
-skip448:
+skip489:
 	TESTQ        R10, R10
-	JNZ          chunk445
+	JNZ          chunk486
 	VBROADCASTSS (DX), Y8
 	VBROADCASTSS 4(DX), Y9
 	VMOVUPS      (CX), Y10
@@ -10185,7 +11343,7 @@ skip448:
 	VPAND        Y9, Y8, Y8
 	VMOVMSKPS    Y8, R10
 	CMPL         R10, $0x000000ff
-	JEQ          skip449
+	JEQ          skip490
 	VBROADCASTSS 8(DX), Y8
 	VBROADCASTSS 12(DX), Y9
 	VADDPS       64(R9), Y9, Y9
@@ -10291,25 +11449,25 @@ skip448:
 	TESTL        R10, R10
 	CMOVQNE      R9, AX
 
-skip449:
+skip490:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel444
-	JMP  done428
+	JCS  panel485
+	JMP  done469
 
-skip443:
+skip484:
 	CMPQ SI, $0x03
-	JNE  skip450
+	JNE  skip491
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), BX
 
-panel451:
+panel492:
 	XORL R8, R8
 	MOVQ 16(SP), R9
 
-chunk452:
+chunk493:
 	VMOVDQU      minusOffset<>+0(SB), Y5
 	VPBROADCASTD (SI)(R8*1), Y0
 	VPMULLW      Y5, Y0, Y0
@@ -10327,7 +11485,7 @@ chunk452:
 	SUBQ         R10, R9
 	ADDQ         R8, R10
 
-step453:
+step494:
 	VMOVDQU      (CX), Y6
 	VMOVDQU      32(CX), Y7
 	VPBROADCASTD (SI)(R8*1), Y8
@@ -10348,7 +11506,7 @@ step453:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step453
+	JLT          step494
 	VMOVDQU      ones<>+0(SB), Y6
 	VPMADDWD     Y6, Y0, Y0
 	VPMADDWD     Y6, Y1, Y1
@@ -10357,7 +11515,7 @@ step453:
 	VPMADDWD     Y6, Y4, Y4
 	VPMADDWD     Y6, Y5, Y5
 	CMPQ         R8, $0x00000084
-	JLE          skip454
+	JLE          skip495
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -10365,9 +11523,9 @@ step453:
 	VPADDD       152(SP), Y4, Y4
 	VPADDD       184(SP), Y5, Y5
 
-skip454:
+skip495:
 	TESTQ   R9, R9
-	JZ      skip455
+	JZ      skip496
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -10375,9 +11533,9 @@ skip454:
 	VMOVDQU Y4, 152(SP)
 	VMOVDQU Y5, 184(SP)
 
-skip455:
+skip496:
 	TESTQ        R9, R9
-	JNZ          chunk452
+	JNZ          chunk493
 	VBROADCASTSS (DX), Y6
 	VBROADCASTSS 4(DX), Y7
 	VMOVUPS      (CX), Y8
@@ -10456,7 +11614,7 @@ skip455:
 	VPAND        Y7, Y6, Y6
 	VMOVMSKPS    Y6, R9
 	CMPL         R9, $0x000000ff
-	JEQ          skip456
+	JEQ          skip497
 	VBROADCASTSS 8(DX), Y6
 	VBROADCASTSS 12(DX), Y7
 	VADDPS       64(R8), Y7, Y7
@@ -10536,24 +11694,24 @@ skip455:
 	TESTL        R9, R9
 	CMOVQNE      R8, AX
 
-skip456:
+skip497:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel451
-	JMP  done428
+	JCS  panel492
+	JMP  done469
 
-skip450:
+skip491:
 	CMPQ SI, $0x02
-	JNE  skip457
+	JNE  skip498
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), BX
 
-panel458:
+panel499:
 	XORL DI, DI
 	MOVQ 16(SP), R8
 
-chunk459:
+chunk500:
 	VMOVDQU      minusOffset<>+0(SB), Y3
 	VPBROADCASTD (SI)(DI*1), Y0
 	VPMULLW      Y3, Y0, Y0
@@ -10568,7 +11726,7 @@ chunk459:
 	SUBQ         R9, R8
 	ADDQ         DI, R9
 
-step460:
+step501:
 	VMOVDQU      (CX), Y4
 	VMOVDQU      32(CX), Y5
 	VPBROADCASTD (SI)(DI*1), Y6
@@ -10584,30 +11742,30 @@ step460:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step460
+	JLT          step501
 	VMOVDQU      ones<>+0(SB), Y4
 	VPMADDWD     Y4, Y0, Y0
 	VPMADDWD     Y4, Y1, Y1
 	VPMADDWD     Y4, Y2, Y2
 	VPMADDWD     Y4, Y3, Y3
 	CMPQ         DI, $0x00000084
-	JLE          skip461
+	JLE          skip502
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
 	VPADDD       120(SP), Y3, Y3
 
-skip461:
+skip502:
 	TESTQ   R8, R8
-	JZ      skip462
+	JZ      skip503
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
 	VMOVDQU Y3, 120(SP)
 
-skip462:
+skip503:
 	TESTQ        R8, R8
-	JNZ          chunk459
+	JNZ          chunk500
 	VBROADCASTSS (DX), Y4
 	VBROADCASTSS 4(DX), Y5
 	VMOVUPS      (CX), Y6
@@ -10662,7 +11820,7 @@ skip462:
 	VPAND        Y5, Y4, Y4
 	VMOVMSKPS    Y4, R8
 	CMPL         R8, $0x000000ff
-	JEQ          skip463
+	JEQ          skip504
 	VBROADCASTSS 8(DX), Y4
 	VBROADCASTSS 12(DX), Y5
 	VADDPS       64(DI), Y5, Y5
@@ -10716,23 +11874,23 @@ skip462:
 	TESTL        R8, R8
 	CMOVQNE      DI, AX
 
-skip463:
+skip504:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel458
-	JMP  done428
+	JCS  panel499
+	JMP  done469
 
-skip457:
+skip498:
 	CMPQ SI, $0x01
-	JNE  skip464
+	JNE  skip505
 	MOVQ codes_base+48(FP), BX
 
-panel465:
+panel506:
 	XORL SI, SI
 	MOVQ 16(SP), DI
 
-chunk466:
+chunk507:
 	VMOVDQU      minusOffset<>+0(SB), Y1
 	VPBROADCASTD (BX)(SI*1), Y0
 	VPMULLW      Y1, Y0, Y0
@@ -10744,7 +11902,7 @@ chunk466:
 	SUBQ         R8, DI
 	ADDQ         SI, R8
 
-step467:
+step508:
 	VMOVDQU      (CX), Y2
 	VMOVDQU      32(CX), Y3
 	VPBROADCASTD (BX)(SI*1), Y4
@@ -10755,24 +11913,24 @@ step467:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, SI
 	CMPQ         SI, R8
-	JLT          step467
+	JLT          step508
 	VMOVDQU      ones<>+0(SB), Y2
 	VPMADDWD     Y2, Y0, Y0
 	VPMADDWD     Y2, Y1, Y1
 	CMPQ         SI, $0x00000084
-	JLE          skip468
+	JLE          skip509
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 
-skip468:
+skip509:
 	TESTQ   DI, DI
-	JZ      skip469
+	JZ      skip510
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 
-skip469:
+skip510:
 	TESTQ        DI, DI
-	JNZ          chunk466
+	JNZ          chunk507
 	VBROADCASTSS (DX), Y2
 	VBROADCASTSS 4(DX), Y3
 	VMOVUPS      (CX), Y4
@@ -10803,7 +11961,7 @@ skip469:
 	VPAND        Y3, Y2, Y2
 	VMOVMSKPS    Y2, DI
 	CMPL         DI, $0x000000ff
-	JEQ          skip470
+	JEQ          skip511
 	VBROADCASTSS 8(DX), Y2
 	VBROADCASTSS 12(DX), Y3
 	VADDPS       64(SI), Y3, Y3
@@ -10831,15 +11989,15 @@ skip469:
 	TESTL        DI, DI
 	CMOVQNE      SI, AX
 
-skip470:
+skip511:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel465
-	JMP  done428
+	JCS  panel506
+	JMP  done469
 
-skip464:
-done428:
+skip505:
+done469:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -10858,9 +12016,9 @@ DATA allBits<>+24(SB)/4, $0xffffffff
 DATA allBits<>+28(SB)/4, $0xffffffff
 GLOBL allBits<>(SB), RODATA|NOPTR, $32
 
-// func filterPairsVNNI(hits []byte, panels []byte, codes []byte, probes []byte, stride int, rows []byte) int
+// func filterPairsDotVNNI(hits []byte, panels []byte, codes []byte, probes []byte, stride int, rows []byte) int
 // Requires: AVX, AVX512F, AVX512VNNI, CMOV
-TEXT ·filterPairsVNNI(SB), $1640-136
+TEXT ·filterPairsDotVNNI(SB), $1640-136
 	MOVQ         hits_base+0(FP), AX
 	MOVQ         panels_base+24(FP), CX
 	MOVQ         probes_base+72(FP), DX
@@ -10876,7 +12034,7 @@ TEXT ·filterPairsVNNI(SB), $1640-136
 	LEAQ         (BX)(SI*4), BX
 	MOVQ         probes_len+80(FP), SI
 	CMPQ         SI, $0x06
-	JNE          skip472
+	JNE          skip513
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -10891,62 +12049,62 @@ TEXT ·filterPairsVNNI(SB), $1640-136
 	VPXORD       Z1, Z1, Z1
 	XORL         R12, R12
 
-header473:
+header514:
 	VPBROADCASTD (SI)(R12*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header473
+	JLT          header514
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R12, R12
 
-header474:
+header515:
 	VPBROADCASTD (DI)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header474
+	JLT          header515
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R12, R12
 
-header475:
+header516:
 	VPBROADCASTD (R8)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header475
+	JLT          header516
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R12, R12
 
-header476:
+header517:
 	VPBROADCASTD (R9)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header476
+	JLT          header517
 	VMOVD        X5, 36(SP)
 	VPXORD       Z6, Z6, Z6
 	XORL         R12, R12
 
-header477:
+header518:
 	VPBROADCASTD (R10)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z6
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header477
+	JLT          header518
 	VMOVD        X6, 40(SP)
 	VPXORD       Z7, Z7, Z7
 	XORL         R12, R12
 
-header478:
+header519:
 	VPBROADCASTD (BX)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z7
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header478
+	JLT          header519
 	VMOVD        X7, 44(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
@@ -10960,11 +12118,11 @@ header478:
 	ADDQ         $0x08, R11
 	SHLQ         $0x04, R11
 
-panels479:
+panels520:
 	IMUL3Q       $0x03, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip480
+	JHI          skip521
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -10986,7 +12144,7 @@ panels479:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk481:
+chunk522:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -10994,7 +12152,7 @@ chunk481:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step482:
+step523:
 	VMOVDQU32    (CX), Z18
 	VMOVDQU32    (CX)(R11*1), Z19
 	VMOVDQU32    (CX)(R11*2), Z20
@@ -11025,17 +12183,17 @@ step482:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step482
+	JLT          step523
 	TESTQ        R13, R13
-	JNZ          chunk481
+	JNZ          chunk522
 	CMPQ         1624(SP), $0x00
-	JEQ          skip483
+	JEQ          skip524
 	LEAQ         471(SP), R12
 	ANDQ         $-64, R12
 
-held484:
+held525:
 	CMPW           1624(SP), $0x00
-	JEQ            skip485
+	JEQ            skip526
 	IMUL3Q         $0x00000080, 1632(SP), R13
 	MOVQ           rows_base+104(FP), R14
 	ADDQ           R14, R13
@@ -11142,13 +12300,13 @@ held484:
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
 
-skip485:
+skip526:
 	ADDQ $0x00000180, R12
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held484
+	JNZ  held525
 
-skip483:
+skip524:
 	VMOVDQU32      (CX), Z18
 	VMOVDQU32      64(CX), Z19
 	VMOVDQU32      (CX)(R11*1), Z20
@@ -11337,14 +12495,14 @@ skip483:
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX)(R11*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels479
+	JMP            panels520
 
-skip480:
-panels486:
+skip521:
+panels527:
 	IMUL3Q       $0x02, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip487
+	JHI          skip528
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -11360,7 +12518,7 @@ panels486:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk488:
+chunk529:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -11368,7 +12526,7 @@ chunk488:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step489:
+step530:
 	VMOVDQU32    (CX), Z12
 	VMOVDQU32    (CX)(R11*1), Z13
 	VPBROADCASTD (SI)(R12*1), Z14
@@ -11392,17 +12550,17 @@ step489:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step489
+	JLT          step530
 	TESTQ        R13, R13
-	JNZ          chunk488
+	JNZ          chunk529
 	CMPQ         1624(SP), $0x00
-	JEQ          skip490
+	JEQ          skip531
 	LEAQ         471(SP), R12
 	ANDQ         $-64, R12
 
-held491:
+held532:
 	CMPW           1624(SP), $0x00
-	JEQ            skip492
+	JEQ            skip533
 	IMUL3Q         $0x00000080, 1632(SP), R13
 	MOVQ           rows_base+104(FP), R14
 	ADDQ           R14, R13
@@ -11509,13 +12667,13 @@ held491:
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
 
-skip492:
+skip533:
 	ADDQ $0x00000180, R12
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held491
+	JNZ  held532
 
-skip490:
+skip531:
 	VMOVDQU32      (CX), Z12
 	VMOVDQU32      64(CX), Z13
 	VMOVDQU32      (CX)(R11*1), Z14
@@ -11651,14 +12809,14 @@ skip490:
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX)(R11*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels486
+	JMP            panels527
 
-skip487:
-panels493:
+skip528:
+panels534:
 	IMUL3Q       $0x01, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip494
+	JHI          skip535
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -11668,7 +12826,7 @@ panels493:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk495:
+chunk536:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -11676,7 +12834,7 @@ chunk495:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step496:
+step537:
 	VMOVDQU32    (CX), Z6
 	VPBROADCASTD (SI)(R12*1), Z7
 	VPDPBUSD     Z7, Z6, Z0
@@ -11693,17 +12851,17 @@ step496:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step496
+	JLT          step537
 	TESTQ        R13, R13
-	JNZ          chunk495
+	JNZ          chunk536
 	CMPQ         1624(SP), $0x00
-	JEQ          skip497
+	JEQ          skip538
 	LEAQ         471(SP), R12
 	ANDQ         $-64, R12
 
-held498:
+held539:
 	CMPW           1624(SP), $0x00
-	JEQ            skip499
+	JEQ            skip540
 	IMUL3Q         $0x00000080, 1632(SP), R13
 	MOVQ           rows_base+104(FP), R14
 	ADDQ           R14, R13
@@ -11810,13 +12968,13 @@ held498:
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
 
-skip499:
+skip540:
 	ADDQ $0x00000180, R12
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held498
+	JNZ  held539
 
-skip497:
+skip538:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VBROADCASTSS   (DX), Z8
@@ -11899,17 +13057,17 @@ skip497:
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels493
+	JMP            panels534
 
-skip494:
+skip535:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip500
+	JEQ  skip541
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held501:
+held542:
 	CMPW           1624(SP), $0x00
-	JEQ            skip502
+	JEQ            skip543
 	IMUL3Q         $0x00000080, 1632(SP), BX
 	MOVQ           rows_base+104(FP), SI
 	ADDQ           SI, BX
@@ -12016,18 +13174,18 @@ held501:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip502:
+skip543:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held501
+	JNZ  held542
 
-skip500:
-	JMP done471
+skip541:
+	JMP done512
 
-skip472:
+skip513:
 	CMPQ         SI, $0x05
-	JNE          skip503
+	JNE          skip544
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -12041,52 +13199,52 @@ skip472:
 	VPXORD       Z1, Z1, Z1
 	XORL         R11, R11
 
-header504:
+header545:
 	VPBROADCASTD (SI)(R11*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header504
+	JLT          header545
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R11, R11
 
-header505:
+header546:
 	VPBROADCASTD (DI)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header505
+	JLT          header546
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R11, R11
 
-header506:
+header547:
 	VPBROADCASTD (R8)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header506
+	JLT          header547
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R11, R11
 
-header507:
+header548:
 	VPBROADCASTD (R9)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header507
+	JLT          header548
 	VMOVD        X5, 36(SP)
 	VPXORD       Z6, Z6, Z6
 	XORL         R11, R11
 
-header508:
+header549:
 	VPBROADCASTD (BX)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z6
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header508
+	JLT          header549
 	VMOVD        X6, 40(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
@@ -12099,11 +13257,11 @@ header508:
 	ADDQ         $0x08, R10
 	SHLQ         $0x04, R10
 
-panels509:
+panels550:
 	IMUL3Q       $0x03, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip510
+	JHI          skip551
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -12122,7 +13280,7 @@ panels509:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk511:
+chunk552:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -12130,7 +13288,7 @@ chunk511:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step512:
+step553:
 	VMOVDQU32    (CX), Z15
 	VMOVDQU32    (CX)(R10*1), Z16
 	VMOVDQU32    (CX)(R10*2), Z17
@@ -12157,17 +13315,17 @@ step512:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step512
+	JLT          step553
 	TESTQ        R12, R12
-	JNZ          chunk511
+	JNZ          chunk552
 	CMPQ         1624(SP), $0x00
-	JEQ          skip513
+	JEQ          skip554
 	LEAQ         471(SP), R11
 	ANDQ         $-64, R11
 
-held514:
+held555:
 	CMPW           1624(SP), $0x00
-	JEQ            skip515
+	JEQ            skip556
 	IMUL3Q         $0x00000080, 1632(SP), R12
 	MOVQ           rows_base+104(FP), R13
 	ADDQ           R13, R12
@@ -12257,13 +13415,13 @@ held514:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-skip515:
+skip556:
 	ADDQ $0x00000180, R11
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held514
+	JNZ  held555
 
-skip513:
+skip554:
 	VMOVDQU32      (CX), Z15
 	VMOVDQU32      64(CX), Z16
 	VMOVDQU32      (CX)(R10*1), Z17
@@ -12425,14 +13583,14 @@ skip513:
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX)(R10*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels509
+	JMP            panels550
 
-skip510:
-panels516:
+skip551:
+panels557:
 	IMUL3Q       $0x02, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip517
+	JHI          skip558
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -12446,7 +13604,7 @@ panels516:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk518:
+chunk559:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -12454,7 +13612,7 @@ chunk518:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step519:
+step560:
 	VMOVDQU32    (CX), Z10
 	VMOVDQU32    (CX)(R10*1), Z11
 	VPBROADCASTD (SI)(R11*1), Z12
@@ -12475,17 +13633,17 @@ step519:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step519
+	JLT          step560
 	TESTQ        R12, R12
-	JNZ          chunk518
+	JNZ          chunk559
 	CMPQ         1624(SP), $0x00
-	JEQ          skip520
+	JEQ          skip561
 	LEAQ         471(SP), R11
 	ANDQ         $-64, R11
 
-held521:
+held562:
 	CMPW           1624(SP), $0x00
-	JEQ            skip522
+	JEQ            skip563
 	IMUL3Q         $0x00000080, 1632(SP), R12
 	MOVQ           rows_base+104(FP), R13
 	ADDQ           R13, R12
@@ -12575,13 +13733,13 @@ held521:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-skip522:
+skip563:
 	ADDQ $0x00000180, R11
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held521
+	JNZ  held562
 
-skip520:
+skip561:
 	VMOVDQU32      (CX), Z10
 	VMOVDQU32      64(CX), Z11
 	VMOVDQU32      (CX)(R10*1), Z12
@@ -12698,14 +13856,14 @@ skip520:
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX)(R10*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels516
+	JMP            panels557
 
-skip517:
-panels523:
+skip558:
+panels564:
 	IMUL3Q       $0x01, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip524
+	JHI          skip565
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -12714,7 +13872,7 @@ panels523:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk525:
+chunk566:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -12722,7 +13880,7 @@ chunk525:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step526:
+step567:
 	VMOVDQU32    (CX), Z5
 	VPBROADCASTD (SI)(R11*1), Z6
 	VPDPBUSD     Z6, Z5, Z0
@@ -12737,17 +13895,17 @@ step526:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step526
+	JLT          step567
 	TESTQ        R12, R12
-	JNZ          chunk525
+	JNZ          chunk566
 	CMPQ         1624(SP), $0x00
-	JEQ          skip527
+	JEQ          skip568
 	LEAQ         471(SP), R11
 	ANDQ         $-64, R11
 
-held528:
+held569:
 	CMPW           1624(SP), $0x00
-	JEQ            skip529
+	JEQ            skip570
 	IMUL3Q         $0x00000080, 1632(SP), R12
 	MOVQ           rows_base+104(FP), R13
 	ADDQ           R13, R12
@@ -12837,13 +13995,13 @@ held528:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-skip529:
+skip570:
 	ADDQ $0x00000180, R11
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held528
+	JNZ  held569
 
-skip527:
+skip568:
 	VMOVDQU32      (CX), Z5
 	VMOVDQU32      64(CX), Z6
 	VBROADCASTSS   (DX), Z7
@@ -12915,17 +14073,17 @@ skip527:
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels523
+	JMP            panels564
 
-skip524:
+skip565:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip530
+	JEQ  skip571
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held531:
+held572:
 	CMPW           1624(SP), $0x00
-	JEQ            skip532
+	JEQ            skip573
 	IMUL3Q         $0x00000080, 1632(SP), BX
 	MOVQ           rows_base+104(FP), SI
 	ADDQ           SI, BX
@@ -13015,18 +14173,18 @@ held531:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip532:
+skip573:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held531
+	JNZ  held572
 
-skip530:
-	JMP done471
+skip571:
+	JMP done512
 
-skip503:
+skip544:
 	CMPQ         SI, $0x04
-	JNE          skip533
+	JNE          skip574
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -13039,42 +14197,42 @@ skip503:
 	VPXORD       Z1, Z1, Z1
 	XORL         R10, R10
 
-header534:
+header575:
 	VPBROADCASTD (SI)(R10*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header534
+	JLT          header575
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R10, R10
 
-header535:
+header576:
 	VPBROADCASTD (DI)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header535
+	JLT          header576
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R10, R10
 
-header536:
+header577:
 	VPBROADCASTD (R8)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header536
+	JLT          header577
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R10, R10
 
-header537:
+header578:
 	VPBROADCASTD (BX)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header537
+	JLT          header578
 	VMOVD        X5, 36(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
@@ -13086,11 +14244,11 @@ header537:
 	ADDQ         $0x08, R9
 	SHLQ         $0x04, R9
 
-panels538:
+panels579:
 	IMUL3Q       $0x03, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip539
+	JHI          skip580
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -13106,7 +14264,7 @@ panels538:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk540:
+chunk581:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -13114,7 +14272,7 @@ chunk540:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step541:
+step582:
 	VMOVDQU32    (CX), Z12
 	VMOVDQU32    (CX)(R9*1), Z13
 	VMOVDQU32    (CX)(R9*2), Z14
@@ -13137,17 +14295,17 @@ step541:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step541
+	JLT          step582
 	TESTQ        R11, R11
-	JNZ          chunk540
+	JNZ          chunk581
 	CMPQ         1624(SP), $0x00
-	JEQ          skip542
+	JEQ          skip583
 	LEAQ         471(SP), R10
 	ANDQ         $-64, R10
 
-held543:
+held584:
 	CMPW           1624(SP), $0x00
-	JEQ            skip544
+	JEQ            skip585
 	IMUL3Q         $0x00000080, 1632(SP), R11
 	MOVQ           rows_base+104(FP), R12
 	ADDQ           R12, R11
@@ -13220,13 +14378,13 @@ held543:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-skip544:
+skip585:
 	ADDQ $0x00000180, R10
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held543
+	JNZ  held584
 
-skip542:
+skip583:
 	VMOVDQU32      (CX), Z12
 	VMOVDQU32      64(CX), Z13
 	VMOVDQU32      (CX)(R9*1), Z14
@@ -13364,14 +14522,14 @@ skip542:
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX)(R9*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels538
+	JMP            panels579
 
-skip539:
-panels545:
+skip580:
+panels586:
 	IMUL3Q       $0x02, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip546
+	JHI          skip587
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -13383,7 +14541,7 @@ panels545:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk547:
+chunk588:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -13391,7 +14549,7 @@ chunk547:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step548:
+step589:
 	VMOVDQU32    (CX), Z8
 	VMOVDQU32    (CX)(R9*1), Z9
 	VPBROADCASTD (SI)(R10*1), Z10
@@ -13409,17 +14567,17 @@ step548:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step548
+	JLT          step589
 	TESTQ        R11, R11
-	JNZ          chunk547
+	JNZ          chunk588
 	CMPQ         1624(SP), $0x00
-	JEQ          skip549
+	JEQ          skip590
 	LEAQ         471(SP), R10
 	ANDQ         $-64, R10
 
-held550:
+held591:
 	CMPW           1624(SP), $0x00
-	JEQ            skip551
+	JEQ            skip592
 	IMUL3Q         $0x00000080, 1632(SP), R11
 	MOVQ           rows_base+104(FP), R12
 	ADDQ           R12, R11
@@ -13492,13 +14650,13 @@ held550:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-skip551:
+skip592:
 	ADDQ $0x00000180, R10
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held550
+	JNZ  held591
 
-skip549:
+skip590:
 	VMOVDQU32      (CX), Z8
 	VMOVDQU32      64(CX), Z9
 	VMOVDQU32      (CX)(R9*1), Z10
@@ -13598,14 +14756,14 @@ skip549:
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX)(R9*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels545
+	JMP            panels586
 
-skip546:
-panels552:
+skip587:
+panels593:
 	IMUL3Q       $0x01, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip553
+	JHI          skip594
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -13613,7 +14771,7 @@ panels552:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk554:
+chunk595:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -13621,7 +14779,7 @@ chunk554:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step555:
+step596:
 	VMOVDQU32    (CX), Z4
 	VPBROADCASTD (SI)(R10*1), Z5
 	VPDPBUSD     Z5, Z4, Z0
@@ -13634,17 +14792,17 @@ step555:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step555
+	JLT          step596
 	TESTQ        R11, R11
-	JNZ          chunk554
+	JNZ          chunk595
 	CMPQ         1624(SP), $0x00
-	JEQ          skip556
+	JEQ          skip597
 	LEAQ         471(SP), R10
 	ANDQ         $-64, R10
 
-held557:
+held598:
 	CMPW           1624(SP), $0x00
-	JEQ            skip558
+	JEQ            skip599
 	IMUL3Q         $0x00000080, 1632(SP), R11
 	MOVQ           rows_base+104(FP), R12
 	ADDQ           R12, R11
@@ -13717,13 +14875,13 @@ held557:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-skip558:
+skip599:
 	ADDQ $0x00000180, R10
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held557
+	JNZ  held598
 
-skip556:
+skip597:
 	VMOVDQU32      (CX), Z4
 	VMOVDQU32      64(CX), Z5
 	VBROADCASTSS   (DX), Z6
@@ -13785,17 +14943,17 @@ skip556:
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels552
+	JMP            panels593
 
-skip553:
+skip594:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip559
+	JEQ  skip600
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held560:
+held601:
 	CMPW           1624(SP), $0x00
-	JEQ            skip561
+	JEQ            skip602
 	IMUL3Q         $0x00000080, 1632(SP), BX
 	MOVQ           rows_base+104(FP), SI
 	ADDQ           SI, BX
@@ -13868,18 +15026,18 @@ held560:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip561:
+skip602:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held560
+	JNZ  held601
 
-skip559:
-	JMP done471
+skip600:
+	JMP done512
 
-skip533:
+skip574:
 	CMPQ         SI, $0x03
-	JNE          skip562
+	JNE          skip603
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), BX
@@ -13891,32 +15049,32 @@ skip533:
 	VPXORD       Z1, Z1, Z1
 	XORL         R9, R9
 
-header563:
+header604:
 	VPBROADCASTD (SI)(R9*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header563
+	JLT          header604
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R9, R9
 
-header564:
+header605:
 	VPBROADCASTD (DI)(R9*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header564
+	JLT          header605
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R9, R9
 
-header565:
+header606:
 	VPBROADCASTD (BX)(R9*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header565
+	JLT          header606
 	VMOVD        X4, 32(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
@@ -13927,11 +15085,11 @@ header565:
 	ADDQ         $0x08, R8
 	SHLQ         $0x04, R8
 
-panels566:
+panels607:
 	IMUL3Q       $0x03, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip567
+	JHI          skip608
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -13944,7 +15102,7 @@ panels566:
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk568:
+chunk609:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -13952,7 +15110,7 @@ chunk568:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step569:
+step610:
 	VMOVDQU32    (CX), Z9
 	VMOVDQU32    (CX)(R8*1), Z10
 	VMOVDQU32    (CX)(R8*2), Z11
@@ -13971,17 +15129,17 @@ step569:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step569
+	JLT          step610
 	TESTQ        R10, R10
-	JNZ          chunk568
+	JNZ          chunk609
 	CMPQ         1624(SP), $0x00
-	JEQ          skip570
+	JEQ          skip611
 	LEAQ         471(SP), R9
 	ANDQ         $-64, R9
 
-held571:
+held612:
 	CMPW           1624(SP), $0x00
-	JEQ            skip572
+	JEQ            skip613
 	IMUL3Q         $0x00000080, 1632(SP), R10
 	MOVQ           rows_base+104(FP), R11
 	ADDQ           R11, R10
@@ -14037,13 +15195,13 @@ held571:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-skip572:
+skip613:
 	ADDQ $0x00000180, R9
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held571
+	JNZ  held612
 
-skip570:
+skip611:
 	VMOVDQU32      (CX), Z9
 	VMOVDQU32      64(CX), Z10
 	VMOVDQU32      (CX)(R8*1), Z11
@@ -14154,14 +15312,14 @@ skip570:
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX)(R8*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels566
+	JMP            panels607
 
-skip567:
-panels573:
+skip608:
+panels614:
 	IMUL3Q       $0x02, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip574
+	JHI          skip615
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -14171,7 +15329,7 @@ panels573:
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk575:
+chunk616:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -14179,7 +15337,7 @@ chunk575:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step576:
+step617:
 	VMOVDQU32    (CX), Z6
 	VMOVDQU32    (CX)(R8*1), Z7
 	VPBROADCASTD (SI)(R9*1), Z8
@@ -14194,17 +15352,17 @@ step576:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step576
+	JLT          step617
 	TESTQ        R10, R10
-	JNZ          chunk575
+	JNZ          chunk616
 	CMPQ         1624(SP), $0x00
-	JEQ          skip577
+	JEQ          skip618
 	LEAQ         471(SP), R9
 	ANDQ         $-64, R9
 
-held578:
+held619:
 	CMPW           1624(SP), $0x00
-	JEQ            skip579
+	JEQ            skip620
 	IMUL3Q         $0x00000080, 1632(SP), R10
 	MOVQ           rows_base+104(FP), R11
 	ADDQ           R11, R10
@@ -14260,13 +15418,13 @@ held578:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-skip579:
+skip620:
 	ADDQ $0x00000180, R9
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held578
+	JNZ  held619
 
-skip577:
+skip618:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VMOVDQU32      (CX)(R8*1), Z8
@@ -14347,21 +15505,21 @@ skip577:
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX)(R8*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels573
+	JMP            panels614
 
-skip574:
-panels580:
+skip615:
+panels621:
 	IMUL3Q       $0x01, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip581
+	JHI          skip622
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk582:
+chunk623:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -14369,7 +15527,7 @@ chunk582:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step583:
+step624:
 	VMOVDQU32    (CX), Z3
 	VPBROADCASTD (SI)(R9*1), Z4
 	VPDPBUSD     Z4, Z3, Z0
@@ -14380,17 +15538,17 @@ step583:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step583
+	JLT          step624
 	TESTQ        R10, R10
-	JNZ          chunk582
+	JNZ          chunk623
 	CMPQ         1624(SP), $0x00
-	JEQ          skip584
+	JEQ          skip625
 	LEAQ         471(SP), R9
 	ANDQ         $-64, R9
 
-held585:
+held626:
 	CMPW           1624(SP), $0x00
-	JEQ            skip586
+	JEQ            skip627
 	IMUL3Q         $0x00000080, 1632(SP), R10
 	MOVQ           rows_base+104(FP), R11
 	ADDQ           R11, R10
@@ -14446,13 +15604,13 @@ held585:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-skip586:
+skip627:
 	ADDQ $0x00000180, R9
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held585
+	JNZ  held626
 
-skip584:
+skip625:
 	VMOVDQU32      (CX), Z3
 	VMOVDQU32      64(CX), Z4
 	VBROADCASTSS   (DX), Z5
@@ -14503,17 +15661,17 @@ skip584:
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels580
+	JMP            panels621
 
-skip581:
+skip622:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip587
+	JEQ  skip628
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held588:
+held629:
 	CMPW           1624(SP), $0x00
-	JEQ            skip589
+	JEQ            skip630
 	IMUL3Q         $0x00000080, 1632(SP), BX
 	MOVQ           rows_base+104(FP), SI
 	ADDQ           SI, BX
@@ -14569,18 +15727,18 @@ held588:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip589:
+skip630:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held588
+	JNZ  held629
 
-skip587:
-	JMP done471
+skip628:
+	JMP done512
 
-skip562:
+skip603:
 	CMPQ         SI, $0x02
-	JNE          skip590
+	JNE          skip631
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), BX
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
@@ -14591,22 +15749,22 @@ skip562:
 	VPXORD       Z1, Z1, Z1
 	XORL         R8, R8
 
-header591:
+header632:
 	VPBROADCASTD (SI)(R8*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R8
 	CMPQ         R8, DI
-	JLT          header591
+	JLT          header632
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R8, R8
 
-header592:
+header633:
 	VPBROADCASTD (BX)(R8*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R8
 	CMPQ         R8, DI
-	JLT          header592
+	JLT          header633
 	VMOVD        X3, 28(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
@@ -14616,11 +15774,11 @@ header592:
 	ADDQ         $0x08, DI
 	SHLQ         $0x04, DI
 
-panels593:
+panels634:
 	IMUL3Q       $0x03, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip594
+	JHI          skip635
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -14630,7 +15788,7 @@ panels593:
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk595:
+chunk636:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -14638,7 +15796,7 @@ chunk595:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step596:
+step637:
 	VMOVDQU32    (CX), Z6
 	VMOVDQU32    (CX)(DI*1), Z7
 	VMOVDQU32    (CX)(DI*2), Z8
@@ -14653,17 +15811,17 @@ step596:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step596
+	JLT          step637
 	TESTQ        R9, R9
-	JNZ          chunk595
+	JNZ          chunk636
 	CMPQ         1624(SP), $0x00
-	JEQ          skip597
+	JEQ          skip638
 	LEAQ         471(SP), R8
 	ANDQ         $-64, R8
 
-held598:
+held639:
 	CMPW           1624(SP), $0x00
-	JEQ            skip599
+	JEQ            skip640
 	IMUL3Q         $0x00000080, 1632(SP), R9
 	MOVQ           rows_base+104(FP), R10
 	ADDQ           R10, R9
@@ -14702,13 +15860,13 @@ held598:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-skip599:
+skip640:
 	ADDQ $0x00000180, R8
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held598
+	JNZ  held639
 
-skip597:
+skip638:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VMOVDQU32      (CX)(DI*1), Z8
@@ -14795,14 +15953,14 @@ skip597:
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX)(DI*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels593
+	JMP            panels634
 
-skip594:
-panels600:
+skip635:
+panels641:
 	IMUL3Q       $0x02, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip601
+	JHI          skip642
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -14810,7 +15968,7 @@ panels600:
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk602:
+chunk643:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -14818,7 +15976,7 @@ chunk602:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step603:
+step644:
 	VMOVDQU32    (CX), Z4
 	VMOVDQU32    (CX)(DI*1), Z5
 	VPBROADCASTD (SI)(R8*1), Z6
@@ -14830,17 +15988,17 @@ step603:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step603
+	JLT          step644
 	TESTQ        R9, R9
-	JNZ          chunk602
+	JNZ          chunk643
 	CMPQ         1624(SP), $0x00
-	JEQ          skip604
+	JEQ          skip645
 	LEAQ         471(SP), R8
 	ANDQ         $-64, R8
 
-held605:
+held646:
 	CMPW           1624(SP), $0x00
-	JEQ            skip606
+	JEQ            skip647
 	IMUL3Q         $0x00000080, 1632(SP), R9
 	MOVQ           rows_base+104(FP), R10
 	ADDQ           R10, R9
@@ -14879,13 +16037,13 @@ held605:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-skip606:
+skip647:
 	ADDQ $0x00000180, R8
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held605
+	JNZ  held646
 
-skip604:
+skip645:
 	VMOVDQU32      (CX), Z4
 	VMOVDQU32      64(CX), Z5
 	VMOVDQU32      (CX)(DI*1), Z6
@@ -14949,20 +16107,20 @@ skip604:
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX)(DI*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels600
+	JMP            panels641
 
-skip601:
-panels607:
+skip642:
+panels648:
 	IMUL3Q       $0x01, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip608
+	JHI          skip649
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk609:
+chunk650:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -14970,7 +16128,7 @@ chunk609:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step610:
+step651:
 	VMOVDQU32    (CX), Z2
 	VPBROADCASTD (SI)(R8*1), Z3
 	VPDPBUSD     Z3, Z2, Z0
@@ -14979,17 +16137,17 @@ step610:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step610
+	JLT          step651
 	TESTQ        R9, R9
-	JNZ          chunk609
+	JNZ          chunk650
 	CMPQ         1624(SP), $0x00
-	JEQ          skip611
+	JEQ          skip652
 	LEAQ         471(SP), R8
 	ANDQ         $-64, R8
 
-held612:
+held653:
 	CMPW           1624(SP), $0x00
-	JEQ            skip613
+	JEQ            skip654
 	IMUL3Q         $0x00000080, 1632(SP), R9
 	MOVQ           rows_base+104(FP), R10
 	ADDQ           R10, R9
@@ -15028,13 +16186,13 @@ held612:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-skip613:
+skip654:
 	ADDQ $0x00000180, R8
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held612
+	JNZ  held653
 
-skip611:
+skip652:
 	VMOVDQU32      (CX), Z2
 	VMOVDQU32      64(CX), Z3
 	VBROADCASTSS   (DX), Z4
@@ -15075,17 +16233,17 @@ skip611:
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels607
+	JMP            panels648
 
-skip608:
+skip649:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip614
+	JEQ  skip655
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held615:
+held656:
 	CMPW           1624(SP), $0x00
-	JEQ            skip616
+	JEQ            skip657
 	IMUL3Q         $0x00000080, 1632(SP), BX
 	MOVQ           rows_base+104(FP), SI
 	ADDQ           SI, BX
@@ -15124,18 +16282,18 @@ held615:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip616:
+skip657:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held615
+	JNZ  held656
 
-skip614:
-	JMP done471
+skip655:
+	JMP done512
 
-skip590:
+skip631:
 	CMPQ         SI, $0x01
-	JNE          skip617
+	JNE          skip658
 	MOVQ         codes_base+48(FP), BX
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	MOVQ         stride+96(FP), SI
@@ -15145,12 +16303,12 @@ skip590:
 	VPXORD       Z1, Z1, Z1
 	XORL         DI, DI
 
-header618:
+header659:
 	VPBROADCASTD (BX)(DI*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, DI
 	CMPQ         DI, SI
-	JLT          header618
+	JLT          header659
 	VMOVD        X1, 24(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
@@ -15159,18 +16317,18 @@ header618:
 	ADDQ         $0x08, SI
 	SHLQ         $0x04, SI
 
-panels619:
+panels660:
 	IMUL3Q       $0x03, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip620
+	JHI          skip661
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk621:
+chunk662:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -15178,7 +16336,7 @@ chunk621:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step622:
+step663:
 	VMOVDQU32    (CX), Z3
 	VMOVDQU32    (CX)(SI*1), Z4
 	VMOVDQU32    (CX)(SI*2), Z5
@@ -15189,17 +16347,17 @@ step622:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step622
+	JLT          step663
 	TESTQ        R8, R8
-	JNZ          chunk621
+	JNZ          chunk662
 	CMPQ         1624(SP), $0x00
-	JEQ          skip623
+	JEQ          skip664
 	LEAQ         471(SP), DI
 	ANDQ         $-64, DI
 
-held624:
+held665:
 	CMPW           1624(SP), $0x00
-	JEQ            skip625
+	JEQ            skip666
 	IMUL3Q         $0x00000080, 1632(SP), R8
 	MOVQ           rows_base+104(FP), R9
 	ADDQ           R9, R8
@@ -15221,13 +16379,13 @@ held624:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-skip625:
+skip666:
 	ADDQ $0x00000180, DI
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held624
+	JNZ  held665
 
-skip623:
+skip664:
 	VMOVDQU32      (CX), Z3
 	VMOVDQU32      64(CX), Z4
 	VMOVDQU32      (CX)(SI*1), Z5
@@ -15287,20 +16445,20 @@ skip623:
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX)(SI*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels619
+	JMP            panels660
 
-skip620:
-panels626:
+skip661:
+panels667:
 	IMUL3Q       $0x02, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip627
+	JHI          skip668
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk628:
+chunk669:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -15308,7 +16466,7 @@ chunk628:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step629:
+step670:
 	VMOVDQU32    (CX), Z2
 	VMOVDQU32    (CX)(SI*1), Z3
 	VPBROADCASTD (BX)(DI*1), Z4
@@ -15317,17 +16475,17 @@ step629:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step629
+	JLT          step670
 	TESTQ        R8, R8
-	JNZ          chunk628
+	JNZ          chunk669
 	CMPQ         1624(SP), $0x00
-	JEQ          skip630
+	JEQ          skip671
 	LEAQ         471(SP), DI
 	ANDQ         $-64, DI
 
-held631:
+held672:
 	CMPW           1624(SP), $0x00
-	JEQ            skip632
+	JEQ            skip673
 	IMUL3Q         $0x00000080, 1632(SP), R8
 	MOVQ           rows_base+104(FP), R9
 	ADDQ           R9, R8
@@ -15349,13 +16507,13 @@ held631:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-skip632:
+skip673:
 	ADDQ $0x00000180, DI
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held631
+	JNZ  held672
 
-skip630:
+skip671:
 	VMOVDQU32      (CX), Z2
 	VMOVDQU32      64(CX), Z3
 	VMOVDQU32      (CX)(SI*1), Z4
@@ -15400,19 +16558,19 @@ skip630:
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX)(SI*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels626
+	JMP            panels667
 
-skip627:
-panels633:
+skip668:
+panels674:
 	IMUL3Q       $0x01, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip634
+	JHI          skip675
 	VPBROADCASTD 24(SP), Z0
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk635:
+chunk676:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -15420,24 +16578,24 @@ chunk635:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step636:
+step677:
 	VMOVDQU32    (CX), Z1
 	VPBROADCASTD (BX)(DI*1), Z2
 	VPDPBUSD     Z2, Z1, Z0
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step636
+	JLT          step677
 	TESTQ        R8, R8
-	JNZ          chunk635
+	JNZ          chunk676
 	CMPQ         1624(SP), $0x00
-	JEQ          skip637
+	JEQ          skip678
 	LEAQ         471(SP), DI
 	ANDQ         $-64, DI
 
-held638:
+held679:
 	CMPW           1624(SP), $0x00
-	JEQ            skip639
+	JEQ            skip680
 	IMUL3Q         $0x00000080, 1632(SP), R8
 	MOVQ           rows_base+104(FP), R9
 	ADDQ           R9, R8
@@ -15459,13 +16617,13 @@ held638:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-skip639:
+skip680:
 	ADDQ $0x00000180, DI
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held638
+	JNZ  held679
 
-skip637:
+skip678:
 	VMOVDQU32      (CX), Z1
 	VMOVDQU32      64(CX), Z2
 	VBROADCASTSS   (DX), Z3
@@ -15495,17 +16653,17 @@ skip637:
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels633
+	JMP            panels674
 
-skip634:
+skip675:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip640
+	JEQ  skip681
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held641:
+held682:
 	CMPW           1624(SP), $0x00
-	JEQ            skip642
+	JEQ            skip683
 	IMUL3Q         $0x00000080, 1632(SP), BX
 	MOVQ           rows_base+104(FP), SI
 	ADDQ           SI, BX
@@ -15527,17 +16685,17 @@ held641:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip642:
+skip683:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held641
+	JNZ  held682
 
-skip640:
-	JMP done471
+skip681:
+	JMP done512
 
-skip617:
-done471:
+skip658:
+done512:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -15546,144 +16704,220 @@ done471:
 	VZEROUPPER
 	RET
 
-// func filterL1AVX512(hits []byte, panels []byte, codes []byte, probes []byte, stride int) int
+// func filterPairsL1AVX512(hits []byte, panels []byte, codes []byte, probes []byte, stride int, rows []byte) int
 // Requires: AVX, AVX512BW, AVX512F, CMOV
-TEXT ·filterL1AVX512(SB), $1640-112
-	MOVQ        hits_base+0(FP), AX
-	MOVQ        panels_base+24(FP), CX
-	MOVQ        probes_base+72(FP), DX
-	MOVQ        panels_len+32(FP), BX
-	ADDQ        CX, BX
-	MOVQ        BX, 8(SP)
-	MOVQ        $0x00000000, (SP)
-	MOVQ        stride+96(FP), BX
-	MOVQ        BX, 16(SP)
-	MOVQ        stride+96(FP), BX
-	ADDQ        $0x07, BX
-	ANDQ        $-8, BX
-	MOVQ        probes_len+80(FP), SI
-	CMPQ        SI, $0x06
-	JNE         skip644
-	MOVQ        codes_base+48(FP), SI
-	LEAQ        (SI)(BX*1), DI
-	LEAQ        (DI)(BX*1), R8
-	LEAQ        (R8)(BX*1), R9
-	LEAQ        (R9)(BX*1), R10
-	LEAQ        (R10)(BX*1), BX
-	VCVTTSS2SIQ 8(DX), R11
-	NOTQ        R11
-	MOVQ        R11, 24(SP)
-	VCVTTSS2SIQ 20(DX), R11
-	NOTQ        R11
-	MOVQ        R11, 32(SP)
-	VCVTTSS2SIQ 32(DX), R11
-	NOTQ        R11
-	MOVQ        R11, 40(SP)
-	VCVTTSS2SIQ 44(DX), R11
-	NOTQ        R11
-	MOVQ        R11, 48(SP)
-	VCVTTSS2SIQ 56(DX), R11
-	NOTQ        R11
-	MOVQ        R11, 56(SP)
-	VCVTTSS2SIQ 68(DX), R11
-	NOTQ        R11
-	MOVQ        R11, 64(SP)
-	MOVQ        stride+96(FP), R11
-	ADDQ        $0x07, R11
-	ANDQ        $-8, R11
+TEXT ·filterPairsL1AVX512(SB), $1640-136
+	MOVQ   hits_base+0(FP), AX
+	MOVQ   panels_base+24(FP), CX
+	MOVQ   probes_base+72(FP), DX
+	MOVQ   panels_len+32(FP), BX
+	ADDQ   CX, BX
+	MOVQ   BX, 8(SP)
+	MOVQ   $0x00000000, (SP)
+	MOVQ   stride+96(FP), BX
+	MOVQ   BX, 16(SP)
+	MOVQ   stride+96(FP), BX
+	ADDQ   $0x07, BX
+	ANDQ   $-8, BX
+	MOVQ   probes_len+80(FP), SI
+	CMPQ   SI, $0x06
+	JNE    skip685
+	MOVQ   codes_base+48(FP), SI
+	LEAQ   (SI)(BX*1), DI
+	LEAQ   (DI)(BX*1), R8
+	LEAQ   (R8)(BX*1), R9
+	LEAQ   (R9)(BX*1), R10
+	LEAQ   (R10)(BX*1), BX
+	VMOVSS minusOne<>+0(SB), X0
+	VSUBSS 12(DX), X0, X0
+	VMOVD  X0, R11
+	MOVL   R11, 24(SP)
+	VMOVSS minusOne<>+0(SB), X0
+	VSUBSS 28(DX), X0, X0
+	VMOVD  X0, R11
+	MOVL   R11, 28(SP)
+	VMOVSS minusOne<>+0(SB), X0
+	VSUBSS 44(DX), X0, X0
+	VMOVD  X0, R11
+	MOVL   R11, 32(SP)
+	VMOVSS minusOne<>+0(SB), X0
+	VSUBSS 60(DX), X0, X0
+	VMOVD  X0, R11
+	MOVL   R11, 36(SP)
+	VMOVSS minusOne<>+0(SB), X0
+	VSUBSS 76(DX), X0, X0
+	VMOVD  X0, R11
+	MOVL   R11, 40(SP)
+	VMOVSS minusOne<>+0(SB), X0
+	VSUBSS 92(DX), X0, X0
+	VMOVD  X0, R11
+	MOVL   R11, 44(SP)
+	MOVQ   stride+96(FP), R11
+	ADDQ   $0x07, R11
+	ANDQ   $-8, R11
 
-panel645:
-	VPBROADCASTQ 24(SP), Z0
-	VMOVDQA32    Z0, Z1
-	VPBROADCASTQ 32(SP), Z2
-	VMOVDQA32    Z2, Z3
-	VPBROADCASTQ 40(SP), Z4
-	VMOVDQA32    Z4, Z5
-	VPBROADCASTQ 48(SP), Z6
-	VMOVDQA32    Z6, Z7
-	VPBROADCASTQ 56(SP), Z8
-	VMOVDQA32    Z8, Z9
-	VPBROADCASTQ 64(SP), Z10
-	VMOVDQA32    Z10, Z11
+panel686:
+	IMUL3Q       $0x00000080, (SP), R12
+	MOVQ         rows_base+104(FP), R13
+	ADDQ         R13, R12
+	VMOVDQU32    interleaved<>+0(SB), Z0
+	VPERMD       (R12), Z0, Z0
+	VPBROADCASTD 24(SP), Z1
+	VMAXPS.BCST  8(DX), Z0, Z2
+	VSUBPS       Z2, Z1, Z1
+	VCVTTPS2DQ   Z1, Z1
+	VPSRLQ       $0x20, Z1, Z2
+	VPBROADCASTD 28(SP), Z3
+	VMAXPS.BCST  24(DX), Z0, Z4
+	VSUBPS       Z4, Z3, Z3
+	VCVTTPS2DQ   Z3, Z3
+	VPSRLQ       $0x20, Z3, Z4
+	VPBROADCASTD 32(SP), Z5
+	VMAXPS.BCST  40(DX), Z0, Z6
+	VSUBPS       Z6, Z5, Z5
+	VCVTTPS2DQ   Z5, Z5
+	VPSRLQ       $0x20, Z5, Z6
+	VPBROADCASTD 36(SP), Z7
+	VMAXPS.BCST  56(DX), Z0, Z8
+	VSUBPS       Z8, Z7, Z7
+	VCVTTPS2DQ   Z7, Z7
+	VPSRLQ       $0x20, Z7, Z8
+	VPBROADCASTD 40(SP), Z9
+	VMAXPS.BCST  72(DX), Z0, Z10
+	VSUBPS       Z10, Z9, Z9
+	VCVTTPS2DQ   Z9, Z9
+	VPSRLQ       $0x20, Z9, Z10
+	VPBROADCASTD 44(SP), Z11
+	VMAXPS.BCST  88(DX), Z0, Z0
+	VSUBPS       Z0, Z11, Z11
+	VCVTTPS2DQ   Z11, Z11
+	VPSRLQ       $0x20, Z11, Z0
 	MOVQ         CX, R12
 	XORL         R13, R13
 
-stretch647:
+stretch688:
 	LEAQ    48(R13), R14
 	CMPQ    R11, R14
 	CMOVQLT R11, R14
 
-step648:
+step689:
 	VMOVDQU32      (R12), Z12
 	VMOVDQU32      64(R12), Z13
 	VPBROADCASTQ   (SI)(R13*1), Z14
 	VPSADBW        Z14, Z12, Z15
-	VPADDQ         Z15, Z0, Z0
+	VPADDD         Z15, Z1, Z1
 	VPSADBW        Z14, Z13, Z14
-	VPADDQ         Z14, Z1, Z1
+	VPADDD         Z14, Z2, Z2
 	VPBROADCASTQ   (DI)(R13*1), Z14
 	VPSADBW        Z14, Z12, Z15
-	VPADDQ         Z15, Z2, Z2
+	VPADDD         Z15, Z3, Z3
 	VPSADBW        Z14, Z13, Z14
-	VPADDQ         Z14, Z3, Z3
+	VPADDD         Z14, Z4, Z4
 	VPBROADCASTQ   (R8)(R13*1), Z14
 	VPSADBW        Z14, Z12, Z15
-	VPADDQ         Z15, Z4, Z4
+	VPADDD         Z15, Z5, Z5
 	VPSADBW        Z14, Z13, Z14
-	VPADDQ         Z14, Z5, Z5
+	VPADDD         Z14, Z6, Z6
 	VPBROADCASTQ   (R9)(R13*1), Z14
 	VPSADBW        Z14, Z12, Z15
-	VPADDQ         Z15, Z6, Z6
+	VPADDD         Z15, Z7, Z7
 	VPSADBW        Z14, Z13, Z14
-	VPADDQ         Z14, Z7, Z7
+	VPADDD         Z14, Z8, Z8
 	VPBROADCASTQ   (R10)(R13*1), Z14
 	VPSADBW        Z14, Z12, Z15
-	VPADDQ         Z15, Z8, Z8
+	VPADDD         Z15, Z9, Z9
 	VPSADBW        Z14, Z13, Z14
-	VPADDQ         Z14, Z9, Z9
+	VPADDD         Z14, Z10, Z10
 	VPBROADCASTQ   (BX)(R13*1), Z14
 	VPSADBW        Z14, Z12, Z12
-	VPADDQ         Z12, Z10, Z10
+	VPADDD         Z12, Z11, Z11
 	VPSADBW        Z14, Z13, Z12
-	VPADDQ         Z12, Z11, Z11
+	VPADDD         Z12, Z0, Z0
 	SUBQ           $-128, R12
 	ADDQ           $0x08, R13
 	CMPQ           R13, R14
-	JLT            step648
-	VPORQ          Z0, Z1, Z12
-	VPTERNLOGQ     $0xfe, Z2, Z3, Z12
-	VPTERNLOGQ     $0xfe, Z4, Z5, Z12
-	VPTERNLOGQ     $0xfe, Z6, Z7, Z12
-	VPTERNLOGQ     $0xfe, Z8, Z9, Z12
-	VPTERNLOGQ     $0xfe, Z10, Z11, Z12
-	VPTESTMD.BCST  sign<>+0(SB), Z12, K1
+	JLT            step689
+	VPORQ          Z1, Z2, Z12
+	VPTERNLOGQ     $0xfe, Z3, Z4, Z12
+	VPTERNLOGQ     $0xfe, Z5, Z6, Z12
+	VPTERNLOGQ     $0xfe, Z7, Z8, Z12
+	VPTERNLOGQ     $0xfe, Z9, Z10, Z12
+	VPTERNLOGQ     $0xfe, Z11, Z0, Z12
+	VPTESTMQ.BCST  lowSign<>+0(SB), Z12, K1
 	KORTESTW       K1, K1
-	JZ             tooFar646
+	JZ             tooFar687
 	CMPQ           R13, R11
-	JLT            stretch647
+	JLT            stretch688
 	VMOVDQU32      evens<>+0(SB), Z12
-	VPERMT2D       Z1, Z12, Z0
-	VPSUBD.BCST    24(SP), Z0, Z0
-	VCVTDQ2PS      Z0, Z0
-	VPERMT2D       Z3, Z12, Z2
-	VPSUBD.BCST    32(SP), Z2, Z2
-	VCVTDQ2PS      Z2, Z2
-	VPERMT2D       Z5, Z12, Z4
-	VPSUBD.BCST    40(SP), Z4, Z4
-	VCVTDQ2PS      Z4, Z4
-	VPERMT2D       Z7, Z12, Z6
-	VPSUBD.BCST    48(SP), Z6, Z6
-	VCVTDQ2PS      Z6, Z6
-	VPERMT2D       Z9, Z12, Z8
-	VPSUBD.BCST    56(SP), Z8, Z8
-	VCVTDQ2PS      Z8, Z8
-	VPERMT2D       Z11, Z12, Z10
-	VPSUBD.BCST    64(SP), Z10, Z10
-	VCVTDQ2PS      Z10, Z10
-	VMOVUPS        Z0, (AX)
-	VBROADCASTSS   8(DX), Z1
-	VSUBPS         Z0, Z1, Z1
-	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	IMUL3Q         $0x00000080, (SP), R12
+	MOVQ           rows_base+104(FP), R13
+	ADDQ           R13, R12
+	VMOVDQU32      interleaved<>+0(SB), Z13
+	VPERMD         (R12), Z13, Z13
+	VPBROADCASTD   24(SP), Z14
+	VMAXPS.BCST    8(DX), Z13, Z15
+	VSUBPS         Z15, Z14, Z14
+	VCVTTPS2DQ     Z14, Z14
+	VPSRLQ         $0x20, Z14, Z15
+	VPBROADCASTD   28(SP), Z16
+	VMAXPS.BCST    24(DX), Z13, Z17
+	VSUBPS         Z17, Z16, Z16
+	VCVTTPS2DQ     Z16, Z16
+	VPSRLQ         $0x20, Z16, Z17
+	VPBROADCASTD   32(SP), Z18
+	VMAXPS.BCST    40(DX), Z13, Z19
+	VSUBPS         Z19, Z18, Z18
+	VCVTTPS2DQ     Z18, Z18
+	VPSRLQ         $0x20, Z18, Z19
+	VPBROADCASTD   36(SP), Z20
+	VMAXPS.BCST    56(DX), Z13, Z21
+	VSUBPS         Z21, Z20, Z20
+	VCVTTPS2DQ     Z20, Z20
+	VPSRLQ         $0x20, Z20, Z21
+	VPBROADCASTD   40(SP), Z22
+	VMAXPS.BCST    72(DX), Z13, Z23
+	VSUBPS         Z23, Z22, Z22
+	VCVTTPS2DQ     Z22, Z22
+	VPSRLQ         $0x20, Z22, Z23
+	VPBROADCASTD   44(SP), Z24
+	VMAXPS.BCST    88(DX), Z13, Z13
+	VSUBPS         Z13, Z24, Z24
+	VCVTTPS2DQ     Z24, Z24
+	VPSRLQ         $0x20, Z24, Z13
+	VPSUBD         Z14, Z1, Z1
+	VPSUBD         Z15, Z2, Z2
+	VPSUBD         Z16, Z3, Z3
+	VPSUBD         Z17, Z4, Z4
+	VPSUBD         Z18, Z5, Z5
+	VPSUBD         Z19, Z6, Z6
+	VPSUBD         Z20, Z7, Z7
+	VPSUBD         Z21, Z8, Z8
+	VPSUBD         Z22, Z9, Z9
+	VPSUBD         Z23, Z10, Z10
+	VPSUBD         Z24, Z11, Z11
+	VPSUBD         Z13, Z0, Z0
+	VPERMT2D       Z2, Z12, Z1
+	VCVTDQ2PS      Z1, Z1
+	VPERMT2D       Z4, Z12, Z3
+	VCVTDQ2PS      Z3, Z3
+	VPERMT2D       Z6, Z12, Z5
+	VCVTDQ2PS      Z5, Z5
+	VPERMT2D       Z8, Z12, Z7
+	VCVTDQ2PS      Z7, Z7
+	VPERMT2D       Z10, Z12, Z9
+	VCVTDQ2PS      Z9, Z9
+	VPERMT2D       Z0, Z12, Z11
+	VCVTDQ2PS      Z11, Z11
+	IMUL3Q         $0x00000080, (SP), R12
+	MOVQ           rows_base+104(FP), R13
+	ADDQ           R13, R12
+	VMOVUPS        Z1, (AX)
+	VBROADCASTSS   8(DX), Z0
+	VMAXPS         (R12), Z0, Z0
+	VBROADCASTSS   12(DX), Z2
+	VADDPS         Z2, Z0, Z0
+	VSUBPS         Z1, Z0, Z0
+	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, R12
 	MOVQ           (SP), R13
 	MOVL           R13, 64(AX)
@@ -15692,9 +16926,15 @@ step648:
 	LEAQ           72(AX), R13
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
-	VMOVUPS        Z2, (AX)
-	VBROADCASTSS   20(DX), Z0
-	VSUBPS         Z2, Z0, Z0
+	IMUL3Q         $0x00000080, (SP), R12
+	MOVQ           rows_base+104(FP), R13
+	ADDQ           R13, R12
+	VMOVUPS        Z3, (AX)
+	VBROADCASTSS   24(DX), Z0
+	VMAXPS         (R12), Z0, Z0
+	VBROADCASTSS   28(DX), Z1
+	VADDPS         Z1, Z0, Z0
+	VSUBPS         Z3, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, R12
 	MOVQ           (SP), R13
@@ -15704,9 +16944,15 @@ step648:
 	LEAQ           72(AX), R13
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
-	VMOVUPS        Z4, (AX)
-	VBROADCASTSS   32(DX), Z0
-	VSUBPS         Z4, Z0, Z0
+	IMUL3Q         $0x00000080, (SP), R12
+	MOVQ           rows_base+104(FP), R13
+	ADDQ           R13, R12
+	VMOVUPS        Z5, (AX)
+	VBROADCASTSS   40(DX), Z0
+	VMAXPS         (R12), Z0, Z0
+	VBROADCASTSS   44(DX), Z1
+	VADDPS         Z1, Z0, Z0
+	VSUBPS         Z5, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, R12
 	MOVQ           (SP), R13
@@ -15716,9 +16962,15 @@ step648:
 	LEAQ           72(AX), R13
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
-	VMOVUPS        Z6, (AX)
-	VBROADCASTSS   44(DX), Z0
-	VSUBPS         Z6, Z0, Z0
+	IMUL3Q         $0x00000080, (SP), R12
+	MOVQ           rows_base+104(FP), R13
+	ADDQ           R13, R12
+	VMOVUPS        Z7, (AX)
+	VBROADCASTSS   56(DX), Z0
+	VMAXPS         (R12), Z0, Z0
+	VBROADCASTSS   60(DX), Z1
+	VADDPS         Z1, Z0, Z0
+	VSUBPS         Z7, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, R12
 	MOVQ           (SP), R13
@@ -15728,9 +16980,15 @@ step648:
 	LEAQ           72(AX), R13
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
-	VMOVUPS        Z8, (AX)
-	VBROADCASTSS   56(DX), Z0
-	VSUBPS         Z8, Z0, Z0
+	IMUL3Q         $0x00000080, (SP), R12
+	MOVQ           rows_base+104(FP), R13
+	ADDQ           R13, R12
+	VMOVUPS        Z9, (AX)
+	VBROADCASTSS   72(DX), Z0
+	VMAXPS         (R12), Z0, Z0
+	VBROADCASTSS   76(DX), Z1
+	VADDPS         Z1, Z0, Z0
+	VSUBPS         Z9, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, R12
 	MOVQ           (SP), R13
@@ -15740,9 +16998,15 @@ step648:
 	LEAQ           72(AX), R13
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
-	VMOVUPS        Z10, (AX)
-	VBROADCASTSS   68(DX), Z0
-	VSUBPS         Z10, Z0, Z0
+	IMUL3Q         $0x00000080, (SP), R12
+	MOVQ           rows_base+104(FP), R13
+	ADDQ           R13, R12
+	VMOVUPS        Z11, (AX)
+	VBROADCASTSS   88(DX), Z0
+	VMAXPS         (R12), Z0, Z0
+	VBROADCASTSS   92(DX), Z1
+	VADDPS         Z1, Z0, Z0
+	VSUBPS         Z11, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, R12
 	MOVQ           (SP), R13
@@ -15753,122 +17017,188 @@ step648:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-tooFar646:
+tooFar687:
 	IMUL3Q $0x10, R11, R12
 	ADDQ   R12, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel645
-	JMP    done643
+	JCS    panel686
+	JMP    done684
 
-skip644:
-	CMPQ        SI, $0x05
-	JNE         skip649
-	MOVQ        codes_base+48(FP), SI
-	LEAQ        (SI)(BX*1), DI
-	LEAQ        (DI)(BX*1), R8
-	LEAQ        (R8)(BX*1), R9
-	LEAQ        (R9)(BX*1), BX
-	VCVTTSS2SIQ 8(DX), R10
-	NOTQ        R10
-	MOVQ        R10, 24(SP)
-	VCVTTSS2SIQ 20(DX), R10
-	NOTQ        R10
-	MOVQ        R10, 32(SP)
-	VCVTTSS2SIQ 32(DX), R10
-	NOTQ        R10
-	MOVQ        R10, 40(SP)
-	VCVTTSS2SIQ 44(DX), R10
-	NOTQ        R10
-	MOVQ        R10, 48(SP)
-	VCVTTSS2SIQ 56(DX), R10
-	NOTQ        R10
-	MOVQ        R10, 56(SP)
-	MOVQ        stride+96(FP), R10
-	ADDQ        $0x07, R10
-	ANDQ        $-8, R10
+skip685:
+	CMPQ   SI, $0x05
+	JNE    skip690
+	MOVQ   codes_base+48(FP), SI
+	LEAQ   (SI)(BX*1), DI
+	LEAQ   (DI)(BX*1), R8
+	LEAQ   (R8)(BX*1), R9
+	LEAQ   (R9)(BX*1), BX
+	VMOVSS minusOne<>+0(SB), X0
+	VSUBSS 12(DX), X0, X0
+	VMOVD  X0, R10
+	MOVL   R10, 24(SP)
+	VMOVSS minusOne<>+0(SB), X0
+	VSUBSS 28(DX), X0, X0
+	VMOVD  X0, R10
+	MOVL   R10, 28(SP)
+	VMOVSS minusOne<>+0(SB), X0
+	VSUBSS 44(DX), X0, X0
+	VMOVD  X0, R10
+	MOVL   R10, 32(SP)
+	VMOVSS minusOne<>+0(SB), X0
+	VSUBSS 60(DX), X0, X0
+	VMOVD  X0, R10
+	MOVL   R10, 36(SP)
+	VMOVSS minusOne<>+0(SB), X0
+	VSUBSS 76(DX), X0, X0
+	VMOVD  X0, R10
+	MOVL   R10, 40(SP)
+	MOVQ   stride+96(FP), R10
+	ADDQ   $0x07, R10
+	ANDQ   $-8, R10
 
-panel650:
-	VPBROADCASTQ 24(SP), Z0
-	VMOVDQA32    Z0, Z1
-	VPBROADCASTQ 32(SP), Z2
-	VMOVDQA32    Z2, Z3
-	VPBROADCASTQ 40(SP), Z4
-	VMOVDQA32    Z4, Z5
-	VPBROADCASTQ 48(SP), Z6
-	VMOVDQA32    Z6, Z7
-	VPBROADCASTQ 56(SP), Z8
-	VMOVDQA32    Z8, Z9
+panel691:
+	IMUL3Q       $0x00000080, (SP), R11
+	MOVQ         rows_base+104(FP), R12
+	ADDQ         R12, R11
+	VMOVDQU32    interleaved<>+0(SB), Z0
+	VPERMD       (R11), Z0, Z0
+	VPBROADCASTD 24(SP), Z1
+	VMAXPS.BCST  8(DX), Z0, Z2
+	VSUBPS       Z2, Z1, Z1
+	VCVTTPS2DQ   Z1, Z1
+	VPSRLQ       $0x20, Z1, Z2
+	VPBROADCASTD 28(SP), Z3
+	VMAXPS.BCST  24(DX), Z0, Z4
+	VSUBPS       Z4, Z3, Z3
+	VCVTTPS2DQ   Z3, Z3
+	VPSRLQ       $0x20, Z3, Z4
+	VPBROADCASTD 32(SP), Z5
+	VMAXPS.BCST  40(DX), Z0, Z6
+	VSUBPS       Z6, Z5, Z5
+	VCVTTPS2DQ   Z5, Z5
+	VPSRLQ       $0x20, Z5, Z6
+	VPBROADCASTD 36(SP), Z7
+	VMAXPS.BCST  56(DX), Z0, Z8
+	VSUBPS       Z8, Z7, Z7
+	VCVTTPS2DQ   Z7, Z7
+	VPSRLQ       $0x20, Z7, Z8
+	VPBROADCASTD 40(SP), Z9
+	VMAXPS.BCST  72(DX), Z0, Z0
+	VSUBPS       Z0, Z9, Z9
+	VCVTTPS2DQ   Z9, Z9
+	VPSRLQ       $0x20, Z9, Z0
 	MOVQ         CX, R11
 	XORL         R12, R12
 
-stretch652:
+stretch693:
 	LEAQ    48(R12), R13
 	CMPQ    R10, R13
 	CMOVQLT R10, R13
 
-step653:
+step694:
 	VMOVDQU32      (R11), Z10
 	VMOVDQU32      64(R11), Z11
 	VPBROADCASTQ   (SI)(R12*1), Z12
 	VPSADBW        Z12, Z10, Z13
-	VPADDQ         Z13, Z0, Z0
+	VPADDD         Z13, Z1, Z1
 	VPSADBW        Z12, Z11, Z12
-	VPADDQ         Z12, Z1, Z1
+	VPADDD         Z12, Z2, Z2
 	VPBROADCASTQ   (DI)(R12*1), Z12
 	VPSADBW        Z12, Z10, Z13
-	VPADDQ         Z13, Z2, Z2
+	VPADDD         Z13, Z3, Z3
 	VPSADBW        Z12, Z11, Z12
-	VPADDQ         Z12, Z3, Z3
+	VPADDD         Z12, Z4, Z4
 	VPBROADCASTQ   (R8)(R12*1), Z12
 	VPSADBW        Z12, Z10, Z13
-	VPADDQ         Z13, Z4, Z4
+	VPADDD         Z13, Z5, Z5
 	VPSADBW        Z12, Z11, Z12
-	VPADDQ         Z12, Z5, Z5
+	VPADDD         Z12, Z6, Z6
 	VPBROADCASTQ   (R9)(R12*1), Z12
 	VPSADBW        Z12, Z10, Z13
-	VPADDQ         Z13, Z6, Z6
+	VPADDD         Z13, Z7, Z7
 	VPSADBW        Z12, Z11, Z12
-	VPADDQ         Z12, Z7, Z7
+	VPADDD         Z12, Z8, Z8
 	VPBROADCASTQ   (BX)(R12*1), Z12
 	VPSADBW        Z12, Z10, Z10
-	VPADDQ         Z10, Z8, Z8
+	VPADDD         Z10, Z9, Z9
 	VPSADBW        Z12, Z11, Z10
-	VPADDQ         Z10, Z9, Z9
+	VPADDD         Z10, Z0, Z0
 	SUBQ           $-128, R11
 	ADDQ           $0x08, R12
 	CMPQ           R12, R13
-	JLT            step653
-	VPORQ          Z0, Z1, Z10
-	VPTERNLOGQ     $0xfe, Z2, Z3, Z10
-	VPTERNLOGQ     $0xfe, Z4, Z5, Z10
-	VPTERNLOGQ     $0xfe, Z6, Z7, Z10
-	VPTERNLOGQ     $0xfe, Z8, Z9, Z10
-	VPTESTMD.BCST  sign<>+0(SB), Z10, K1
+	JLT            step694
+	VPORQ          Z1, Z2, Z10
+	VPTERNLOGQ     $0xfe, Z3, Z4, Z10
+	VPTERNLOGQ     $0xfe, Z5, Z6, Z10
+	VPTERNLOGQ     $0xfe, Z7, Z8, Z10
+	VPTERNLOGQ     $0xfe, Z9, Z0, Z10
+	VPTESTMQ.BCST  lowSign<>+0(SB), Z10, K1
 	KORTESTW       K1, K1
-	JZ             tooFar651
+	JZ             tooFar692
 	CMPQ           R12, R10
-	JLT            stretch652
+	JLT            stretch693
 	VMOVDQU32      evens<>+0(SB), Z10
-	VPERMT2D       Z1, Z10, Z0
-	VPSUBD.BCST    24(SP), Z0, Z0
-	VCVTDQ2PS      Z0, Z0
-	VPERMT2D       Z3, Z10, Z2
-	VPSUBD.BCST    32(SP), Z2, Z2
-	VCVTDQ2PS      Z2, Z2
-	VPERMT2D       Z5, Z10, Z4
-	VPSUBD.BCST    40(SP), Z4, Z4
-	VCVTDQ2PS      Z4, Z4
-	VPERMT2D       Z7, Z10, Z6
-	VPSUBD.BCST    48(SP), Z6, Z6
-	VCVTDQ2PS      Z6, Z6
-	VPERMT2D       Z9, Z10, Z8
-	VPSUBD.BCST    56(SP), Z8, Z8
-	VCVTDQ2PS      Z8, Z8
-	VMOVUPS        Z0, (AX)
-	VBROADCASTSS   8(DX), Z1
-	VSUBPS         Z0, Z1, Z1
-	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	IMUL3Q         $0x00000080, (SP), R11
+	MOVQ           rows_base+104(FP), R12
+	ADDQ           R12, R11
+	VMOVDQU32      interleaved<>+0(SB), Z11
+	VPERMD         (R11), Z11, Z11
+	VPBROADCASTD   24(SP), Z12
+	VMAXPS.BCST    8(DX), Z11, Z13
+	VSUBPS         Z13, Z12, Z12
+	VCVTTPS2DQ     Z12, Z12
+	VPSRLQ         $0x20, Z12, Z13
+	VPBROADCASTD   28(SP), Z14
+	VMAXPS.BCST    24(DX), Z11, Z15
+	VSUBPS         Z15, Z14, Z14
+	VCVTTPS2DQ     Z14, Z14
+	VPSRLQ         $0x20, Z14, Z15
+	VPBROADCASTD   32(SP), Z16
+	VMAXPS.BCST    40(DX), Z11, Z17
+	VSUBPS         Z17, Z16, Z16
+	VCVTTPS2DQ     Z16, Z16
+	VPSRLQ         $0x20, Z16, Z17
+	VPBROADCASTD   36(SP), Z18
+	VMAXPS.BCST    56(DX), Z11, Z19
+	VSUBPS         Z19, Z18, Z18
+	VCVTTPS2DQ     Z18, Z18
+	VPSRLQ         $0x20, Z18, Z19
+	VPBROADCASTD   40(SP), Z20
+	VMAXPS.BCST    72(DX), Z11, Z11
+	VSUBPS         Z11, Z20, Z20
+	VCVTTPS2DQ     Z20, Z20
+	VPSRLQ         $0x20, Z20, Z11
+	VPSUBD         Z12, Z1, Z1
+	VPSUBD         Z13, Z2, Z2
+	VPSUBD         Z14, Z3, Z3
+	VPSUBD         Z15, Z4, Z4
+	VPSUBD         Z16, Z5, Z5
+	VPSUBD         Z17, Z6, Z6
+	VPSUBD         Z18, Z7, Z7
+	VPSUBD         Z19, Z8, Z8
+	VPSUBD         Z20, Z9, Z9
+	VPSUBD         Z11, Z0, Z0
+	VPERMT2D       Z2, Z10, Z1
+	VCVTDQ2PS      Z1, Z1
+	VPERMT2D       Z4, Z10, Z3
+	VCVTDQ2PS      Z3, Z3
+	VPERMT2D       Z6, Z10, Z5
+	VCVTDQ2PS      Z5, Z5
+	VPERMT2D       Z8, Z10, Z7
+	VCVTDQ2PS      Z7, Z7
+	VPERMT2D       Z0, Z10, Z9
+	VCVTDQ2PS      Z9, Z9
+	IMUL3Q         $0x00000080, (SP), R11
+	MOVQ           rows_base+104(FP), R12
+	ADDQ           R12, R11
+	VMOVUPS        Z1, (AX)
+	VBROADCASTSS   8(DX), Z0
+	VMAXPS         (R11), Z0, Z0
+	VBROADCASTSS   12(DX), Z2
+	VADDPS         Z2, Z0, Z0
+	VSUBPS         Z1, Z0, Z0
+	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, R11
 	MOVQ           (SP), R12
 	MOVL           R12, 64(AX)
@@ -15877,9 +17207,15 @@ step653:
 	LEAQ           72(AX), R12
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
-	VMOVUPS        Z2, (AX)
-	VBROADCASTSS   20(DX), Z0
-	VSUBPS         Z2, Z0, Z0
+	IMUL3Q         $0x00000080, (SP), R11
+	MOVQ           rows_base+104(FP), R12
+	ADDQ           R12, R11
+	VMOVUPS        Z3, (AX)
+	VBROADCASTSS   24(DX), Z0
+	VMAXPS         (R11), Z0, Z0
+	VBROADCASTSS   28(DX), Z1
+	VADDPS         Z1, Z0, Z0
+	VSUBPS         Z3, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, R11
 	MOVQ           (SP), R12
@@ -15889,9 +17225,15 @@ step653:
 	LEAQ           72(AX), R12
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
-	VMOVUPS        Z4, (AX)
-	VBROADCASTSS   32(DX), Z0
-	VSUBPS         Z4, Z0, Z0
+	IMUL3Q         $0x00000080, (SP), R11
+	MOVQ           rows_base+104(FP), R12
+	ADDQ           R12, R11
+	VMOVUPS        Z5, (AX)
+	VBROADCASTSS   40(DX), Z0
+	VMAXPS         (R11), Z0, Z0
+	VBROADCASTSS   44(DX), Z1
+	VADDPS         Z1, Z0, Z0
+	VSUBPS         Z5, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, R11
 	MOVQ           (SP), R12
@@ -15901,9 +17243,15 @@ step653:
 	LEAQ           72(AX), R12
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
-	VMOVUPS        Z6, (AX)
-	VBROADCASTSS   44(DX), Z0
-	VSUBPS         Z6, Z0, Z0
+	IMUL3Q         $0x00000080, (SP), R11
+	MOVQ           rows_base+104(FP), R12
+	ADDQ           R12, R11
+	VMOVUPS        Z7, (AX)
+	VBROADCASTSS   56(DX), Z0
+	VMAXPS         (R11), Z0, Z0
+	VBROADCASTSS   60(DX), Z1
+	VADDPS         Z1, Z0, Z0
+	VSUBPS         Z7, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, R11
 	MOVQ           (SP), R12
@@ -15913,9 +17261,15 @@ step653:
 	LEAQ           72(AX), R12
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
-	VMOVUPS        Z8, (AX)
-	VBROADCASTSS   56(DX), Z0
-	VSUBPS         Z8, Z0, Z0
+	IMUL3Q         $0x00000080, (SP), R11
+	MOVQ           rows_base+104(FP), R12
+	ADDQ           R12, R11
+	VMOVUPS        Z9, (AX)
+	VBROADCASTSS   72(DX), Z0
+	VMAXPS         (R11), Z0, Z0
+	VBROADCASTSS   76(DX), Z1
+	VADDPS         Z1, Z0, Z0
+	VSUBPS         Z9, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, R11
 	MOVQ           (SP), R12
@@ -15926,107 +17280,163 @@ step653:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-tooFar651:
+tooFar692:
 	IMUL3Q $0x10, R10, R11
 	ADDQ   R11, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel650
-	JMP    done643
+	JCS    panel691
+	JMP    done684
 
-skip649:
-	CMPQ        SI, $0x04
-	JNE         skip654
-	MOVQ        codes_base+48(FP), SI
-	LEAQ        (SI)(BX*1), DI
-	LEAQ        (DI)(BX*1), R8
-	LEAQ        (R8)(BX*1), BX
-	VCVTTSS2SIQ 8(DX), R9
-	NOTQ        R9
-	MOVQ        R9, 24(SP)
-	VCVTTSS2SIQ 20(DX), R9
-	NOTQ        R9
-	MOVQ        R9, 32(SP)
-	VCVTTSS2SIQ 32(DX), R9
-	NOTQ        R9
-	MOVQ        R9, 40(SP)
-	VCVTTSS2SIQ 44(DX), R9
-	NOTQ        R9
-	MOVQ        R9, 48(SP)
-	MOVQ        stride+96(FP), R9
-	ADDQ        $0x07, R9
-	ANDQ        $-8, R9
+skip690:
+	CMPQ   SI, $0x04
+	JNE    skip695
+	MOVQ   codes_base+48(FP), SI
+	LEAQ   (SI)(BX*1), DI
+	LEAQ   (DI)(BX*1), R8
+	LEAQ   (R8)(BX*1), BX
+	VMOVSS minusOne<>+0(SB), X0
+	VSUBSS 12(DX), X0, X0
+	VMOVD  X0, R9
+	MOVL   R9, 24(SP)
+	VMOVSS minusOne<>+0(SB), X0
+	VSUBSS 28(DX), X0, X0
+	VMOVD  X0, R9
+	MOVL   R9, 28(SP)
+	VMOVSS minusOne<>+0(SB), X0
+	VSUBSS 44(DX), X0, X0
+	VMOVD  X0, R9
+	MOVL   R9, 32(SP)
+	VMOVSS minusOne<>+0(SB), X0
+	VSUBSS 60(DX), X0, X0
+	VMOVD  X0, R9
+	MOVL   R9, 36(SP)
+	MOVQ   stride+96(FP), R9
+	ADDQ   $0x07, R9
+	ANDQ   $-8, R9
 
-panel655:
-	VPBROADCASTQ 24(SP), Z0
-	VMOVDQA32    Z0, Z1
-	VPBROADCASTQ 32(SP), Z2
-	VMOVDQA32    Z2, Z3
-	VPBROADCASTQ 40(SP), Z4
-	VMOVDQA32    Z4, Z5
-	VPBROADCASTQ 48(SP), Z6
-	VMOVDQA32    Z6, Z7
+panel696:
+	IMUL3Q       $0x00000080, (SP), R10
+	MOVQ         rows_base+104(FP), R11
+	ADDQ         R11, R10
+	VMOVDQU32    interleaved<>+0(SB), Z0
+	VPERMD       (R10), Z0, Z0
+	VPBROADCASTD 24(SP), Z1
+	VMAXPS.BCST  8(DX), Z0, Z2
+	VSUBPS       Z2, Z1, Z1
+	VCVTTPS2DQ   Z1, Z1
+	VPSRLQ       $0x20, Z1, Z2
+	VPBROADCASTD 28(SP), Z3
+	VMAXPS.BCST  24(DX), Z0, Z4
+	VSUBPS       Z4, Z3, Z3
+	VCVTTPS2DQ   Z3, Z3
+	VPSRLQ       $0x20, Z3, Z4
+	VPBROADCASTD 32(SP), Z5
+	VMAXPS.BCST  40(DX), Z0, Z6
+	VSUBPS       Z6, Z5, Z5
+	VCVTTPS2DQ   Z5, Z5
+	VPSRLQ       $0x20, Z5, Z6
+	VPBROADCASTD 36(SP), Z7
+	VMAXPS.BCST  56(DX), Z0, Z0
+	VSUBPS       Z0, Z7, Z7
+	VCVTTPS2DQ   Z7, Z7
+	VPSRLQ       $0x20, Z7, Z0
 	MOVQ         CX, R10
 	XORL         R11, R11
 
-stretch657:
+stretch698:
 	LEAQ    48(R11), R12
 	CMPQ    R9, R12
 	CMOVQLT R9, R12
 
-step658:
+step699:
 	VMOVDQU32      (R10), Z8
 	VMOVDQU32      64(R10), Z9
 	VPBROADCASTQ   (SI)(R11*1), Z10
 	VPSADBW        Z10, Z8, Z11
-	VPADDQ         Z11, Z0, Z0
+	VPADDD         Z11, Z1, Z1
 	VPSADBW        Z10, Z9, Z10
-	VPADDQ         Z10, Z1, Z1
+	VPADDD         Z10, Z2, Z2
 	VPBROADCASTQ   (DI)(R11*1), Z10
 	VPSADBW        Z10, Z8, Z11
-	VPADDQ         Z11, Z2, Z2
+	VPADDD         Z11, Z3, Z3
 	VPSADBW        Z10, Z9, Z10
-	VPADDQ         Z10, Z3, Z3
+	VPADDD         Z10, Z4, Z4
 	VPBROADCASTQ   (R8)(R11*1), Z10
 	VPSADBW        Z10, Z8, Z11
-	VPADDQ         Z11, Z4, Z4
+	VPADDD         Z11, Z5, Z5
 	VPSADBW        Z10, Z9, Z10
-	VPADDQ         Z10, Z5, Z5
+	VPADDD         Z10, Z6, Z6
 	VPBROADCASTQ   (BX)(R11*1), Z10
 	VPSADBW        Z10, Z8, Z8
-	VPADDQ         Z8, Z6, Z6
+	VPADDD         Z8, Z7, Z7
 	VPSADBW        Z10, Z9, Z8
-	VPADDQ         Z8, Z7, Z7
+	VPADDD         Z8, Z0, Z0
 	SUBQ           $-128, R10
 	ADDQ           $0x08, R11
 	CMPQ           R11, R12
-	JLT            step658
-	VPORQ          Z0, Z1, Z8
-	VPTERNLOGQ     $0xfe, Z2, Z3, Z8
-	VPTERNLOGQ     $0xfe, Z4, Z5, Z8
-	VPTERNLOGQ     $0xfe, Z6, Z7, Z8
-	VPTESTMD.BCST  sign<>+0(SB), Z8, K1
+	JLT            step699
+	VPORQ          Z1, Z2, Z8
+	VPTERNLOGQ     $0xfe, Z3, Z4, Z8
+	VPTERNLOGQ     $0xfe, Z5, Z6, Z8
+	VPTERNLOGQ     $0xfe, Z7, Z0, Z8
+	VPTESTMQ.BCST  lowSign<>+0(SB), Z8, K1
 	KORTESTW       K1, K1
-	JZ             tooFar656
+	JZ             tooFar697
 	CMPQ           R11, R9
-	JLT            stretch657
+	JLT            stretch698
 	VMOVDQU32      evens<>+0(SB), Z8
-	VPERMT2D       Z1, Z8, Z0
-	VPSUBD.BCST    24(SP), Z0, Z0
-	VCVTDQ2PS      Z0, Z0
-	VPERMT2D       Z3, Z8, Z2
-	VPSUBD.BCST    32(SP), Z2, Z2
-	VCVTDQ2PS      Z2, Z2
-	VPERMT2D       Z5, Z8, Z4
-	VPSUBD.BCST    40(SP), Z4, Z4
-	VCVTDQ2PS      Z4, Z4
-	VPERMT2D       Z7, Z8, Z6
-	VPSUBD.BCST    48(SP), Z6, Z6
-	VCVTDQ2PS      Z6, Z6
-	VMOVUPS        Z0, (AX)
-	VBROADCASTSS   8(DX), Z1
-	VSUBPS         Z0, Z1, Z1
-	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	IMUL3Q         $0x00000080, (SP), R10
+	MOVQ           rows_base+104(FP), R11
+	ADDQ           R11, R10
+	VMOVDQU32      interleaved<>+0(SB), Z9
+	VPERMD         (R10), Z9, Z9
+	VPBROADCASTD   24(SP), Z10
+	VMAXPS.BCST    8(DX), Z9, Z11
+	VSUBPS         Z11, Z10, Z10
+	VCVTTPS2DQ     Z10, Z10
+	VPSRLQ         $0x20, Z10, Z11
+	VPBROADCASTD   28(SP), Z12
+	VMAXPS.BCST    24(DX), Z9, Z13
+	VSUBPS         Z13, Z12, Z12
+	VCVTTPS2DQ     Z12, Z12
+	VPSRLQ         $0x20, Z12, Z13
+	VPBROADCASTD   32(SP), Z14
+	VMAXPS.BCST    40(DX), Z9, Z15
+	VSUBPS         Z15, Z14, Z14
+	VCVTTPS2DQ     Z14, Z14
+	VPSRLQ         $0x20, Z14, Z15
+	VPBROADCASTD   36(SP), Z16
+	VMAXPS.BCST    56(DX), Z9, Z9
+	VSUBPS         Z9, Z16, Z16
+	VCVTTPS2DQ     Z16, Z16
+	VPSRLQ         $0x20, Z16, Z9
+	VPSUBD         Z10, Z1, Z1
+	VPSUBD         Z11, Z2, Z2
+	VPSUBD         Z12, Z3, Z3
+	VPSUBD         Z13, Z4, Z4
+	VPSUBD         Z14, Z5, Z5
+	VPSUBD         Z15, Z6, Z6
+	VPSUBD         Z16, Z7, Z7
+	VPSUBD         Z9, Z0, Z0
+	VPERMT2D       Z2, Z8, Z1
+	VCVTDQ2PS      Z1, Z1
+	VPERMT2D       Z4, Z8, Z3
+	VCVTDQ2PS      Z3, Z3
+	VPERMT2D       Z6, Z8, Z5
+	VCVTDQ2PS      Z5, Z5
+	VPERMT2D       Z0, Z8, Z7
+	VCVTDQ2PS      Z7, Z7
+	IMUL3Q         $0x00000080, (SP), R10
+	MOVQ           rows_base+104(FP), R11
+	ADDQ           R11, R10
+	VMOVUPS        Z1, (AX)
+	VBROADCASTSS   8(DX), Z0
+	VMAXPS         (R10), Z0, Z0
+	VBROADCASTSS   12(DX), Z2
+	VADDPS         Z2, Z0, Z0
+	VSUBPS         Z1, Z0, Z0
+	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, R10
 	MOVQ           (SP), R11
 	MOVL           R11, 64(AX)
@@ -16035,9 +17445,15 @@ step658:
 	LEAQ           72(AX), R11
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
-	VMOVUPS        Z2, (AX)
-	VBROADCASTSS   20(DX), Z0
-	VSUBPS         Z2, Z0, Z0
+	IMUL3Q         $0x00000080, (SP), R10
+	MOVQ           rows_base+104(FP), R11
+	ADDQ           R11, R10
+	VMOVUPS        Z3, (AX)
+	VBROADCASTSS   24(DX), Z0
+	VMAXPS         (R10), Z0, Z0
+	VBROADCASTSS   28(DX), Z1
+	VADDPS         Z1, Z0, Z0
+	VSUBPS         Z3, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, R10
 	MOVQ           (SP), R11
@@ -16047,9 +17463,15 @@ step658:
 	LEAQ           72(AX), R11
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
-	VMOVUPS        Z4, (AX)
-	VBROADCASTSS   32(DX), Z0
-	VSUBPS         Z4, Z0, Z0
+	IMUL3Q         $0x00000080, (SP), R10
+	MOVQ           rows_base+104(FP), R11
+	ADDQ           R11, R10
+	VMOVUPS        Z5, (AX)
+	VBROADCASTSS   40(DX), Z0
+	VMAXPS         (R10), Z0, Z0
+	VBROADCASTSS   44(DX), Z1
+	VADDPS         Z1, Z0, Z0
+	VSUBPS         Z5, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, R10
 	MOVQ           (SP), R11
@@ -16059,9 +17481,15 @@ step658:
 	LEAQ           72(AX), R11
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
-	VMOVUPS        Z6, (AX)
-	VBROADCASTSS   44(DX), Z0
-	VSUBPS         Z6, Z0, Z0
+	IMUL3Q         $0x00000080, (SP), R10
+	MOVQ           rows_base+104(FP), R11
+	ADDQ           R11, R10
+	VMOVUPS        Z7, (AX)
+	VBROADCASTSS   56(DX), Z0
+	VMAXPS         (R10), Z0, Z0
+	VBROADCASTSS   60(DX), Z1
+	VADDPS         Z1, Z0, Z0
+	VSUBPS         Z7, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, R10
 	MOVQ           (SP), R11
@@ -16072,92 +17500,138 @@ step658:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-tooFar656:
+tooFar697:
 	IMUL3Q $0x10, R9, R10
 	ADDQ   R10, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel655
-	JMP    done643
+	JCS    panel696
+	JMP    done684
 
-skip654:
-	CMPQ        SI, $0x03
-	JNE         skip659
-	MOVQ        codes_base+48(FP), SI
-	LEAQ        (SI)(BX*1), DI
-	LEAQ        (DI)(BX*1), BX
-	VCVTTSS2SIQ 8(DX), R8
-	NOTQ        R8
-	MOVQ        R8, 24(SP)
-	VCVTTSS2SIQ 20(DX), R8
-	NOTQ        R8
-	MOVQ        R8, 32(SP)
-	VCVTTSS2SIQ 32(DX), R8
-	NOTQ        R8
-	MOVQ        R8, 40(SP)
-	MOVQ        stride+96(FP), R8
-	ADDQ        $0x07, R8
-	ANDQ        $-8, R8
+skip695:
+	CMPQ   SI, $0x03
+	JNE    skip700
+	MOVQ   codes_base+48(FP), SI
+	LEAQ   (SI)(BX*1), DI
+	LEAQ   (DI)(BX*1), BX
+	VMOVSS minusOne<>+0(SB), X0
+	VSUBSS 12(DX), X0, X0
+	VMOVD  X0, R8
+	MOVL   R8, 24(SP)
+	VMOVSS minusOne<>+0(SB), X0
+	VSUBSS 28(DX), X0, X0
+	VMOVD  X0, R8
+	MOVL   R8, 28(SP)
+	VMOVSS minusOne<>+0(SB), X0
+	VSUBSS 44(DX), X0, X0
+	VMOVD  X0, R8
+	MOVL   R8, 32(SP)
+	MOVQ   stride+96(FP), R8
+	ADDQ   $0x07, R8
+	ANDQ   $-8, R8
 
-panel660:
-	VPBROADCASTQ 24(SP), Z0
-	VMOVDQA32    Z0, Z1
-	VPBROADCASTQ 32(SP), Z2
-	VMOVDQA32    Z2, Z3
-	VPBROADCASTQ 40(SP), Z4
-	VMOVDQA32    Z4, Z5
+panel701:
+	IMUL3Q       $0x00000080, (SP), R9
+	MOVQ         rows_base+104(FP), R10
+	ADDQ         R10, R9
+	VMOVDQU32    interleaved<>+0(SB), Z0
+	VPERMD       (R9), Z0, Z0
+	VPBROADCASTD 24(SP), Z1
+	VMAXPS.BCST  8(DX), Z0, Z2
+	VSUBPS       Z2, Z1, Z1
+	VCVTTPS2DQ   Z1, Z1
+	VPSRLQ       $0x20, Z1, Z2
+	VPBROADCASTD 28(SP), Z3
+	VMAXPS.BCST  24(DX), Z0, Z4
+	VSUBPS       Z4, Z3, Z3
+	VCVTTPS2DQ   Z3, Z3
+	VPSRLQ       $0x20, Z3, Z4
+	VPBROADCASTD 32(SP), Z5
+	VMAXPS.BCST  40(DX), Z0, Z0
+	VSUBPS       Z0, Z5, Z5
+	VCVTTPS2DQ   Z5, Z5
+	VPSRLQ       $0x20, Z5, Z0
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch662:
+stretch703:
 	LEAQ    48(R10), R11
 	CMPQ    R8, R11
 	CMOVQLT R8, R11
 
-step663:
+step704:
 	VMOVDQU32      (R9), Z6
 	VMOVDQU32      64(R9), Z7
 	VPBROADCASTQ   (SI)(R10*1), Z8
 	VPSADBW        Z8, Z6, Z9
-	VPADDQ         Z9, Z0, Z0
+	VPADDD         Z9, Z1, Z1
 	VPSADBW        Z8, Z7, Z8
-	VPADDQ         Z8, Z1, Z1
+	VPADDD         Z8, Z2, Z2
 	VPBROADCASTQ   (DI)(R10*1), Z8
 	VPSADBW        Z8, Z6, Z9
-	VPADDQ         Z9, Z2, Z2
+	VPADDD         Z9, Z3, Z3
 	VPSADBW        Z8, Z7, Z8
-	VPADDQ         Z8, Z3, Z3
+	VPADDD         Z8, Z4, Z4
 	VPBROADCASTQ   (BX)(R10*1), Z8
 	VPSADBW        Z8, Z6, Z6
-	VPADDQ         Z6, Z4, Z4
+	VPADDD         Z6, Z5, Z5
 	VPSADBW        Z8, Z7, Z6
-	VPADDQ         Z6, Z5, Z5
+	VPADDD         Z6, Z0, Z0
 	SUBQ           $-128, R9
 	ADDQ           $0x08, R10
 	CMPQ           R10, R11
-	JLT            step663
-	VPORQ          Z0, Z1, Z6
-	VPTERNLOGQ     $0xfe, Z2, Z3, Z6
-	VPTERNLOGQ     $0xfe, Z4, Z5, Z6
-	VPTESTMD.BCST  sign<>+0(SB), Z6, K1
+	JLT            step704
+	VPORQ          Z1, Z2, Z6
+	VPTERNLOGQ     $0xfe, Z3, Z4, Z6
+	VPTERNLOGQ     $0xfe, Z5, Z0, Z6
+	VPTESTMQ.BCST  lowSign<>+0(SB), Z6, K1
 	KORTESTW       K1, K1
-	JZ             tooFar661
+	JZ             tooFar702
 	CMPQ           R10, R8
-	JLT            stretch662
+	JLT            stretch703
 	VMOVDQU32      evens<>+0(SB), Z6
-	VPERMT2D       Z1, Z6, Z0
-	VPSUBD.BCST    24(SP), Z0, Z0
-	VCVTDQ2PS      Z0, Z0
-	VPERMT2D       Z3, Z6, Z2
-	VPSUBD.BCST    32(SP), Z2, Z2
-	VCVTDQ2PS      Z2, Z2
-	VPERMT2D       Z5, Z6, Z4
-	VPSUBD.BCST    40(SP), Z4, Z4
-	VCVTDQ2PS      Z4, Z4
-	VMOVUPS        Z0, (AX)
-	VBROADCASTSS   8(DX), Z1
-	VSUBPS         Z0, Z1, Z1
-	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	IMUL3Q         $0x00000080, (SP), R9
+	MOVQ           rows_base+104(FP), R10
+	ADDQ           R10, R9
+	VMOVDQU32      interleaved<>+0(SB), Z7
+	VPERMD         (R9), Z7, Z7
+	VPBROADCASTD   24(SP), Z8
+	VMAXPS.BCST    8(DX), Z7, Z9
+	VSUBPS         Z9, Z8, Z8
+	VCVTTPS2DQ     Z8, Z8
+	VPSRLQ         $0x20, Z8, Z9
+	VPBROADCASTD   28(SP), Z10
+	VMAXPS.BCST    24(DX), Z7, Z11
+	VSUBPS         Z11, Z10, Z10
+	VCVTTPS2DQ     Z10, Z10
+	VPSRLQ         $0x20, Z10, Z11
+	VPBROADCASTD   32(SP), Z12
+	VMAXPS.BCST    40(DX), Z7, Z7
+	VSUBPS         Z7, Z12, Z12
+	VCVTTPS2DQ     Z12, Z12
+	VPSRLQ         $0x20, Z12, Z7
+	VPSUBD         Z8, Z1, Z1
+	VPSUBD         Z9, Z2, Z2
+	VPSUBD         Z10, Z3, Z3
+	VPSUBD         Z11, Z4, Z4
+	VPSUBD         Z12, Z5, Z5
+	VPSUBD         Z7, Z0, Z0
+	VPERMT2D       Z2, Z6, Z1
+	VCVTDQ2PS      Z1, Z1
+	VPERMT2D       Z4, Z6, Z3
+	VCVTDQ2PS      Z3, Z3
+	VPERMT2D       Z0, Z6, Z5
+	VCVTDQ2PS      Z5, Z5
+	IMUL3Q         $0x00000080, (SP), R9
+	MOVQ           rows_base+104(FP), R10
+	ADDQ           R10, R9
+	VMOVUPS        Z1, (AX)
+	VBROADCASTSS   8(DX), Z0
+	VMAXPS         (R9), Z0, Z0
+	VBROADCASTSS   12(DX), Z2
+	VADDPS         Z2, Z0, Z0
+	VSUBPS         Z1, Z0, Z0
+	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, R9
 	MOVQ           (SP), R10
 	MOVL           R10, 64(AX)
@@ -16166,9 +17640,15 @@ step663:
 	LEAQ           72(AX), R10
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
-	VMOVUPS        Z2, (AX)
-	VBROADCASTSS   20(DX), Z0
-	VSUBPS         Z2, Z0, Z0
+	IMUL3Q         $0x00000080, (SP), R9
+	MOVQ           rows_base+104(FP), R10
+	ADDQ           R10, R9
+	VMOVUPS        Z3, (AX)
+	VBROADCASTSS   24(DX), Z0
+	VMAXPS         (R9), Z0, Z0
+	VBROADCASTSS   28(DX), Z1
+	VADDPS         Z1, Z0, Z0
+	VSUBPS         Z3, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, R9
 	MOVQ           (SP), R10
@@ -16178,9 +17658,15 @@ step663:
 	LEAQ           72(AX), R10
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
-	VMOVUPS        Z4, (AX)
-	VBROADCASTSS   32(DX), Z0
-	VSUBPS         Z4, Z0, Z0
+	IMUL3Q         $0x00000080, (SP), R9
+	MOVQ           rows_base+104(FP), R10
+	ADDQ           R10, R9
+	VMOVUPS        Z5, (AX)
+	VBROADCASTSS   40(DX), Z0
+	VMAXPS         (R9), Z0, Z0
+	VBROADCASTSS   44(DX), Z1
+	VADDPS         Z1, Z0, Z0
+	VSUBPS         Z5, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, R9
 	MOVQ           (SP), R10
@@ -16191,77 +17677,113 @@ step663:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-tooFar661:
+tooFar702:
 	IMUL3Q $0x10, R8, R9
 	ADDQ   R9, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel660
-	JMP    done643
+	JCS    panel701
+	JMP    done684
 
-skip659:
-	CMPQ        SI, $0x02
-	JNE         skip664
-	MOVQ        codes_base+48(FP), SI
-	LEAQ        (SI)(BX*1), BX
-	VCVTTSS2SIQ 8(DX), DI
-	NOTQ        DI
-	MOVQ        DI, 24(SP)
-	VCVTTSS2SIQ 20(DX), DI
-	NOTQ        DI
-	MOVQ        DI, 32(SP)
-	MOVQ        stride+96(FP), DI
-	ADDQ        $0x07, DI
-	ANDQ        $-8, DI
+skip700:
+	CMPQ   SI, $0x02
+	JNE    skip705
+	MOVQ   codes_base+48(FP), SI
+	LEAQ   (SI)(BX*1), BX
+	VMOVSS minusOne<>+0(SB), X0
+	VSUBSS 12(DX), X0, X0
+	VMOVD  X0, DI
+	MOVL   DI, 24(SP)
+	VMOVSS minusOne<>+0(SB), X0
+	VSUBSS 28(DX), X0, X0
+	VMOVD  X0, DI
+	MOVL   DI, 28(SP)
+	MOVQ   stride+96(FP), DI
+	ADDQ   $0x07, DI
+	ANDQ   $-8, DI
 
-panel665:
-	VPBROADCASTQ 24(SP), Z0
-	VMOVDQA32    Z0, Z1
-	VPBROADCASTQ 32(SP), Z2
-	VMOVDQA32    Z2, Z3
+panel706:
+	IMUL3Q       $0x00000080, (SP), R8
+	MOVQ         rows_base+104(FP), R9
+	ADDQ         R9, R8
+	VMOVDQU32    interleaved<>+0(SB), Z0
+	VPERMD       (R8), Z0, Z0
+	VPBROADCASTD 24(SP), Z1
+	VMAXPS.BCST  8(DX), Z0, Z2
+	VSUBPS       Z2, Z1, Z1
+	VCVTTPS2DQ   Z1, Z1
+	VPSRLQ       $0x20, Z1, Z2
+	VPBROADCASTD 28(SP), Z3
+	VMAXPS.BCST  24(DX), Z0, Z0
+	VSUBPS       Z0, Z3, Z3
+	VCVTTPS2DQ   Z3, Z3
+	VPSRLQ       $0x20, Z3, Z0
 	MOVQ         CX, R8
 	XORL         R9, R9
 
-stretch667:
+stretch708:
 	LEAQ    48(R9), R10
 	CMPQ    DI, R10
 	CMOVQLT DI, R10
 
-step668:
+step709:
 	VMOVDQU32      (R8), Z4
 	VMOVDQU32      64(R8), Z5
 	VPBROADCASTQ   (SI)(R9*1), Z6
 	VPSADBW        Z6, Z4, Z7
-	VPADDQ         Z7, Z0, Z0
+	VPADDD         Z7, Z1, Z1
 	VPSADBW        Z6, Z5, Z6
-	VPADDQ         Z6, Z1, Z1
+	VPADDD         Z6, Z2, Z2
 	VPBROADCASTQ   (BX)(R9*1), Z6
 	VPSADBW        Z6, Z4, Z4
-	VPADDQ         Z4, Z2, Z2
+	VPADDD         Z4, Z3, Z3
 	VPSADBW        Z6, Z5, Z4
-	VPADDQ         Z4, Z3, Z3
+	VPADDD         Z4, Z0, Z0
 	SUBQ           $-128, R8
 	ADDQ           $0x08, R9
 	CMPQ           R9, R10
-	JLT            step668
-	VPORQ          Z0, Z1, Z4
-	VPTERNLOGQ     $0xfe, Z2, Z3, Z4
-	VPTESTMD.BCST  sign<>+0(SB), Z4, K1
+	JLT            step709
+	VPORQ          Z1, Z2, Z4
+	VPTERNLOGQ     $0xfe, Z3, Z0, Z4
+	VPTESTMQ.BCST  lowSign<>+0(SB), Z4, K1
 	KORTESTW       K1, K1
-	JZ             tooFar666
+	JZ             tooFar707
 	CMPQ           R9, DI
-	JLT            stretch667
+	JLT            stretch708
 	VMOVDQU32      evens<>+0(SB), Z4
-	VPERMT2D       Z1, Z4, Z0
-	VPSUBD.BCST    24(SP), Z0, Z0
-	VCVTDQ2PS      Z0, Z0
-	VPERMT2D       Z3, Z4, Z2
-	VPSUBD.BCST    32(SP), Z2, Z2
-	VCVTDQ2PS      Z2, Z2
-	VMOVUPS        Z0, (AX)
-	VBROADCASTSS   8(DX), Z1
-	VSUBPS         Z0, Z1, Z1
-	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	IMUL3Q         $0x00000080, (SP), R8
+	MOVQ           rows_base+104(FP), R9
+	ADDQ           R9, R8
+	VMOVDQU32      interleaved<>+0(SB), Z5
+	VPERMD         (R8), Z5, Z5
+	VPBROADCASTD   24(SP), Z6
+	VMAXPS.BCST    8(DX), Z5, Z7
+	VSUBPS         Z7, Z6, Z6
+	VCVTTPS2DQ     Z6, Z6
+	VPSRLQ         $0x20, Z6, Z7
+	VPBROADCASTD   28(SP), Z8
+	VMAXPS.BCST    24(DX), Z5, Z5
+	VSUBPS         Z5, Z8, Z8
+	VCVTTPS2DQ     Z8, Z8
+	VPSRLQ         $0x20, Z8, Z5
+	VPSUBD         Z6, Z1, Z1
+	VPSUBD         Z7, Z2, Z2
+	VPSUBD         Z8, Z3, Z3
+	VPSUBD         Z5, Z0, Z0
+	VPERMT2D       Z2, Z4, Z1
+	VCVTDQ2PS      Z1, Z1
+	VPERMT2D       Z0, Z4, Z3
+	VCVTDQ2PS      Z3, Z3
+	IMUL3Q         $0x00000080, (SP), R8
+	MOVQ           rows_base+104(FP), R9
+	ADDQ           R9, R8
+	VMOVUPS        Z1, (AX)
+	VBROADCASTSS   8(DX), Z0
+	VMAXPS         (R8), Z0, Z0
+	VBROADCASTSS   12(DX), Z2
+	VADDPS         Z2, Z0, Z0
+	VSUBPS         Z1, Z0, Z0
+	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, R8
 	MOVQ           (SP), R9
 	MOVL           R9, 64(AX)
@@ -16270,9 +17792,15 @@ step668:
 	LEAQ           72(AX), R9
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
-	VMOVUPS        Z2, (AX)
-	VBROADCASTSS   20(DX), Z0
-	VSUBPS         Z2, Z0, Z0
+	IMUL3Q         $0x00000080, (SP), R8
+	MOVQ           rows_base+104(FP), R9
+	ADDQ           R9, R8
+	VMOVUPS        Z3, (AX)
+	VBROADCASTSS   24(DX), Z0
+	VMAXPS         (R8), Z0, Z0
+	VBROADCASTSS   28(DX), Z1
+	VADDPS         Z1, Z0, Z0
+	VSUBPS         Z3, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, R8
 	MOVQ           (SP), R9
@@ -16283,62 +17811,88 @@ step668:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-tooFar666:
+tooFar707:
 	IMUL3Q $0x10, DI, R8
 	ADDQ   R8, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel665
-	JMP    done643
+	JCS    panel706
+	JMP    done684
 
-skip664:
-	CMPQ        SI, $0x01
-	JNE         skip669
-	MOVQ        codes_base+48(FP), BX
-	VCVTTSS2SIQ 8(DX), SI
-	NOTQ        SI
-	MOVQ        SI, 24(SP)
-	MOVQ        stride+96(FP), SI
-	ADDQ        $0x07, SI
-	ANDQ        $-8, SI
+skip705:
+	CMPQ   SI, $0x01
+	JNE    skip710
+	MOVQ   codes_base+48(FP), BX
+	VMOVSS minusOne<>+0(SB), X0
+	VSUBSS 12(DX), X0, X0
+	VMOVD  X0, SI
+	MOVL   SI, 24(SP)
+	MOVQ   stride+96(FP), SI
+	ADDQ   $0x07, SI
+	ANDQ   $-8, SI
 
-panel670:
-	VPBROADCASTQ 24(SP), Z0
-	VMOVDQA32    Z0, Z1
+panel711:
+	IMUL3Q       $0x00000080, (SP), DI
+	MOVQ         rows_base+104(FP), R8
+	ADDQ         R8, DI
+	VMOVDQU32    interleaved<>+0(SB), Z0
+	VPERMD       (DI), Z0, Z0
+	VPBROADCASTD 24(SP), Z1
+	VMAXPS.BCST  8(DX), Z0, Z0
+	VSUBPS       Z0, Z1, Z1
+	VCVTTPS2DQ   Z1, Z1
+	VPSRLQ       $0x20, Z1, Z0
 	MOVQ         CX, DI
 	XORL         R8, R8
 
-stretch672:
+stretch713:
 	LEAQ    48(R8), R9
 	CMPQ    SI, R9
 	CMOVQLT SI, R9
 
-step673:
+step714:
 	VMOVDQU32      (DI), Z2
 	VMOVDQU32      64(DI), Z3
 	VPBROADCASTQ   (BX)(R8*1), Z4
 	VPSADBW        Z4, Z2, Z2
-	VPADDQ         Z2, Z0, Z0
+	VPADDD         Z2, Z1, Z1
 	VPSADBW        Z4, Z3, Z2
-	VPADDQ         Z2, Z1, Z1
+	VPADDD         Z2, Z0, Z0
 	SUBQ           $-128, DI
 	ADDQ           $0x08, R8
 	CMPQ           R8, R9
-	JLT            step673
-	VPORQ          Z0, Z1, Z2
-	VPTESTMD.BCST  sign<>+0(SB), Z2, K1
+	JLT            step714
+	VPORQ          Z1, Z0, Z2
+	VPTESTMQ.BCST  lowSign<>+0(SB), Z2, K1
 	KORTESTW       K1, K1
-	JZ             tooFar671
+	JZ             tooFar712
 	CMPQ           R8, SI
-	JLT            stretch672
+	JLT            stretch713
 	VMOVDQU32      evens<>+0(SB), Z2
-	VPERMT2D       Z1, Z2, Z0
-	VPSUBD.BCST    24(SP), Z0, Z0
-	VCVTDQ2PS      Z0, Z0
-	VMOVUPS        Z0, (AX)
-	VBROADCASTSS   8(DX), Z1
-	VSUBPS         Z0, Z1, Z1
-	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	IMUL3Q         $0x00000080, (SP), DI
+	MOVQ           rows_base+104(FP), R8
+	ADDQ           R8, DI
+	VMOVDQU32      interleaved<>+0(SB), Z3
+	VPERMD         (DI), Z3, Z3
+	VPBROADCASTD   24(SP), Z4
+	VMAXPS.BCST    8(DX), Z3, Z3
+	VSUBPS         Z3, Z4, Z4
+	VCVTTPS2DQ     Z4, Z4
+	VPSRLQ         $0x20, Z4, Z3
+	VPSUBD         Z4, Z1, Z1
+	VPSUBD         Z3, Z0, Z0
+	VPERMT2D       Z0, Z2, Z1
+	VCVTDQ2PS      Z1, Z1
+	IMUL3Q         $0x00000080, (SP), DI
+	MOVQ           rows_base+104(FP), R8
+	ADDQ           R8, DI
+	VMOVUPS        Z1, (AX)
+	VBROADCASTSS   8(DX), Z0
+	VMAXPS         (DI), Z0, Z0
+	VBROADCASTSS   12(DX), Z2
+	VADDPS         Z2, Z0, Z0
+	VSUBPS         Z1, Z0, Z0
+	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, DI
 	MOVQ           (SP), R8
 	MOVL           R8, 64(AX)
@@ -16348,41 +17902,364 @@ step673:
 	TESTL          DI, DI
 	CMOVQNE        R8, AX
 
-tooFar671:
+tooFar712:
 	IMUL3Q $0x10, SI, DI
 	ADDQ   DI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel670
-	JMP    done643
+	JCS    panel711
+	JMP    done684
 
-skip669:
-done643:
+skip710:
+done684:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
 	SHRQ   $0x24, AX
-	MOVQ   AX, ret+104(FP)
+	MOVQ   AX, ret+128(FP)
 	VZEROUPPER
 	RET
 
-DATA evens<>+0(SB)/4, $0x00000000
-DATA evens<>+4(SB)/4, $0x00000002
-DATA evens<>+8(SB)/4, $0x00000004
-DATA evens<>+12(SB)/4, $0x00000006
-DATA evens<>+16(SB)/4, $0x00000008
-DATA evens<>+20(SB)/4, $0x0000000a
-DATA evens<>+24(SB)/4, $0x0000000c
-DATA evens<>+28(SB)/4, $0x0000000e
-DATA evens<>+32(SB)/4, $0x00000010
-DATA evens<>+36(SB)/4, $0x00000012
-DATA evens<>+40(SB)/4, $0x00000014
-DATA evens<>+44(SB)/4, $0x00000016
-DATA evens<>+48(SB)/4, $0x00000018
-DATA evens<>+52(SB)/4, $0x0000001a
-DATA evens<>+56(SB)/4, $0x0000001c
-DATA evens<>+60(SB)/4, $0x0000001e
-GLOBL evens<>(SB), RODATA|NOPTR, $64
+DATA minusOne<>+0(SB)/4, $(-1.0)
+GLOBL minusOne<>(SB), RODATA|NOPTR, $4
+
+DATA interleaved<>+0(SB)/4, $0x00000000
+DATA interleaved<>+4(SB)/4, $0x00000008
+DATA interleaved<>+8(SB)/4, $0x00000001
+DATA interleaved<>+12(SB)/4, $0x00000009
+DATA interleaved<>+16(SB)/4, $0x00000002
+DATA interleaved<>+20(SB)/4, $0x0000000a
+DATA interleaved<>+24(SB)/4, $0x00000003
+DATA interleaved<>+28(SB)/4, $0x0000000b
+DATA interleaved<>+32(SB)/4, $0x00000004
+DATA interleaved<>+36(SB)/4, $0x0000000c
+DATA interleaved<>+40(SB)/4, $0x00000005
+DATA interleaved<>+44(SB)/4, $0x0000000d
+DATA interleaved<>+48(SB)/4, $0x00000006
+DATA interleaved<>+52(SB)/4, $0x0000000e
+DATA interleaved<>+56(SB)/4, $0x00000007
+DATA interleaved<>+60(SB)/4, $0x0000000f
+GLOBL interleaved<>(SB), RODATA|NOPTR, $64
+
+// func filterPairsL1AVX2(hits []byte, panels []byte, codes []byte, probes []byte, stride int, rows []byte) int
+// Requires: AVX, AVX2, CMOV
+TEXT ·filterPairsL1AVX2(SB), $16-136
+	MOVQ hits_base+0(FP), AX
+	MOVQ panels_base+24(FP), CX
+	MOVQ probes_base+72(FP), DX
+	MOVQ panels_len+32(FP), BX
+	ADDQ CX, BX
+	MOVQ BX, 8(SP)
+	MOVQ $0x00000000, (SP)
+	MOVQ stride+96(FP), BX
+	ADDQ $0x07, BX
+	ANDQ $-8, BX
+
+panel715:
+	MOVQ   codes_base+48(FP), SI
+	XORL   DI, DI
+	MOVQ   DX, R8
+	IMUL3Q $0x00000080, (SP), R9
+	MOVQ   rows_base+104(FP), R10
+	ADDQ   R10, R9
+
+probe716:
+	VBROADCASTSS 8(R8), Y0
+	VBROADCASTSS 12(R8), Y1
+	VMAXPS       (R9), Y0, Y2
+	VADDPS       Y1, Y2, Y2
+	VCVTTPS2DQ   Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPMOVSXDQ    X2, Y2
+	VPMOVSXDQ    X3, Y3
+	VMAXPS       32(R9), Y0, Y0
+	VADDPS       Y1, Y0, Y0
+	VCVTTPS2DQ   Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPMOVSXDQ    X0, Y0
+	VPMOVSXDQ    X1, Y1
+	VPXOR        Y4, Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	VPXOR        Y6, Y6, Y6
+	VPXOR        Y7, Y7, Y7
+	MOVQ         CX, R10
+	XORL         R11, R11
+
+stretch718:
+	LEAQ    64(R11), R12
+	CMPQ    BX, R12
+	CMOVQLT BX, R12
+
+step719:
+	VPBROADCASTQ (SI)(R11*1), Y8
+	VPSADBW      (R10), Y8, Y9
+	VPADDD       Y9, Y4, Y4
+	VPSADBW      32(R10), Y8, Y9
+	VPADDD       Y9, Y5, Y5
+	VPSADBW      64(R10), Y8, Y9
+	VPADDD       Y9, Y6, Y6
+	VPSADBW      96(R10), Y8, Y8
+	VPADDD       Y8, Y7, Y7
+	SUBQ         $-128, R10
+	ADDQ         $0x08, R11
+	CMPQ         R11, R12
+	JLT          step719
+	VPCMPGTQ     Y2, Y4, Y8
+	VPCMPGTQ     Y3, Y5, Y9
+	VPAND        Y9, Y8, Y8
+	VPCMPGTQ     Y0, Y6, Y9
+	VPAND        Y9, Y8, Y8
+	VPCMPGTQ     Y1, Y7, Y9
+	VPAND        Y9, Y8, Y8
+	VMOVMSKPD    Y8, R12
+	CMPL         R12, $0x0f
+	JEQ          tooFar717
+	CMPQ         R11, BX
+	JLT          stretch718
+	VSHUFPS      $0x88, Y5, Y4, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VSHUFPS      $0x88, Y7, Y6, Y6
+	VPERMQ       $0xd8, Y6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VBROADCASTSS 8(R8), Y0
+	VMAXPS       (R9), Y0, Y0
+	VBROADCASTSS 12(R8), Y1
+	VADDPS       Y1, Y0, Y0
+	VSUBPS       Y4, Y0, Y0
+	VMOVMSKPS    Y0, R10
+	VBROADCASTSS 8(R8), Y0
+	VMAXPS       32(R9), Y0, Y0
+	VBROADCASTSS 12(R8), Y1
+	VADDPS       Y1, Y0, Y0
+	VSUBPS       Y6, Y0, Y0
+	VMOVMSKPS    Y0, R11
+	SHLL         $0x08, R11
+	ORL          R11, R10
+	XORL         $0x0000ffff, R10
+	VMOVUPS      Y4, (AX)
+	VMOVUPS      Y6, 32(AX)
+	MOVQ         (SP), R11
+	MOVL         R11, 64(AX)
+	MOVW         DI, 68(AX)
+	MOVW         R10, 70(AX)
+	LEAQ         72(AX), R11
+	TESTL        R10, R10
+	CMOVQNE      R11, AX
+
+tooFar717:
+	ADDQ   BX, SI
+	ADDQ   $0x10, R8
+	INCQ   DI
+	MOVQ   probes_len+80(FP), R10
+	CMPQ   DI, R10
+	JLT    probe716
+	IMUL3Q $0x10, BX, SI
+	ADDQ   SI, CX
+	INCQ   (SP)
+	CMPQ   CX, 8(SP)
+	JCS    panel715
+	MOVQ   hits_base+0(FP), CX
+	SUBQ   CX, AX
+	IMUL3Q $0x38e38e39, AX, AX
+	SHRQ   $0x24, AX
+	MOVQ   AX, ret+128(FP)
+	VZEROUPPER
+	RET
+
+// func filterPairsLMaxAVX2(hits []byte, panels []byte, codes []byte, probes []byte, stride int, rows []byte) int
+// Requires: AVX, AVX2, CMOV
+TEXT ·filterPairsLMaxAVX2(SB), $16-136
+	MOVQ hits_base+0(FP), AX
+	MOVQ panels_base+24(FP), CX
+	MOVQ probes_base+72(FP), DX
+	MOVQ panels_len+32(FP), BX
+	ADDQ CX, BX
+	MOVQ BX, 8(SP)
+	MOVQ $0x00000000, (SP)
+	MOVQ stride+96(FP), BX
+	ADDQ $0x07, BX
+	ANDQ $-8, BX
+
+panel720:
+	MOVQ   codes_base+48(FP), SI
+	XORL   DI, DI
+	MOVQ   DX, R8
+	IMUL3Q $0x00000080, (SP), R9
+	MOVQ   rows_base+104(FP), R10
+	ADDQ   R10, R9
+
+probe721:
+	VBROADCASTSS 8(R8), Y0
+	VBROADCASTSS 12(R8), Y1
+	VMAXPS       (R9), Y0, Y2
+	VADDPS       Y1, Y2, Y2
+	VCVTTPS2DQ   Y2, Y2
+	VPMINSD      largestByte<>+0(SB), Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPMOVSXDQ    X2, Y2
+	VPSHUFB      lowestBytes<>+0(SB), Y2, Y2
+	VPMOVSXDQ    X3, Y3
+	VPSHUFB      lowestBytes<>+0(SB), Y3, Y3
+	VMAXPS       32(R9), Y0, Y0
+	VADDPS       Y1, Y0, Y0
+	VCVTTPS2DQ   Y0, Y0
+	VPMINSD      largestByte<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPMOVSXDQ    X0, Y0
+	VPSHUFB      lowestBytes<>+0(SB), Y0, Y0
+	VPMOVSXDQ    X1, Y1
+	VPSHUFB      lowestBytes<>+0(SB), Y1, Y1
+	VPXOR        Y4, Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	VPXOR        Y6, Y6, Y6
+	VPXOR        Y7, Y7, Y7
+	MOVQ         CX, R10
+	XORL         R11, R11
+
+stretch723:
+	LEAQ    64(R11), R12
+	CMPQ    BX, R12
+	CMOVQLT BX, R12
+
+step724:
+	VPBROADCASTQ (SI)(R11*1), Y8
+	VMOVDQU      (R10), Y9
+	VPMINUB      Y9, Y8, Y10
+	VPMAXUB      Y9, Y8, Y9
+	VPSUBB       Y10, Y9, Y9
+	VPMAXUB      Y9, Y4, Y4
+	VMOVDQU      32(R10), Y9
+	VPMINUB      Y9, Y8, Y10
+	VPMAXUB      Y9, Y8, Y9
+	VPSUBB       Y10, Y9, Y9
+	VPMAXUB      Y9, Y5, Y5
+	VMOVDQU      64(R10), Y9
+	VPMINUB      Y9, Y8, Y10
+	VPMAXUB      Y9, Y8, Y9
+	VPSUBB       Y10, Y9, Y9
+	VPMAXUB      Y9, Y6, Y6
+	VMOVDQU      96(R10), Y9
+	VPMINUB      Y9, Y8, Y10
+	VPMAXUB      Y9, Y8, Y9
+	VPSUBB       Y10, Y9, Y9
+	VPMAXUB      Y9, Y7, Y7
+	SUBQ         $-128, R10
+	ADDQ         $0x08, R11
+	CMPQ         R11, R12
+	JLT          step724
+	VPXOR        Y8, Y8, Y8
+	VPMAXUB      Y4, Y2, Y9
+	VPCMPEQQ     Y9, Y2, Y9
+	VPOR         Y9, Y8, Y8
+	VPMAXUB      Y5, Y3, Y9
+	VPCMPEQQ     Y9, Y3, Y9
+	VPOR         Y9, Y8, Y8
+	VPMAXUB      Y6, Y0, Y9
+	VPCMPEQQ     Y9, Y0, Y9
+	VPOR         Y9, Y8, Y8
+	VPMAXUB      Y7, Y1, Y9
+	VPCMPEQQ     Y9, Y1, Y9
+	VPOR         Y9, Y8, Y8
+	VMOVMSKPD    Y8, R12
+	TESTL        R12, R12
+	JZ           tooFar722
+	CMPQ         R11, BX
+	JLT          stretch723
+	VPSLLQ       $0x20, Y4, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPSLLQ       $0x10, Y4, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPSLLQ       $0x08, Y4, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPSRLQ       $0x38, Y4, Y4
+	VPSLLQ       $0x20, Y5, Y0
+	VPMAXUB      Y0, Y5, Y5
+	VPSLLQ       $0x10, Y5, Y0
+	VPMAXUB      Y0, Y5, Y5
+	VPSLLQ       $0x08, Y5, Y0
+	VPMAXUB      Y0, Y5, Y5
+	VPSRLQ       $0x38, Y5, Y5
+	VSHUFPS      $0x88, Y5, Y4, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VPSLLQ       $0x20, Y6, Y0
+	VPMAXUB      Y0, Y6, Y6
+	VPSLLQ       $0x10, Y6, Y0
+	VPMAXUB      Y0, Y6, Y6
+	VPSLLQ       $0x08, Y6, Y0
+	VPMAXUB      Y0, Y6, Y6
+	VPSRLQ       $0x38, Y6, Y6
+	VPSLLQ       $0x20, Y7, Y0
+	VPMAXUB      Y0, Y7, Y7
+	VPSLLQ       $0x10, Y7, Y0
+	VPMAXUB      Y0, Y7, Y7
+	VPSLLQ       $0x08, Y7, Y0
+	VPMAXUB      Y0, Y7, Y7
+	VPSRLQ       $0x38, Y7, Y7
+	VSHUFPS      $0x88, Y7, Y6, Y6
+	VPERMQ       $0xd8, Y6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VBROADCASTSS 8(R8), Y0
+	VMAXPS       (R9), Y0, Y0
+	VBROADCASTSS 12(R8), Y1
+	VADDPS       Y1, Y0, Y0
+	VSUBPS       Y4, Y0, Y0
+	VMOVMSKPS    Y0, R10
+	VBROADCASTSS 8(R8), Y0
+	VMAXPS       32(R9), Y0, Y0
+	VBROADCASTSS 12(R8), Y1
+	VADDPS       Y1, Y0, Y0
+	VSUBPS       Y6, Y0, Y0
+	VMOVMSKPS    Y0, R11
+	SHLL         $0x08, R11
+	ORL          R11, R10
+	XORL         $0x0000ffff, R10
+	VMOVUPS      Y4, (AX)
+	VMOVUPS      Y6, 32(AX)
+	MOVQ         (SP), R11
+	MOVL         R11, 64(AX)
+	MOVW         DI, 68(AX)
+	MOVW         R10, 70(AX)
+	LEAQ         72(AX), R11
+	TESTL        R10, R10
+	CMOVQNE      R11, AX
+
+tooFar722:
+	ADDQ   BX, SI
+	ADDQ   $0x10, R8
+	INCQ   DI
+	MOVQ   probes_len+80(FP), R10
+	CMPQ   DI, R10
+	JLT    probe721
+	IMUL3Q $0x10, BX, SI
+	ADDQ   SI, CX
+	INCQ   (SP)
+	CMPQ   CX, 8(SP)
+	JCS    panel720
+	MOVQ   hits_base+0(FP), CX
+	SUBQ   CX, AX
+	IMUL3Q $0x38e38e39, AX, AX
+	SHRQ   $0x24, AX
+	MOVQ   AX, ret+128(FP)
+	VZEROUPPER
+	RET
+
+DATA largestByte<>+0(SB)/4, $0x000000ff
+DATA largestByte<>+4(SB)/4, $0x000000ff
+DATA largestByte<>+8(SB)/4, $0x000000ff
+DATA largestByte<>+12(SB)/4, $0x000000ff
+DATA largestByte<>+16(SB)/4, $0x000000ff
+DATA largestByte<>+20(SB)/4, $0x000000ff
+DATA largestByte<>+24(SB)/4, $0x000000ff
+DATA largestByte<>+28(SB)/4, $0x000000ff
+GLOBL largestByte<>(SB), RODATA|NOPTR, $32
+
+DATA lowestBytes<>+0(SB)/8, $0x0000000000000000
+DATA lowestBytes<>+8(SB)/8, $0x0808080808080808
+DATA lowestBytes<>+16(SB)/8, $0x0000000000000000
+DATA lowestBytes<>+24(SB)/8, $0x0808080808080808
+GLOBL lowestBytes<>(SB), RODATA|NOPTR, $32
 
 // func dotsVNNI(out []int32, query []byte, codes []byte, ids []int32)
 // Requires: AVX, AVX2, AVX512F, AVX512VNNI
@@ -16398,16 +18275,16 @@ TEXT ·dotsVNNI(SB), NOSPLIT, $0-96
 	VPXORD       Z2, Z2, Z2
 	XORL         R8, R8
 
-vector674:
+vector725:
 	VPDPBUSD (CX)(R8*1), Z0, Z1
 	ADDQ     $0x40, R8
 	CMPQ     R8, SI
-	JLT      vector674
+	JLT      vector725
 	VPSUBD   Z1, Z2, Z2
 
-loop675:
+loop726:
 	CMPQ    DI, $0x04
-	JLT     skip676
+	JLT     skip727
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -16426,7 +18303,7 @@ loop675:
 	VMOVAPS Z2, Z5
 	XORL    R12, R12
 
-vector677:
+vector728:
 	VMOVUPS       (CX)(R12*1), Z6
 	VPXORD        (R8)(R12*1), Z0, Z7
 	VPDPBUSD      Z6, Z7, Z1
@@ -16438,7 +18315,7 @@ vector677:
 	VPDPBUSD      Z6, Z7, Z5
 	ADDQ          $0x40, R12
 	CMPQ          R12, SI
-	JLT           vector677
+	JLT           vector728
 	VEXTRACTI64X4 $0x01, Z1, Y6
 	VPADDD        Y6, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z3, Y6
@@ -16456,12 +18333,12 @@ vector677:
 	ADDQ          $0x10, AX
 	ADDQ          $0x10, BX
 	SUBQ          $0x04, DI
-	JMP           loop675
+	JMP           loop726
 
-skip676:
-loop678:
+skip727:
+loop729:
 	CMPQ    DI, $0x01
-	JLT     skip679
+	JLT     skip730
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -16471,13 +18348,13 @@ loop678:
 	VMOVAPS Z2, Z5
 	XORL    R9, R9
 
-vector680:
+vector731:
 	VMOVUPS       (CX)(R9*1), Z6
 	VPXORD        (R8)(R9*1), Z0, Z7
 	VPDPBUSD      Z6, Z7, Z1
 	ADDQ          $0x40, R9
 	CMPQ          R9, SI
-	JLT           vector680
+	JLT           vector731
 	VEXTRACTI64X4 $0x01, Z1, Y6
 	VPADDD        Y6, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z3, Y6
@@ -16495,9 +18372,9 @@ vector680:
 	ADDQ          $0x04, AX
 	ADDQ          $0x04, BX
 	SUBQ          $0x01, DI
-	JMP           loop678
+	JMP           loop729
 
-skip679:
+skip730:
 	VZEROUPPER
 	RET
 
@@ -16515,9 +18392,9 @@ TEXT ·differencesAVX512(SB), NOSPLIT, $0-96
 	MOVQ   ids_len+80(FP), DI
 	VPXORD Z0, Z0, Z0
 
-loop681:
+loop732:
 	CMPQ    DI, $0x04
-	JLT     skip682
+	JLT     skip733
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -16536,7 +18413,7 @@ loop681:
 	VMOVAPS Z0, Z4
 	XORL    R12, R12
 
-vector683:
+vector734:
 	VMOVUPS       (CX)(R12*1), Z5
 	VPSADBW       (R8)(R12*1), Z5, Z6
 	VPADDD        Z6, Z1, Z1
@@ -16548,7 +18425,7 @@ vector683:
 	VPADDD        Z5, Z4, Z4
 	ADDQ          $0x40, R12
 	CMPQ          R12, SI
-	JLT           vector683
+	JLT           vector734
 	VEXTRACTI64X4 $0x01, Z1, Y5
 	VPADDD        Y5, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z2, Y5
@@ -16566,12 +18443,12 @@ vector683:
 	ADDQ          $0x10, AX
 	ADDQ          $0x10, BX
 	SUBQ          $0x04, DI
-	JMP           loop681
+	JMP           loop732
 
-skip682:
-loop684:
+skip733:
+loop735:
 	CMPQ    DI, $0x01
-	JLT     skip685
+	JLT     skip736
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -16581,13 +18458,13 @@ loop684:
 	VMOVAPS Z0, Z4
 	XORL    R9, R9
 
-vector686:
+vector737:
 	VMOVUPS       (CX)(R9*1), Z5
 	VPSADBW       (R8)(R9*1), Z5, Z5
 	VPADDD        Z5, Z1, Z1
 	ADDQ          $0x40, R9
 	CMPQ          R9, SI
-	JLT           vector686
+	JLT           vector737
 	VEXTRACTI64X4 $0x01, Z1, Y5
 	VPADDD        Y5, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z2, Y5
@@ -16605,9 +18482,9 @@ vector686:
 	ADDQ          $0x04, AX
 	ADDQ          $0x04, BX
 	SUBQ          $0x01, DI
-	JMP           loop684
+	JMP           loop735
 
-skip685:
+skip736:
 	VZEROUPPER
 	RET
 
@@ -16628,16 +18505,16 @@ TEXT ·roundBoxL1AVX2(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop687:
+loop738:
 	CMPQ    R9, $0x01
-	JLT     skip688
+	JLT     skip739
 	MOVLQSX (R8), R10
 	IMULQ   DX, R10
 	ADDQ    DI, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector689:
+vector740:
 	VMOVUPD      (AX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
 	VMINPD       (CX)(R11*1), Y4, Y4
@@ -16655,13 +18532,13 @@ vector689:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, DX
-	JLT          vector689
+	JLT          vector740
 	TESTQ        $0x00000020, DX
-	JZ           skip690
+	JZ           skip741
 	MOVL         $0x00000000, (BX)
 	ADDQ         $0x04, BX
 
-skip690:
+skip741:
 	VPERMILPD    $0x05, Y3, Y4
 	VADDPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
@@ -16670,9 +18547,9 @@ skip690:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop687
+	JMP          loop738
 
-skip688:
+skip739:
 	VZEROUPPER
 	RET
 
@@ -16695,9 +18572,9 @@ TEXT ·roundBoxL1AVX512(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop691:
+loop742:
 	CMPQ    R9, $0x01
-	JLT     skip692
+	JLT     skip743
 	MOVLQSX (R8), R10
 	IMULQ   AX, R10
 	ADDQ    DI, R10
@@ -16705,9 +18582,9 @@ loop691:
 	XORL    R11, R11
 	LEAQ    -32(AX), R12
 
-vector693:
+vector744:
 	CMPQ    R11, R12
-	JGE     skip694
+	JGE     skip745
 	VMOVUPD (R10)(R11*1), Z4
 	VMOVUPD (DX)(R11*1), Z5
 	VMAXPD  Z4, Z5, Z4
@@ -16724,10 +18601,10 @@ vector693:
 	VPANDQ  Z2, Z4, Z4
 	VADDPD  Z4, Z3, Z3
 	ADDQ    $0x40, R11
-	JMP     vector693
+	JMP     vector744
 
-skip694:
-	JNE       skip695
+skip745:
+	JNE       skip746
 	VMOVUPD.Z (R10)(R11*1), K1, Z4
 	VMOVUPD.Z (DX)(R11*1), K1, Z5
 	VMAXPD    Z4, Z5, Z4
@@ -16745,15 +18622,15 @@ skip694:
 	VADDPD    Z4, Z3, Z3
 	ADDQ      $0x20, R11
 
-skip695:
+skip746:
 	VEXTRACTF64X4 $0x01, Z3, Y4
 	VADDPD        Y3, Y4, Y4
 	TESTQ         $0x00000020, AX
-	JZ            skip696
+	JZ            skip747
 	MOVL          $0x00000000, (CX)
 	ADDQ          $0x04, CX
 
-skip696:
+skip747:
 	VPERMILPD    $0x05, Y4, Y5
 	VADDPD       Y5, Y4, Y4
 	VEXTRACTF128 $0x01, Y4, X5
@@ -16762,110 +18639,9 @@ skip696:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop691
+	JMP          loop742
 
-skip692:
-	VZEROUPPER
-	RET
-
-// func filterL1AVX2(hits []byte, panels []byte, codes []byte, probes []byte, stride int) int
-// Requires: AVX, AVX2, CMOV
-TEXT ·filterL1AVX2(SB), $16-112
-	MOVQ hits_base+0(FP), AX
-	MOVQ panels_base+24(FP), CX
-	MOVQ probes_base+72(FP), DX
-	MOVQ panels_len+32(FP), BX
-	ADDQ CX, BX
-	MOVQ BX, 8(SP)
-	MOVQ $0x00000000, (SP)
-	MOVQ stride+96(FP), BX
-	ADDQ $0x07, BX
-	ANDQ $-8, BX
-
-panel697:
-	MOVQ codes_base+48(FP), SI
-	MOVQ DX, DI
-	XORL R8, R8
-
-probe698:
-	VCVTTSS2SIQ  8(DI), R9
-	VMOVQ        R9, X0
-	VPBROADCASTQ X0, Y0
-	VPXOR        Y1, Y1, Y1
-	VPXOR        Y2, Y2, Y2
-	VPXOR        Y3, Y3, Y3
-	VPXOR        Y4, Y4, Y4
-	MOVQ         CX, R9
-	XORL         R10, R10
-
-stretch700:
-	LEAQ    64(R10), R11
-	CMPQ    BX, R11
-	CMOVQLT BX, R11
-
-step701:
-	VPBROADCASTQ (SI)(R10*1), Y5
-	VPSADBW      (R9), Y5, Y6
-	VPADDD       Y6, Y1, Y1
-	VPSADBW      32(R9), Y5, Y6
-	VPADDD       Y6, Y2, Y2
-	VPSADBW      64(R9), Y5, Y6
-	VPADDD       Y6, Y3, Y3
-	VPSADBW      96(R9), Y5, Y5
-	VPADDD       Y5, Y4, Y4
-	SUBQ         $-128, R9
-	ADDQ         $0x08, R10
-	CMPQ         R10, R11
-	JLT          step701
-	VPMINSD      Y1, Y2, Y5
-	VPMINSD      Y3, Y5, Y5
-	VPMINSD      Y4, Y5, Y5
-	VPCMPGTQ     Y0, Y5, Y5
-	VMOVMSKPD    Y5, R11
-	CMPL         R11, $0x0f
-	JEQ          tooFar699
-	CMPQ         R10, BX
-	JLT          stretch700
-	VSHUFPS      $0x88, Y2, Y1, Y1
-	VPERMQ       $0xd8, Y1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VSHUFPS      $0x88, Y4, Y3, Y3
-	VPERMQ       $0xd8, Y3, Y3
-	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS 8(DI), Y0
-	VCMPPS       $0x02, Y0, Y1, Y2
-	VMOVMSKPS    Y2, R9
-	VCMPPS       $0x02, Y0, Y3, Y0
-	VMOVMSKPS    Y0, R10
-	SHLL         $0x08, R10
-	ORL          R10, R9
-	VMOVUPS      Y1, (AX)
-	VMOVUPS      Y3, 32(AX)
-	MOVQ         (SP), R10
-	MOVL         R10, 64(AX)
-	MOVW         R8, 68(AX)
-	MOVW         R9, 70(AX)
-	LEAQ         72(AX), R10
-	TESTL        R9, R9
-	CMOVQNE      R10, AX
-
-tooFar699:
-	ADDQ   BX, SI
-	ADDQ   $0x0c, DI
-	INCQ   R8
-	MOVQ   probes_len+80(FP), R9
-	CMPQ   R8, R9
-	JLT    probe698
-	IMUL3Q $0x10, BX, SI
-	ADDQ   SI, CX
-	INCQ   (SP)
-	CMPQ   CX, 8(SP)
-	JCS    panel697
-	MOVQ   hits_base+0(FP), CX
-	SUBQ   CX, AX
-	IMUL3Q $0x38e38e39, AX, AX
-	SHRQ   $0x24, AX
-	MOVQ   AX, ret+104(FP)
+skip743:
 	VZEROUPPER
 	RET
 
@@ -16886,16 +18662,16 @@ TEXT ·roundBoxLMaxAVX2(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop702:
+loop748:
 	CMPQ    R9, $0x01
-	JLT     skip703
+	JLT     skip749
 	MOVLQSX (R8), R10
 	IMULQ   DX, R10
 	ADDQ    DI, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector704:
+vector750:
 	VMOVUPD      (AX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
 	VMINPD       (CX)(R11*1), Y4, Y4
@@ -16913,13 +18689,13 @@ vector704:
 	VMAXPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, DX
-	JLT          vector704
+	JLT          vector750
 	TESTQ        $0x00000020, DX
-	JZ           skip705
+	JZ           skip751
 	MOVL         $0x00000000, (BX)
 	ADDQ         $0x04, BX
 
-skip705:
+skip751:
 	VPERMILPD    $0x05, Y3, Y4
 	VMAXPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
@@ -16928,9 +18704,9 @@ skip705:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop702
+	JMP          loop748
 
-skip703:
+skip749:
 	VZEROUPPER
 	RET
 
@@ -16953,9 +18729,9 @@ TEXT ·roundBoxLMaxAVX512(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop706:
+loop752:
 	CMPQ    R9, $0x01
-	JLT     skip707
+	JLT     skip753
 	MOVLQSX (R8), R10
 	IMULQ   AX, R10
 	ADDQ    DI, R10
@@ -16963,9 +18739,9 @@ loop706:
 	XORL    R11, R11
 	LEAQ    -32(AX), R12
 
-vector708:
+vector754:
 	CMPQ    R11, R12
-	JGE     skip709
+	JGE     skip755
 	VMOVUPD (R10)(R11*1), Z4
 	VMOVUPD (DX)(R11*1), Z5
 	VMAXPD  Z4, Z5, Z4
@@ -16982,10 +18758,10 @@ vector708:
 	VPANDQ  Z2, Z4, Z4
 	VMAXPD  Z4, Z3, Z3
 	ADDQ    $0x40, R11
-	JMP     vector708
+	JMP     vector754
 
-skip709:
-	JNE       skip710
+skip755:
+	JNE       skip756
 	VMOVUPD.Z (R10)(R11*1), K1, Z4
 	VMOVUPD.Z (DX)(R11*1), K1, Z5
 	VMAXPD    Z4, Z5, Z4
@@ -17003,15 +18779,15 @@ skip709:
 	VMAXPD    Z4, Z3, Z3
 	ADDQ      $0x20, R11
 
-skip710:
+skip756:
 	VEXTRACTF64X4 $0x01, Z3, Y4
 	VMAXPD        Y3, Y4, Y4
 	TESTQ         $0x00000020, AX
-	JZ            skip711
+	JZ            skip757
 	MOVL          $0x00000000, (CX)
 	ADDQ          $0x04, CX
 
-skip711:
+skip757:
 	VPERMILPD    $0x05, Y4, Y5
 	VMAXPD       Y5, Y4, Y4
 	VEXTRACTF128 $0x01, Y4, X5
@@ -17020,161 +18796,8 @@ skip711:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop706
+	JMP          loop752
 
-skip707:
-	VZEROUPPER
-	RET
-
-// func filterLMaxAVX2(hits []byte, panels []byte, codes []byte, probes []byte, stride int) int
-// Requires: AVX, AVX2, CMOV
-TEXT ·filterLMaxAVX2(SB), $16-112
-	MOVQ hits_base+0(FP), AX
-	MOVQ panels_base+24(FP), CX
-	MOVQ probes_base+72(FP), DX
-	MOVQ panels_len+32(FP), BX
-	ADDQ CX, BX
-	MOVQ BX, 8(SP)
-	MOVQ $0x00000000, (SP)
-	MOVQ stride+96(FP), BX
-	ADDQ $0x07, BX
-	ANDQ $-8, BX
-
-panel712:
-	MOVQ codes_base+48(FP), SI
-	MOVQ DX, DI
-	XORL R8, R8
-
-probe713:
-	VCVTTSS2SIQ  8(DI), R9
-	MOVQ         $0x000000ff, R10
-	CMPQ         R9, R10
-	CMOVQLT      R9, R10
-	VMOVQ        R10, X0
-	VPBROADCASTB X0, Y0
-	VPXOR        Y1, Y1, Y1
-	VPXOR        Y2, Y2, Y2
-	VPXOR        Y3, Y3, Y3
-	VPXOR        Y4, Y4, Y4
-	MOVQ         CX, R9
-	XORL         R10, R10
-
-stretch715:
-	LEAQ    64(R10), R11
-	CMPQ    BX, R11
-	CMOVQLT BX, R11
-
-step716:
-	VPBROADCASTQ (SI)(R10*1), Y5
-	VMOVDQU      (R9), Y6
-	VPMINUB      Y6, Y5, Y7
-	VPMAXUB      Y6, Y5, Y6
-	VPSUBB       Y7, Y6, Y6
-	VPMAXUB      Y6, Y1, Y1
-	VMOVDQU      32(R9), Y6
-	VPMINUB      Y6, Y5, Y7
-	VPMAXUB      Y6, Y5, Y6
-	VPSUBB       Y7, Y6, Y6
-	VPMAXUB      Y6, Y2, Y2
-	VMOVDQU      64(R9), Y6
-	VPMINUB      Y6, Y5, Y7
-	VPMAXUB      Y6, Y5, Y6
-	VPSUBB       Y7, Y6, Y6
-	VPMAXUB      Y6, Y3, Y3
-	VMOVDQU      96(R9), Y6
-	VPMINUB      Y6, Y5, Y7
-	VPMAXUB      Y6, Y5, Y6
-	VPSUBB       Y7, Y6, Y6
-	VPMAXUB      Y6, Y4, Y4
-	SUBQ         $-128, R9
-	ADDQ         $0x08, R10
-	CMPQ         R10, R11
-	JLT          step716
-	VPXOR        Y5, Y5, Y5
-	VPMAXUB      Y1, Y0, Y6
-	VPCMPEQQ     Y6, Y0, Y6
-	VPOR         Y6, Y5, Y5
-	VPMAXUB      Y2, Y0, Y6
-	VPCMPEQQ     Y6, Y0, Y6
-	VPOR         Y6, Y5, Y5
-	VPMAXUB      Y3, Y0, Y6
-	VPCMPEQQ     Y6, Y0, Y6
-	VPOR         Y6, Y5, Y5
-	VPMAXUB      Y4, Y0, Y6
-	VPCMPEQQ     Y6, Y0, Y6
-	VPOR         Y6, Y5, Y5
-	VMOVMSKPD    Y5, R11
-	TESTL        R11, R11
-	JZ           tooFar714
-	CMPQ         R10, BX
-	JLT          stretch715
-	VPSLLQ       $0x20, Y1, Y0
-	VPMAXUB      Y0, Y1, Y1
-	VPSLLQ       $0x10, Y1, Y0
-	VPMAXUB      Y0, Y1, Y1
-	VPSLLQ       $0x08, Y1, Y0
-	VPMAXUB      Y0, Y1, Y1
-	VPSRLQ       $0x38, Y1, Y1
-	VPSLLQ       $0x20, Y2, Y0
-	VPMAXUB      Y0, Y2, Y2
-	VPSLLQ       $0x10, Y2, Y0
-	VPMAXUB      Y0, Y2, Y2
-	VPSLLQ       $0x08, Y2, Y0
-	VPMAXUB      Y0, Y2, Y2
-	VPSRLQ       $0x38, Y2, Y2
-	VSHUFPS      $0x88, Y2, Y1, Y1
-	VPERMQ       $0xd8, Y1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VPSLLQ       $0x20, Y3, Y0
-	VPMAXUB      Y0, Y3, Y3
-	VPSLLQ       $0x10, Y3, Y0
-	VPMAXUB      Y0, Y3, Y3
-	VPSLLQ       $0x08, Y3, Y0
-	VPMAXUB      Y0, Y3, Y3
-	VPSRLQ       $0x38, Y3, Y3
-	VPSLLQ       $0x20, Y4, Y0
-	VPMAXUB      Y0, Y4, Y4
-	VPSLLQ       $0x10, Y4, Y0
-	VPMAXUB      Y0, Y4, Y4
-	VPSLLQ       $0x08, Y4, Y0
-	VPMAXUB      Y0, Y4, Y4
-	VPSRLQ       $0x38, Y4, Y4
-	VSHUFPS      $0x88, Y4, Y3, Y3
-	VPERMQ       $0xd8, Y3, Y3
-	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS 8(DI), Y0
-	VCMPPS       $0x02, Y0, Y1, Y2
-	VMOVMSKPS    Y2, R9
-	VCMPPS       $0x02, Y0, Y3, Y0
-	VMOVMSKPS    Y0, R10
-	SHLL         $0x08, R10
-	ORL          R10, R9
-	VMOVUPS      Y1, (AX)
-	VMOVUPS      Y3, 32(AX)
-	MOVQ         (SP), R10
-	MOVL         R10, 64(AX)
-	MOVW         R8, 68(AX)
-	MOVW         R9, 70(AX)
-	LEAQ         72(AX), R10
-	TESTL        R9, R9
-	CMOVQNE      R10, AX
-
-tooFar714:
-	ADDQ   BX, SI
-	ADDQ   $0x0c, DI
-	INCQ   R8
-	MOVQ   probes_len+80(FP), R9
-	CMPQ   R8, R9
-	JLT    probe713
-	IMUL3Q $0x10, BX, SI
-	ADDQ   SI, CX
-	INCQ   (SP)
-	CMPQ   CX, 8(SP)
-	JCS    panel712
-	MOVQ   hits_base+0(FP), CX
-	SUBQ   CX, AX
-	IMUL3Q $0x38e38e39, AX, AX
-	SHRQ   $0x24, AX
-	MOVQ   AX, ret+104(FP)
+skip753:
 	VZEROUPPER
 	RET

@@ -32,7 +32,8 @@ func avx2() *Set {
 	set.Filter[L2], set.Filter[L1], set.Filter[LMax] = filterDotAVX2, filterL1AVX2, filterLMaxAVX2
 	set.Compare[L2], set.Compare[L1] = dotsAVX2, differencesAVX2
 	set.Mark, set.List, set.Cutoff, set.Rank = markAVX2, listAVX2, cutoffAVX2, rankAVX2
-	set.FilterPairs, set.Prefetch, set.Rough = filterPairsAVX2, prefetch, roughAVX2
+	set.FilterPairs[L2], set.FilterPairs[L1], set.FilterPairs[LMax] = filterPairsDotAVX2, filterPairsL1AVX2, filterPairsLMaxAVX2
+	set.Prefetch, set.Rough = prefetch, roughAVX2
 	return set
 }
 
@@ -43,7 +44,8 @@ func avx512() *Set {
 	set.Filter[L2], set.Filter[L1] = filterDotVNNI, filterL1AVX512
 	set.Compare[L2], set.Compare[L1] = dotsVNNI, differencesAVX512
 	set.Round, set.RoundBox[L1], set.RoundBox[LMax] = roundAVX512, roundBoxL1AVX512, roundBoxLMaxAVX512
-	set.FilterPairs, set.Mark, set.Cutoff = filterPairsVNNI, markAVX512, cutoffAVX512
+	set.FilterPairs[L2], set.FilterPairs[L1] = filterPairsDotVNNI, filterPairsL1AVX512
+	set.Mark, set.Cutoff = markAVX512, cutoffAVX512
 	set.Insert = insertAVX512
 	set.Speed = 2
 	return set
@@ -82,8 +84,11 @@ func filterDotAVX2(hits []Hit, panels, codes []byte, probes []Probe, stride int)
 func filterL1AVX2(hits []Hit, panels, codes []byte, probes []Probe, stride int) int
 func filterLMaxAVX2(hits []Hit, panels, codes []byte, probes []Probe, stride int) int
 
-func filterPairsAVX2(hits []Hit, panels, codes []byte, probes []PairProbe, stride int, rows []PairRows) int
-func filterPairsVNNI(hits []Hit, panels, codes []byte, probes []PairProbe, stride int, rows []PairRows) int
+func filterPairsDotAVX2(hits []Hit, panels, codes []byte, probes []PairProbe, stride int, rows []PairRows) int
+func filterPairsL1AVX2(hits []Hit, panels, codes []byte, probes []PairProbe, stride int, rows []PairRows) int
+func filterPairsLMaxAVX2(hits []Hit, panels, codes []byte, probes []PairProbe, stride int, rows []PairRows) int
+func filterPairsDotVNNI(hits []Hit, panels, codes []byte, probes []PairProbe, stride int, rows []PairRows) int
+func filterPairsL1AVX512(hits []Hit, panels, codes []byte, probes []PairProbe, stride int, rows []PairRows) int
 
 //go:noescape
 func prefetch(first unsafe.Pointer, size int, ids []int32)

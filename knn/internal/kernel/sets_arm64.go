@@ -12,7 +12,7 @@ func accelerated() []*Set {
 // neon returns the kernels for any arm64 CPU or, with sdot, for one that multiplies bytes by SDOT.
 func neon(name string, sdot bool) *Set {
 	set := plain()
-	set.FilterPairs = nil
+	clear(set.FilterPairs[:])
 	set.Name = name
 	set.Gather = gatherNEON
 	set.Distances[L2], set.Distances[L1], set.Distances[LMax] = distancesL2NEON, distancesL1NEON, distancesLMaxNEON

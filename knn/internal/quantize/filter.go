@@ -114,15 +114,22 @@ func (f *Filter) SetRadius(probe int, radius float64) {
 		f.probes[probe], f.terms[probe] = f.probeL2(query, radius, perUnit)
 		return
 	}
-	// The codes are those of the query's nearest place in the grid. In L1 the way to the box adds on.
-	gap := f.gaps[query]
-	if f.norm == kernel.LMax {
-		gap = 0
+	t := f.boxTerms(query)
+	limit := (radius-t.gap)*perUnit + t.lost
+	f.probes[probe].Limit, f.terms[probe] = float32(math.Floor(fast.Max(0, -fast.Max(-limit, -kernel.MaxBoxLimit)))), t
+}
+
+// boxTerms allows for a query's codes being those of its nearest place in the grid. In L1 the way to the box adds on.
+func (f *Filter) boxTerms(query int) terms {
+	t := terms{lost: f.lost[query] + f.list.mostLost + scoreSlack}
+	if f.norm == kernel.L1 {
+		t.gap = f.gaps[query]
 	}
-	lost := f.lost[query] + f.list.mostLost + scoreSlack
-	limit := (radius-gap)*perUnit + lost
-	f.probes[probe].Limit = float32(math.Floor(fast.Max(0, -fast.Max(-limit, -kernel.MaxBoxLimit))))
-	f.terms[probe] = terms{lost: lost, gap: gap}
+	return t
+}
+
+func (t *terms) boxBound(score float32, unit float64) float64 {
+	return t.gap + (float64(score)-t.lost)*unit
 }
 
 // probeL2 solves |q-x|² <= (reach + lost)² for the terms that depend on the row x, where reach is the
@@ -188,7 +195,7 @@ func (f *Filter) AppendCandidates(dst []Candidate, rows []kernel.Scored, probe i
 	added := dst[len(dst):][:len(rows)]
 	if f.norm != kernel.L2 {
 		for i, r := range rows {
-			added[i] = NewCandidate(t.gap+(float64(r.Score)-t.lost)*unit, first+r.Row)
+			added[i] = NewCandidate(t.boxBound(r.Score, unit), first+r.Row)
 		}
 		return dst[:len(dst)+len(rows)]
 	}

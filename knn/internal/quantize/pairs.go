@@ -8,10 +8,11 @@ import (
 	"github.com/knnpipe/knnpipe/knn/internal/kernel"
 )
 
-// PairFilter is a Filter for L2 in which the rows have radii too, so that one product serves both of a pair.
+// PairFilter is a Filter in which the rows have radii too, so that one score serves both of a pair.
 type PairFilter struct {
 	Filter
 	doubt, perUnit float64
+	boundless      float64            // a radius, in the list's unit, that holds any query that is not far away
 	rows           []kernel.PairRows  // of the span
 	probes         []kernel.PairProbe // of the queries
 }
@@ -22,17 +23,17 @@ type Pair struct {
 	Row   Candidate // its id counts from the start of the span
 }
 
-const (
-	// pairSlack keeps the kernel's test wider than the bounds that Run gives, whatever either rounds.
-	pairSlack = 0x1p-16
-	// boundless is a radius, in the list's unit, that holds any query that is not far away.
-	boundless = 1e18
-)
+// pairSlack keeps the kernel's test wider than the bounds that Run gives, whatever either rounds.
+const pairSlack = 0x1p-16
 
-// NewPairFilter returns a filter whose bounds allow for the share doubt of what rounding lost. Under 1
+// NewPairFilter returns a filter whose bounds for L2 allow for the share doubt of what rounding lost. Under 1
 // they are only likely to hold: rounding errors point every way, so few of them lie along a pair.
-func NewPairFilter(kernels *kernel.Set, stride, queries int, doubt float64) *PairFilter {
-	return &PairFilter{Filter: NewFilter(kernels, kernel.L2, stride, queries), doubt: doubt}
+func NewPairFilter(kernels *kernel.Set, norm kernel.Norm, stride, queries int, doubt float64) *PairFilter {
+	f := &PairFilter{Filter: NewFilter(kernels, norm, stride, queries), doubt: doubt, boundless: kernel.MaxBoxLimit}
+	if norm == kernel.L2 {
+		f.boundless = 1e18
+	}
+	return f
 }
 
 // LengthAtRank returns, after ScoreAll, about the distance within which a probe has at least k rows.
@@ -46,34 +47,46 @@ func (f *PairFilter) LengthAtRank(probe, k int) float64 {
 	t := &f.terms[probe]
 	if score >= math.MaxFloat32 || math.IsInf(t.square, -1) {
 		return math.Inf(1)
+	} else if f.norm != kernel.L2 {
+		return t.gap + (float64(score)+1)*f.list.unit
 	}
 	return (math.Sqrt(fast.NonNegative(float64(score)+t.square)) + f.roundings[f.first+probe].Step/f.list.unit) * f.list.unit
 }
 
 // UsualLoss returns about how much a bound allows for what rounding took from a probe and from a row.
 func (f *PairFilter) UsualLoss(probe int) float64 {
+	if f.norm != kernel.L2 {
+		return f.boxTerms(f.first+probe).lost * f.list.unit
+	}
 	q := &f.roundings[f.first+probe]
 	return math.Sqrt(q.Lost)*q.Step + f.list.meanLost
 }
 
 // SetQueries is SetList for Run. Each query then needs a radius.
-func (f *PairFilter) SetQueries(l *List, points []float64, ids []int32) {
-	f.SetList(l, points, ids, nil)
+func (f *PairFilter) SetQueries(l *List, points []float64, ids []int32, gaps []float64) {
+	f.SetList(l, points, ids, gaps)
 	f.perUnit = (1 + pairSlack) / l.unit
 	for i := range fast.Resize(&f.probes, len(ids)) {
-		q := &f.roundings[i]
-		step := q.Step / l.unit
-		if step > farAway {
-			f.probes[i] = kernel.PairProbe{Lost: boundless}
+		if f.norm == kernel.L2 {
+			f.probes[i] = f.pairProbeL2(&f.roundings[i])
 			continue
 		}
-		square := q.Squares * (1 - scoreSlack)
-		if f.doubt < 1 { // on average the codes are farther apart than the points, by what both lost
-			square -= 2 * q.Lost
-		}
-		lost := math.Sqrt(q.Lost)*step*f.doubt*(1+pairSlack) + math.Sqrt(scoreFloor)
-		f.probes[i] = kernel.PairProbe{Scale: float32(2 * step), Shift: float32(-square * step / 2), Lost: float32(lost)}
+		t := f.boxTerms(i)
+		f.probes[i].Lost = float32(t.lost*(1+pairSlack) - min(t.gap/l.unit, kernel.MaxBoxLimit/2))
 	}
+}
+
+func (f *PairFilter) pairProbeL2(q *kernel.Rounding) kernel.PairProbe {
+	step := q.Step / f.list.unit
+	if step > farAway {
+		return kernel.PairProbe{Lost: float32(f.boundless)}
+	}
+	square := q.Squares * (1 - scoreSlack)
+	if f.doubt < 1 { // on average the codes are farther apart than the points, by what both lost
+		square -= 2 * q.Lost
+	}
+	lost := math.Sqrt(q.Lost)*step*f.doubt*(1+pairSlack) + math.Sqrt(scoreFloor)
+	return kernel.PairProbe{Scale: float32(2 * step), Shift: float32(-square * step / 2), Lost: float32(lost)}
 }
 
 // SetSpan picks the span of the list that starts at from, and returns its number of rows. Each then needs a radius.
@@ -81,7 +94,8 @@ func (f *PairFilter) SetSpan(from int) int {
 	count := min(f.SpanRows, f.list.Rows-from)
 	perStep := float32(f.list.mostLost * f.doubt * (1 + pairSlack))
 	f.from = from
-	for i := range fast.Resize(&f.rows, (count+kernel.PanelRows-1)/kernel.PanelRows) {
+	fast.Resize(&f.rows, (count+kernel.PanelRows-1)/kernel.PanelRows)
+	for i := 0; i < len(f.rows) && f.norm == kernel.L2; i++ {
 		steps, _ := kernel.Weights(f.list.panels[(from/kernel.PanelRows+i)*f.panelBytes:][:f.panelBytes])
 		lost := &f.rows[i].Lost
 		for row, step := range steps {
@@ -92,7 +106,7 @@ func (f *PairFilter) SetSpan(from int) int {
 }
 
 func (f *PairFilter) inUnits(radius float64) float32 {
-	return float32(-fast.Max(-radius*f.perUnit, -boundless))
+	return float32(-fast.Max(-radius*f.perUnit, -f.boundless))
 }
 
 // SetQueryRadius makes a query pass every row within radius.
@@ -116,15 +130,30 @@ func (f *PairFilter) Run(dst []Pair, first, count, skipped, end int) []Pair {
 	rows := f.rows[start : (end+kernel.PanelRows-1)/kernel.PanelRows]
 	hits := fast.Resize(&f.hits, len(rows)*len(probes))
 	span := f.list.panels[(f.from/kernel.PanelRows+start)*f.panelBytes:][:len(rows)*f.panelBytes]
-	for i := range f.kernels.FilterPairs(hits, span, f.codes[first*f.codeBytes:], probes, f.stride, rows) {
+	hits = hits[:f.kernels.FilterPairs[f.norm](hits, span, f.codes[first*f.codeBytes:], probes, f.stride, rows)]
+	for i := range hits {
 		h := &hits[i]
+		firstRow := (int32(start) + h.Panel) * kernel.PanelRows
+		if f.norm != kernel.L2 {
+			dst = f.appendBoxPairs(dst, h, first, firstRow)
+			continue
+		}
 		probe, lost := &probes[h.Probe], &rows[h.Panel].Lost
 		for mask := h.Mask; mask != 0; mask &= mask - 1 {
 			row := bits.TrailingZeros16(mask) % kernel.PanelRows
 			length := math.Sqrt(fast.NonNegative(float64(h.Scores[row])))
 			bound := (length - float64(probe.Lost+lost[row])*(1-pairSlack/2)) * unit * (1 - scoreSlack)
-			dst = append(dst, Pair{int32(h.Probe), NewCandidate(bound, (int32(start)+h.Panel)*kernel.PanelRows+int32(row))})
+			dst = append(dst, Pair{int32(h.Probe), NewCandidate(bound, firstRow+int32(row))})
 		}
+	}
+	return dst
+}
+
+func (f *PairFilter) appendBoxPairs(dst []Pair, h *kernel.Hit, first int, firstRow int32) []Pair {
+	t, rows := f.boxTerms(first+int(h.Probe)), min(f.list.Rows-f.from-int(firstRow), kernel.PanelRows) // the rest are padding
+	for mask := uint32(h.Mask) & (1<<rows - 1); mask != 0; mask &= mask - 1 {
+		row := bits.TrailingZeros32(mask) % kernel.PanelRows
+		dst = append(dst, Pair{int32(h.Probe), NewCandidate(t.boxBound(h.Scores[row], f.list.unit), firstRow+int32(row))})
 	}
 	return dst
 }

@@ -2,8 +2,6 @@ package main
 
 //nolint:revive // dot imports let the generator read as assembly
 import (
-	"fmt"
-
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
@@ -14,22 +12,18 @@ const lessOrEqual = 2 // a predicate of VCMPPS
 // filter is the state that every filter keeps while it walks the panels.
 type filter struct {
 	hit, panel, probes Register
-	number, end        Mem  // of the current panel, and of all panels
+	number, end        Mem // of the current panel, and of all panels
+	norm               norm
 	pairs              bool // the rows have radii too
 }
 
-func newFilter(name string) filter {
-	TEXT(name, 0, "func(hits, panels, codes, probes []byte, stride int) int")
-	return beginFilter(false)
-}
-
-func newPairFilter(name string) filter {
-	TEXT(name, 0, "func(hits, panels, codes, probes []byte, stride int, rows []byte) int")
-	return beginFilter(true)
-}
-
-func beginFilter(pairs bool) filter {
-	f := filter{pairs: pairs, hit: base("hits"), panel: base("panels"), probes: base("probes"), number: AllocLocal(8), end: AllocLocal(8)}
+func newFilter(name string, n norm, pairs bool) filter {
+	if pairs {
+		TEXT("filterPairs"+name, 0, "func(hits, panels, codes, probes []byte, stride int, rows []byte) int")
+	} else {
+		TEXT("filter"+name, 0, "func(hits, panels, codes, probes []byte, stride int) int")
+	}
+	f := filter{norm: n, pairs: pairs, hit: base("hits"), panel: base("panels"), probes: base("probes"), number: AllocLocal(8), end: AllocLocal(8)}
 	end := length("panels")
 	ADDQ(f.panel, end)
 	MOVQ(end, f.end)
@@ -191,128 +185,4 @@ func (f filter) finish() {
 	SHRQ(Imm(36), f.hit)
 	Store(f.hit, ReturnIndex(0))
 	finish()
-}
-
-// filterBox takes one probe at a time, so that it can leave a panel once all its rows are too far.
-func filterBox(n norm) {
-	f := newFilter(fmt.Sprintf("filter%sAVX2", n))
-	codeBytes := n.codeBytes()
-	panel := here("panel")
-	codes, probes, probe := base("codes"), copied(f.probes), zeroed()
-	nextProbe, tooFar := here("probe"), label("tooFar")
-	rows := n.scoreRows(f.panel, codes, codeBytes, n.boxLimit(at(probes, probeLimit)), LabelRef(tooFar))
-	f.keepPair([2]VecVirtual{n.packScores(rows[0], rows[1]), n.packScores(rows[2], rows[3])}, probe.As16(), at(probes, probeLimit))
-	Label(tooFar)
-	ADDQ(codeBytes, codes)
-	ADDQ(Imm(probeBytes), probes)
-	INCQ(probe)
-	CMPQ(probe, length("probes"))
-	JLT(nextProbe)
-	panelBytes := GP64()
-	IMUL3Q(Imm(panelRows), codeBytes, panelBytes)
-	ADDQ(panelBytes, f.panel)
-	INCQ(f.number)
-	CMPQ(f.panel, f.end)
-	JCS(panel)
-	f.finish()
-}
-
-// boxLimit spreads a probe's limit as scoreRows compares it: in each row for L1, each byte for LMax.
-func (n norm) boxLimit(from Mem) VecVirtual {
-	whole, limit := GP64(), YMM()
-	VCVTTSS2SIQ(from, whole)
-	if n == lMax {
-		VMOVQ(atMost(whole, 255), limit.AsX())
-		VPBROADCASTB(limit.AsX(), limit)
-	} else {
-		VMOVQ(whole, limit.AsX())
-		VPBROADCASTQ(limit.AsX(), limit)
-	}
-	return limit
-}
-
-// scoreRows compares a probe with a panel, four rows to a vector. Every 64 columns, and at the
-// end, it jumps to tooFar if no row is still within the limit.
-func (n norm) scoreRows(panel, codes, codeBytes Register, limit VecVirtual, tooFar LabelRef) []VecVirtual {
-	rows := []VecVirtual{zeroVector(), zeroVector(), zeroVector(), zeroVector()}
-	next := copied(panel)
-	eachStretch(codeBytes, 64, func(offset Register) {
-		q := YMM()
-		VPBROADCASTQ(indexed(codes, offset), q)
-		for i, row := range rows {
-			x, below := YMM(), YMM()
-			if n == l1 {
-				VPSADBW(at(next, 32*i), q, x)
-				VPADDD(x, row, row)
-				continue
-			}
-			VMOVDQU(at(next, 32*i), x)
-			VPMINUB(x, q, below)
-			VPMAXUB(x, q, x)
-			VPSUBB(below, x, x)
-			VPMAXUB(x, row, row)
-		}
-		SUBQ(I8(-8*panelRows), next)
-	}, func() { n.jumpIfTooFar(rows, limit, tooFar) })
-	return rows
-}
-
-// eachStretch emits a loop over a probe's codes, eight to a step, which runs check after every so
-// many and at the end.
-func eachStretch(codeBytes Register, stretch int, step func(offset Register), check func()) {
-	offset, end := zeroed(), GP64()
-	outer := here("stretch")
-	LEAQ(at(offset, stretch), end)
-	CMPQ(codeBytes, end)
-	CMOVQLT(codeBytes, end)
-	inner := here("step")
-	step(offset)
-	ADDQ(Imm(8), offset)
-	CMPQ(offset, end)
-	JLT(inner)
-	check()
-	CMPQ(offset, codeBytes)
-	JLT(outer)
-}
-
-func (n norm) jumpIfTooFar(rows []VecVirtual, limit VecVirtual, tooFar LabelRef) {
-	all, mask := YMM(), GP32()
-	if n == l1 {
-		VPMINSD(rows[0], rows[1], all)
-		VPMINSD(rows[2], all, all)
-		VPMINSD(rows[3], all, all)
-		VPCMPGTQ(limit, all, all)
-		VMOVMSKPD(all, mask)
-		CMPL(mask, Imm(15))
-		JEQ(tooFar)
-		return
-	}
-	VPXOR(all, all, all)
-	for _, row := range rows {
-		within := YMM()
-		VPMAXUB(row, limit, within)
-		VPCMPEQQ(within, limit, within)
-		VPOR(within, all, all)
-	}
-	VMOVMSKPD(all, mask)
-	TESTL(mask, mask)
-	JZ(tooFar)
-}
-
-// packScores turns two vectors of four rows into one of eight float32 scores.
-func (n norm) packScores(first, second VecVirtual) VecVirtual {
-	if n == lMax {
-		for _, rows := range []VecVirtual{first, second} {
-			shifted := YMM()
-			for _, bits := range []uint64{32, 16, 8} {
-				VPSLLQ(Imm(bits), rows, shifted)
-				VPMAXUB(shifted, rows, rows)
-			}
-			VPSRLQ(Imm(56), rows, rows)
-		}
-	}
-	VSHUFPS(Imm(0b10_00_10_00), second, first, first)
-	VPERMQ(Imm(0b11_01_10_00), first, first)
-	VCVTDQ2PS(first, first)
-	return first
 }

@@ -50,16 +50,17 @@ func main() {
 	rank()
 	dots()
 	differences()
-	filterTile(newFilter("filterDotAVX2"), l2, avx2Dot{}.panels)
-	filterTile(newFilter("filterDotVNNI"), l2, wideDotPanels)
-	filterTile(newPairFilter("filterPairsAVX2"), l2, avx2Dot{}.panels)
-	filterTile(newPairFilter("filterPairsVNNI"), l2, wideDotPanels)
-	filterTile(newFilter("filterL1AVX512"), l1, wideL1Panels)
+	for _, pairs := range []bool{false, true} {
+		filterTile(newFilter("DotAVX2", l2, pairs), avx2Dot{}.panels)
+		filterTile(newFilter("DotVNNI", l2, pairs), wideDotPanels)
+		filterTile(newFilter("L1AVX512", l1, pairs), wideL1Panels)
+		filterBox(newFilter("L1AVX2", l1, pairs))
+		filterBox(newFilter("LMaxAVX2", lMax, pairs))
+	}
 	wideCompares()
 	for _, n := range []norm{l1, lMax} {
 		roundBox(n)
 		wideRoundBox(n)
-		filterBox(n)
 	}
 	Generate()
 }

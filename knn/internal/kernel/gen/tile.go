@@ -17,10 +17,10 @@ type tileFilter struct {
 }
 
 // filterTile emits the walk over all panels once for each number of probes, so that all sums stay in registers.
-func filterTile(begun filter, n norm, panels func(f tileFilter)) {
+func filterTile(begun filter, panels func(f tileFilter)) {
 	f := tileFilter{filter: begun, stride: AllocLocal(8), spill: AllocLocal(64 * tile), held: newHeldScores()}
 	MOVQ(Load(Param("stride"), GP64()), f.stride)
-	codeBytes, count, done := n.codeBytes(), length("probes"), label("done")
+	codeBytes, count, done := f.norm.codeBytes(), length("probes"), label("done")
 	for probes := tile; probes > 0; probes-- {
 		CMPQ(count, Imm(uint64(probes)))
 		unless(JNE, func() {
@@ -33,14 +33,14 @@ func filterTile(begun filter, n norm, panels func(f tileFilter)) {
 	f.finish()
 }
 
-func (f tileFilter) probe(i, field int) Mem {
+func (f filter) probe(i, field int) Mem {
 	if f.pairs {
 		return at(f.probes, i*pairBytes+field)
 	}
 	return at(f.probes, i*probeBytes+field)
 }
 
-func (f tileFilter) spread(probe, field int, vector func() VecVirtual) VecVirtual {
+func (f filter) spread(probe, field int, vector func() VecVirtual) VecVirtual {
 	v := vector()
 	VBROADCASTSS(f.probe(probe, field), v)
 	return v
@@ -62,10 +62,13 @@ func (f tileFilter) scorer(probe int, vector func() VecVirtual) func(sums, scale
 
 // room returns a probe's limits less its scores, so that a score within its limit leaves the sign clear.
 // For pairs, rows points at their Radii.
-func (f tileFilter) room(probe int, scores VecVirtual, rows Mem, vector func() VecVirtual) VecVirtual {
+func (f filter) room(probe int, scores VecVirtual, rows Mem, vector func() VecVirtual) VecVirtual {
 	limit := f.spread(probe, probeLimit, vector)
-	if f.pairs {
+	if f.pairs && f.norm == l2 {
 		return pairRoom(limit, scores, limit, plusRowsLost(f.spread(probe, pairLost, vector), rows), rows)
+	} else if f.pairs {
+		VMAXPS(rows, limit, limit)
+		VADDPS(f.spread(probe, pairLost, vector), limit, limit)
 	}
 	VSUBPS(scores, limit, limit)
 	return limit
