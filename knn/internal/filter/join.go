@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/knnpipe/knnpipe/knn/internal/fast"
 	"github.com/knnpipe/knnpipe/knn/internal/points"
 	"github.com/knnpipe/knnpipe/knn/internal/quantize"
@@ -130,7 +132,7 @@ func (j *join) compareAll(ctx context.Context, k int, progress func(int), steps 
 	})
 }
 
-// nearlyAllNeed returns the highest ratio in the sample, plus the share spare of its lead on the median, or +Inf if most rows have none.
+// nearlyAllNeed returns the highest ratio in the sample, plus the share spare of its lead on the median, or more. It is +Inf if most rows have none.
 func (j *join) nearlyAllNeed(spare float64, ratio func(r knownRow, slot int32) float64) float64 {
 	var ratios []float64
 	for _, known := range j.sample {
@@ -142,8 +144,10 @@ func (j *join) nearlyAllNeed(spare float64, ratio func(r knownRow, slot int32) f
 		return math.Inf(1)
 	}
 	slices.Sort(ratios)
+	// The highest of so few is often too low by chance, and their spread varies less.
 	highest := ratios[len(ratios)-1]
-	return highest + spare*(highest-ratios[len(ratios)/2])
+	mean, deviation := stat.PopMeanStdDev(ratios, nil)
+	return max(highest+spare*(highest-ratios[len(ratios)/2]), mean+3*deviation)
 }
 
 // scaled returns a function that turns amounts which add up to total into calls of progress which add up to steps.
