@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -73,22 +74,25 @@ func TestJoinedFilesGiveWhatSeparateOnesDo(t *testing.T) {
 	expectSame(t, read(t, rejects), wantRejects, 0)
 }
 
-// A stage that learns, though it changes nothing here, has each fold searched by itself.
+// A stage that learns, though it changes nothing here, has each fold searched by itself. So has Gower always, and the baseline.
 func TestJoinedFoldsGiveWhatSeparateOnesDo(t *testing.T) {
 	t.Parallel()
-	const rows, features = 24_000, 96
+	const rows, features = 24_000, 64
 	random, columns := rand.New(rand.NewPCG(1, 4)), make([]pipeline.Column, features+1)
 	for i := range features {
 		columns[i] = pipeline.ColumnOf(fmt.Sprint("f", i), make([]bool, rows), func(bool) (float32, bool) { return float32(random.NormFloat64()), true })
 	}
 	columns[features] = pipeline.ColumnOf("y", make([]bool, rows), func(bool) (int64, bool) { return random.Int64N(7) / 3, true })
-	var tables [2]*pipeline.Table
+	var results [2]*jobs.Result
 	for i, more := range [][]string{nil, {"impute=mean"}} {
-		j := job(t, jobs.Evaluate, append(more, "label=y", "cv=3", "k=2", "class-weight=balanced")...)
+		j := job(t, jobs.Evaluate, append(more, "label=y", "cv=3", "k=2", "class-weight=balanced", "distance=manhattan,gower,euclidean", "baseline=lda")...)
 		j.Table = pipeline.NewTable(columns...)
-		tables[i] = run(t, j).Table
+		results[i] = run(t, j)
+	}
+	if joined, separate := results[0].Metrics.Records(), results[1].Metrics.Records(); !slices.EqualFunc(joined, separate, slices.Equal) {
+		t.Errorf("the metrics are %v, want %v", joined, separate)
 	}
 	for _, name := range []string{"predicted", "confidence", "nearest_distance"} {
-		expectNumbers(t, name, floatsOf(t, tables[0], name), floatsOf(t, tables[1], name))
+		expectNumbers(t, name, floatsOf(t, results[0].Table, name), floatsOf(t, results[1].Table, name))
 	}
 }

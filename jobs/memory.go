@@ -201,15 +201,12 @@ func (s *session) batchRows(ctx context.Context, p searchPlan, queries *input.Se
 	return int(min(int64(p.mostRows), max(fewestBatchRows, p.batchBytes/(queryBytes(features, k)+3*outputBytes))))
 }
 
-// selfBatching says how reference rows search each other. Where it can, it takes all in one batch, in which the search may
-// measure each pair once: wide rows at once, and others if that turns out to be quicker.
+// selfBatching says how reference rows search each other. Where it can, it allows one batch of all, in which the search may measure each pair once.
 func (s *session) selfBatching(ctx context.Context, p searchPlan, rows, features, k int) score.Batching {
-	const wideFeatures = 48
 	resultBytes := int64(neighborBytes * (k + 2))
 	fits := p.sliceRows == 0 && int64(rows)*2*resultBytes <= p.batchBytes // candidates take about as much
 	switch {
-	case fits && (p.approximate || features >= wideFeatures),
-		p.approximate && s.budget == nil && resultBytes <= int64(features):
+	case p.approximate && (fits || s.budget == nil && resultBytes <= int64(features)):
 		return score.Batching{Rows: max(1, rows)}
 	case p.approximate: // only results take memory, and up to three are held
 		return score.Batching{Rows: int(min(int64(p.mostRows), max(fewestBatchRows, p.batchBytes/(3*resultBytes))))}

@@ -67,7 +67,7 @@ func (a *Audit) FindLeaks(ctx context.Context, test score.Points) error {
 	defer a.Watch.Start("search")()
 	a.Progress.Start("scoring", int64(test.Len()))
 	defer a.Progress.Stop()
-	result, err := a.graph.searcher.Search(ctx, test, 1)
+	result, err := a.graph.searcher.Search(ctx, test, score.NoGroup, 1)
 	if err != nil {
 		return err
 	}

@@ -113,7 +113,7 @@ func (c withinColumn) subdivide(earlier, codes []int32, addsGroups bool) []int32
 // of returns the keys of queries, which have the reference rows' columns under the same names.
 func (k keys) of(queries *pipeline.Dataset) (own knn.Keys, err error) {
 	if k.Apart != nil { // other rows are in none of those groups
-		own.Apart = slices.Repeat([]int32{-1}, queries.Len())
+		own.Apart = slices.Repeat([]int32{NoGroup}, queries.Len())
 	}
 	fields := queries.With(pipeline.Within)
 	for _, c := range k.within {

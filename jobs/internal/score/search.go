@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -71,6 +70,9 @@ func (s *Searcher) Check() error {
 	return s.checkReference(s.reference.Matrix, 0)
 }
 
+// Distance returns the distance that the searcher measures by.
+func (s *Searcher) Distance() knn.Distance { return s.options.Distance }
+
 // Method says how the last search was done.
 func (s *Searcher) Method() string {
 	method, _ := s.method.Load().(string)
@@ -118,22 +120,18 @@ func (s *Searcher) stage(ctx context.Context, raw *pipeline.Dataset, watch *stop
 	return s.queriesOf(points)
 }
 
-// Search finds the neighbours of points.
-func (s *Searcher) Search(ctx context.Context, points Points, k int) (*knn.Result, error) {
-	q, err := s.queriesOf(points)
-	if err != nil {
-		return nil, err
-	}
-	return s.search(ctx, q, k, s.MostBytes)
-}
+// NoGroup is the group of a query that is apart from no reference row.
+const NoGroup int32 = -1
 
-// SearchOutside is Search among the reference rows that are not in one group of Reference.Apart.
-func (s *Searcher) SearchOutside(ctx context.Context, group int32, points Points, k int) (*knn.Result, error) {
+// Search finds the neighbours of points, among the reference rows that are outside one group of Reference.Apart.
+func (s *Searcher) Search(ctx context.Context, points Points, outside int32, k int) (*knn.Result, error) {
 	q, err := s.queriesOf(points)
 	if err != nil {
 		return nil, err
 	}
-	q.keys.Apart = slices.Repeat([]int32{group}, points.Len())
+	for i := range q.keys.Apart {
+		q.keys.Apart[i] = outside
+	}
 	return s.search(ctx, q, k, s.MostBytes)
 }
 

@@ -66,10 +66,10 @@ func (c Config) crossValidate(ctx context.Context, rows *pipeline.Dataset, plan 
 		if c.Split.CV == stages.LeaveOneOut {
 			p.fold = metrics.Pooled
 		}
-		if together != nil {
-			t.takeFold(&p, together, train)
-		} else if err := t.refitAndSearch(ctx, &p, rows, fitted); err != nil {
-			return nil, err
+		if !t.takeFold(&p, &together, train) {
+			if err := t.refitAndSearch(ctx, &p, rows, fitted); err != nil {
+				return nil, err
+			}
 		}
 		trainLabels := labels.Pick(train)
 		if err := t.count(ctx, p, trainLabels, always(trainLabels.Typical())); err != nil {

@@ -138,7 +138,9 @@ func (t *Trial) search(ctx context.Context, p *part, trainRows, testRows *pipeli
 	if err != nil {
 		return err
 	}
-	err = t.eachDistance(ctx, p, train, func(searcher *score.Searcher, k int) (*knn.Result, error) { return searcher.Search(ctx, test, k) })
+	err = t.eachDistance(ctx, p, train, func(searcher *score.Searcher, k int) (*knn.Result, error) {
+		return searcher.Search(ctx, test, score.NoGroup, k)
+	})
 	if err != nil || !t.config.LDA {
 		return err
 	}
@@ -157,9 +159,16 @@ func (t *Trial) search(ctx context.Context, p *part, trainRows, testRows *pipeli
 // keptBytes bounds the neighbours of all scored rows, where k does not.
 func keptBytes() int { return budget.Buffer(4<<30, 3) }
 
+// eachDistance searches by each distance for which a part has no result yet. search may leave it without one.
 func (t *Trial) eachDistance(ctx context.Context, p *part, train score.Points, search func(*score.Searcher, int) (*knn.Result, error)) error {
 	defer t.config.Watch.Start("search")()
-	for _, distance := range t.config.Distances {
+	if count := len(t.config.Distances); p.results == nil {
+		p.results, p.methods, p.scales = make([]*knn.Result, count), make([]string, count), make([]audit.Scale, count)
+	}
+	for i, distance := range t.config.Distances {
+		if p.results[i] != nil {
+			continue
+		}
 		options := knn.Options{Distance: distance, Queries: len(p.test), Progress: t.config.Progress.Add, Recall: t.config.Recall, Tally: t.config.RecallTally}
 		reference := t.config.reference(train)
 		reference.Apart = p.apart
@@ -171,21 +180,26 @@ func (t *Trial) eachDistance(ctx context.Context, p *part, train score.Points, s
 		if errors.Is(err, knn.ErrTooLarge) {
 			return fault.Data.Errorf("the held-out rows have more neighbours than the %s that validation keeps of them; lower -k or --radius, or hold out fewer rows with --test-size",
 				humanize.IBytes(uint64(keptBytes())))
-		} else if err != nil {
-			return err
 		}
-		p.results, p.methods = append(p.results, result), append(p.methods, searcher.Method())
-		if p.first {
-			searcher.MostBytes = 0 // the sample has a small k
-			scale, err := audit.SampleScale(train, indices.Range(train.Len()), distance, t.Rows.Len(),
-				func(sample score.Points, k int) (*knn.Result, error) { return searcher.Search(ctx, sample, k) })
-			if err != nil {
-				return err
-			}
-			p.scales = append(p.scales, scale)
+		if p.results[i], p.methods[i] = result, searcher.Method(); err == nil && result != nil && p.first {
+			p.scales[i], err = t.sampleScale(ctx, p, train, searcher)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// sampleScale estimates the scale of a part's training rows. Where folds are joined, those are the rows outside the part's fold.
+func (t *Trial) sampleScale(ctx context.Context, p *part, rows score.Points, searcher *score.Searcher) (audit.Scale, error) {
+	positions, outside := indices.Range(rows.Len()), score.NoGroup
+	if p.apart != nil && p.train != nil {
+		positions, outside = p.train(), int32(p.fold)
+	}
+	searcher.MostBytes = 0 // the sample has a small k
+	return audit.SampleScale(rows, positions, searcher.Distance(), t.Rows.Len(),
+		func(sample score.Points, k int) (*knn.Result, error) { return searcher.Search(ctx, sample, outside, k) })
 }
 
 // count takes a part's votes under every setting, and adds them to the scores. constant gives a row's
