@@ -14,7 +14,27 @@ import (
 	"github.com/knnpipe/knnpipe/pipeline"
 )
 
-// Each group's predictions are those of a job that is given the other groups to train on.
+// Fillings are steady in some of these tables and hang on one row in others, and so do the ranges of Gower.
+func TestLeavingOutRowsWithGapsEqualsATestOfEach(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(36) {
+		random, lines := rand.New(rand.NewPCG(seed, 5)), make([]string, 14)
+		cell := func(row, gap int, values ...string) string {
+			if row == gap || random.IntN(20) == 0 {
+				return "NA"
+			}
+			return values[random.IntN(len(values))]
+		}
+		numbers := [][]string{{"1", "4", "4", "4", "4", "4", "4", "8"}, {"1", "4", "8"}}[random.IntN(2)]
+		for row := range lines {
+			lines[row] = fmt.Sprintf("g%d,%s,%d,%d,%s,%d", row/(1+int(seed%3)/2), cell(row, 2, numbers...), random.IntN(50), row/13*7,
+				cell(row, 5, "red", "red", "red", "blue"), random.IntN(3))
+		}
+		more := [][]string{{"encode=true"}, {"distance=gower"}, {"encode=true", "normalize=standard"}, {"normalize=standard", "distance=gower"}}
+		expectEachGroupLeftOut(t, "g,a,b,rare,colour,y", lines, append(more[seed%4], "label=y", "group=g", "k=3", "impute=median"))
+	}
+}
+
 func TestLeavingOutGroupsEqualsATestOfEach(t *testing.T) {
 	const groups = 14
 	random := rand.New(rand.NewPCG(1, 3))
@@ -27,33 +47,34 @@ func TestLeavingOutGroupsEqualsATestOfEach(t *testing.T) {
 		}
 		lines[group] = append(lines[group], fmt.Sprintf("g%d,%d,%d,%d,%s,%d", group, random.IntN(9)+group*group, random.IntN(4), row%2+group/13*row, colour, random.IntN(3)))
 	}
-	rows := func(keep func(group int) bool) string {
-		text := "g,a,b,flag,colour,y"
-		for group := range lines {
-			if keep(group) {
-				text += " / " + strings.Join(lines[group], " / ")
-			}
-		}
-		return file(t, text)
-	}
 	for _, more := range [][]string{
 		{"drop=colour"}, {"encode=true", "normalize=standard", "task=regress"}, {"drop=colour", "normalize=robust", "weights=distance"},
 		{"within=colour", "normalize=minmax"}, {"distance=gower"}, {"encode=true", "class-weight=balanced"},
 	} {
-		options := append([]string{"label=y", "group=g", "k=3"}, more...)
-		result := run(t, job(t, jobs.Evaluate, append(options, "input="+rows(func(int) bool { return true }), "cv=loo")...))
-		var predicted, nearest []float64
-		for group := range groups {
-			model := run(t, job(t, jobs.Fit, append(options, "input="+rows(func(other int) bool { return other != group }))...)).Model
-			table, err := model.Predict(t.Context(), read(t, rows(func(other int) bool { return other == group })), jobs.Prediction{})
-			if err != nil {
-				t.Fatal(err)
-			}
-			predicted, nearest = append(predicted, floatsOf(t, table, "predicted")...), append(nearest, floatsOf(t, table, "nearest_distance")...)
-		}
-		expectNumbers(t, more, floatsOf(t, result.Table, "predicted"), predicted)
-		expectNumbers(t, more, floatsOf(t, result.Table, "nearest_distance"), nearest)
+		expectEachGroupLeftOut(t, "g,a,b,flag,colour,y", slices.Concat(lines...), append([]string{"label=y", "group=g", "k=3"}, more...))
 	}
+}
+
+// expectEachGroupLeftOut compares leave-one-out with jobs that train on the other groups. The lines start with their groups, in order.
+func expectEachGroupLeftOut(t *testing.T, header string, lines, options []string) {
+	t.Helper()
+	rows := func(lines []string) string { return file(t, header+" / "+strings.Join(lines, " / ")) }
+	result := run(t, job(t, jobs.Evaluate, append(options, "input="+rows(lines), "cv=loo")...))
+	var predicted, nearest []float64
+	for from, to := 0, 0; from < len(lines); from = to {
+		group, _, _ := strings.Cut(lines[from], ",")
+		for to < len(lines) && strings.HasPrefix(lines[to], group+",") {
+			to++
+		}
+		model := run(t, job(t, jobs.Fit, append(options, "input="+rows(slices.Concat(lines[:from], lines[to:])))...)).Model
+		table, err := model.Predict(t.Context(), read(t, rows(lines[from:to])), jobs.Prediction{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		predicted, nearest = append(predicted, floatsOf(t, table, "predicted")...), append(nearest, floatsOf(t, table, "nearest_distance")...)
+	}
+	expectNumbers(t, options, floatsOf(t, result.Table, "predicted"), predicted)
+	expectNumbers(t, options, floatsOf(t, result.Table, "nearest_distance"), nearest)
 }
 
 // --recall joins small files into one batch, as a search in slices does. Here it stays exact.

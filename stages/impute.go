@@ -188,12 +188,3 @@ func fillText(d *pipeline.Dataset, position int, fill string) (_ *pipeline.Datas
 	filled.Role, filled.Notation = f.Role, f.Notation
 	return d.WithFactor(position, filled, codes), gaps
 }
-
-// InfluentialRows implements pipeline.Influenced. With no gaps, no row matters; with any, every row may.
-func (Impute) InfluentialRows(d *pipeline.Dataset) ([]int, error) {
-	values, err := rowValuesOf(d)
-	if err != nil || indices.Where(d.Len(), values.incomplete()) == nil {
-		return nil, err
-	}
-	return indices.Range(d.Len()), nil
-}

@@ -29,7 +29,8 @@ func NewCoding(distance knn.Distance, reference Points, named []string) (*Coding
 	case knn.Haversine:
 		return haversineCoding(reference.Dataset, named)
 	case knn.Gower:
-		return gowerCoding(reference)
+		lows, highs := rangesOf(reference.Matrix, func(position int) int { return position })
+		return gowerCoding(reference, lows.values[0], highs.values[0])
 	}
 	return &Coding{}, nil
 }

@@ -2,7 +2,6 @@ package score
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -22,7 +21,7 @@ type oneHot struct {
 
 // gowerCoding scales each number by its range, keeping any weight that it was given. The search takes the mean over
 // columns, so where a category has several, all are stretched to make that the mean over features.
-func gowerCoding(reference Points) (*Coding, error) {
+func gowerCoding(reference Points, lows, highs []float64) (*Coding, error) {
 	m, names := reference.Matrix, reference.FeatureNames()
 	weights := slices.Repeat([]float64{1}, m.Cols)
 	for _, weigh := range stages.Of[stages.Weigh](reference.History.Stages()) {
@@ -33,8 +32,8 @@ func gowerCoding(reference Points) (*Coding, error) {
 		floats.Mul(weights, factors)
 	}
 	c := &Coding{Shift: make([]float64, m.Cols), Spread: make([]float64, m.Cols), Levels: make([]int, m.Cols)}
-	for col, e := range extremesOf(m) {
-		c.Shift[col], c.Spread[col] = e.low, cmp.Or((e.high-e.low)/cmp.Or(weights[col], 1), 1)
+	for col, low := range lows {
+		c.Shift[col], c.Spread[col] = low, cmp.Or((highs[col]-low)/cmp.Or(weights[col], 1), 1)
 		if !matrix.Finite(c.Spread[col]) {
 			return nil, fault.Data.Errorf("column %q has numbers too large to compute with; if they stand for missing values, list them in --missing", names[col])
 		}
@@ -73,33 +72,4 @@ func (c *Coding) withUnseen(queries *matrix.Matrix) *matrix.Matrix {
 			}
 		}
 	})
-}
-
-// extremes is a column's range, and the first row that has each end of it.
-type extremes struct {
-	low, high       float64
-	lowest, highest int
-}
-
-func extremesOf(m *matrix.Matrix) []extremes {
-	all, row := slices.Repeat([]extremes{{low: math.Inf(1), high: math.Inf(-1)}}, m.Cols), make([]float64, m.Cols)
-	for i := range m.Rows {
-		for col, value := range m.Row(i, row) {
-			if e := &all[col]; value < e.low {
-				e.low, e.lowest = value, i
-			}
-			if e := &all[col]; value > e.high {
-				e.high, e.highest = value, i
-			}
-		}
-	}
-	return all
-}
-
-// RangeEnds returns the positions of rows that give every feature its whole range.
-func (p Points) RangeEnds() (positions []int) {
-	for _, e := range extremesOf(p.Matrix) {
-		positions = append(positions, e.lowest, e.highest)
-	}
-	return positions
 }

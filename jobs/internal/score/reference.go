@@ -48,7 +48,7 @@ type Reference struct {
 	SliceRows int
 	// Radius, unless it is nil, is the farthest that a neighbour may be.
 	Radius *float64
-	// Apart, unless it is nil, numbers groups of rows that are not each other's neighbours. Search ignores it.
+	// Apart, unless it is nil, numbers groups of rows that are not each other's neighbours.
 	Apart []int32
 	// Coding is nil if a search is to learn it from the points, and from Named, which is what --features said.
 	Coding *Coding

@@ -208,9 +208,6 @@ func (s *Searcher) Index(ctx context.Context) (_ *knn.Index, err error) {
 // SearchSelf finds the neighbours of reference rows from to to among the others. rescale, unless it
 // is nil, gives the scaling that each of them is to be measured in. The reference must be in memory.
 func (s *Searcher) SearchSelf(ctx context.Context, from, to, k int, rescale func(row int, shift, spread []float64)) (*knn.Result, error) {
-	if s.options.Distance == knn.Gower { // its own scaling takes the place of any other
-		rescale = nil
-	}
 	return s.searchSelf(ctx, from, to, knn.Request{K: k, Refit: rescale, MaxBytes: s.MostBytes})
 }
 

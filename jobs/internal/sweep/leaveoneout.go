@@ -47,6 +47,9 @@ func (c Config) leaveOneOut(ctx context.Context, rows *pipeline.Dataset, steps p
 	c.Progress.Start("scoring", int64(searches*len(c.Distances)))
 	if anyShared {
 		err := t.eachDistance(ctx, &shared, plan.staged, func(searcher *score.Searcher, k int) (*knn.Result, error) {
+			if searcher.Distance() == knn.Gower { // its own scaling takes the place of any other
+				return searcher.SearchSelf(ctx, 0, n, k, plan.rescaleGower)
+			}
 			return searcher.SearchSelf(ctx, 0, n, k, plan.rescale)
 		})
 		if err == nil {
@@ -75,8 +78,8 @@ func (c Config) leaveOneOut(ctx context.Context, rows *pipeline.Dataset, steps p
 type leaveOneOutPlan struct {
 	// staged is all rows after the stages have learned from all of them.
 	staged score.Points
-	// rescale gives the final scaling without a row's unit, if the stages end in one.
-	rescale func(position int, shift, spread []float64)
+	// rescale gives the final scaling without a row's unit, if the stages end in one, and rescaleGower that distance's own.
+	rescale, rescaleGower func(position int, shift, spread []float64)
 	// alone lists the units that need a fit of their own.
 	alone []int
 }
@@ -104,6 +107,9 @@ func (c Config) planLeaveOneOut(ctx context.Context, rows *pipeline.Dataset, ste
 				rows, plan.rescale = points.Dataset, u.rescaler(rescaler.Without(points.Matrix, u.largest), points.Matrix.Cols)
 				all = all || plan.rescale == nil
 			}
+		case isRescaler && c.onlyGowerFollows(steps[i+1:]):
+			m, _ := rows.Features() // the fit reports any error
+			all = all || m == nil || m.Incomplete() != nil || rescaler.Without(m, u.largest) == nil
 		default:
 			all = true
 		}
@@ -115,16 +121,19 @@ func (c Config) planLeaveOneOut(ctx context.Context, rows *pipeline.Dataset, ste
 		}
 		plan.alone = append(plan.alone, influential...)
 	}
-	if plan.staged, err = score.NewPoints(rows); err == nil && slices.Contains(c.Distances, knn.Gower) {
-		plan.alone = append(plan.alone, plan.staged.RangeEnds()...)
-	}
+	plan.staged, err = score.NewPoints(rows)
 	// A function that dropped rows is reported by the fit of any one unit.
-	if all || rows.Len() != n {
+	if all || err != nil || rows.Len() != n {
 		plan.alone = indices.Range(u.count())
 		return plan, err
 	}
 	for i, position := range plan.alone {
 		plan.alone[i] = u.of(position)
+	}
+	if slices.Contains(c.Distances, knn.Gower) {
+		var onlyVarying []int
+		plan.rescaleGower, onlyVarying, err = plan.staged.GowerWithout(u.of)
+		plan.alone = append(plan.alone, onlyVarying...)
 	}
 	slices.Sort(plan.alone)
 	plan.alone = slices.Compact(plan.alone)
@@ -136,6 +145,11 @@ func onlyStretch(steps pipeline.Plan) bool {
 		_, stretches := stage.(pipeline.Stretcher)
 		return !stretches
 	})
+}
+
+// onlyGowerFollows reports whether all that is left is to code the categories for Gower, which undoes any scaling.
+func (c Config) onlyGowerFollows(steps pipeline.Plan) bool {
+	return len(steps) == 1 && len(stages.Of[stages.Encode](steps)) == 1 && slices.Equal(c.Distances, []knn.Distance{knn.Gower})
 }
 
 func stretched(rescale func(int, []float64, []float64), factors []float64) func(int, []float64, []float64) {
