@@ -40,7 +40,7 @@ func (p minkowski) metric(kernels *kernel.Set, columns Columns) (*Metric, error)
 		return NewMetric(same, kernels, columns)
 	}
 	table := newPowerTable(float64(p))
-	measure := func(distances, query, points []float64, limit float64) {
+	measureEach := func(distances, query, points []float64, limit float64) {
 		kernels.Distances[kernel.LMax](distances, query, points)
 		for i, largest := range distances {
 			if point := points[i*len(query):]; table.beyond(query, point, largest, limit) {
@@ -48,6 +48,18 @@ func (p minkowski) metric(kernels *kernel.Set, columns Columns) (*Metric, error)
 			} else {
 				distances[i] = minkowskiDistance(query, point, largest, table.p)
 			}
+		}
+	}
+	measure := func(distances, query, points []float64, limit float64) {
+		if kernels.RoughPowers != nil && p <= kernel.HighestRoughPower && limit > 1e-300 {
+			kernels.RoughPowers(distances, query, points, 1/limit, float32(p))
+			for i, sum := range distances {
+				if distances[i] = math.Inf(1); sum <= kernel.MostRoughPowers {
+					measureEach(distances[i:i+1], query, points[i*len(query):], limit)
+				}
+			}
+		} else {
+			measureEach(distances, query, points, limit)
 		}
 	}
 	// By Hölder's inequality, the norm of power q is at most cols^(1/q - 1/p) times that of a higher p.

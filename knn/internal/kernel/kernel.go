@@ -69,7 +69,15 @@ type Set struct {
 	// of each of len(out) rows of cols values. len(query) is a positive multiple of RoughCols.
 	// It is nil in a set where it would be no faster than Distances.
 	Rough func(out, query, rows []float32, cols int)
+
+	// RoughPowers estimates, for each of len(out) points, the sum of the powers of its scaled differences from query.
+	// An estimate is above MostRoughPowers only if that sum is above 1. scale is finite, and power from 1 to
+	// HighestRoughPower. It is nil in a set that has no quick way to do that.
+	RoughPowers func(out, query, points []float64, scale float64, power float32)
 }
+
+// These are the limits of RoughPowers.
+const MostRoughPowers, HighestRoughPower = 1.07, 64
 
 // RoughCols is how many columns Rough takes at a time.
 const RoughCols = 8

@@ -175,6 +175,34 @@ func TestRough(t *testing.T) {
 	})
 }
 
+func TestRoughPowers(t *testing.T) {
+	forEachCase(t, func(t testCase) {
+		for count := 1; count <= 5 && t.set.RoughPowers != nil; count++ {
+			size, power := math.Pow(10, float64(t.IntN(280)-140)), []float64{1.01, 1.5, 3, 7.3, HighestRoughPower}[t.IntN(5)]
+			query, points, out := dirty(t, t.stride, 0.0), dirty(t, count*t.stride, 0.0), dirty(t, count, 0.0)
+			for i := range points {
+				query[i%t.stride] = float64(i%t.stride) * size
+				// Powers of two are where an estimate is highest.
+				points[i] = query[i%t.stride] + size*[]float64{0, 1, -2, t.NormFloat64()}[t.IntN(4)]
+			}
+			for i := range out {
+				sum := 0.0
+				for j, x := range query {
+					sum += math.Pow(math.Abs(x-points[i*t.stride+j])/size, power)
+				}
+				for _, share := range []float64{1, 0.88} {
+					if sum > 0 {
+						t.set.RoughPowers(out, query, points, 1/(share*size*math.Pow(sum, 1/power)), float32(power))
+					}
+					if sum > 0 && (out[i] > MostRoughPowers) != (share < 1) {
+						t.Fatalf("power %v at %v of the distance: the estimate is %v", power, share, out[i])
+					}
+				}
+			}
+		}
+	})
+}
+
 func TestExtend(t *testing.T) {
 	forEachCase(t, func(t testCase) {
 		low, high, _ := t.box()

@@ -2771,6 +2771,154 @@ skip158:
 	VZEROUPPER
 	RET
 
+// func roughPowersAVX2(out []float64, query []float64, points []float64, scale float64, power float32)
+// Requires: AVX, AVX2, FMA3, SSE, SSE2
+TEXT ·roughPowersAVX2(SB), NOSPLIT, $0-84
+	MOVQ         out_base+0(FP), AX
+	MOVQ         out_len+8(FP), CX
+	MOVQ         query_base+24(FP), DX
+	MOVQ         points_base+48(FP), BX
+	MOVQ         query_len+32(FP), SI
+	SHLQ         $0x03, SI
+	MOVSD        scale+72(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVSS        power+80(FP), X1
+	VBROADCASTSS X1, Y1
+	VMULPS       eightFloats<>+0(SB), Y1, Y1
+	VMOVDQU      bitsOfOne<>+0(SB), Y2
+
+loop160:
+	CMPQ  CX, $0x02
+	JLT   skip161
+	LEAQ  (BX)(SI*1), DI
+	VPXOR Y3, Y3, Y3
+	XORL  R8, R8
+
+vector162:
+	VMOVUPD      (DX)(R8*1), Y4
+	VSUBPD       (BX)(R8*1), Y4, Y5
+	VMULPD       Y0, Y5, Y5
+	VSUBPD       (DI)(R8*1), Y4, Y4
+	VMULPD       Y0, Y4, Y4
+	VSHUFPS      $0xdd, Y4, Y5, Y4
+	VPAND        noSigns<>+0(SB), Y4, Y4
+	VPSUBD       upperHalfOfOne<>+0(SB), Y4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y2, Y1, Y4
+	VMAXPS       bitsOfTiny<>+0(SB), Y4, Y4
+	VMINPS       bitsOfHuge<>+0(SB), Y4, Y4
+	VCVTTPS2DQ   Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         $0x20, R8
+	CMPQ         R8, SI
+	JLT          vector162
+	VEXTRACTF128 $0x01, Y3, X4
+	VADDPS       X3, X4, X4
+	VHADDPS      X4, X4, X4
+	VCVTPS2PD    X4, X4
+	VMOVUPD      X4, (AX)
+	ADDQ         $0x10, AX
+	LEAQ         (DI)(SI*1), BX
+	SUBQ         $0x02, CX
+	JMP          loop160
+
+skip161:
+loop163:
+	CMPQ  CX, $0x01
+	JLT   skip164
+	VPXOR Y3, Y3, Y3
+	XORL  DI, DI
+
+vector165:
+	VMOVUPD      (DX)(DI*1), Y4
+	VSUBPD       (BX)(DI*1), Y4, Y4
+	VMULPD       Y0, Y4, Y4
+	VSHUFPS      $0xdd, Y4, Y4, Y4
+	VPAND        noSigns<>+0(SB), Y4, Y4
+	VPSUBD       upperHalfOfOne<>+0(SB), Y4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y2, Y1, Y4
+	VMAXPS       bitsOfTiny<>+0(SB), Y4, Y4
+	VMINPS       bitsOfHuge<>+0(SB), Y4, Y4
+	VCVTTPS2DQ   Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         $0x20, DI
+	CMPQ         DI, SI
+	JLT          vector165
+	VEXTRACTF128 $0x01, Y3, X4
+	VADDPS       X3, X4, X4
+	VHADDPS      X4, X4, X4
+	VCVTPS2PD    X4, X4
+	VMOVSD       X4, (AX)
+	ADDQ         $0x08, AX
+	LEAQ         (BX)(SI*1), BX
+	SUBQ         $0x01, CX
+	JMP          loop163
+
+skip164:
+	VZEROUPPER
+	RET
+
+DATA eightFloats<>+0(SB)/4, $(8.0)
+DATA eightFloats<>+4(SB)/4, $(8.0)
+DATA eightFloats<>+8(SB)/4, $(8.0)
+DATA eightFloats<>+12(SB)/4, $(8.0)
+DATA eightFloats<>+16(SB)/4, $(8.0)
+DATA eightFloats<>+20(SB)/4, $(8.0)
+DATA eightFloats<>+24(SB)/4, $(8.0)
+DATA eightFloats<>+28(SB)/4, $(8.0)
+GLOBL eightFloats<>(SB), RODATA|NOPTR, $32
+
+DATA bitsOfOne<>+0(SB)/4, $(1065353200.0)
+DATA bitsOfOne<>+4(SB)/4, $(1065353200.0)
+DATA bitsOfOne<>+8(SB)/4, $(1065353200.0)
+DATA bitsOfOne<>+12(SB)/4, $(1065353200.0)
+DATA bitsOfOne<>+16(SB)/4, $(1065353200.0)
+DATA bitsOfOne<>+20(SB)/4, $(1065353200.0)
+DATA bitsOfOne<>+24(SB)/4, $(1065353200.0)
+DATA bitsOfOne<>+28(SB)/4, $(1065353200.0)
+GLOBL bitsOfOne<>(SB), RODATA|NOPTR, $32
+
+DATA noSigns<>+0(SB)/4, $0x7fffffff
+DATA noSigns<>+4(SB)/4, $0x7fffffff
+DATA noSigns<>+8(SB)/4, $0x7fffffff
+DATA noSigns<>+12(SB)/4, $0x7fffffff
+DATA noSigns<>+16(SB)/4, $0x7fffffff
+DATA noSigns<>+20(SB)/4, $0x7fffffff
+DATA noSigns<>+24(SB)/4, $0x7fffffff
+DATA noSigns<>+28(SB)/4, $0x7fffffff
+GLOBL noSigns<>(SB), RODATA|NOPTR, $32
+
+DATA upperHalfOfOne<>+0(SB)/4, $0x3ff00000
+DATA upperHalfOfOne<>+4(SB)/4, $0x3ff00000
+DATA upperHalfOfOne<>+8(SB)/4, $0x3ff00000
+DATA upperHalfOfOne<>+12(SB)/4, $0x3ff00000
+DATA upperHalfOfOne<>+16(SB)/4, $0x3ff00000
+DATA upperHalfOfOne<>+20(SB)/4, $0x3ff00000
+DATA upperHalfOfOne<>+24(SB)/4, $0x3ff00000
+DATA upperHalfOfOne<>+28(SB)/4, $0x3ff00000
+GLOBL upperHalfOfOne<>(SB), RODATA|NOPTR, $32
+
+DATA bitsOfTiny<>+0(SB)/4, $(226492420.0)
+DATA bitsOfTiny<>+4(SB)/4, $(226492420.0)
+DATA bitsOfTiny<>+8(SB)/4, $(226492420.0)
+DATA bitsOfTiny<>+12(SB)/4, $(226492420.0)
+DATA bitsOfTiny<>+16(SB)/4, $(226492420.0)
+DATA bitsOfTiny<>+20(SB)/4, $(226492420.0)
+DATA bitsOfTiny<>+24(SB)/4, $(226492420.0)
+DATA bitsOfTiny<>+28(SB)/4, $(226492420.0)
+GLOBL bitsOfTiny<>(SB), RODATA|NOPTR, $32
+
+DATA bitsOfHuge<>+0(SB)/4, $(1568669700.0)
+DATA bitsOfHuge<>+4(SB)/4, $(1568669700.0)
+DATA bitsOfHuge<>+8(SB)/4, $(1568669700.0)
+DATA bitsOfHuge<>+12(SB)/4, $(1568669700.0)
+DATA bitsOfHuge<>+16(SB)/4, $(1568669700.0)
+DATA bitsOfHuge<>+20(SB)/4, $(1568669700.0)
+DATA bitsOfHuge<>+24(SB)/4, $(1568669700.0)
+DATA bitsOfHuge<>+28(SB)/4, $(1568669700.0)
+GLOBL bitsOfHuge<>(SB), RODATA|NOPTR, $32
+
 // func extendAVX2(low []float64, high []float64, sum []float64, points []float64)
 // Requires: AVX
 TEXT ·extendAVX2(SB), NOSPLIT, $0-96
@@ -2784,29 +2932,29 @@ TEXT ·extendAVX2(SB), NOSPLIT, $0-96
 	MOVQ sum_base+48(FP), DI
 	XORL R8, R8
 
-vector160:
+vector166:
 	VMOVUPD (BX)(R8*1), Y0
 	VMOVUPD (SI)(R8*1), Y1
 	VMOVUPD (DI)(R8*1), Y2
 	MOVQ    R8, R9
 
-point161:
+point167:
 	CMPQ    R9, DX
-	JGE     skip162
+	JGE     skip168
 	VMOVUPD (CX)(R9*1), Y3
 	VMINPD  Y3, Y0, Y0
 	VMAXPD  Y3, Y1, Y1
 	VADDPD  Y3, Y2, Y2
 	ADDQ    AX, R9
-	JMP     point161
+	JMP     point167
 
-skip162:
+skip168:
 	VMOVUPD Y0, (BX)(R8*1)
 	VMOVUPD Y1, (SI)(R8*1)
 	VMOVUPD Y2, (DI)(R8*1)
 	ADDQ    $0x20, R8
 	CMPQ    R8, AX
-	JLT     vector160
+	JLT     vector166
 	VZEROUPPER
 	RET
 
@@ -2822,9 +2970,9 @@ TEXT ·roundAVX2(SB), NOSPLIT, $0-128
 	MOVQ out_base+24(FP), DI
 	MOVQ ids_len+104(FP), R8
 
-loop163:
+loop169:
 	CMPQ    R8, $0x01
-	JLT     skip164
+	JLT     skip170
 	MOVLQSX (SI), R9
 	IMULQ   DX, R9
 	ADDQ    CX, R9
@@ -2832,13 +2980,13 @@ loop163:
 	VPXOR   Y1, Y1, Y1
 	XORL    R10, R10
 
-chunk165:
+chunk171:
 	VPXOR   Y2, Y2, Y2
 	LEAQ    1024(R10), R11
 	CMPQ    DX, R11
 	CMOVQLT DX, R11
 
-vector166:
+vector172:
 	VMOVUPD      (R9)(R10*1), Y3
 	VSUBPD       (AX)(R10*1), Y3, Y3
 	VANDPD       noSign<>+0(SB), Y3, Y3
@@ -2847,11 +2995,11 @@ vector166:
 	VADDPD       Y3, Y2, Y2
 	ADDQ         $0x20, R10
 	CMPQ         R10, R11
-	JLT          vector166
+	JLT          vector172
 	VHADDPD      Y2, Y2, Y2
 	VMAXPD       Y2, Y1, Y1
 	CMPQ         R10, DX
-	JLT          chunk165
+	JLT          chunk171
 	VPERMILPD    $0x05, Y0, Y2
 	VMAXPD       Y2, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X2
@@ -2868,9 +3016,9 @@ vector166:
 	ADDQ         $0x04, SI
 	ADDQ         $0x18, DI
 	SUBQ         $0x01, R8
-	JMP          loop163
+	JMP          loop169
 
-skip164:
+skip170:
 	MOVQ    codes_base+0(FP), BX
 	VMOVDQU shifter<>+0(SB), Y0
 	VMOVDQU lowBytes<>+0(SB), Y1
@@ -2878,9 +3026,9 @@ skip164:
 	MOVQ    out_base+24(FP), DI
 	MOVQ    ids_len+104(FP), R8
 
-loop167:
+loop173:
 	CMPQ         R8, $0x01
-	JLT          skip168
+	JLT          skip174
 	MOVLQSX      (SI), R9
 	IMULQ        DX, R9
 	ADDQ         CX, R9
@@ -2891,7 +3039,7 @@ loop167:
 	VBROADCASTSD X2, Y2
 	XORL         R10, R10
 
-chunk169:
+chunk175:
 	MOVQ    BX, R11
 	VPXOR   Y5, Y5, Y5
 	ADDQ    $0x04, BX
@@ -2899,7 +3047,7 @@ chunk169:
 	CMPQ    DX, R12
 	CMOVQLT DX, R12
 
-vector170:
+vector176:
 	VMOVUPD      (R9)(R10*1), Y6
 	VSUBPD       (AX)(R10*1), Y6, Y6
 	VMULPD       Y2, Y6, Y6
@@ -2918,13 +3066,13 @@ vector170:
 	VADDPD       Y6, Y4, Y4
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
-	JLT          vector170
+	JLT          vector176
 	VCVTPD2DQY   Y5, X5
 	VPHADDD      X5, X5, X5
 	VPACKSSDW    X5, X5, X5
 	VMOVD        X5, (R11)
 	CMPQ         R10, DX
-	JLT          chunk169
+	JLT          chunk175
 	VPERMILPD    $0x05, Y3, Y2
 	VADDPD       Y2, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X2
@@ -2938,9 +3086,9 @@ vector170:
 	ADDQ         $0x04, SI
 	ADDQ         $0x18, DI
 	SUBQ         $0x01, R8
-	JMP          loop167
+	JMP          loop173
 
-skip168:
+skip174:
 	VZEROUPPER
 	RET
 
@@ -2987,9 +3135,9 @@ TEXT ·roundAVX512(SB), NOSPLIT, $0-128
 	MOVQ         out_base+24(FP), DI
 	MOVQ         ids_len+104(FP), R8
 
-loop171:
+loop177:
 	CMPQ         R8, $0x01
-	JLT          skip172
+	JLT          skip178
 	MOVLQSX      (SI), R9
 	IMULQ        AX, R9
 	ADDQ         DX, R9
@@ -2997,19 +3145,19 @@ loop171:
 	XORL         R10, R10
 	LEAQ         -32(AX), R11
 
-vector173:
+vector179:
 	CMPQ    R10, R11
-	JGE     skip174
+	JGE     skip180
 	VMOVUPD (R9)(R10*1), Z2
 	VMOVUPD (CX)(R10*1), Z3
 	VSUBPD  Z3, Z2, Z2
 	VPANDQ  Z0, Z2, Z2
 	VMAXPD  Z2, Z1, Z1
 	ADDQ    $0x40, R10
-	JMP     vector173
+	JMP     vector179
 
-skip174:
-	JNE       skip175
+skip180:
+	JNE       skip181
 	VMOVUPD.Z (R9)(R10*1), K1, Z2
 	VMOVUPD.Z (CX)(R10*1), K1, Z3
 	VSUBPD    Z3, Z2, Z2
@@ -3017,7 +3165,7 @@ skip174:
 	VMAXPD    Z2, Z1, Z1
 	ADDQ      $0x20, R10
 
-skip175:
+skip181:
 	VEXTRACTF64X4 $0x01, Z1, Y2
 	VMAXPD        Y1, Y2, Y2
 	VPERMILPD     $0x05, Y2, Y1
@@ -3029,18 +3177,18 @@ skip175:
 	ADDQ          $0x04, SI
 	ADDQ          $0x18, DI
 	SUBQ          $0x01, R8
-	JMP           loop171
+	JMP           loop177
 
-skip172:
+skip178:
 	MOVQ         codes_base+0(FP), BX
 	VBROADCASTSD shifter<>+0(SB), Z0
 	MOVQ         ids_base+96(FP), SI
 	MOVQ         out_base+24(FP), DI
 	MOVQ         ids_len+104(FP), R8
 
-loop176:
+loop182:
 	CMPQ         R8, $0x01
-	JLT          skip177
+	JLT          skip183
 	MOVLQSX      (SI), R9
 	IMULQ        AX, R9
 	ADDQ         DX, R9
@@ -3051,7 +3199,7 @@ loop176:
 	VDIVSD       (DI), X1, X1
 	VBROADCASTSD X1, Z1
 
-chunk178:
+chunk184:
 	MOVQ    BX, R11
 	VPXORD  Z6, Z6, Z6
 	ADDQ    $0x04, BX
@@ -3060,9 +3208,9 @@ chunk178:
 	CMOVQLT AX, R12
 	LEAQ    -32(R12), R12
 
-vector179:
+vector185:
 	CMPQ        R10, R12
-	JGE         skip180
+	JGE         skip186
 	VMOVUPD     (R9)(R10*1), Z2
 	VMOVUPD     (CX)(R10*1), Z3
 	VSUBPD      Z3, Z2, Z2
@@ -3077,10 +3225,10 @@ vector179:
 	VFMADD231PD Z7, Z7, Z4
 	VFMADD231PD Z2, Z2, Z5
 	ADDQ        $0x40, R10
-	JMP         vector179
+	JMP         vector185
 
-skip180:
-	JNE         skip181
+skip186:
+	JNE         skip187
 	VMOVUPD.Z   (R9)(R10*1), K1, Z2
 	VMOVUPD.Z   (CX)(R10*1), K1, Z3
 	VSUBPD      Z3, Z2, Z2
@@ -3096,7 +3244,7 @@ skip180:
 	VFMADD231PD Z2, Z2, Z5
 	ADDQ        $0x20, R10
 
-skip181:
+skip187:
 	VEXTRACTF64X4 $0x01, Z6, Y2
 	VADDPD        Y6, Y2, Y2
 	VCVTPD2DQY    Y2, X2
@@ -3104,7 +3252,7 @@ skip181:
 	VPACKSSDW     X2, X2, X2
 	VMOVD         X2, (R11)
 	CMPQ          R10, AX
-	JLT           chunk178
+	JLT           chunk184
 	VEXTRACTF64X4 $0x01, Z4, Y1
 	VADDPD        Y4, Y1, Y1
 	VPERMILPD     $0x05, Y1, Y2
@@ -3122,9 +3270,9 @@ skip181:
 	ADDQ          $0x04, SI
 	ADDQ          $0x18, DI
 	SUBQ          $0x01, R8
-	JMP           loop176
+	JMP           loop182
 
-skip177:
+skip183:
 	VZEROUPPER
 	RET
 
@@ -3141,7 +3289,7 @@ TEXT ·markAVX2(SB), NOSPLIT, $0-48
 	MOVSS        limit+32(FP), X0
 	VBROADCASTSS X0, Y0
 
-hit182:
+hit188:
 	VMOVDQU   (AX), Y1
 	VMOVDQU   32(AX), Y2
 	VCMPPS    $0x02, Y0, Y1, Y1
@@ -3155,7 +3303,7 @@ hit182:
 	ADDQ      SI, BX
 	ADDQ      CX, AX
 	CMPQ      AX, DX
-	JCS       hit182
+	JCS       hit188
 	MOVQ      BX, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -3173,7 +3321,7 @@ TEXT ·listAVX2(SB), NOSPLIT, $0-40
 	IMUL3Q  $0x48, SI, SI
 	ADDQ    DX, SI
 
-hit183:
+hit189:
 	MOVWQZX      68(DX), DI
 	MOVLQSX      196608(AX)(DI*4), R8
 	IMUL3Q       $0x00008000, DI, R9
@@ -3204,7 +3352,7 @@ hit183:
 	MOVL         R8, 196608(AX)(DI*4)
 	ADDQ         BX, DX
 	CMPQ         DX, SI
-	JCS          hit183
+	JCS          hit189
 	VZEROUPPER
 	RET
 
@@ -3490,20 +3638,20 @@ TEXT ·cutoffAVX2(SB), NOSPLIT, $128-44
 	VMOVDQU infinity<>+0(SB), Y2
 	VMOVDQU infinity<>+0(SB), Y3
 
-hits184:
+hits190:
 	VMINPS (AX), Y0, Y0
 	VMINPS 32(AX), Y1, Y1
 	ADDQ   CX, AX
 	CMPQ   AX, DX
-	JCC    done185
+	JCC    done191
 	VMINPS (AX), Y2, Y2
 	VMINPS 32(AX), Y3, Y3
 	ADDQ   CX, AX
 	CMPQ   AX, DX
-	JCC    done185
-	JMP    hits184
+	JCC    done191
+	JMP    hits190
 
-done185:
+done191:
 	VMOVUPS Y0, (SP)
 	VMOVUPS Y1, 32(SP)
 	VMOVUPS Y2, 64(SP)
@@ -3515,9 +3663,9 @@ done185:
 	VPXOR   Y6, Y6, Y6
 	VPXOR   Y7, Y7, Y7
 
-loop186:
+loop192:
 	CMPQ         CX, $0x01
-	JLT          skip187
+	JLT          skip193
 	VPBROADCASTD (AX), Y8
 	VCMPPS       $0x01, Y0, Y8, Y9
 	VPSUBD       Y9, Y4, Y4
@@ -3529,9 +3677,9 @@ loop186:
 	VPSUBD       Y9, Y7, Y7
 	ADDQ         $0x04, AX
 	SUBQ         $0x01, CX
-	JMP          loop186
+	JMP          loop192
 
-skip187:
+skip193:
 	VMOVDQU      minusInfinity<>+0(SB), Y9
 	MOVQ         k+32(FP), AX
 	VMOVQ        AX, X8
@@ -3590,18 +3738,18 @@ TEXT ·cutoffAVX512(SB), NOSPLIT, $128-44
 	VPBROADCASTD infinity<>+0(SB), Z0
 	VPBROADCASTD infinity<>+0(SB), Z1
 
-hits188:
+hits194:
 	VMINPS (AX), Z0, Z0
 	ADDQ   CX, AX
 	CMPQ   AX, DX
-	JCC    done189
+	JCC    done195
 	VMINPS (AX), Z1, Z1
 	ADDQ   CX, AX
 	CMPQ   AX, DX
-	JCC    done189
-	JMP    hits188
+	JCC    done195
+	JMP    hits194
 
-done189:
+done195:
 	VEXTRACTF64X4 $0x00, Z0, Y2
 	VEXTRACTF64X4 $0x01, Z0, Y0
 	VEXTRACTF64X4 $0x00, Z1, Y3
@@ -3617,9 +3765,9 @@ done189:
 	VPXOR         Y6, Y6, Y6
 	VPXOR         Y7, Y7, Y7
 
-loop190:
+loop196:
 	CMPQ         CX, $0x01
-	JLT          skip191
+	JLT          skip197
 	VPBROADCASTD (AX), Y8
 	VCMPPS       $0x01, Y2, Y8, Y9
 	VPSUBD       Y9, Y4, Y4
@@ -3631,9 +3779,9 @@ loop190:
 	VPSUBD       Y9, Y7, Y7
 	ADDQ         $0x04, AX
 	SUBQ         $0x01, CX
-	JMP          loop190
+	JMP          loop196
 
-skip191:
+skip197:
 	VMOVDQU      minusInfinity<>+0(SB), Y9
 	MOVQ         k+32(FP), AX
 	VMOVQ        AX, X8
@@ -3673,7 +3821,7 @@ TEXT ·markAVX512(SB), NOSPLIT, $0-48
 	MOVSS        limit+32(FP), X0
 	VBROADCASTSS X0, Z0
 
-hit192:
+hit198:
 	VCMPPS  $0x0d, (AX), Z0, K1
 	KMOVW   K1, SI
 	MOVW    SI, 70(AX)
@@ -3681,7 +3829,7 @@ hit192:
 	ADDQ    SI, BX
 	ADDQ    CX, AX
 	CMPQ    AX, DX
-	JCS     hit192
+	JCS     hit198
 	MOVQ    BX, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -3697,10 +3845,10 @@ TEXT ·insertAVX512(SB), NOSPLIT, $0-48
 	VPBROADCASTQ DX, Z0
 	MOVB         isNew+32(FP), DL
 	TESTB        DL, DL
-	JZ           skip193
+	JZ           skip199
 	XORL         DX, DX
 
-vector194:
+vector200:
 	VMOVDQU32 (AX)(DX*1), Z2
 	VALIGNQ   $0x07, Z1, Z2, Z3
 	VMOVDQA64 Z2, Z1
@@ -3709,18 +3857,18 @@ vector194:
 	VMOVDQU64 Z2, (AX)(DX*1)
 	ADDQ      $0x40, DX
 	CMPQ      DX, CX
-	JLT       vector194
+	JLT       vector200
 	MOVQ      -8(AX)(CX*1), AX
 	MOVQ      AX, last+40(FP)
 	VZEROUPPER
 	RET
 
-skip193:
+skip199:
 	MOVQ         $0x000000ff, DX
 	VPBROADCASTQ lowHalf<>+0(SB), Z2
 	XORL         BX, BX
 
-vector195:
+vector201:
 	VMOVDQU32 (AX)(BX*1), Z3
 	VPXORQ    Z3, Z0, Z4
 	VPTESTNMQ Z2, Z4, K1
@@ -3739,7 +3887,7 @@ vector195:
 	VMOVDQU64 Z3, (AX)(BX*1)
 	ADDQ      $0x40, BX
 	CMPQ      BX, CX
-	JLT       vector195
+	JLT       vector201
 	MOVQ      -8(AX)(CX*1), AX
 	MOVQ      AX, last+40(FP)
 	VZEROUPPER
@@ -3756,25 +3904,25 @@ TEXT ·prefetch(SB), NOSPLIT, $0-40
 	MOVQ ids_base+16(FP), DX
 	MOVQ ids_len+24(FP), BX
 
-loop196:
+loop202:
 	CMPQ    BX, $0x01
-	JLT     skip197
+	JLT     skip203
 	MOVLQSX (DX), SI
 	IMULQ   CX, SI
 	ADDQ    AX, SI
 	XORL    DI, DI
 
-vector198:
+vector204:
 	PREFETCHT0 (SI)(DI*1)
 	ADDQ       $0x40, DI
 	CMPQ       DI, CX
-	JLT        vector198
+	JLT        vector204
 	PREFETCHT0 -1(SI)(CX*1)
 	ADDQ       $0x04, DX
 	SUBQ       $0x01, BX
-	JMP        loop196
+	JMP        loop202
 
-skip197:
+skip203:
 	RET
 
 // func rankAVX2(ranks *[32]int32, keys *[32]int32, count int)
@@ -3792,9 +3940,9 @@ TEXT ·rankAVX2(SB), NOSPLIT, $0-24
 	VPXOR   Y6, Y6, Y6
 	VPXOR   Y7, Y7, Y7
 
-loop199:
+loop205:
 	CMPQ         DX, $0x01
-	JLT          skip200
+	JLT          skip206
 	VPBROADCASTD (CX), Y8
 	VPCMPGTD     Y8, Y0, Y9
 	VPSUBD       Y9, Y4, Y4
@@ -3806,9 +3954,9 @@ loop199:
 	VPSUBD       Y9, Y7, Y7
 	ADDQ         $0x04, CX
 	SUBQ         $0x01, DX
-	JMP          loop199
+	JMP          loop205
 
-skip200:
+skip206:
 	VMOVDQU Y4, (AX)
 	VMOVDQU Y5, 32(AX)
 	VMOVDQU Y6, 64(AX)
@@ -3819,124 +3967,6 @@ skip200:
 // func dotsAVX2(out []int32, query []byte, codes []byte, ids []int32)
 // Requires: AVX, AVX2
 TEXT ·dotsAVX2(SB), NOSPLIT, $0-96
-	MOVQ  out_base+0(FP), AX
-	MOVQ  query_base+24(FP), CX
-	MOVQ  codes_base+48(FP), DX
-	MOVQ  ids_base+72(FP), BX
-	MOVQ  query_len+32(FP), SI
-	MOVQ  ids_len+80(FP), DI
-	VPXOR Y0, Y0, Y0
-
-loop201:
-	CMPQ    DI, $0x04
-	JLT     skip202
-	MOVLQSX (BX), R8
-	IMULQ   SI, R8
-	ADDQ    DX, R8
-	MOVLQSX 4(BX), R9
-	IMULQ   SI, R9
-	ADDQ    DX, R9
-	MOVLQSX 8(BX), R10
-	IMULQ   SI, R10
-	ADDQ    DX, R10
-	MOVLQSX 12(BX), R11
-	IMULQ   SI, R11
-	ADDQ    DX, R11
-	VMOVAPS Y0, Y1
-	VMOVAPS Y0, Y2
-	VMOVAPS Y0, Y3
-	VMOVAPS Y0, Y4
-	XORL    R12, R12
-
-vector203:
-	VMOVUPS      (CX)(R12*1), Y5
-	VPABSB       Y5, Y6
-	VMOVDQU      (R8)(R12*1), Y7
-	VPSIGNB      Y5, Y7, Y7
-	VPMADDUBSW   Y7, Y6, Y7
-	VPMADDWD     ones<>+0(SB), Y7, Y7
-	VPADDD       Y7, Y1, Y1
-	VMOVDQU      (R9)(R12*1), Y7
-	VPSIGNB      Y5, Y7, Y7
-	VPMADDUBSW   Y7, Y6, Y7
-	VPMADDWD     ones<>+0(SB), Y7, Y7
-	VPADDD       Y7, Y2, Y2
-	VMOVDQU      (R10)(R12*1), Y7
-	VPSIGNB      Y5, Y7, Y7
-	VPMADDUBSW   Y7, Y6, Y7
-	VPMADDWD     ones<>+0(SB), Y7, Y7
-	VPADDD       Y7, Y3, Y3
-	VMOVDQU      (R11)(R12*1), Y7
-	VPSIGNB      Y5, Y7, Y7
-	VPMADDUBSW   Y7, Y6, Y7
-	VPMADDWD     ones<>+0(SB), Y7, Y7
-	VPADDD       Y7, Y4, Y4
-	ADDQ         $0x20, R12
-	CMPQ         R12, SI
-	JLT          vector203
-	VPHADDD      Y2, Y1, Y1
-	VPHADDD      Y4, Y3, Y3
-	VPHADDD      Y3, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPADDD       X2, X1, X1
-	VMOVDQU      X1, (AX)
-	ADDQ         $0x10, AX
-	ADDQ         $0x10, BX
-	SUBQ         $0x04, DI
-	JMP          loop201
-
-skip202:
-loop204:
-	CMPQ    DI, $0x01
-	JLT     skip205
-	MOVLQSX (BX), R8
-	IMULQ   SI, R8
-	ADDQ    DX, R8
-	VMOVAPS Y0, Y1
-	VMOVAPS Y0, Y2
-	VMOVAPS Y0, Y3
-	VMOVAPS Y0, Y4
-	XORL    R9, R9
-
-vector206:
-	VMOVUPS      (CX)(R9*1), Y5
-	VPABSB       Y5, Y6
-	VMOVDQU      (R8)(R9*1), Y7
-	VPSIGNB      Y5, Y7, Y7
-	VPMADDUBSW   Y7, Y6, Y7
-	VPMADDWD     ones<>+0(SB), Y7, Y7
-	VPADDD       Y7, Y1, Y1
-	ADDQ         $0x20, R9
-	CMPQ         R9, SI
-	JLT          vector206
-	VPHADDD      Y2, Y1, Y1
-	VPHADDD      Y4, Y3, Y3
-	VPHADDD      Y3, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPADDD       X2, X1, X1
-	VMOVD        X1, (AX)
-	ADDQ         $0x04, AX
-	ADDQ         $0x04, BX
-	SUBQ         $0x01, DI
-	JMP          loop204
-
-skip205:
-	VZEROUPPER
-	RET
-
-DATA ones<>+0(SB)/4, $0x00010001
-DATA ones<>+4(SB)/4, $0x00010001
-DATA ones<>+8(SB)/4, $0x00010001
-DATA ones<>+12(SB)/4, $0x00010001
-DATA ones<>+16(SB)/4, $0x00010001
-DATA ones<>+20(SB)/4, $0x00010001
-DATA ones<>+24(SB)/4, $0x00010001
-DATA ones<>+28(SB)/4, $0x00010001
-GLOBL ones<>(SB), RODATA|NOPTR, $32
-
-// func differencesAVX2(out []int32, query []byte, codes []byte, ids []int32)
-// Requires: AVX, AVX2
-TEXT ·differencesAVX2(SB), NOSPLIT, $0-96
 	MOVQ  out_base+0(FP), AX
 	MOVQ  query_base+24(FP), CX
 	MOVQ  codes_base+48(FP), DX
@@ -3968,14 +3998,27 @@ loop207:
 
 vector209:
 	VMOVUPS      (CX)(R12*1), Y5
-	VPSADBW      (R8)(R12*1), Y5, Y6
-	VPADDD       Y6, Y1, Y1
-	VPSADBW      (R9)(R12*1), Y5, Y6
-	VPADDD       Y6, Y2, Y2
-	VPSADBW      (R10)(R12*1), Y5, Y6
-	VPADDD       Y6, Y3, Y3
-	VPSADBW      (R11)(R12*1), Y5, Y5
-	VPADDD       Y5, Y4, Y4
+	VPABSB       Y5, Y6
+	VMOVDQU      (R8)(R12*1), Y7
+	VPSIGNB      Y5, Y7, Y7
+	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDWD     ones<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VMOVDQU      (R9)(R12*1), Y7
+	VPSIGNB      Y5, Y7, Y7
+	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDWD     ones<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VMOVDQU      (R10)(R12*1), Y7
+	VPSIGNB      Y5, Y7, Y7
+	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDWD     ones<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VMOVDQU      (R11)(R12*1), Y7
+	VPSIGNB      Y5, Y7, Y7
+	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDWD     ones<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y4, Y4
 	ADDQ         $0x20, R12
 	CMPQ         R12, SI
 	JLT          vector209
@@ -4005,8 +4048,12 @@ loop210:
 
 vector212:
 	VMOVUPS      (CX)(R9*1), Y5
-	VPSADBW      (R8)(R9*1), Y5, Y5
-	VPADDD       Y5, Y1, Y1
+	VPABSB       Y5, Y6
+	VMOVDQU      (R8)(R9*1), Y7
+	VPSIGNB      Y5, Y7, Y7
+	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDWD     ones<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y1, Y1
 	ADDQ         $0x20, R9
 	CMPQ         R9, SI
 	JLT          vector212
@@ -4022,6 +4069,107 @@ vector212:
 	JMP          loop210
 
 skip211:
+	VZEROUPPER
+	RET
+
+DATA ones<>+0(SB)/4, $0x00010001
+DATA ones<>+4(SB)/4, $0x00010001
+DATA ones<>+8(SB)/4, $0x00010001
+DATA ones<>+12(SB)/4, $0x00010001
+DATA ones<>+16(SB)/4, $0x00010001
+DATA ones<>+20(SB)/4, $0x00010001
+DATA ones<>+24(SB)/4, $0x00010001
+DATA ones<>+28(SB)/4, $0x00010001
+GLOBL ones<>(SB), RODATA|NOPTR, $32
+
+// func differencesAVX2(out []int32, query []byte, codes []byte, ids []int32)
+// Requires: AVX, AVX2
+TEXT ·differencesAVX2(SB), NOSPLIT, $0-96
+	MOVQ  out_base+0(FP), AX
+	MOVQ  query_base+24(FP), CX
+	MOVQ  codes_base+48(FP), DX
+	MOVQ  ids_base+72(FP), BX
+	MOVQ  query_len+32(FP), SI
+	MOVQ  ids_len+80(FP), DI
+	VPXOR Y0, Y0, Y0
+
+loop213:
+	CMPQ    DI, $0x04
+	JLT     skip214
+	MOVLQSX (BX), R8
+	IMULQ   SI, R8
+	ADDQ    DX, R8
+	MOVLQSX 4(BX), R9
+	IMULQ   SI, R9
+	ADDQ    DX, R9
+	MOVLQSX 8(BX), R10
+	IMULQ   SI, R10
+	ADDQ    DX, R10
+	MOVLQSX 12(BX), R11
+	IMULQ   SI, R11
+	ADDQ    DX, R11
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	XORL    R12, R12
+
+vector215:
+	VMOVUPS      (CX)(R12*1), Y5
+	VPSADBW      (R8)(R12*1), Y5, Y6
+	VPADDD       Y6, Y1, Y1
+	VPSADBW      (R9)(R12*1), Y5, Y6
+	VPADDD       Y6, Y2, Y2
+	VPSADBW      (R10)(R12*1), Y5, Y6
+	VPADDD       Y6, Y3, Y3
+	VPSADBW      (R11)(R12*1), Y5, Y5
+	VPADDD       Y5, Y4, Y4
+	ADDQ         $0x20, R12
+	CMPQ         R12, SI
+	JLT          vector215
+	VPHADDD      Y2, Y1, Y1
+	VPHADDD      Y4, Y3, Y3
+	VPHADDD      Y3, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPADDD       X2, X1, X1
+	VMOVDQU      X1, (AX)
+	ADDQ         $0x10, AX
+	ADDQ         $0x10, BX
+	SUBQ         $0x04, DI
+	JMP          loop213
+
+skip214:
+loop216:
+	CMPQ    DI, $0x01
+	JLT     skip217
+	MOVLQSX (BX), R8
+	IMULQ   SI, R8
+	ADDQ    DX, R8
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	XORL    R9, R9
+
+vector218:
+	VMOVUPS      (CX)(R9*1), Y5
+	VPSADBW      (R8)(R9*1), Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	ADDQ         $0x20, R9
+	CMPQ         R9, SI
+	JLT          vector218
+	VPHADDD      Y2, Y1, Y1
+	VPHADDD      Y4, Y3, Y3
+	VPHADDD      Y3, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPADDD       X2, X1, X1
+	VMOVD        X1, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         $0x04, BX
+	SUBQ         $0x01, DI
+	JMP          loop216
+
+skip217:
 	VZEROUPPER
 	RET
 
@@ -4043,7 +4191,7 @@ TEXT ·filterDotAVX2(SB), $1640-112
 	LEAQ (BX)(SI*4), BX
 	MOVQ probes_len+80(FP), SI
 	CMPQ SI, $0x06
-	JNE  skip214
+	JNE  skip220
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -4051,11 +4199,11 @@ TEXT ·filterDotAVX2(SB), $1640-112
 	LEAQ (R9)(BX*1), R10
 	LEAQ (R10)(BX*1), BX
 
-panel215:
+panel221:
 	XORL R11, R11
 	MOVQ 16(SP), R12
 
-chunk216:
+chunk222:
 	VMOVDQU      minusOffset<>+0(SB), Y11
 	VPBROADCASTD (SI)(R11*1), Y0
 	VPMULLW      Y11, Y0, Y0
@@ -4082,7 +4230,7 @@ chunk216:
 	SUBQ         R13, R12
 	ADDQ         R11, R13
 
-step217:
+step223:
 	VMOVDQU      (CX), Y12
 	VMOVDQU      32(CX), Y13
 	VPBROADCASTD (SI)(R11*1), Y14
@@ -4118,7 +4266,7 @@ step217:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step217
+	JLT          step223
 	VMOVDQU      ones<>+0(SB), Y12
 	VPMADDWD     Y12, Y0, Y0
 	VPMADDWD     Y12, Y1, Y1
@@ -4133,7 +4281,7 @@ step217:
 	VPMADDWD     Y12, Y10, Y10
 	VPMADDWD     Y12, Y11, Y11
 	CMPQ         R11, $0x00000084
-	JLE          skip218
+	JLE          skip224
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -4147,9 +4295,9 @@ step217:
 	VPADDD       344(SP), Y10, Y10
 	VPADDD       376(SP), Y11, Y11
 
-skip218:
+skip224:
 	TESTQ   R12, R12
-	JZ      skip219
+	JZ      skip225
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -4163,9 +4311,9 @@ skip218:
 	VMOVDQU Y10, 344(SP)
 	VMOVDQU Y11, 376(SP)
 
-skip219:
+skip225:
 	TESTQ        R12, R12
-	JNZ          chunk216
+	JNZ          chunk222
 	VBROADCASTSS (DX), Y12
 	VBROADCASTSS 4(DX), Y13
 	VMOVUPS      (CX), Y14
@@ -4251,7 +4399,7 @@ skip219:
 	VPAND        Y13, Y12, Y12
 	VMOVMSKPS    Y12, R11
 	CMPL         R11, $0x000000ff
-	JEQ          skip220
+	JEQ          skip226
 	VBROADCASTSS 8(DX), Y12
 	VCMPPS       $0x02, Y12, Y0, Y13
 	VMOVMSKPS    Y13, R11
@@ -4349,27 +4497,27 @@ skip219:
 	TESTL        R11, R11
 	CMOVQNE      R12, AX
 
-skip220:
+skip226:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel215
-	JMP  done213
+	JCS  panel221
+	JMP  done219
 
-skip214:
+skip220:
 	CMPQ SI, $0x05
-	JNE  skip221
+	JNE  skip227
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
 	LEAQ (R8)(BX*1), R9
 	LEAQ (R9)(BX*1), BX
 
-panel222:
+panel228:
 	XORL R10, R10
 	MOVQ 16(SP), R11
 
-chunk223:
+chunk229:
 	VMOVDQU      minusOffset<>+0(SB), Y9
 	VPBROADCASTD (SI)(R10*1), Y0
 	VPMULLW      Y9, Y0, Y0
@@ -4393,7 +4541,7 @@ chunk223:
 	SUBQ         R12, R11
 	ADDQ         R10, R12
 
-step224:
+step230:
 	VMOVDQU      (CX), Y10
 	VMOVDQU      32(CX), Y11
 	VPBROADCASTD (SI)(R10*1), Y12
@@ -4424,7 +4572,7 @@ step224:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step224
+	JLT          step230
 	VMOVDQU      ones<>+0(SB), Y10
 	VPMADDWD     Y10, Y0, Y0
 	VPMADDWD     Y10, Y1, Y1
@@ -4437,7 +4585,7 @@ step224:
 	VPMADDWD     Y10, Y8, Y8
 	VPMADDWD     Y10, Y9, Y9
 	CMPQ         R10, $0x00000084
-	JLE          skip225
+	JLE          skip231
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -4449,9 +4597,9 @@ step224:
 	VPADDD       280(SP), Y8, Y8
 	VPADDD       312(SP), Y9, Y9
 
-skip225:
+skip231:
 	TESTQ   R11, R11
-	JZ      skip226
+	JZ      skip232
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -4463,9 +4611,9 @@ skip225:
 	VMOVDQU Y8, 280(SP)
 	VMOVDQU Y9, 312(SP)
 
-skip226:
+skip232:
 	TESTQ        R11, R11
-	JNZ          chunk223
+	JNZ          chunk229
 	VBROADCASTSS (DX), Y10
 	VBROADCASTSS 4(DX), Y11
 	VMOVUPS      (CX), Y12
@@ -4537,7 +4685,7 @@ skip226:
 	VPAND        Y11, Y10, Y10
 	VMOVMSKPS    Y10, R10
 	CMPL         R10, $0x000000ff
-	JEQ          skip227
+	JEQ          skip233
 	VBROADCASTSS 8(DX), Y10
 	VCMPPS       $0x02, Y10, Y0, Y11
 	VMOVMSKPS    Y11, R10
@@ -4619,26 +4767,26 @@ skip226:
 	TESTL        R10, R10
 	CMOVQNE      R11, AX
 
-skip227:
+skip233:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel222
-	JMP  done213
+	JCS  panel228
+	JMP  done219
 
-skip221:
+skip227:
 	CMPQ SI, $0x04
-	JNE  skip228
+	JNE  skip234
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
 	LEAQ (R8)(BX*1), BX
 
-panel229:
+panel235:
 	XORL R9, R9
 	MOVQ 16(SP), R10
 
-chunk230:
+chunk236:
 	VMOVDQU      minusOffset<>+0(SB), Y7
 	VPBROADCASTD (SI)(R9*1), Y0
 	VPMULLW      Y7, Y0, Y0
@@ -4659,7 +4807,7 @@ chunk230:
 	SUBQ         R11, R10
 	ADDQ         R9, R11
 
-step231:
+step237:
 	VMOVDQU      (CX), Y8
 	VMOVDQU      32(CX), Y9
 	VPBROADCASTD (SI)(R9*1), Y10
@@ -4685,7 +4833,7 @@ step231:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step231
+	JLT          step237
 	VMOVDQU      ones<>+0(SB), Y8
 	VPMADDWD     Y8, Y0, Y0
 	VPMADDWD     Y8, Y1, Y1
@@ -4696,7 +4844,7 @@ step231:
 	VPMADDWD     Y8, Y6, Y6
 	VPMADDWD     Y8, Y7, Y7
 	CMPQ         R9, $0x00000084
-	JLE          skip232
+	JLE          skip238
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -4706,9 +4854,9 @@ step231:
 	VPADDD       216(SP), Y6, Y6
 	VPADDD       248(SP), Y7, Y7
 
-skip232:
+skip238:
 	TESTQ   R10, R10
-	JZ      skip233
+	JZ      skip239
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -4718,9 +4866,9 @@ skip232:
 	VMOVDQU Y6, 216(SP)
 	VMOVDQU Y7, 248(SP)
 
-skip233:
+skip239:
 	TESTQ        R10, R10
-	JNZ          chunk230
+	JNZ          chunk236
 	VBROADCASTSS (DX), Y8
 	VBROADCASTSS 4(DX), Y9
 	VMOVUPS      (CX), Y10
@@ -4778,7 +4926,7 @@ skip233:
 	VPAND        Y9, Y8, Y8
 	VMOVMSKPS    Y8, R9
 	CMPL         R9, $0x000000ff
-	JEQ          skip234
+	JEQ          skip240
 	VBROADCASTSS 8(DX), Y8
 	VCMPPS       $0x02, Y8, Y0, Y9
 	VMOVMSKPS    Y9, R9
@@ -4844,25 +4992,25 @@ skip233:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-skip234:
+skip240:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel229
-	JMP  done213
+	JCS  panel235
+	JMP  done219
 
-skip228:
+skip234:
 	CMPQ SI, $0x03
-	JNE  skip235
+	JNE  skip241
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), BX
 
-panel236:
+panel242:
 	XORL R8, R8
 	MOVQ 16(SP), R9
 
-chunk237:
+chunk243:
 	VMOVDQU      minusOffset<>+0(SB), Y5
 	VPBROADCASTD (SI)(R8*1), Y0
 	VPMULLW      Y5, Y0, Y0
@@ -4880,7 +5028,7 @@ chunk237:
 	SUBQ         R10, R9
 	ADDQ         R8, R10
 
-step238:
+step244:
 	VMOVDQU      (CX), Y6
 	VMOVDQU      32(CX), Y7
 	VPBROADCASTD (SI)(R8*1), Y8
@@ -4901,7 +5049,7 @@ step238:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step238
+	JLT          step244
 	VMOVDQU      ones<>+0(SB), Y6
 	VPMADDWD     Y6, Y0, Y0
 	VPMADDWD     Y6, Y1, Y1
@@ -4910,7 +5058,7 @@ step238:
 	VPMADDWD     Y6, Y4, Y4
 	VPMADDWD     Y6, Y5, Y5
 	CMPQ         R8, $0x00000084
-	JLE          skip239
+	JLE          skip245
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -4918,9 +5066,9 @@ step238:
 	VPADDD       152(SP), Y4, Y4
 	VPADDD       184(SP), Y5, Y5
 
-skip239:
+skip245:
 	TESTQ   R9, R9
-	JZ      skip240
+	JZ      skip246
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -4928,9 +5076,9 @@ skip239:
 	VMOVDQU Y4, 152(SP)
 	VMOVDQU Y5, 184(SP)
 
-skip240:
+skip246:
 	TESTQ        R9, R9
-	JNZ          chunk237
+	JNZ          chunk243
 	VBROADCASTSS (DX), Y6
 	VBROADCASTSS 4(DX), Y7
 	VMOVUPS      (CX), Y8
@@ -4974,7 +5122,7 @@ skip240:
 	VPAND        Y7, Y6, Y6
 	VMOVMSKPS    Y6, R8
 	CMPL         R8, $0x000000ff
-	JEQ          skip241
+	JEQ          skip247
 	VBROADCASTSS 8(DX), Y6
 	VCMPPS       $0x02, Y6, Y0, Y7
 	VMOVMSKPS    Y7, R8
@@ -5024,24 +5172,24 @@ skip240:
 	TESTL        R8, R8
 	CMOVQNE      R9, AX
 
-skip241:
+skip247:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel236
-	JMP  done213
+	JCS  panel242
+	JMP  done219
 
-skip235:
+skip241:
 	CMPQ SI, $0x02
-	JNE  skip242
+	JNE  skip248
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), BX
 
-panel243:
+panel249:
 	XORL DI, DI
 	MOVQ 16(SP), R8
 
-chunk244:
+chunk250:
 	VMOVDQU      minusOffset<>+0(SB), Y3
 	VPBROADCASTD (SI)(DI*1), Y0
 	VPMULLW      Y3, Y0, Y0
@@ -5056,7 +5204,7 @@ chunk244:
 	SUBQ         R9, R8
 	ADDQ         DI, R9
 
-step245:
+step251:
 	VMOVDQU      (CX), Y4
 	VMOVDQU      32(CX), Y5
 	VPBROADCASTD (SI)(DI*1), Y6
@@ -5072,30 +5220,30 @@ step245:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step245
+	JLT          step251
 	VMOVDQU      ones<>+0(SB), Y4
 	VPMADDWD     Y4, Y0, Y0
 	VPMADDWD     Y4, Y1, Y1
 	VPMADDWD     Y4, Y2, Y2
 	VPMADDWD     Y4, Y3, Y3
 	CMPQ         DI, $0x00000084
-	JLE          skip246
+	JLE          skip252
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
 	VPADDD       120(SP), Y3, Y3
 
-skip246:
+skip252:
 	TESTQ   R8, R8
-	JZ      skip247
+	JZ      skip253
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
 	VMOVDQU Y3, 120(SP)
 
-skip247:
+skip253:
 	TESTQ        R8, R8
-	JNZ          chunk244
+	JNZ          chunk250
 	VBROADCASTSS (DX), Y4
 	VBROADCASTSS 4(DX), Y5
 	VMOVUPS      (CX), Y6
@@ -5125,7 +5273,7 @@ skip247:
 	VPAND        Y5, Y4, Y4
 	VMOVMSKPS    Y4, DI
 	CMPL         DI, $0x000000ff
-	JEQ          skip248
+	JEQ          skip254
 	VBROADCASTSS 8(DX), Y4
 	VCMPPS       $0x02, Y4, Y0, Y5
 	VMOVMSKPS    Y5, DI
@@ -5159,23 +5307,23 @@ skip247:
 	TESTL        DI, DI
 	CMOVQNE      R8, AX
 
-skip248:
+skip254:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel243
-	JMP  done213
+	JCS  panel249
+	JMP  done219
 
-skip242:
+skip248:
 	CMPQ SI, $0x01
-	JNE  skip249
+	JNE  skip255
 	MOVQ codes_base+48(FP), BX
 
-panel250:
+panel256:
 	XORL SI, SI
 	MOVQ 16(SP), DI
 
-chunk251:
+chunk257:
 	VMOVDQU      minusOffset<>+0(SB), Y1
 	VPBROADCASTD (BX)(SI*1), Y0
 	VPMULLW      Y1, Y0, Y0
@@ -5187,7 +5335,7 @@ chunk251:
 	SUBQ         R8, DI
 	ADDQ         SI, R8
 
-step252:
+step258:
 	VMOVDQU      (CX), Y2
 	VMOVDQU      32(CX), Y3
 	VPBROADCASTD (BX)(SI*1), Y4
@@ -5198,24 +5346,24 @@ step252:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, SI
 	CMPQ         SI, R8
-	JLT          step252
+	JLT          step258
 	VMOVDQU      ones<>+0(SB), Y2
 	VPMADDWD     Y2, Y0, Y0
 	VPMADDWD     Y2, Y1, Y1
 	CMPQ         SI, $0x00000084
-	JLE          skip253
+	JLE          skip259
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 
-skip253:
+skip259:
 	TESTQ   DI, DI
-	JZ      skip254
+	JZ      skip260
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 
-skip254:
+skip260:
 	TESTQ        DI, DI
-	JNZ          chunk251
+	JNZ          chunk257
 	VBROADCASTSS (DX), Y2
 	VBROADCASTSS 4(DX), Y3
 	VMOVUPS      (CX), Y4
@@ -5231,7 +5379,7 @@ skip254:
 	VSUBPS       Y2, Y3, Y2
 	VMOVMSKPS    Y2, SI
 	CMPL         SI, $0x000000ff
-	JEQ          skip255
+	JEQ          skip261
 	VBROADCASTSS 8(DX), Y2
 	VCMPPS       $0x02, Y2, Y0, Y3
 	VMOVMSKPS    Y3, SI
@@ -5249,15 +5397,15 @@ skip254:
 	TESTL        SI, SI
 	CMOVQNE      DI, AX
 
-skip255:
+skip261:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel250
-	JMP  done213
+	JCS  panel256
+	JMP  done219
 
-skip249:
-done213:
+skip255:
+done219:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -5294,7 +5442,7 @@ TEXT ·filterDotVNNI(SB), $1640-112
 	LEAQ         (BX)(SI*4), BX
 	MOVQ         probes_len+80(FP), SI
 	CMPQ         SI, $0x06
-	JNE          skip257
+	JNE          skip263
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -5309,73 +5457,73 @@ TEXT ·filterDotVNNI(SB), $1640-112
 	VPXORD       Z1, Z1, Z1
 	XORL         R12, R12
 
-header258:
+header264:
 	VPBROADCASTD (SI)(R12*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header258
+	JLT          header264
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R12, R12
 
-header259:
+header265:
 	VPBROADCASTD (DI)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header259
+	JLT          header265
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R12, R12
 
-header260:
+header266:
 	VPBROADCASTD (R8)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header260
+	JLT          header266
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R12, R12
 
-header261:
+header267:
 	VPBROADCASTD (R9)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header261
+	JLT          header267
 	VMOVD        X5, 36(SP)
 	VPXORD       Z6, Z6, Z6
 	XORL         R12, R12
 
-header262:
+header268:
 	VPBROADCASTD (R10)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z6
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header262
+	JLT          header268
 	VMOVD        X6, 40(SP)
 	VPXORD       Z7, Z7, Z7
 	XORL         R12, R12
 
-header263:
+header269:
 	VPBROADCASTD (BX)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z7
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header263
+	JLT          header269
 	VMOVD        X7, 44(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	MOVQ         16(SP), R11
 	ADDQ         $0x08, R11
 	SHLQ         $0x04, R11
 
-panels264:
+panels270:
 	IMUL3Q       $0x03, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip265
+	JHI          skip271
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -5397,7 +5545,7 @@ panels264:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk266:
+chunk272:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -5405,7 +5553,7 @@ chunk266:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step267:
+step273:
 	VMOVDQU32    (CX), Z18
 	VMOVDQU32    (CX)(R11*1), Z19
 	VMOVDQU32    (CX)(R11*2), Z20
@@ -5436,17 +5584,17 @@ step267:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step267
+	JLT          step273
 	TESTQ        R13, R13
-	JNZ          chunk266
+	JNZ          chunk272
 	CMPQ         1624(SP), $0x00
-	JEQ          skip268
+	JEQ          skip274
 	LEAQ         471(SP), R12
 	ANDQ         $-64, R12
 
-held269:
+held275:
 	CMPW           1624(SP), $0x00
-	JEQ            skip270
+	JEQ            skip276
 	VMOVDQU32      (R12), Z18
 	VMOVUPS        Z18, (AX)
 	VBROADCASTSS   8(DX), Z19
@@ -5526,13 +5674,13 @@ held269:
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
 
-skip270:
+skip276:
 	ADDQ $0x00000180, R12
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held269
+	JNZ  held275
 
-skip268:
+skip274:
 	VMOVDQU32      (CX), Z18
 	VMOVDQU32      64(CX), Z19
 	VMOVDQU32      (CX)(R11*1), Z20
@@ -5676,14 +5824,14 @@ skip268:
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX)(R11*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels264
+	JMP            panels270
 
-skip265:
-panels271:
+skip271:
+panels277:
 	IMUL3Q       $0x02, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip272
+	JHI          skip278
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -5699,7 +5847,7 @@ panels271:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk273:
+chunk279:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -5707,7 +5855,7 @@ chunk273:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step274:
+step280:
 	VMOVDQU32    (CX), Z12
 	VMOVDQU32    (CX)(R11*1), Z13
 	VPBROADCASTD (SI)(R12*1), Z14
@@ -5731,17 +5879,17 @@ step274:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step274
+	JLT          step280
 	TESTQ        R13, R13
-	JNZ          chunk273
+	JNZ          chunk279
 	CMPQ         1624(SP), $0x00
-	JEQ          skip275
+	JEQ          skip281
 	LEAQ         471(SP), R12
 	ANDQ         $-64, R12
 
-held276:
+held282:
 	CMPW           1624(SP), $0x00
-	JEQ            skip277
+	JEQ            skip283
 	VMOVDQU32      (R12), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   8(DX), Z13
@@ -5821,13 +5969,13 @@ held276:
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
 
-skip277:
+skip283:
 	ADDQ $0x00000180, R12
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held276
+	JNZ  held282
 
-skip275:
+skip281:
 	VMOVDQU32      (CX), Z12
 	VMOVDQU32      64(CX), Z13
 	VMOVDQU32      (CX)(R11*1), Z14
@@ -5932,14 +6080,14 @@ skip275:
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX)(R11*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels271
+	JMP            panels277
 
-skip272:
-panels278:
+skip278:
+panels284:
 	IMUL3Q       $0x01, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip279
+	JHI          skip285
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -5949,7 +6097,7 @@ panels278:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk280:
+chunk286:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -5957,7 +6105,7 @@ chunk280:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step281:
+step287:
 	VMOVDQU32    (CX), Z6
 	VPBROADCASTD (SI)(R12*1), Z7
 	VPDPBUSD     Z7, Z6, Z0
@@ -5974,17 +6122,17 @@ step281:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step281
+	JLT          step287
 	TESTQ        R13, R13
-	JNZ          chunk280
+	JNZ          chunk286
 	CMPQ         1624(SP), $0x00
-	JEQ          skip282
+	JEQ          skip288
 	LEAQ         471(SP), R12
 	ANDQ         $-64, R12
 
-held283:
+held289:
 	CMPW           1624(SP), $0x00
-	JEQ            skip284
+	JEQ            skip290
 	VMOVDQU32      (R12), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   8(DX), Z7
@@ -6064,13 +6212,13 @@ held283:
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
 
-skip284:
+skip290:
 	ADDQ $0x00000180, R12
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held283
+	JNZ  held289
 
-skip282:
+skip288:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VBROADCASTSS   (DX), Z8
@@ -6136,17 +6284,17 @@ skip282:
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels278
+	JMP            panels284
 
-skip279:
+skip285:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip285
+	JEQ  skip291
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held286:
+held292:
 	CMPW           1624(SP), $0x00
-	JEQ            skip287
+	JEQ            skip293
 	VMOVDQU32      (CX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
@@ -6226,18 +6374,18 @@ held286:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip287:
+skip293:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held286
+	JNZ  held292
 
-skip285:
-	JMP done256
+skip291:
+	JMP done262
 
-skip257:
+skip263:
 	CMPQ         SI, $0x05
-	JNE          skip288
+	JNE          skip294
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -6251,63 +6399,63 @@ skip257:
 	VPXORD       Z1, Z1, Z1
 	XORL         R11, R11
 
-header289:
+header295:
 	VPBROADCASTD (SI)(R11*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header289
+	JLT          header295
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R11, R11
 
-header290:
+header296:
 	VPBROADCASTD (DI)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header290
+	JLT          header296
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R11, R11
 
-header291:
+header297:
 	VPBROADCASTD (R8)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header291
+	JLT          header297
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R11, R11
 
-header292:
+header298:
 	VPBROADCASTD (R9)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header292
+	JLT          header298
 	VMOVD        X5, 36(SP)
 	VPXORD       Z6, Z6, Z6
 	XORL         R11, R11
 
-header293:
+header299:
 	VPBROADCASTD (BX)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z6
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header293
+	JLT          header299
 	VMOVD        X6, 40(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	MOVQ         16(SP), R10
 	ADDQ         $0x08, R10
 	SHLQ         $0x04, R10
 
-panels294:
+panels300:
 	IMUL3Q       $0x03, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip295
+	JHI          skip301
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -6326,7 +6474,7 @@ panels294:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk296:
+chunk302:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -6334,7 +6482,7 @@ chunk296:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step297:
+step303:
 	VMOVDQU32    (CX), Z15
 	VMOVDQU32    (CX)(R10*1), Z16
 	VMOVDQU32    (CX)(R10*2), Z17
@@ -6361,17 +6509,17 @@ step297:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step297
+	JLT          step303
 	TESTQ        R12, R12
-	JNZ          chunk296
+	JNZ          chunk302
 	CMPQ         1624(SP), $0x00
-	JEQ          skip298
+	JEQ          skip304
 	LEAQ         471(SP), R11
 	ANDQ         $-64, R11
 
-held299:
+held305:
 	CMPW           1624(SP), $0x00
-	JEQ            skip300
+	JEQ            skip306
 	VMOVDQU32      (R11), Z15
 	VMOVUPS        Z15, (AX)
 	VBROADCASTSS   8(DX), Z16
@@ -6438,13 +6586,13 @@ held299:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-skip300:
+skip306:
 	ADDQ $0x00000180, R11
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held299
+	JNZ  held305
 
-skip298:
+skip304:
 	VMOVDQU32      (CX), Z15
 	VMOVDQU32      64(CX), Z16
 	VMOVDQU32      (CX)(R10*1), Z17
@@ -6567,14 +6715,14 @@ skip298:
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX)(R10*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels294
+	JMP            panels300
 
-skip295:
-panels301:
+skip301:
+panels307:
 	IMUL3Q       $0x02, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip302
+	JHI          skip308
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -6588,7 +6736,7 @@ panels301:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk303:
+chunk309:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -6596,7 +6744,7 @@ chunk303:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step304:
+step310:
 	VMOVDQU32    (CX), Z10
 	VMOVDQU32    (CX)(R10*1), Z11
 	VPBROADCASTD (SI)(R11*1), Z12
@@ -6617,17 +6765,17 @@ step304:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step304
+	JLT          step310
 	TESTQ        R12, R12
-	JNZ          chunk303
+	JNZ          chunk309
 	CMPQ         1624(SP), $0x00
-	JEQ          skip305
+	JEQ          skip311
 	LEAQ         471(SP), R11
 	ANDQ         $-64, R11
 
-held306:
+held312:
 	CMPW           1624(SP), $0x00
-	JEQ            skip307
+	JEQ            skip313
 	VMOVDQU32      (R11), Z10
 	VMOVUPS        Z10, (AX)
 	VBROADCASTSS   8(DX), Z11
@@ -6694,13 +6842,13 @@ held306:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-skip307:
+skip313:
 	ADDQ $0x00000180, R11
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held306
+	JNZ  held312
 
-skip305:
+skip311:
 	VMOVDQU32      (CX), Z10
 	VMOVDQU32      64(CX), Z11
 	VMOVDQU32      (CX)(R10*1), Z12
@@ -6790,14 +6938,14 @@ skip305:
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX)(R10*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels301
+	JMP            panels307
 
-skip302:
-panels308:
+skip308:
+panels314:
 	IMUL3Q       $0x01, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip309
+	JHI          skip315
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -6806,7 +6954,7 @@ panels308:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk310:
+chunk316:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -6814,7 +6962,7 @@ chunk310:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step311:
+step317:
 	VMOVDQU32    (CX), Z5
 	VPBROADCASTD (SI)(R11*1), Z6
 	VPDPBUSD     Z6, Z5, Z0
@@ -6829,17 +6977,17 @@ step311:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step311
+	JLT          step317
 	TESTQ        R12, R12
-	JNZ          chunk310
+	JNZ          chunk316
 	CMPQ         1624(SP), $0x00
-	JEQ          skip312
+	JEQ          skip318
 	LEAQ         471(SP), R11
 	ANDQ         $-64, R11
 
-held313:
+held319:
 	CMPW           1624(SP), $0x00
-	JEQ            skip314
+	JEQ            skip320
 	VMOVDQU32      (R11), Z5
 	VMOVUPS        Z5, (AX)
 	VBROADCASTSS   8(DX), Z6
@@ -6906,13 +7054,13 @@ held313:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-skip314:
+skip320:
 	ADDQ $0x00000180, R11
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held313
+	JNZ  held319
 
-skip312:
+skip318:
 	VMOVDQU32      (CX), Z5
 	VMOVDQU32      64(CX), Z6
 	VBROADCASTSS   (DX), Z7
@@ -6969,17 +7117,17 @@ skip312:
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels308
+	JMP            panels314
 
-skip309:
+skip315:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip315
+	JEQ  skip321
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held316:
+held322:
 	CMPW           1624(SP), $0x00
-	JEQ            skip317
+	JEQ            skip323
 	VMOVDQU32      (CX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
@@ -7046,18 +7194,18 @@ held316:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip317:
+skip323:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held316
+	JNZ  held322
 
-skip315:
-	JMP done256
+skip321:
+	JMP done262
 
-skip288:
+skip294:
 	CMPQ         SI, $0x04
-	JNE          skip318
+	JNE          skip324
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -7070,53 +7218,53 @@ skip288:
 	VPXORD       Z1, Z1, Z1
 	XORL         R10, R10
 
-header319:
+header325:
 	VPBROADCASTD (SI)(R10*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header319
+	JLT          header325
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R10, R10
 
-header320:
+header326:
 	VPBROADCASTD (DI)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header320
+	JLT          header326
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R10, R10
 
-header321:
+header327:
 	VPBROADCASTD (R8)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header321
+	JLT          header327
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R10, R10
 
-header322:
+header328:
 	VPBROADCASTD (BX)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header322
+	JLT          header328
 	VMOVD        X5, 36(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	MOVQ         16(SP), R9
 	ADDQ         $0x08, R9
 	SHLQ         $0x04, R9
 
-panels323:
+panels329:
 	IMUL3Q       $0x03, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip324
+	JHI          skip330
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -7132,7 +7280,7 @@ panels323:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk325:
+chunk331:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -7140,7 +7288,7 @@ chunk325:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step326:
+step332:
 	VMOVDQU32    (CX), Z12
 	VMOVDQU32    (CX)(R9*1), Z13
 	VMOVDQU32    (CX)(R9*2), Z14
@@ -7163,17 +7311,17 @@ step326:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step326
+	JLT          step332
 	TESTQ        R11, R11
-	JNZ          chunk325
+	JNZ          chunk331
 	CMPQ         1624(SP), $0x00
-	JEQ          skip327
+	JEQ          skip333
 	LEAQ         471(SP), R10
 	ANDQ         $-64, R10
 
-held328:
+held334:
 	CMPW           1624(SP), $0x00
-	JEQ            skip329
+	JEQ            skip335
 	VMOVDQU32      (R10), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   8(DX), Z13
@@ -7227,13 +7375,13 @@ held328:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-skip329:
+skip335:
 	ADDQ $0x00000180, R10
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held328
+	JNZ  held334
 
-skip327:
+skip333:
 	VMOVDQU32      (CX), Z12
 	VMOVDQU32      64(CX), Z13
 	VMOVDQU32      (CX)(R9*1), Z14
@@ -7338,14 +7486,14 @@ skip327:
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX)(R9*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels323
+	JMP            panels329
 
-skip324:
-panels330:
+skip330:
+panels336:
 	IMUL3Q       $0x02, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip331
+	JHI          skip337
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -7357,7 +7505,7 @@ panels330:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk332:
+chunk338:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -7365,7 +7513,7 @@ chunk332:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step333:
+step339:
 	VMOVDQU32    (CX), Z8
 	VMOVDQU32    (CX)(R9*1), Z9
 	VPBROADCASTD (SI)(R10*1), Z10
@@ -7383,17 +7531,17 @@ step333:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step333
+	JLT          step339
 	TESTQ        R11, R11
-	JNZ          chunk332
+	JNZ          chunk338
 	CMPQ         1624(SP), $0x00
-	JEQ          skip334
+	JEQ          skip340
 	LEAQ         471(SP), R10
 	ANDQ         $-64, R10
 
-held335:
+held341:
 	CMPW           1624(SP), $0x00
-	JEQ            skip336
+	JEQ            skip342
 	VMOVDQU32      (R10), Z8
 	VMOVUPS        Z8, (AX)
 	VBROADCASTSS   8(DX), Z9
@@ -7447,13 +7595,13 @@ held335:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-skip336:
+skip342:
 	ADDQ $0x00000180, R10
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held335
+	JNZ  held341
 
-skip334:
+skip340:
 	VMOVDQU32      (CX), Z8
 	VMOVDQU32      64(CX), Z9
 	VMOVDQU32      (CX)(R9*1), Z10
@@ -7530,14 +7678,14 @@ skip334:
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX)(R9*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels330
+	JMP            panels336
 
-skip331:
-panels337:
+skip337:
+panels343:
 	IMUL3Q       $0x01, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip338
+	JHI          skip344
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -7545,7 +7693,7 @@ panels337:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk339:
+chunk345:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -7553,7 +7701,7 @@ chunk339:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step340:
+step346:
 	VMOVDQU32    (CX), Z4
 	VPBROADCASTD (SI)(R10*1), Z5
 	VPDPBUSD     Z5, Z4, Z0
@@ -7566,17 +7714,17 @@ step340:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step340
+	JLT          step346
 	TESTQ        R11, R11
-	JNZ          chunk339
+	JNZ          chunk345
 	CMPQ         1624(SP), $0x00
-	JEQ          skip341
+	JEQ          skip347
 	LEAQ         471(SP), R10
 	ANDQ         $-64, R10
 
-held342:
+held348:
 	CMPW           1624(SP), $0x00
-	JEQ            skip343
+	JEQ            skip349
 	VMOVDQU32      (R10), Z4
 	VMOVUPS        Z4, (AX)
 	VBROADCASTSS   8(DX), Z5
@@ -7630,13 +7778,13 @@ held342:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-skip343:
+skip349:
 	ADDQ $0x00000180, R10
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held342
+	JNZ  held348
 
-skip341:
+skip347:
 	VMOVDQU32      (CX), Z4
 	VMOVDQU32      64(CX), Z5
 	VBROADCASTSS   (DX), Z6
@@ -7685,17 +7833,17 @@ skip341:
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels337
+	JMP            panels343
 
-skip338:
+skip344:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip344
+	JEQ  skip350
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held345:
+held351:
 	CMPW           1624(SP), $0x00
-	JEQ            skip346
+	JEQ            skip352
 	VMOVDQU32      (CX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
@@ -7749,18 +7897,18 @@ held345:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip346:
+skip352:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held345
+	JNZ  held351
 
-skip344:
-	JMP done256
+skip350:
+	JMP done262
 
-skip318:
+skip324:
 	CMPQ         SI, $0x03
-	JNE          skip347
+	JNE          skip353
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), BX
@@ -7772,43 +7920,43 @@ skip318:
 	VPXORD       Z1, Z1, Z1
 	XORL         R9, R9
 
-header348:
+header354:
 	VPBROADCASTD (SI)(R9*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header348
+	JLT          header354
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R9, R9
 
-header349:
+header355:
 	VPBROADCASTD (DI)(R9*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header349
+	JLT          header355
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R9, R9
 
-header350:
+header356:
 	VPBROADCASTD (BX)(R9*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header350
+	JLT          header356
 	VMOVD        X4, 32(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	MOVQ         16(SP), R8
 	ADDQ         $0x08, R8
 	SHLQ         $0x04, R8
 
-panels351:
+panels357:
 	IMUL3Q       $0x03, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip352
+	JHI          skip358
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -7821,7 +7969,7 @@ panels351:
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk353:
+chunk359:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -7829,7 +7977,7 @@ chunk353:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step354:
+step360:
 	VMOVDQU32    (CX), Z9
 	VMOVDQU32    (CX)(R8*1), Z10
 	VMOVDQU32    (CX)(R8*2), Z11
@@ -7848,17 +7996,17 @@ step354:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step354
+	JLT          step360
 	TESTQ        R10, R10
-	JNZ          chunk353
+	JNZ          chunk359
 	CMPQ         1624(SP), $0x00
-	JEQ          skip355
+	JEQ          skip361
 	LEAQ         471(SP), R9
 	ANDQ         $-64, R9
 
-held356:
+held362:
 	CMPW           1624(SP), $0x00
-	JEQ            skip357
+	JEQ            skip363
 	VMOVDQU32      (R9), Z9
 	VMOVUPS        Z9, (AX)
 	VBROADCASTSS   8(DX), Z10
@@ -7899,13 +8047,13 @@ held356:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-skip357:
+skip363:
 	ADDQ $0x00000180, R9
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held356
+	JNZ  held362
 
-skip355:
+skip361:
 	VMOVDQU32      (CX), Z9
 	VMOVDQU32      64(CX), Z10
 	VMOVDQU32      (CX)(R8*1), Z11
@@ -7989,14 +8137,14 @@ skip355:
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX)(R8*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels351
+	JMP            panels357
 
-skip352:
-panels358:
+skip358:
+panels364:
 	IMUL3Q       $0x02, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip359
+	JHI          skip365
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -8006,7 +8154,7 @@ panels358:
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk360:
+chunk366:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -8014,7 +8162,7 @@ chunk360:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step361:
+step367:
 	VMOVDQU32    (CX), Z6
 	VMOVDQU32    (CX)(R8*1), Z7
 	VPBROADCASTD (SI)(R9*1), Z8
@@ -8029,17 +8177,17 @@ step361:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step361
+	JLT          step367
 	TESTQ        R10, R10
-	JNZ          chunk360
+	JNZ          chunk366
 	CMPQ         1624(SP), $0x00
-	JEQ          skip362
+	JEQ          skip368
 	LEAQ         471(SP), R9
 	ANDQ         $-64, R9
 
-held363:
+held369:
 	CMPW           1624(SP), $0x00
-	JEQ            skip364
+	JEQ            skip370
 	VMOVDQU32      (R9), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   8(DX), Z7
@@ -8080,13 +8228,13 @@ held363:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-skip364:
+skip370:
 	ADDQ $0x00000180, R9
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held363
+	JNZ  held369
 
-skip362:
+skip368:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VMOVDQU32      (CX)(R8*1), Z8
@@ -8148,21 +8296,21 @@ skip362:
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX)(R8*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels358
+	JMP            panels364
 
-skip359:
-panels365:
+skip365:
+panels371:
 	IMUL3Q       $0x01, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip366
+	JHI          skip372
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk367:
+chunk373:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -8170,7 +8318,7 @@ chunk367:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step368:
+step374:
 	VMOVDQU32    (CX), Z3
 	VPBROADCASTD (SI)(R9*1), Z4
 	VPDPBUSD     Z4, Z3, Z0
@@ -8181,17 +8329,17 @@ step368:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step368
+	JLT          step374
 	TESTQ        R10, R10
-	JNZ          chunk367
+	JNZ          chunk373
 	CMPQ         1624(SP), $0x00
-	JEQ          skip369
+	JEQ          skip375
 	LEAQ         471(SP), R9
 	ANDQ         $-64, R9
 
-held370:
+held376:
 	CMPW           1624(SP), $0x00
-	JEQ            skip371
+	JEQ            skip377
 	VMOVDQU32      (R9), Z3
 	VMOVUPS        Z3, (AX)
 	VBROADCASTSS   8(DX), Z4
@@ -8232,13 +8380,13 @@ held370:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-skip371:
+skip377:
 	ADDQ $0x00000180, R9
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held370
+	JNZ  held376
 
-skip369:
+skip375:
 	VMOVDQU32      (CX), Z3
 	VMOVDQU32      64(CX), Z4
 	VBROADCASTSS   (DX), Z5
@@ -8278,17 +8426,17 @@ skip369:
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels365
+	JMP            panels371
 
-skip366:
+skip372:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip372
+	JEQ  skip378
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held373:
+held379:
 	CMPW           1624(SP), $0x00
-	JEQ            skip374
+	JEQ            skip380
 	VMOVDQU32      (CX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
@@ -8329,18 +8477,18 @@ held373:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip374:
+skip380:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held373
+	JNZ  held379
 
-skip372:
-	JMP done256
+skip378:
+	JMP done262
 
-skip347:
+skip353:
 	CMPQ         SI, $0x02
-	JNE          skip375
+	JNE          skip381
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), BX
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
@@ -8351,33 +8499,33 @@ skip347:
 	VPXORD       Z1, Z1, Z1
 	XORL         R8, R8
 
-header376:
+header382:
 	VPBROADCASTD (SI)(R8*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R8
 	CMPQ         R8, DI
-	JLT          header376
+	JLT          header382
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R8, R8
 
-header377:
+header383:
 	VPBROADCASTD (BX)(R8*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R8
 	CMPQ         R8, DI
-	JLT          header377
+	JLT          header383
 	VMOVD        X3, 28(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	MOVQ         16(SP), DI
 	ADDQ         $0x08, DI
 	SHLQ         $0x04, DI
 
-panels378:
+panels384:
 	IMUL3Q       $0x03, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip379
+	JHI          skip385
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -8387,7 +8535,7 @@ panels378:
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk380:
+chunk386:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -8395,7 +8543,7 @@ chunk380:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step381:
+step387:
 	VMOVDQU32    (CX), Z6
 	VMOVDQU32    (CX)(DI*1), Z7
 	VMOVDQU32    (CX)(DI*2), Z8
@@ -8410,17 +8558,17 @@ step381:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step381
+	JLT          step387
 	TESTQ        R9, R9
-	JNZ          chunk380
+	JNZ          chunk386
 	CMPQ         1624(SP), $0x00
-	JEQ          skip382
+	JEQ          skip388
 	LEAQ         471(SP), R8
 	ANDQ         $-64, R8
 
-held383:
+held389:
 	CMPW           1624(SP), $0x00
-	JEQ            skip384
+	JEQ            skip390
 	VMOVDQU32      (R8), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   8(DX), Z7
@@ -8448,13 +8596,13 @@ held383:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-skip384:
+skip390:
 	ADDQ $0x00000180, R8
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held383
+	JNZ  held389
 
-skip382:
+skip388:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VMOVDQU32      (CX)(DI*1), Z8
@@ -8520,14 +8668,14 @@ skip382:
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX)(DI*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels378
+	JMP            panels384
 
-skip379:
-panels385:
+skip385:
+panels391:
 	IMUL3Q       $0x02, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip386
+	JHI          skip392
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -8535,7 +8683,7 @@ panels385:
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk387:
+chunk393:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -8543,7 +8691,7 @@ chunk387:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step388:
+step394:
 	VMOVDQU32    (CX), Z4
 	VMOVDQU32    (CX)(DI*1), Z5
 	VPBROADCASTD (SI)(R8*1), Z6
@@ -8555,17 +8703,17 @@ step388:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step388
+	JLT          step394
 	TESTQ        R9, R9
-	JNZ          chunk387
+	JNZ          chunk393
 	CMPQ         1624(SP), $0x00
-	JEQ          skip389
+	JEQ          skip395
 	LEAQ         471(SP), R8
 	ANDQ         $-64, R8
 
-held390:
+held396:
 	CMPW           1624(SP), $0x00
-	JEQ            skip391
+	JEQ            skip397
 	VMOVDQU32      (R8), Z4
 	VMOVUPS        Z4, (AX)
 	VBROADCASTSS   8(DX), Z5
@@ -8593,13 +8741,13 @@ held390:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-skip391:
+skip397:
 	ADDQ $0x00000180, R8
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held390
+	JNZ  held396
 
-skip389:
+skip395:
 	VMOVDQU32      (CX), Z4
 	VMOVDQU32      64(CX), Z5
 	VMOVDQU32      (CX)(DI*1), Z6
@@ -8648,20 +8796,20 @@ skip389:
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX)(DI*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels385
+	JMP            panels391
 
-skip386:
-panels392:
+skip392:
+panels398:
 	IMUL3Q       $0x01, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip393
+	JHI          skip399
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk394:
+chunk400:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -8669,7 +8817,7 @@ chunk394:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step395:
+step401:
 	VMOVDQU32    (CX), Z2
 	VPBROADCASTD (SI)(R8*1), Z3
 	VPDPBUSD     Z3, Z2, Z0
@@ -8678,17 +8826,17 @@ step395:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step395
+	JLT          step401
 	TESTQ        R9, R9
-	JNZ          chunk394
+	JNZ          chunk400
 	CMPQ         1624(SP), $0x00
-	JEQ          skip396
+	JEQ          skip402
 	LEAQ         471(SP), R8
 	ANDQ         $-64, R8
 
-held397:
+held403:
 	CMPW           1624(SP), $0x00
-	JEQ            skip398
+	JEQ            skip404
 	VMOVDQU32      (R8), Z2
 	VMOVUPS        Z2, (AX)
 	VBROADCASTSS   8(DX), Z3
@@ -8716,13 +8864,13 @@ held397:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-skip398:
+skip404:
 	ADDQ $0x00000180, R8
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held397
+	JNZ  held403
 
-skip396:
+skip402:
 	VMOVDQU32      (CX), Z2
 	VMOVDQU32      64(CX), Z3
 	VBROADCASTSS   (DX), Z4
@@ -8754,17 +8902,17 @@ skip396:
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels392
+	JMP            panels398
 
-skip393:
+skip399:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip399
+	JEQ  skip405
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held400:
+held406:
 	CMPW           1624(SP), $0x00
-	JEQ            skip401
+	JEQ            skip407
 	VMOVDQU32      (CX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
@@ -8792,18 +8940,18 @@ held400:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip401:
+skip407:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held400
+	JNZ  held406
 
-skip399:
-	JMP done256
+skip405:
+	JMP done262
 
-skip375:
+skip381:
 	CMPQ         SI, $0x01
-	JNE          skip402
+	JNE          skip408
 	MOVQ         codes_base+48(FP), BX
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	MOVQ         stride+96(FP), SI
@@ -8813,30 +8961,30 @@ skip375:
 	VPXORD       Z1, Z1, Z1
 	XORL         DI, DI
 
-header403:
+header409:
 	VPBROADCASTD (BX)(DI*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, DI
 	CMPQ         DI, SI
-	JLT          header403
+	JLT          header409
 	VMOVD        X1, 24(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	MOVQ         16(SP), SI
 	ADDQ         $0x08, SI
 	SHLQ         $0x04, SI
 
-panels404:
+panels410:
 	IMUL3Q       $0x03, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip405
+	JHI          skip411
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk406:
+chunk412:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -8844,7 +8992,7 @@ chunk406:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step407:
+step413:
 	VMOVDQU32    (CX), Z3
 	VMOVDQU32    (CX)(SI*1), Z4
 	VMOVDQU32    (CX)(SI*2), Z5
@@ -8855,17 +9003,17 @@ step407:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step407
+	JLT          step413
 	TESTQ        R8, R8
-	JNZ          chunk406
+	JNZ          chunk412
 	CMPQ         1624(SP), $0x00
-	JEQ          skip408
+	JEQ          skip414
 	LEAQ         471(SP), DI
 	ANDQ         $-64, DI
 
-held409:
+held415:
 	CMPW           1624(SP), $0x00
-	JEQ            skip410
+	JEQ            skip416
 	VMOVDQU32      (DI), Z3
 	VMOVUPS        Z3, (AX)
 	VBROADCASTSS   8(DX), Z4
@@ -8880,13 +9028,13 @@ held409:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-skip410:
+skip416:
 	ADDQ $0x00000180, DI
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held409
+	JNZ  held415
 
-skip408:
+skip414:
 	VMOVDQU32      (CX), Z3
 	VMOVDQU32      64(CX), Z4
 	VMOVDQU32      (CX)(SI*1), Z5
@@ -8931,20 +9079,20 @@ skip408:
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX)(SI*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels404
+	JMP            panels410
 
-skip405:
-panels411:
+skip411:
+panels417:
 	IMUL3Q       $0x02, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip412
+	JHI          skip418
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk413:
+chunk419:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -8952,7 +9100,7 @@ chunk413:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step414:
+step420:
 	VMOVDQU32    (CX), Z2
 	VMOVDQU32    (CX)(SI*1), Z3
 	VPBROADCASTD (BX)(DI*1), Z4
@@ -8961,17 +9109,17 @@ step414:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step414
+	JLT          step420
 	TESTQ        R8, R8
-	JNZ          chunk413
+	JNZ          chunk419
 	CMPQ         1624(SP), $0x00
-	JEQ          skip415
+	JEQ          skip421
 	LEAQ         471(SP), DI
 	ANDQ         $-64, DI
 
-held416:
+held422:
 	CMPW           1624(SP), $0x00
-	JEQ            skip417
+	JEQ            skip423
 	VMOVDQU32      (DI), Z2
 	VMOVUPS        Z2, (AX)
 	VBROADCASTSS   8(DX), Z3
@@ -8986,13 +9134,13 @@ held416:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-skip417:
+skip423:
 	ADDQ $0x00000180, DI
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held416
+	JNZ  held422
 
-skip415:
+skip421:
 	VMOVDQU32      (CX), Z2
 	VMOVDQU32      64(CX), Z3
 	VMOVDQU32      (CX)(SI*1), Z4
@@ -9026,19 +9174,19 @@ skip415:
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX)(SI*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels411
+	JMP            panels417
 
-skip412:
-panels418:
+skip418:
+panels424:
 	IMUL3Q       $0x01, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip419
+	JHI          skip425
 	VPBROADCASTD 24(SP), Z0
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk420:
+chunk426:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -9046,24 +9194,24 @@ chunk420:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step421:
+step427:
 	VMOVDQU32    (CX), Z1
 	VPBROADCASTD (BX)(DI*1), Z2
 	VPDPBUSD     Z2, Z1, Z0
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step421
+	JLT          step427
 	TESTQ        R8, R8
-	JNZ          chunk420
+	JNZ          chunk426
 	CMPQ         1624(SP), $0x00
-	JEQ          skip422
+	JEQ          skip428
 	LEAQ         471(SP), DI
 	ANDQ         $-64, DI
 
-held423:
+held429:
 	CMPW           1624(SP), $0x00
-	JEQ            skip424
+	JEQ            skip430
 	VMOVDQU32      (DI), Z1
 	VMOVUPS        Z1, (AX)
 	VBROADCASTSS   8(DX), Z2
@@ -9078,13 +9226,13 @@ held423:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-skip424:
+skip430:
 	ADDQ $0x00000180, DI
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held423
+	JNZ  held429
 
-skip422:
+skip428:
 	VMOVDQU32      (CX), Z1
 	VMOVDQU32      64(CX), Z2
 	VBROADCASTSS   (DX), Z3
@@ -9107,17 +9255,17 @@ skip422:
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels418
+	JMP            panels424
 
-skip419:
+skip425:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip425
+	JEQ  skip431
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held426:
+held432:
 	CMPW           1624(SP), $0x00
-	JEQ            skip427
+	JEQ            skip433
 	VMOVDQU32      (CX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
@@ -9132,17 +9280,17 @@ held426:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip427:
+skip433:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held426
+	JNZ  held432
 
-skip425:
-	JMP done256
+skip431:
+	JMP done262
 
-skip402:
-done256:
+skip408:
+done262:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -9174,7 +9322,7 @@ TEXT ·filterL1AVX512(SB), $1640-112
 	ANDQ        $-8, BX
 	MOVQ        probes_len+80(FP), SI
 	CMPQ        SI, $0x06
-	JNE         skip429
+	JNE         skip435
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), DI
 	LEAQ        (DI)(BX*1), R8
@@ -9203,7 +9351,7 @@ TEXT ·filterL1AVX512(SB), $1640-112
 	ADDQ        $0x07, R11
 	ANDQ        $-8, R11
 
-panel430:
+panel436:
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -9219,12 +9367,12 @@ panel430:
 	MOVQ         CX, R12
 	XORL         R13, R13
 
-stretch432:
+stretch438:
 	LEAQ    48(R13), R14
 	CMPQ    R11, R14
 	CMOVQLT R11, R14
 
-step433:
+step439:
 	VMOVDQU32      (R12), Z12
 	VMOVDQU32      64(R12), Z13
 	VPBROADCASTQ   (SI)(R13*1), Z14
@@ -9260,7 +9408,7 @@ step433:
 	SUBQ           $-128, R12
 	ADDQ           $0x08, R13
 	CMPQ           R13, R14
-	JLT            step433
+	JLT            step439
 	VPORQ          Z0, Z1, Z12
 	VPTERNLOGQ     $0xfe, Z2, Z3, Z12
 	VPTERNLOGQ     $0xfe, Z4, Z5, Z12
@@ -9269,9 +9417,9 @@ step433:
 	VPTERNLOGQ     $0xfe, Z10, Z11, Z12
 	VPTESTMQ.BCST  lowSign<>+0(SB), Z12, K1
 	KORTESTW       K1, K1
-	JZ             tooFar431
+	JZ             tooFar437
 	CMPQ           R13, R11
-	JLT            stretch432
+	JLT            stretch438
 	VMOVDQU32      evens<>+0(SB), Z12
 	VPBROADCASTD   24(SP), Z13
 	VMOVDQA32      Z13, Z14
@@ -9382,17 +9530,17 @@ step433:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-tooFar431:
+tooFar437:
 	IMUL3Q $0x10, R11, R12
 	ADDQ   R12, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel430
-	JMP    done428
+	JCS    panel436
+	JMP    done434
 
-skip429:
+skip435:
 	CMPQ        SI, $0x05
-	JNE         skip434
+	JNE         skip440
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), DI
 	LEAQ        (DI)(BX*1), R8
@@ -9417,7 +9565,7 @@ skip429:
 	ADDQ        $0x07, R10
 	ANDQ        $-8, R10
 
-panel435:
+panel441:
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -9431,12 +9579,12 @@ panel435:
 	MOVQ         CX, R11
 	XORL         R12, R12
 
-stretch437:
+stretch443:
 	LEAQ    48(R12), R13
 	CMPQ    R10, R13
 	CMOVQLT R10, R13
 
-step438:
+step444:
 	VMOVDQU32      (R11), Z10
 	VMOVDQU32      64(R11), Z11
 	VPBROADCASTQ   (SI)(R12*1), Z12
@@ -9467,7 +9615,7 @@ step438:
 	SUBQ           $-128, R11
 	ADDQ           $0x08, R12
 	CMPQ           R12, R13
-	JLT            step438
+	JLT            step444
 	VPORQ          Z0, Z1, Z10
 	VPTERNLOGQ     $0xfe, Z2, Z3, Z10
 	VPTERNLOGQ     $0xfe, Z4, Z5, Z10
@@ -9475,9 +9623,9 @@ step438:
 	VPTERNLOGQ     $0xfe, Z8, Z9, Z10
 	VPTESTMQ.BCST  lowSign<>+0(SB), Z10, K1
 	KORTESTW       K1, K1
-	JZ             tooFar436
+	JZ             tooFar442
 	CMPQ           R12, R10
-	JLT            stretch437
+	JLT            stretch443
 	VMOVDQU32      evens<>+0(SB), Z10
 	VPBROADCASTD   24(SP), Z11
 	VMOVDQA32      Z11, Z12
@@ -9570,17 +9718,17 @@ step438:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-tooFar436:
+tooFar442:
 	IMUL3Q $0x10, R10, R11
 	ADDQ   R11, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel435
-	JMP    done428
+	JCS    panel441
+	JMP    done434
 
-skip434:
+skip440:
 	CMPQ        SI, $0x04
-	JNE         skip439
+	JNE         skip445
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), DI
 	LEAQ        (DI)(BX*1), R8
@@ -9601,7 +9749,7 @@ skip434:
 	ADDQ        $0x07, R9
 	ANDQ        $-8, R9
 
-panel440:
+panel446:
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -9613,12 +9761,12 @@ panel440:
 	MOVQ         CX, R10
 	XORL         R11, R11
 
-stretch442:
+stretch448:
 	LEAQ    48(R11), R12
 	CMPQ    R9, R12
 	CMOVQLT R9, R12
 
-step443:
+step449:
 	VMOVDQU32      (R10), Z8
 	VMOVDQU32      64(R10), Z9
 	VPBROADCASTQ   (SI)(R11*1), Z10
@@ -9644,16 +9792,16 @@ step443:
 	SUBQ           $-128, R10
 	ADDQ           $0x08, R11
 	CMPQ           R11, R12
-	JLT            step443
+	JLT            step449
 	VPORQ          Z0, Z1, Z8
 	VPTERNLOGQ     $0xfe, Z2, Z3, Z8
 	VPTERNLOGQ     $0xfe, Z4, Z5, Z8
 	VPTERNLOGQ     $0xfe, Z6, Z7, Z8
 	VPTESTMQ.BCST  lowSign<>+0(SB), Z8, K1
 	KORTESTW       K1, K1
-	JZ             tooFar441
+	JZ             tooFar447
 	CMPQ           R11, R9
-	JLT            stretch442
+	JLT            stretch448
 	VMOVDQU32      evens<>+0(SB), Z8
 	VPBROADCASTD   24(SP), Z9
 	VMOVDQA32      Z9, Z10
@@ -9728,17 +9876,17 @@ step443:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-tooFar441:
+tooFar447:
 	IMUL3Q $0x10, R9, R10
 	ADDQ   R10, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel440
-	JMP    done428
+	JCS    panel446
+	JMP    done434
 
-skip439:
+skip445:
 	CMPQ        SI, $0x03
-	JNE         skip444
+	JNE         skip450
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), DI
 	LEAQ        (DI)(BX*1), BX
@@ -9755,7 +9903,7 @@ skip439:
 	ADDQ        $0x07, R8
 	ANDQ        $-8, R8
 
-panel445:
+panel451:
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -9765,12 +9913,12 @@ panel445:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch447:
+stretch453:
 	LEAQ    48(R10), R11
 	CMPQ    R8, R11
 	CMOVQLT R8, R11
 
-step448:
+step454:
 	VMOVDQU32      (R9), Z6
 	VMOVDQU32      64(R9), Z7
 	VPBROADCASTQ   (SI)(R10*1), Z8
@@ -9791,15 +9939,15 @@ step448:
 	SUBQ           $-128, R9
 	ADDQ           $0x08, R10
 	CMPQ           R10, R11
-	JLT            step448
+	JLT            step454
 	VPORQ          Z0, Z1, Z6
 	VPTERNLOGQ     $0xfe, Z2, Z3, Z6
 	VPTERNLOGQ     $0xfe, Z4, Z5, Z6
 	VPTESTMQ.BCST  lowSign<>+0(SB), Z6, K1
 	KORTESTW       K1, K1
-	JZ             tooFar446
+	JZ             tooFar452
 	CMPQ           R10, R8
-	JLT            stretch447
+	JLT            stretch453
 	VMOVDQU32      evens<>+0(SB), Z6
 	VPBROADCASTD   24(SP), Z7
 	VMOVDQA32      Z7, Z8
@@ -9856,17 +10004,17 @@ step448:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-tooFar446:
+tooFar452:
 	IMUL3Q $0x10, R8, R9
 	ADDQ   R9, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel445
-	JMP    done428
+	JCS    panel451
+	JMP    done434
 
-skip444:
+skip450:
 	CMPQ        SI, $0x02
-	JNE         skip449
+	JNE         skip455
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), BX
 	VCVTTSS2SIQ 8(DX), DI
@@ -9879,7 +10027,7 @@ skip444:
 	ADDQ        $0x07, DI
 	ANDQ        $-8, DI
 
-panel450:
+panel456:
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -9887,12 +10035,12 @@ panel450:
 	MOVQ         CX, R8
 	XORL         R9, R9
 
-stretch452:
+stretch458:
 	LEAQ    48(R9), R10
 	CMPQ    DI, R10
 	CMOVQLT DI, R10
 
-step453:
+step459:
 	VMOVDQU32      (R8), Z4
 	VMOVDQU32      64(R8), Z5
 	VPBROADCASTQ   (SI)(R9*1), Z6
@@ -9908,14 +10056,14 @@ step453:
 	SUBQ           $-128, R8
 	ADDQ           $0x08, R9
 	CMPQ           R9, R10
-	JLT            step453
+	JLT            step459
 	VPORQ          Z0, Z1, Z4
 	VPTERNLOGQ     $0xfe, Z2, Z3, Z4
 	VPTESTMQ.BCST  lowSign<>+0(SB), Z4, K1
 	KORTESTW       K1, K1
-	JZ             tooFar451
+	JZ             tooFar457
 	CMPQ           R9, DI
-	JLT            stretch452
+	JLT            stretch458
 	VMOVDQU32      evens<>+0(SB), Z4
 	VPBROADCASTD   24(SP), Z5
 	VMOVDQA32      Z5, Z6
@@ -9954,17 +10102,17 @@ step453:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-tooFar451:
+tooFar457:
 	IMUL3Q $0x10, DI, R8
 	ADDQ   R8, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel450
-	JMP    done428
+	JCS    panel456
+	JMP    done434
 
-skip449:
+skip455:
 	CMPQ        SI, $0x01
-	JNE         skip454
+	JNE         skip460
 	MOVQ        codes_base+48(FP), BX
 	VCVTTSS2SIQ 8(DX), SI
 	NOTQ        SI
@@ -9973,18 +10121,18 @@ skip449:
 	ADDQ        $0x07, SI
 	ANDQ        $-8, SI
 
-panel455:
+panel461:
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	MOVQ         CX, DI
 	XORL         R8, R8
 
-stretch457:
+stretch463:
 	LEAQ    48(R8), R9
 	CMPQ    SI, R9
 	CMOVQLT SI, R9
 
-step458:
+step464:
 	VMOVDQU32      (DI), Z2
 	VMOVDQU32      64(DI), Z3
 	VPBROADCASTQ   (BX)(R8*1), Z4
@@ -9995,13 +10143,13 @@ step458:
 	SUBQ           $-128, DI
 	ADDQ           $0x08, R8
 	CMPQ           R8, R9
-	JLT            step458
+	JLT            step464
 	VPORQ          Z0, Z1, Z2
 	VPTESTMQ.BCST  lowSign<>+0(SB), Z2, K1
 	KORTESTW       K1, K1
-	JZ             tooFar456
+	JZ             tooFar462
 	CMPQ           R8, SI
-	JLT            stretch457
+	JLT            stretch463
 	VMOVDQU32      evens<>+0(SB), Z2
 	VPBROADCASTD   24(SP), Z3
 	VMOVDQA32      Z3, Z4
@@ -10022,16 +10170,16 @@ step458:
 	TESTL          DI, DI
 	CMOVQNE        R8, AX
 
-tooFar456:
+tooFar462:
 	IMUL3Q $0x10, SI, DI
 	ADDQ   DI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel455
-	JMP    done428
+	JCS    panel461
+	JMP    done434
 
-skip454:
-done428:
+skip460:
+done434:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -10075,12 +10223,12 @@ TEXT ·filterL1AVX2(SB), $16-112
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel459:
+panel465:
 	MOVQ codes_base+48(FP), SI
 	XORL DI, DI
 	MOVQ DX, R8
 
-probe460:
+probe466:
 	VCVTTSS2SIQ  8(R8), R9
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Y0
@@ -10091,12 +10239,12 @@ probe460:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch462:
+stretch468:
 	LEAQ    64(R10), R11
 	CMPQ    BX, R11
 	CMOVQLT BX, R11
 
-step463:
+step469:
 	VPBROADCASTQ (SI)(R10*1), Y5
 	VPSADBW      (R9), Y5, Y6
 	VPADDD       Y6, Y1, Y1
@@ -10109,16 +10257,16 @@ step463:
 	SUBQ         $-128, R9
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          step463
+	JLT          step469
 	VPMINSD      Y1, Y2, Y5
 	VPMINSD      Y3, Y5, Y5
 	VPMINSD      Y4, Y5, Y5
 	VPCMPGTQ     Y0, Y5, Y5
 	VMOVMSKPD    Y5, R11
 	CMPL         R11, $0x0f
-	JEQ          tooFar461
+	JEQ          tooFar467
 	CMPQ         R10, BX
-	JLT          stretch462
+	JLT          stretch468
 	VSHUFPS      $0x88, Y2, Y1, Y1
 	VPERMQ       $0xd8, Y1, Y1
 	VCVTDQ2PS    Y1, Y1
@@ -10142,18 +10290,18 @@ step463:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-tooFar461:
+tooFar467:
 	ADDQ   BX, SI
 	ADDQ   $0x0c, R8
 	INCQ   DI
 	MOVQ   probes_len+80(FP), R9
 	CMPQ   DI, R9
-	JLT    probe460
+	JLT    probe466
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel459
+	JCS    panel465
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -10176,12 +10324,12 @@ TEXT ·filterLMaxAVX2(SB), $16-112
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel464:
+panel470:
 	MOVQ codes_base+48(FP), SI
 	XORL DI, DI
 	MOVQ DX, R8
 
-probe465:
+probe471:
 	VCVTTSS2SIQ  8(R8), R9
 	MOVQ         $0x000000ff, R10
 	CMPQ         R9, R10
@@ -10195,12 +10343,12 @@ probe465:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch467:
+stretch473:
 	LEAQ    64(R10), R11
 	CMPQ    BX, R11
 	CMOVQLT BX, R11
 
-step468:
+step474:
 	VPBROADCASTQ (SI)(R10*1), Y5
 	VMOVDQU      (R9), Y6
 	VPMINUB      Y6, Y5, Y7
@@ -10225,7 +10373,7 @@ step468:
 	SUBQ         $-128, R9
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          step468
+	JLT          step474
 	VPXOR        Y5, Y5, Y5
 	VPMAXUB      Y1, Y0, Y6
 	VPCMPEQQ     Y6, Y0, Y6
@@ -10241,9 +10389,9 @@ step468:
 	VPOR         Y6, Y5, Y5
 	VMOVMSKPD    Y5, R11
 	TESTL        R11, R11
-	JZ           tooFar466
+	JZ           tooFar472
 	CMPQ         R10, BX
-	JLT          stretch467
+	JLT          stretch473
 	VPSLLQ       $0x20, Y1, Y0
 	VPMAXUB      Y0, Y1, Y1
 	VPSLLQ       $0x10, Y1, Y0
@@ -10295,18 +10443,18 @@ step468:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-tooFar466:
+tooFar472:
 	ADDQ   BX, SI
 	ADDQ   $0x0c, R8
 	INCQ   DI
 	MOVQ   probes_len+80(FP), R9
 	CMPQ   DI, R9
-	JLT    probe465
+	JLT    probe471
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel464
+	JCS    panel470
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -10333,7 +10481,7 @@ TEXT ·filterPairsDotAVX2(SB), $1640-136
 	LEAQ (BX)(SI*4), BX
 	MOVQ probes_len+80(FP), SI
 	CMPQ SI, $0x06
-	JNE  skip470
+	JNE  skip476
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -10341,11 +10489,11 @@ TEXT ·filterPairsDotAVX2(SB), $1640-136
 	LEAQ (R9)(BX*1), R10
 	LEAQ (R10)(BX*1), BX
 
-panel471:
+panel477:
 	XORL R11, R11
 	MOVQ 16(SP), R12
 
-chunk472:
+chunk478:
 	VMOVDQU      minusOffset<>+0(SB), Y11
 	VPBROADCASTD (SI)(R11*1), Y0
 	VPMULLW      Y11, Y0, Y0
@@ -10372,7 +10520,7 @@ chunk472:
 	SUBQ         R13, R12
 	ADDQ         R11, R13
 
-step473:
+step479:
 	VMOVDQU      (CX), Y12
 	VMOVDQU      32(CX), Y13
 	VPBROADCASTD (SI)(R11*1), Y14
@@ -10408,7 +10556,7 @@ step473:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step473
+	JLT          step479
 	VMOVDQU      ones<>+0(SB), Y12
 	VPMADDWD     Y12, Y0, Y0
 	VPMADDWD     Y12, Y1, Y1
@@ -10423,7 +10571,7 @@ step473:
 	VPMADDWD     Y12, Y10, Y10
 	VPMADDWD     Y12, Y11, Y11
 	CMPQ         R11, $0x00000084
-	JLE          skip474
+	JLE          skip480
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -10437,9 +10585,9 @@ step473:
 	VPADDD       344(SP), Y10, Y10
 	VPADDD       376(SP), Y11, Y11
 
-skip474:
+skip480:
 	TESTQ   R12, R12
-	JZ      skip475
+	JZ      skip481
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -10453,9 +10601,9 @@ skip474:
 	VMOVDQU Y10, 344(SP)
 	VMOVDQU Y11, 376(SP)
 
-skip475:
+skip481:
 	TESTQ        R12, R12
-	JNZ          chunk472
+	JNZ          chunk478
 	VBROADCASTSS (DX), Y12
 	VBROADCASTSS 4(DX), Y13
 	VMOVUPS      (CX), Y14
@@ -10606,7 +10754,7 @@ skip475:
 	VPAND        Y13, Y12, Y12
 	VMOVMSKPS    Y12, R12
 	CMPL         R12, $0x000000ff
-	JEQ          skip476
+	JEQ          skip482
 	VBROADCASTSS 8(DX), Y12
 	VBROADCASTSS 12(DX), Y13
 	VADDPS       64(R11), Y13, Y13
@@ -10764,27 +10912,27 @@ skip475:
 	TESTL        R12, R12
 	CMOVQNE      R11, AX
 
-skip476:
+skip482:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel471
-	JMP  done469
+	JCS  panel477
+	JMP  done475
 
-skip470:
+skip476:
 	CMPQ SI, $0x05
-	JNE  skip477
+	JNE  skip483
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
 	LEAQ (R8)(BX*1), R9
 	LEAQ (R9)(BX*1), BX
 
-panel478:
+panel484:
 	XORL R10, R10
 	MOVQ 16(SP), R11
 
-chunk479:
+chunk485:
 	VMOVDQU      minusOffset<>+0(SB), Y9
 	VPBROADCASTD (SI)(R10*1), Y0
 	VPMULLW      Y9, Y0, Y0
@@ -10808,7 +10956,7 @@ chunk479:
 	SUBQ         R12, R11
 	ADDQ         R10, R12
 
-step480:
+step486:
 	VMOVDQU      (CX), Y10
 	VMOVDQU      32(CX), Y11
 	VPBROADCASTD (SI)(R10*1), Y12
@@ -10839,7 +10987,7 @@ step480:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step480
+	JLT          step486
 	VMOVDQU      ones<>+0(SB), Y10
 	VPMADDWD     Y10, Y0, Y0
 	VPMADDWD     Y10, Y1, Y1
@@ -10852,7 +11000,7 @@ step480:
 	VPMADDWD     Y10, Y8, Y8
 	VPMADDWD     Y10, Y9, Y9
 	CMPQ         R10, $0x00000084
-	JLE          skip481
+	JLE          skip487
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -10864,9 +11012,9 @@ step480:
 	VPADDD       280(SP), Y8, Y8
 	VPADDD       312(SP), Y9, Y9
 
-skip481:
+skip487:
 	TESTQ   R11, R11
-	JZ      skip482
+	JZ      skip488
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -10878,9 +11026,9 @@ skip481:
 	VMOVDQU Y8, 280(SP)
 	VMOVDQU Y9, 312(SP)
 
-skip482:
+skip488:
 	TESTQ        R11, R11
-	JNZ          chunk479
+	JNZ          chunk485
 	VBROADCASTSS (DX), Y10
 	VBROADCASTSS 4(DX), Y11
 	VMOVUPS      (CX), Y12
@@ -11007,7 +11155,7 @@ skip482:
 	VPAND        Y11, Y10, Y10
 	VMOVMSKPS    Y10, R11
 	CMPL         R11, $0x000000ff
-	JEQ          skip483
+	JEQ          skip489
 	VBROADCASTSS 8(DX), Y10
 	VBROADCASTSS 12(DX), Y11
 	VADDPS       64(R10), Y11, Y11
@@ -11139,26 +11287,26 @@ skip482:
 	TESTL        R11, R11
 	CMOVQNE      R10, AX
 
-skip483:
+skip489:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel478
-	JMP  done469
+	JCS  panel484
+	JMP  done475
 
-skip477:
+skip483:
 	CMPQ SI, $0x04
-	JNE  skip484
+	JNE  skip490
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
 	LEAQ (R8)(BX*1), BX
 
-panel485:
+panel491:
 	XORL R9, R9
 	MOVQ 16(SP), R10
 
-chunk486:
+chunk492:
 	VMOVDQU      minusOffset<>+0(SB), Y7
 	VPBROADCASTD (SI)(R9*1), Y0
 	VPMULLW      Y7, Y0, Y0
@@ -11179,7 +11327,7 @@ chunk486:
 	SUBQ         R11, R10
 	ADDQ         R9, R11
 
-step487:
+step493:
 	VMOVDQU      (CX), Y8
 	VMOVDQU      32(CX), Y9
 	VPBROADCASTD (SI)(R9*1), Y10
@@ -11205,7 +11353,7 @@ step487:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step487
+	JLT          step493
 	VMOVDQU      ones<>+0(SB), Y8
 	VPMADDWD     Y8, Y0, Y0
 	VPMADDWD     Y8, Y1, Y1
@@ -11216,7 +11364,7 @@ step487:
 	VPMADDWD     Y8, Y6, Y6
 	VPMADDWD     Y8, Y7, Y7
 	CMPQ         R9, $0x00000084
-	JLE          skip488
+	JLE          skip494
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -11226,9 +11374,9 @@ step487:
 	VPADDD       216(SP), Y6, Y6
 	VPADDD       248(SP), Y7, Y7
 
-skip488:
+skip494:
 	TESTQ   R10, R10
-	JZ      skip489
+	JZ      skip495
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -11238,9 +11386,9 @@ skip488:
 	VMOVDQU Y6, 216(SP)
 	VMOVDQU Y7, 248(SP)
 
-skip489:
+skip495:
 	TESTQ        R10, R10
-	JNZ          chunk486
+	JNZ          chunk492
 	VBROADCASTSS (DX), Y8
 	VBROADCASTSS 4(DX), Y9
 	VMOVUPS      (CX), Y10
@@ -11343,7 +11491,7 @@ skip489:
 	VPAND        Y9, Y8, Y8
 	VMOVMSKPS    Y8, R10
 	CMPL         R10, $0x000000ff
-	JEQ          skip490
+	JEQ          skip496
 	VBROADCASTSS 8(DX), Y8
 	VBROADCASTSS 12(DX), Y9
 	VADDPS       64(R9), Y9, Y9
@@ -11449,25 +11597,25 @@ skip489:
 	TESTL        R10, R10
 	CMOVQNE      R9, AX
 
-skip490:
+skip496:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel485
-	JMP  done469
+	JCS  panel491
+	JMP  done475
 
-skip484:
+skip490:
 	CMPQ SI, $0x03
-	JNE  skip491
+	JNE  skip497
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), BX
 
-panel492:
+panel498:
 	XORL R8, R8
 	MOVQ 16(SP), R9
 
-chunk493:
+chunk499:
 	VMOVDQU      minusOffset<>+0(SB), Y5
 	VPBROADCASTD (SI)(R8*1), Y0
 	VPMULLW      Y5, Y0, Y0
@@ -11485,7 +11633,7 @@ chunk493:
 	SUBQ         R10, R9
 	ADDQ         R8, R10
 
-step494:
+step500:
 	VMOVDQU      (CX), Y6
 	VMOVDQU      32(CX), Y7
 	VPBROADCASTD (SI)(R8*1), Y8
@@ -11506,7 +11654,7 @@ step494:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step494
+	JLT          step500
 	VMOVDQU      ones<>+0(SB), Y6
 	VPMADDWD     Y6, Y0, Y0
 	VPMADDWD     Y6, Y1, Y1
@@ -11515,7 +11663,7 @@ step494:
 	VPMADDWD     Y6, Y4, Y4
 	VPMADDWD     Y6, Y5, Y5
 	CMPQ         R8, $0x00000084
-	JLE          skip495
+	JLE          skip501
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -11523,9 +11671,9 @@ step494:
 	VPADDD       152(SP), Y4, Y4
 	VPADDD       184(SP), Y5, Y5
 
-skip495:
+skip501:
 	TESTQ   R9, R9
-	JZ      skip496
+	JZ      skip502
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -11533,9 +11681,9 @@ skip495:
 	VMOVDQU Y4, 152(SP)
 	VMOVDQU Y5, 184(SP)
 
-skip496:
+skip502:
 	TESTQ        R9, R9
-	JNZ          chunk493
+	JNZ          chunk499
 	VBROADCASTSS (DX), Y6
 	VBROADCASTSS 4(DX), Y7
 	VMOVUPS      (CX), Y8
@@ -11614,7 +11762,7 @@ skip496:
 	VPAND        Y7, Y6, Y6
 	VMOVMSKPS    Y6, R9
 	CMPL         R9, $0x000000ff
-	JEQ          skip497
+	JEQ          skip503
 	VBROADCASTSS 8(DX), Y6
 	VBROADCASTSS 12(DX), Y7
 	VADDPS       64(R8), Y7, Y7
@@ -11694,24 +11842,24 @@ skip496:
 	TESTL        R9, R9
 	CMOVQNE      R8, AX
 
-skip497:
+skip503:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel492
-	JMP  done469
+	JCS  panel498
+	JMP  done475
 
-skip491:
+skip497:
 	CMPQ SI, $0x02
-	JNE  skip498
+	JNE  skip504
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), BX
 
-panel499:
+panel505:
 	XORL DI, DI
 	MOVQ 16(SP), R8
 
-chunk500:
+chunk506:
 	VMOVDQU      minusOffset<>+0(SB), Y3
 	VPBROADCASTD (SI)(DI*1), Y0
 	VPMULLW      Y3, Y0, Y0
@@ -11726,7 +11874,7 @@ chunk500:
 	SUBQ         R9, R8
 	ADDQ         DI, R9
 
-step501:
+step507:
 	VMOVDQU      (CX), Y4
 	VMOVDQU      32(CX), Y5
 	VPBROADCASTD (SI)(DI*1), Y6
@@ -11742,30 +11890,30 @@ step501:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step501
+	JLT          step507
 	VMOVDQU      ones<>+0(SB), Y4
 	VPMADDWD     Y4, Y0, Y0
 	VPMADDWD     Y4, Y1, Y1
 	VPMADDWD     Y4, Y2, Y2
 	VPMADDWD     Y4, Y3, Y3
 	CMPQ         DI, $0x00000084
-	JLE          skip502
+	JLE          skip508
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
 	VPADDD       120(SP), Y3, Y3
 
-skip502:
+skip508:
 	TESTQ   R8, R8
-	JZ      skip503
+	JZ      skip509
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
 	VMOVDQU Y3, 120(SP)
 
-skip503:
+skip509:
 	TESTQ        R8, R8
-	JNZ          chunk500
+	JNZ          chunk506
 	VBROADCASTSS (DX), Y4
 	VBROADCASTSS 4(DX), Y5
 	VMOVUPS      (CX), Y6
@@ -11820,7 +11968,7 @@ skip503:
 	VPAND        Y5, Y4, Y4
 	VMOVMSKPS    Y4, R8
 	CMPL         R8, $0x000000ff
-	JEQ          skip504
+	JEQ          skip510
 	VBROADCASTSS 8(DX), Y4
 	VBROADCASTSS 12(DX), Y5
 	VADDPS       64(DI), Y5, Y5
@@ -11874,23 +12022,23 @@ skip503:
 	TESTL        R8, R8
 	CMOVQNE      DI, AX
 
-skip504:
+skip510:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel499
-	JMP  done469
+	JCS  panel505
+	JMP  done475
 
-skip498:
+skip504:
 	CMPQ SI, $0x01
-	JNE  skip505
+	JNE  skip511
 	MOVQ codes_base+48(FP), BX
 
-panel506:
+panel512:
 	XORL SI, SI
 	MOVQ 16(SP), DI
 
-chunk507:
+chunk513:
 	VMOVDQU      minusOffset<>+0(SB), Y1
 	VPBROADCASTD (BX)(SI*1), Y0
 	VPMULLW      Y1, Y0, Y0
@@ -11902,7 +12050,7 @@ chunk507:
 	SUBQ         R8, DI
 	ADDQ         SI, R8
 
-step508:
+step514:
 	VMOVDQU      (CX), Y2
 	VMOVDQU      32(CX), Y3
 	VPBROADCASTD (BX)(SI*1), Y4
@@ -11913,24 +12061,24 @@ step508:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, SI
 	CMPQ         SI, R8
-	JLT          step508
+	JLT          step514
 	VMOVDQU      ones<>+0(SB), Y2
 	VPMADDWD     Y2, Y0, Y0
 	VPMADDWD     Y2, Y1, Y1
 	CMPQ         SI, $0x00000084
-	JLE          skip509
+	JLE          skip515
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 
-skip509:
+skip515:
 	TESTQ   DI, DI
-	JZ      skip510
+	JZ      skip516
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 
-skip510:
+skip516:
 	TESTQ        DI, DI
-	JNZ          chunk507
+	JNZ          chunk513
 	VBROADCASTSS (DX), Y2
 	VBROADCASTSS 4(DX), Y3
 	VMOVUPS      (CX), Y4
@@ -11961,7 +12109,7 @@ skip510:
 	VPAND        Y3, Y2, Y2
 	VMOVMSKPS    Y2, DI
 	CMPL         DI, $0x000000ff
-	JEQ          skip511
+	JEQ          skip517
 	VBROADCASTSS 8(DX), Y2
 	VBROADCASTSS 12(DX), Y3
 	VADDPS       64(SI), Y3, Y3
@@ -11989,15 +12137,15 @@ skip510:
 	TESTL        DI, DI
 	CMOVQNE      SI, AX
 
-skip511:
+skip517:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel506
-	JMP  done469
+	JCS  panel512
+	JMP  done475
 
-skip505:
-done469:
+skip511:
+done475:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -12034,7 +12182,7 @@ TEXT ·filterPairsDotVNNI(SB), $1640-136
 	LEAQ         (BX)(SI*4), BX
 	MOVQ         probes_len+80(FP), SI
 	CMPQ         SI, $0x06
-	JNE          skip513
+	JNE          skip519
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -12049,62 +12197,62 @@ TEXT ·filterPairsDotVNNI(SB), $1640-136
 	VPXORD       Z1, Z1, Z1
 	XORL         R12, R12
 
-header514:
+header520:
 	VPBROADCASTD (SI)(R12*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header514
+	JLT          header520
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R12, R12
 
-header515:
+header521:
 	VPBROADCASTD (DI)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header515
+	JLT          header521
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R12, R12
 
-header516:
+header522:
 	VPBROADCASTD (R8)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header516
+	JLT          header522
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R12, R12
 
-header517:
+header523:
 	VPBROADCASTD (R9)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header517
+	JLT          header523
 	VMOVD        X5, 36(SP)
 	VPXORD       Z6, Z6, Z6
 	XORL         R12, R12
 
-header518:
+header524:
 	VPBROADCASTD (R10)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z6
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header518
+	JLT          header524
 	VMOVD        X6, 40(SP)
 	VPXORD       Z7, Z7, Z7
 	XORL         R12, R12
 
-header519:
+header525:
 	VPBROADCASTD (BX)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z7
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header519
+	JLT          header525
 	VMOVD        X7, 44(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
@@ -12118,11 +12266,11 @@ header519:
 	ADDQ         $0x08, R11
 	SHLQ         $0x04, R11
 
-panels520:
+panels526:
 	IMUL3Q       $0x03, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip521
+	JHI          skip527
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -12144,7 +12292,7 @@ panels520:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk522:
+chunk528:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -12152,7 +12300,7 @@ chunk522:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step523:
+step529:
 	VMOVDQU32    (CX), Z18
 	VMOVDQU32    (CX)(R11*1), Z19
 	VMOVDQU32    (CX)(R11*2), Z20
@@ -12183,17 +12331,17 @@ step523:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step523
+	JLT          step529
 	TESTQ        R13, R13
-	JNZ          chunk522
+	JNZ          chunk528
 	CMPQ         1624(SP), $0x00
-	JEQ          skip524
+	JEQ          skip530
 	LEAQ         471(SP), R12
 	ANDQ         $-64, R12
 
-held525:
+held531:
 	CMPW           1624(SP), $0x00
-	JEQ            skip526
+	JEQ            skip532
 	IMUL3Q         $0x00000080, 1632(SP), R13
 	MOVQ           rows_base+104(FP), R14
 	ADDQ           R14, R13
@@ -12300,13 +12448,13 @@ held525:
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
 
-skip526:
+skip532:
 	ADDQ $0x00000180, R12
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held525
+	JNZ  held531
 
-skip524:
+skip530:
 	VMOVDQU32      (CX), Z18
 	VMOVDQU32      64(CX), Z19
 	VMOVDQU32      (CX)(R11*1), Z20
@@ -12495,14 +12643,14 @@ skip524:
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX)(R11*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels520
+	JMP            panels526
 
-skip521:
-panels527:
+skip527:
+panels533:
 	IMUL3Q       $0x02, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip528
+	JHI          skip534
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -12518,7 +12666,7 @@ panels527:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk529:
+chunk535:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -12526,7 +12674,7 @@ chunk529:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step530:
+step536:
 	VMOVDQU32    (CX), Z12
 	VMOVDQU32    (CX)(R11*1), Z13
 	VPBROADCASTD (SI)(R12*1), Z14
@@ -12550,17 +12698,17 @@ step530:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step530
+	JLT          step536
 	TESTQ        R13, R13
-	JNZ          chunk529
+	JNZ          chunk535
 	CMPQ         1624(SP), $0x00
-	JEQ          skip531
+	JEQ          skip537
 	LEAQ         471(SP), R12
 	ANDQ         $-64, R12
 
-held532:
+held538:
 	CMPW           1624(SP), $0x00
-	JEQ            skip533
+	JEQ            skip539
 	IMUL3Q         $0x00000080, 1632(SP), R13
 	MOVQ           rows_base+104(FP), R14
 	ADDQ           R14, R13
@@ -12667,13 +12815,13 @@ held532:
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
 
-skip533:
+skip539:
 	ADDQ $0x00000180, R12
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held532
+	JNZ  held538
 
-skip531:
+skip537:
 	VMOVDQU32      (CX), Z12
 	VMOVDQU32      64(CX), Z13
 	VMOVDQU32      (CX)(R11*1), Z14
@@ -12809,14 +12957,14 @@ skip531:
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX)(R11*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels527
+	JMP            panels533
 
-skip528:
-panels534:
+skip534:
+panels540:
 	IMUL3Q       $0x01, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip535
+	JHI          skip541
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -12826,7 +12974,7 @@ panels534:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk536:
+chunk542:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -12834,7 +12982,7 @@ chunk536:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step537:
+step543:
 	VMOVDQU32    (CX), Z6
 	VPBROADCASTD (SI)(R12*1), Z7
 	VPDPBUSD     Z7, Z6, Z0
@@ -12851,17 +12999,17 @@ step537:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step537
+	JLT          step543
 	TESTQ        R13, R13
-	JNZ          chunk536
+	JNZ          chunk542
 	CMPQ         1624(SP), $0x00
-	JEQ          skip538
+	JEQ          skip544
 	LEAQ         471(SP), R12
 	ANDQ         $-64, R12
 
-held539:
+held545:
 	CMPW           1624(SP), $0x00
-	JEQ            skip540
+	JEQ            skip546
 	IMUL3Q         $0x00000080, 1632(SP), R13
 	MOVQ           rows_base+104(FP), R14
 	ADDQ           R14, R13
@@ -12968,13 +13116,13 @@ held539:
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
 
-skip540:
+skip546:
 	ADDQ $0x00000180, R12
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held539
+	JNZ  held545
 
-skip538:
+skip544:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VBROADCASTSS   (DX), Z8
@@ -13057,17 +13205,17 @@ skip538:
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels534
+	JMP            panels540
 
-skip535:
+skip541:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip541
+	JEQ  skip547
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held542:
+held548:
 	CMPW           1624(SP), $0x00
-	JEQ            skip543
+	JEQ            skip549
 	IMUL3Q         $0x00000080, 1632(SP), BX
 	MOVQ           rows_base+104(FP), SI
 	ADDQ           SI, BX
@@ -13174,18 +13322,18 @@ held542:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip543:
+skip549:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held542
+	JNZ  held548
 
-skip541:
-	JMP done512
+skip547:
+	JMP done518
 
-skip513:
+skip519:
 	CMPQ         SI, $0x05
-	JNE          skip544
+	JNE          skip550
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -13199,52 +13347,52 @@ skip513:
 	VPXORD       Z1, Z1, Z1
 	XORL         R11, R11
 
-header545:
+header551:
 	VPBROADCASTD (SI)(R11*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header545
+	JLT          header551
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R11, R11
 
-header546:
+header552:
 	VPBROADCASTD (DI)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header546
+	JLT          header552
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R11, R11
 
-header547:
+header553:
 	VPBROADCASTD (R8)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header547
+	JLT          header553
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R11, R11
 
-header548:
+header554:
 	VPBROADCASTD (R9)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header548
+	JLT          header554
 	VMOVD        X5, 36(SP)
 	VPXORD       Z6, Z6, Z6
 	XORL         R11, R11
 
-header549:
+header555:
 	VPBROADCASTD (BX)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z6
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header549
+	JLT          header555
 	VMOVD        X6, 40(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
@@ -13257,11 +13405,11 @@ header549:
 	ADDQ         $0x08, R10
 	SHLQ         $0x04, R10
 
-panels550:
+panels556:
 	IMUL3Q       $0x03, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip551
+	JHI          skip557
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -13280,7 +13428,7 @@ panels550:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk552:
+chunk558:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -13288,7 +13436,7 @@ chunk552:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step553:
+step559:
 	VMOVDQU32    (CX), Z15
 	VMOVDQU32    (CX)(R10*1), Z16
 	VMOVDQU32    (CX)(R10*2), Z17
@@ -13315,17 +13463,17 @@ step553:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step553
+	JLT          step559
 	TESTQ        R12, R12
-	JNZ          chunk552
+	JNZ          chunk558
 	CMPQ         1624(SP), $0x00
-	JEQ          skip554
+	JEQ          skip560
 	LEAQ         471(SP), R11
 	ANDQ         $-64, R11
 
-held555:
+held561:
 	CMPW           1624(SP), $0x00
-	JEQ            skip556
+	JEQ            skip562
 	IMUL3Q         $0x00000080, 1632(SP), R12
 	MOVQ           rows_base+104(FP), R13
 	ADDQ           R13, R12
@@ -13415,13 +13563,13 @@ held555:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-skip556:
+skip562:
 	ADDQ $0x00000180, R11
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held555
+	JNZ  held561
 
-skip554:
+skip560:
 	VMOVDQU32      (CX), Z15
 	VMOVDQU32      64(CX), Z16
 	VMOVDQU32      (CX)(R10*1), Z17
@@ -13583,14 +13731,14 @@ skip554:
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX)(R10*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels550
+	JMP            panels556
 
-skip551:
-panels557:
+skip557:
+panels563:
 	IMUL3Q       $0x02, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip558
+	JHI          skip564
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -13604,7 +13752,7 @@ panels557:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk559:
+chunk565:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -13612,7 +13760,7 @@ chunk559:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step560:
+step566:
 	VMOVDQU32    (CX), Z10
 	VMOVDQU32    (CX)(R10*1), Z11
 	VPBROADCASTD (SI)(R11*1), Z12
@@ -13633,17 +13781,17 @@ step560:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step560
+	JLT          step566
 	TESTQ        R12, R12
-	JNZ          chunk559
+	JNZ          chunk565
 	CMPQ         1624(SP), $0x00
-	JEQ          skip561
+	JEQ          skip567
 	LEAQ         471(SP), R11
 	ANDQ         $-64, R11
 
-held562:
+held568:
 	CMPW           1624(SP), $0x00
-	JEQ            skip563
+	JEQ            skip569
 	IMUL3Q         $0x00000080, 1632(SP), R12
 	MOVQ           rows_base+104(FP), R13
 	ADDQ           R13, R12
@@ -13733,13 +13881,13 @@ held562:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-skip563:
+skip569:
 	ADDQ $0x00000180, R11
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held562
+	JNZ  held568
 
-skip561:
+skip567:
 	VMOVDQU32      (CX), Z10
 	VMOVDQU32      64(CX), Z11
 	VMOVDQU32      (CX)(R10*1), Z12
@@ -13856,14 +14004,14 @@ skip561:
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX)(R10*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels557
+	JMP            panels563
 
-skip558:
-panels564:
+skip564:
+panels570:
 	IMUL3Q       $0x01, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip565
+	JHI          skip571
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -13872,7 +14020,7 @@ panels564:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk566:
+chunk572:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -13880,7 +14028,7 @@ chunk566:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step567:
+step573:
 	VMOVDQU32    (CX), Z5
 	VPBROADCASTD (SI)(R11*1), Z6
 	VPDPBUSD     Z6, Z5, Z0
@@ -13895,17 +14043,17 @@ step567:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step567
+	JLT          step573
 	TESTQ        R12, R12
-	JNZ          chunk566
+	JNZ          chunk572
 	CMPQ         1624(SP), $0x00
-	JEQ          skip568
+	JEQ          skip574
 	LEAQ         471(SP), R11
 	ANDQ         $-64, R11
 
-held569:
+held575:
 	CMPW           1624(SP), $0x00
-	JEQ            skip570
+	JEQ            skip576
 	IMUL3Q         $0x00000080, 1632(SP), R12
 	MOVQ           rows_base+104(FP), R13
 	ADDQ           R13, R12
@@ -13995,13 +14143,13 @@ held569:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-skip570:
+skip576:
 	ADDQ $0x00000180, R11
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held569
+	JNZ  held575
 
-skip568:
+skip574:
 	VMOVDQU32      (CX), Z5
 	VMOVDQU32      64(CX), Z6
 	VBROADCASTSS   (DX), Z7
@@ -14073,17 +14221,17 @@ skip568:
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels564
+	JMP            panels570
 
-skip565:
+skip571:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip571
+	JEQ  skip577
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held572:
+held578:
 	CMPW           1624(SP), $0x00
-	JEQ            skip573
+	JEQ            skip579
 	IMUL3Q         $0x00000080, 1632(SP), BX
 	MOVQ           rows_base+104(FP), SI
 	ADDQ           SI, BX
@@ -14173,18 +14321,18 @@ held572:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip573:
+skip579:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held572
+	JNZ  held578
 
-skip571:
-	JMP done512
+skip577:
+	JMP done518
 
-skip544:
+skip550:
 	CMPQ         SI, $0x04
-	JNE          skip574
+	JNE          skip580
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -14197,42 +14345,42 @@ skip544:
 	VPXORD       Z1, Z1, Z1
 	XORL         R10, R10
 
-header575:
+header581:
 	VPBROADCASTD (SI)(R10*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header575
+	JLT          header581
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R10, R10
 
-header576:
+header582:
 	VPBROADCASTD (DI)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header576
+	JLT          header582
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R10, R10
 
-header577:
+header583:
 	VPBROADCASTD (R8)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header577
+	JLT          header583
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R10, R10
 
-header578:
+header584:
 	VPBROADCASTD (BX)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header578
+	JLT          header584
 	VMOVD        X5, 36(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
@@ -14244,11 +14392,11 @@ header578:
 	ADDQ         $0x08, R9
 	SHLQ         $0x04, R9
 
-panels579:
+panels585:
 	IMUL3Q       $0x03, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip580
+	JHI          skip586
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -14264,7 +14412,7 @@ panels579:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk581:
+chunk587:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -14272,7 +14420,7 @@ chunk581:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step582:
+step588:
 	VMOVDQU32    (CX), Z12
 	VMOVDQU32    (CX)(R9*1), Z13
 	VMOVDQU32    (CX)(R9*2), Z14
@@ -14295,17 +14443,17 @@ step582:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step582
+	JLT          step588
 	TESTQ        R11, R11
-	JNZ          chunk581
+	JNZ          chunk587
 	CMPQ         1624(SP), $0x00
-	JEQ          skip583
+	JEQ          skip589
 	LEAQ         471(SP), R10
 	ANDQ         $-64, R10
 
-held584:
+held590:
 	CMPW           1624(SP), $0x00
-	JEQ            skip585
+	JEQ            skip591
 	IMUL3Q         $0x00000080, 1632(SP), R11
 	MOVQ           rows_base+104(FP), R12
 	ADDQ           R12, R11
@@ -14378,13 +14526,13 @@ held584:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-skip585:
+skip591:
 	ADDQ $0x00000180, R10
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held584
+	JNZ  held590
 
-skip583:
+skip589:
 	VMOVDQU32      (CX), Z12
 	VMOVDQU32      64(CX), Z13
 	VMOVDQU32      (CX)(R9*1), Z14
@@ -14522,14 +14670,14 @@ skip583:
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX)(R9*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels579
+	JMP            panels585
 
-skip580:
-panels586:
+skip586:
+panels592:
 	IMUL3Q       $0x02, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip587
+	JHI          skip593
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -14541,7 +14689,7 @@ panels586:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk588:
+chunk594:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -14549,7 +14697,7 @@ chunk588:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step589:
+step595:
 	VMOVDQU32    (CX), Z8
 	VMOVDQU32    (CX)(R9*1), Z9
 	VPBROADCASTD (SI)(R10*1), Z10
@@ -14567,17 +14715,17 @@ step589:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step589
+	JLT          step595
 	TESTQ        R11, R11
-	JNZ          chunk588
+	JNZ          chunk594
 	CMPQ         1624(SP), $0x00
-	JEQ          skip590
+	JEQ          skip596
 	LEAQ         471(SP), R10
 	ANDQ         $-64, R10
 
-held591:
+held597:
 	CMPW           1624(SP), $0x00
-	JEQ            skip592
+	JEQ            skip598
 	IMUL3Q         $0x00000080, 1632(SP), R11
 	MOVQ           rows_base+104(FP), R12
 	ADDQ           R12, R11
@@ -14650,13 +14798,13 @@ held591:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-skip592:
+skip598:
 	ADDQ $0x00000180, R10
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held591
+	JNZ  held597
 
-skip590:
+skip596:
 	VMOVDQU32      (CX), Z8
 	VMOVDQU32      64(CX), Z9
 	VMOVDQU32      (CX)(R9*1), Z10
@@ -14756,14 +14904,14 @@ skip590:
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX)(R9*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels586
+	JMP            panels592
 
-skip587:
-panels593:
+skip593:
+panels599:
 	IMUL3Q       $0x01, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip594
+	JHI          skip600
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -14771,7 +14919,7 @@ panels593:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk595:
+chunk601:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -14779,7 +14927,7 @@ chunk595:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step596:
+step602:
 	VMOVDQU32    (CX), Z4
 	VPBROADCASTD (SI)(R10*1), Z5
 	VPDPBUSD     Z5, Z4, Z0
@@ -14792,17 +14940,17 @@ step596:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step596
+	JLT          step602
 	TESTQ        R11, R11
-	JNZ          chunk595
+	JNZ          chunk601
 	CMPQ         1624(SP), $0x00
-	JEQ          skip597
+	JEQ          skip603
 	LEAQ         471(SP), R10
 	ANDQ         $-64, R10
 
-held598:
+held604:
 	CMPW           1624(SP), $0x00
-	JEQ            skip599
+	JEQ            skip605
 	IMUL3Q         $0x00000080, 1632(SP), R11
 	MOVQ           rows_base+104(FP), R12
 	ADDQ           R12, R11
@@ -14875,13 +15023,13 @@ held598:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-skip599:
+skip605:
 	ADDQ $0x00000180, R10
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held598
+	JNZ  held604
 
-skip597:
+skip603:
 	VMOVDQU32      (CX), Z4
 	VMOVDQU32      64(CX), Z5
 	VBROADCASTSS   (DX), Z6
@@ -14943,17 +15091,17 @@ skip597:
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels593
+	JMP            panels599
 
-skip594:
+skip600:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip600
+	JEQ  skip606
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held601:
+held607:
 	CMPW           1624(SP), $0x00
-	JEQ            skip602
+	JEQ            skip608
 	IMUL3Q         $0x00000080, 1632(SP), BX
 	MOVQ           rows_base+104(FP), SI
 	ADDQ           SI, BX
@@ -15026,18 +15174,18 @@ held601:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip602:
+skip608:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held601
+	JNZ  held607
 
-skip600:
-	JMP done512
+skip606:
+	JMP done518
 
-skip574:
+skip580:
 	CMPQ         SI, $0x03
-	JNE          skip603
+	JNE          skip609
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), BX
@@ -15049,32 +15197,32 @@ skip574:
 	VPXORD       Z1, Z1, Z1
 	XORL         R9, R9
 
-header604:
+header610:
 	VPBROADCASTD (SI)(R9*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header604
+	JLT          header610
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R9, R9
 
-header605:
+header611:
 	VPBROADCASTD (DI)(R9*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header605
+	JLT          header611
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R9, R9
 
-header606:
+header612:
 	VPBROADCASTD (BX)(R9*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header606
+	JLT          header612
 	VMOVD        X4, 32(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
@@ -15085,11 +15233,11 @@ header606:
 	ADDQ         $0x08, R8
 	SHLQ         $0x04, R8
 
-panels607:
+panels613:
 	IMUL3Q       $0x03, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip608
+	JHI          skip614
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -15102,7 +15250,7 @@ panels607:
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk609:
+chunk615:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -15110,7 +15258,7 @@ chunk609:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step610:
+step616:
 	VMOVDQU32    (CX), Z9
 	VMOVDQU32    (CX)(R8*1), Z10
 	VMOVDQU32    (CX)(R8*2), Z11
@@ -15129,17 +15277,17 @@ step610:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step610
+	JLT          step616
 	TESTQ        R10, R10
-	JNZ          chunk609
+	JNZ          chunk615
 	CMPQ         1624(SP), $0x00
-	JEQ          skip611
+	JEQ          skip617
 	LEAQ         471(SP), R9
 	ANDQ         $-64, R9
 
-held612:
+held618:
 	CMPW           1624(SP), $0x00
-	JEQ            skip613
+	JEQ            skip619
 	IMUL3Q         $0x00000080, 1632(SP), R10
 	MOVQ           rows_base+104(FP), R11
 	ADDQ           R11, R10
@@ -15195,13 +15343,13 @@ held612:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-skip613:
+skip619:
 	ADDQ $0x00000180, R9
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held612
+	JNZ  held618
 
-skip611:
+skip617:
 	VMOVDQU32      (CX), Z9
 	VMOVDQU32      64(CX), Z10
 	VMOVDQU32      (CX)(R8*1), Z11
@@ -15312,14 +15460,14 @@ skip611:
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX)(R8*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels607
+	JMP            panels613
 
-skip608:
-panels614:
+skip614:
+panels620:
 	IMUL3Q       $0x02, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip615
+	JHI          skip621
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -15329,7 +15477,7 @@ panels614:
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk616:
+chunk622:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -15337,7 +15485,7 @@ chunk616:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step617:
+step623:
 	VMOVDQU32    (CX), Z6
 	VMOVDQU32    (CX)(R8*1), Z7
 	VPBROADCASTD (SI)(R9*1), Z8
@@ -15352,17 +15500,17 @@ step617:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step617
+	JLT          step623
 	TESTQ        R10, R10
-	JNZ          chunk616
+	JNZ          chunk622
 	CMPQ         1624(SP), $0x00
-	JEQ          skip618
+	JEQ          skip624
 	LEAQ         471(SP), R9
 	ANDQ         $-64, R9
 
-held619:
+held625:
 	CMPW           1624(SP), $0x00
-	JEQ            skip620
+	JEQ            skip626
 	IMUL3Q         $0x00000080, 1632(SP), R10
 	MOVQ           rows_base+104(FP), R11
 	ADDQ           R11, R10
@@ -15418,13 +15566,13 @@ held619:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-skip620:
+skip626:
 	ADDQ $0x00000180, R9
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held619
+	JNZ  held625
 
-skip618:
+skip624:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VMOVDQU32      (CX)(R8*1), Z8
@@ -15505,21 +15653,21 @@ skip618:
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX)(R8*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels614
+	JMP            panels620
 
-skip615:
-panels621:
+skip621:
+panels627:
 	IMUL3Q       $0x01, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip622
+	JHI          skip628
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk623:
+chunk629:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -15527,7 +15675,7 @@ chunk623:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step624:
+step630:
 	VMOVDQU32    (CX), Z3
 	VPBROADCASTD (SI)(R9*1), Z4
 	VPDPBUSD     Z4, Z3, Z0
@@ -15538,17 +15686,17 @@ step624:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step624
+	JLT          step630
 	TESTQ        R10, R10
-	JNZ          chunk623
+	JNZ          chunk629
 	CMPQ         1624(SP), $0x00
-	JEQ          skip625
+	JEQ          skip631
 	LEAQ         471(SP), R9
 	ANDQ         $-64, R9
 
-held626:
+held632:
 	CMPW           1624(SP), $0x00
-	JEQ            skip627
+	JEQ            skip633
 	IMUL3Q         $0x00000080, 1632(SP), R10
 	MOVQ           rows_base+104(FP), R11
 	ADDQ           R11, R10
@@ -15604,13 +15752,13 @@ held626:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-skip627:
+skip633:
 	ADDQ $0x00000180, R9
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held626
+	JNZ  held632
 
-skip625:
+skip631:
 	VMOVDQU32      (CX), Z3
 	VMOVDQU32      64(CX), Z4
 	VBROADCASTSS   (DX), Z5
@@ -15661,17 +15809,17 @@ skip625:
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels621
+	JMP            panels627
 
-skip622:
+skip628:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip628
+	JEQ  skip634
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held629:
+held635:
 	CMPW           1624(SP), $0x00
-	JEQ            skip630
+	JEQ            skip636
 	IMUL3Q         $0x00000080, 1632(SP), BX
 	MOVQ           rows_base+104(FP), SI
 	ADDQ           SI, BX
@@ -15727,18 +15875,18 @@ held629:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip630:
+skip636:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held629
+	JNZ  held635
 
-skip628:
-	JMP done512
+skip634:
+	JMP done518
 
-skip603:
+skip609:
 	CMPQ         SI, $0x02
-	JNE          skip631
+	JNE          skip637
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), BX
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
@@ -15749,22 +15897,22 @@ skip603:
 	VPXORD       Z1, Z1, Z1
 	XORL         R8, R8
 
-header632:
+header638:
 	VPBROADCASTD (SI)(R8*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R8
 	CMPQ         R8, DI
-	JLT          header632
+	JLT          header638
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R8, R8
 
-header633:
+header639:
 	VPBROADCASTD (BX)(R8*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R8
 	CMPQ         R8, DI
-	JLT          header633
+	JLT          header639
 	VMOVD        X3, 28(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
@@ -15774,11 +15922,11 @@ header633:
 	ADDQ         $0x08, DI
 	SHLQ         $0x04, DI
 
-panels634:
+panels640:
 	IMUL3Q       $0x03, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip635
+	JHI          skip641
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -15788,7 +15936,7 @@ panels634:
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk636:
+chunk642:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -15796,7 +15944,7 @@ chunk636:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step637:
+step643:
 	VMOVDQU32    (CX), Z6
 	VMOVDQU32    (CX)(DI*1), Z7
 	VMOVDQU32    (CX)(DI*2), Z8
@@ -15811,17 +15959,17 @@ step637:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step637
+	JLT          step643
 	TESTQ        R9, R9
-	JNZ          chunk636
+	JNZ          chunk642
 	CMPQ         1624(SP), $0x00
-	JEQ          skip638
+	JEQ          skip644
 	LEAQ         471(SP), R8
 	ANDQ         $-64, R8
 
-held639:
+held645:
 	CMPW           1624(SP), $0x00
-	JEQ            skip640
+	JEQ            skip646
 	IMUL3Q         $0x00000080, 1632(SP), R9
 	MOVQ           rows_base+104(FP), R10
 	ADDQ           R10, R9
@@ -15860,13 +16008,13 @@ held639:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-skip640:
+skip646:
 	ADDQ $0x00000180, R8
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held639
+	JNZ  held645
 
-skip638:
+skip644:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VMOVDQU32      (CX)(DI*1), Z8
@@ -15953,14 +16101,14 @@ skip638:
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX)(DI*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels634
+	JMP            panels640
 
-skip635:
-panels641:
+skip641:
+panels647:
 	IMUL3Q       $0x02, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip642
+	JHI          skip648
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -15968,7 +16116,7 @@ panels641:
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk643:
+chunk649:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -15976,7 +16124,7 @@ chunk643:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step644:
+step650:
 	VMOVDQU32    (CX), Z4
 	VMOVDQU32    (CX)(DI*1), Z5
 	VPBROADCASTD (SI)(R8*1), Z6
@@ -15988,17 +16136,17 @@ step644:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step644
+	JLT          step650
 	TESTQ        R9, R9
-	JNZ          chunk643
+	JNZ          chunk649
 	CMPQ         1624(SP), $0x00
-	JEQ          skip645
+	JEQ          skip651
 	LEAQ         471(SP), R8
 	ANDQ         $-64, R8
 
-held646:
+held652:
 	CMPW           1624(SP), $0x00
-	JEQ            skip647
+	JEQ            skip653
 	IMUL3Q         $0x00000080, 1632(SP), R9
 	MOVQ           rows_base+104(FP), R10
 	ADDQ           R10, R9
@@ -16037,13 +16185,13 @@ held646:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-skip647:
+skip653:
 	ADDQ $0x00000180, R8
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held646
+	JNZ  held652
 
-skip645:
+skip651:
 	VMOVDQU32      (CX), Z4
 	VMOVDQU32      64(CX), Z5
 	VMOVDQU32      (CX)(DI*1), Z6
@@ -16107,20 +16255,20 @@ skip645:
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX)(DI*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels641
+	JMP            panels647
 
-skip642:
-panels648:
+skip648:
+panels654:
 	IMUL3Q       $0x01, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip649
+	JHI          skip655
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk650:
+chunk656:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -16128,7 +16276,7 @@ chunk650:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step651:
+step657:
 	VMOVDQU32    (CX), Z2
 	VPBROADCASTD (SI)(R8*1), Z3
 	VPDPBUSD     Z3, Z2, Z0
@@ -16137,17 +16285,17 @@ step651:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step651
+	JLT          step657
 	TESTQ        R9, R9
-	JNZ          chunk650
+	JNZ          chunk656
 	CMPQ         1624(SP), $0x00
-	JEQ          skip652
+	JEQ          skip658
 	LEAQ         471(SP), R8
 	ANDQ         $-64, R8
 
-held653:
+held659:
 	CMPW           1624(SP), $0x00
-	JEQ            skip654
+	JEQ            skip660
 	IMUL3Q         $0x00000080, 1632(SP), R9
 	MOVQ           rows_base+104(FP), R10
 	ADDQ           R10, R9
@@ -16186,13 +16334,13 @@ held653:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-skip654:
+skip660:
 	ADDQ $0x00000180, R8
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held653
+	JNZ  held659
 
-skip652:
+skip658:
 	VMOVDQU32      (CX), Z2
 	VMOVDQU32      64(CX), Z3
 	VBROADCASTSS   (DX), Z4
@@ -16233,17 +16381,17 @@ skip652:
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels648
+	JMP            panels654
 
-skip649:
+skip655:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip655
+	JEQ  skip661
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held656:
+held662:
 	CMPW           1624(SP), $0x00
-	JEQ            skip657
+	JEQ            skip663
 	IMUL3Q         $0x00000080, 1632(SP), BX
 	MOVQ           rows_base+104(FP), SI
 	ADDQ           SI, BX
@@ -16282,18 +16430,18 @@ held656:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip657:
+skip663:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held656
+	JNZ  held662
 
-skip655:
-	JMP done512
+skip661:
+	JMP done518
 
-skip631:
+skip637:
 	CMPQ         SI, $0x01
-	JNE          skip658
+	JNE          skip664
 	MOVQ         codes_base+48(FP), BX
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	MOVQ         stride+96(FP), SI
@@ -16303,12 +16451,12 @@ skip631:
 	VPXORD       Z1, Z1, Z1
 	XORL         DI, DI
 
-header659:
+header665:
 	VPBROADCASTD (BX)(DI*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, DI
 	CMPQ         DI, SI
-	JLT          header659
+	JLT          header665
 	VMOVD        X1, 24(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
@@ -16317,18 +16465,18 @@ header659:
 	ADDQ         $0x08, SI
 	SHLQ         $0x04, SI
 
-panels660:
+panels666:
 	IMUL3Q       $0x03, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip661
+	JHI          skip667
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk662:
+chunk668:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -16336,7 +16484,7 @@ chunk662:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step663:
+step669:
 	VMOVDQU32    (CX), Z3
 	VMOVDQU32    (CX)(SI*1), Z4
 	VMOVDQU32    (CX)(SI*2), Z5
@@ -16347,17 +16495,17 @@ step663:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step663
+	JLT          step669
 	TESTQ        R8, R8
-	JNZ          chunk662
+	JNZ          chunk668
 	CMPQ         1624(SP), $0x00
-	JEQ          skip664
+	JEQ          skip670
 	LEAQ         471(SP), DI
 	ANDQ         $-64, DI
 
-held665:
+held671:
 	CMPW           1624(SP), $0x00
-	JEQ            skip666
+	JEQ            skip672
 	IMUL3Q         $0x00000080, 1632(SP), R8
 	MOVQ           rows_base+104(FP), R9
 	ADDQ           R9, R8
@@ -16379,13 +16527,13 @@ held665:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-skip666:
+skip672:
 	ADDQ $0x00000180, DI
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held665
+	JNZ  held671
 
-skip664:
+skip670:
 	VMOVDQU32      (CX), Z3
 	VMOVDQU32      64(CX), Z4
 	VMOVDQU32      (CX)(SI*1), Z5
@@ -16445,20 +16593,20 @@ skip664:
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX)(SI*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels660
+	JMP            panels666
 
-skip661:
-panels667:
+skip667:
+panels673:
 	IMUL3Q       $0x02, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip668
+	JHI          skip674
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk669:
+chunk675:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -16466,7 +16614,7 @@ chunk669:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step670:
+step676:
 	VMOVDQU32    (CX), Z2
 	VMOVDQU32    (CX)(SI*1), Z3
 	VPBROADCASTD (BX)(DI*1), Z4
@@ -16475,17 +16623,17 @@ step670:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step670
+	JLT          step676
 	TESTQ        R8, R8
-	JNZ          chunk669
+	JNZ          chunk675
 	CMPQ         1624(SP), $0x00
-	JEQ          skip671
+	JEQ          skip677
 	LEAQ         471(SP), DI
 	ANDQ         $-64, DI
 
-held672:
+held678:
 	CMPW           1624(SP), $0x00
-	JEQ            skip673
+	JEQ            skip679
 	IMUL3Q         $0x00000080, 1632(SP), R8
 	MOVQ           rows_base+104(FP), R9
 	ADDQ           R9, R8
@@ -16507,13 +16655,13 @@ held672:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-skip673:
+skip679:
 	ADDQ $0x00000180, DI
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held672
+	JNZ  held678
 
-skip671:
+skip677:
 	VMOVDQU32      (CX), Z2
 	VMOVDQU32      64(CX), Z3
 	VMOVDQU32      (CX)(SI*1), Z4
@@ -16558,19 +16706,19 @@ skip671:
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX)(SI*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels667
+	JMP            panels673
 
-skip668:
-panels674:
+skip674:
+panels680:
 	IMUL3Q       $0x01, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip675
+	JHI          skip681
 	VPBROADCASTD 24(SP), Z0
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk676:
+chunk682:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -16578,24 +16726,24 @@ chunk676:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step677:
+step683:
 	VMOVDQU32    (CX), Z1
 	VPBROADCASTD (BX)(DI*1), Z2
 	VPDPBUSD     Z2, Z1, Z0
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step677
+	JLT          step683
 	TESTQ        R8, R8
-	JNZ          chunk676
+	JNZ          chunk682
 	CMPQ         1624(SP), $0x00
-	JEQ          skip678
+	JEQ          skip684
 	LEAQ         471(SP), DI
 	ANDQ         $-64, DI
 
-held679:
+held685:
 	CMPW           1624(SP), $0x00
-	JEQ            skip680
+	JEQ            skip686
 	IMUL3Q         $0x00000080, 1632(SP), R8
 	MOVQ           rows_base+104(FP), R9
 	ADDQ           R9, R8
@@ -16617,13 +16765,13 @@ held679:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-skip680:
+skip686:
 	ADDQ $0x00000180, DI
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held679
+	JNZ  held685
 
-skip678:
+skip684:
 	VMOVDQU32      (CX), Z1
 	VMOVDQU32      64(CX), Z2
 	VBROADCASTSS   (DX), Z3
@@ -16653,17 +16801,17 @@ skip678:
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels674
+	JMP            panels680
 
-skip675:
+skip681:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip681
+	JEQ  skip687
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held682:
+held688:
 	CMPW           1624(SP), $0x00
-	JEQ            skip683
+	JEQ            skip689
 	IMUL3Q         $0x00000080, 1632(SP), BX
 	MOVQ           rows_base+104(FP), SI
 	ADDQ           SI, BX
@@ -16685,17 +16833,17 @@ held682:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip683:
+skip689:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held682
+	JNZ  held688
 
-skip681:
-	JMP done512
+skip687:
+	JMP done518
 
-skip658:
-done512:
+skip664:
+done518:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -16721,7 +16869,7 @@ TEXT ·filterPairsL1AVX512(SB), $1640-136
 	ANDQ   $-8, BX
 	MOVQ   probes_len+80(FP), SI
 	CMPQ   SI, $0x06
-	JNE    skip685
+	JNE    skip691
 	MOVQ   codes_base+48(FP), SI
 	LEAQ   (SI)(BX*1), DI
 	LEAQ   (DI)(BX*1), R8
@@ -16756,7 +16904,7 @@ TEXT ·filterPairsL1AVX512(SB), $1640-136
 	ADDQ   $0x07, R11
 	ANDQ   $-8, R11
 
-panel686:
+panel692:
 	IMUL3Q       $0x00000080, (SP), R12
 	MOVQ         rows_base+104(FP), R13
 	ADDQ         R13, R12
@@ -16795,12 +16943,12 @@ panel686:
 	MOVQ         CX, R12
 	XORL         R13, R13
 
-stretch688:
+stretch694:
 	LEAQ    48(R13), R14
 	CMPQ    R11, R14
 	CMOVQLT R11, R14
 
-step689:
+step695:
 	VMOVDQU32      (R12), Z12
 	VMOVDQU32      64(R12), Z13
 	VPBROADCASTQ   (SI)(R13*1), Z14
@@ -16836,7 +16984,7 @@ step689:
 	SUBQ           $-128, R12
 	ADDQ           $0x08, R13
 	CMPQ           R13, R14
-	JLT            step689
+	JLT            step695
 	VPORQ          Z1, Z2, Z12
 	VPTERNLOGQ     $0xfe, Z3, Z4, Z12
 	VPTERNLOGQ     $0xfe, Z5, Z6, Z12
@@ -16845,9 +16993,9 @@ step689:
 	VPTERNLOGQ     $0xfe, Z11, Z0, Z12
 	VPTESTMQ.BCST  lowSign<>+0(SB), Z12, K1
 	KORTESTW       K1, K1
-	JZ             tooFar687
+	JZ             tooFar693
 	CMPQ           R13, R11
-	JLT            stretch688
+	JLT            stretch694
 	VMOVDQU32      evens<>+0(SB), Z12
 	IMUL3Q         $0x00000080, (SP), R12
 	MOVQ           rows_base+104(FP), R13
@@ -17017,17 +17165,17 @@ step689:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-tooFar687:
+tooFar693:
 	IMUL3Q $0x10, R11, R12
 	ADDQ   R12, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel686
-	JMP    done684
+	JCS    panel692
+	JMP    done690
 
-skip685:
+skip691:
 	CMPQ   SI, $0x05
-	JNE    skip690
+	JNE    skip696
 	MOVQ   codes_base+48(FP), SI
 	LEAQ   (SI)(BX*1), DI
 	LEAQ   (DI)(BX*1), R8
@@ -17057,7 +17205,7 @@ skip685:
 	ADDQ   $0x07, R10
 	ANDQ   $-8, R10
 
-panel691:
+panel697:
 	IMUL3Q       $0x00000080, (SP), R11
 	MOVQ         rows_base+104(FP), R12
 	ADDQ         R12, R11
@@ -17091,12 +17239,12 @@ panel691:
 	MOVQ         CX, R11
 	XORL         R12, R12
 
-stretch693:
+stretch699:
 	LEAQ    48(R12), R13
 	CMPQ    R10, R13
 	CMOVQLT R10, R13
 
-step694:
+step700:
 	VMOVDQU32      (R11), Z10
 	VMOVDQU32      64(R11), Z11
 	VPBROADCASTQ   (SI)(R12*1), Z12
@@ -17127,7 +17275,7 @@ step694:
 	SUBQ           $-128, R11
 	ADDQ           $0x08, R12
 	CMPQ           R12, R13
-	JLT            step694
+	JLT            step700
 	VPORQ          Z1, Z2, Z10
 	VPTERNLOGQ     $0xfe, Z3, Z4, Z10
 	VPTERNLOGQ     $0xfe, Z5, Z6, Z10
@@ -17135,9 +17283,9 @@ step694:
 	VPTERNLOGQ     $0xfe, Z9, Z0, Z10
 	VPTESTMQ.BCST  lowSign<>+0(SB), Z10, K1
 	KORTESTW       K1, K1
-	JZ             tooFar692
+	JZ             tooFar698
 	CMPQ           R12, R10
-	JLT            stretch693
+	JLT            stretch699
 	VMOVDQU32      evens<>+0(SB), Z10
 	IMUL3Q         $0x00000080, (SP), R11
 	MOVQ           rows_base+104(FP), R12
@@ -17280,17 +17428,17 @@ step694:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-tooFar692:
+tooFar698:
 	IMUL3Q $0x10, R10, R11
 	ADDQ   R11, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel691
-	JMP    done684
+	JCS    panel697
+	JMP    done690
 
-skip690:
+skip696:
 	CMPQ   SI, $0x04
-	JNE    skip695
+	JNE    skip701
 	MOVQ   codes_base+48(FP), SI
 	LEAQ   (SI)(BX*1), DI
 	LEAQ   (DI)(BX*1), R8
@@ -17315,7 +17463,7 @@ skip690:
 	ADDQ   $0x07, R9
 	ANDQ   $-8, R9
 
-panel696:
+panel702:
 	IMUL3Q       $0x00000080, (SP), R10
 	MOVQ         rows_base+104(FP), R11
 	ADDQ         R11, R10
@@ -17344,12 +17492,12 @@ panel696:
 	MOVQ         CX, R10
 	XORL         R11, R11
 
-stretch698:
+stretch704:
 	LEAQ    48(R11), R12
 	CMPQ    R9, R12
 	CMOVQLT R9, R12
 
-step699:
+step705:
 	VMOVDQU32      (R10), Z8
 	VMOVDQU32      64(R10), Z9
 	VPBROADCASTQ   (SI)(R11*1), Z10
@@ -17375,16 +17523,16 @@ step699:
 	SUBQ           $-128, R10
 	ADDQ           $0x08, R11
 	CMPQ           R11, R12
-	JLT            step699
+	JLT            step705
 	VPORQ          Z1, Z2, Z8
 	VPTERNLOGQ     $0xfe, Z3, Z4, Z8
 	VPTERNLOGQ     $0xfe, Z5, Z6, Z8
 	VPTERNLOGQ     $0xfe, Z7, Z0, Z8
 	VPTESTMQ.BCST  lowSign<>+0(SB), Z8, K1
 	KORTESTW       K1, K1
-	JZ             tooFar697
+	JZ             tooFar703
 	CMPQ           R11, R9
-	JLT            stretch698
+	JLT            stretch704
 	VMOVDQU32      evens<>+0(SB), Z8
 	IMUL3Q         $0x00000080, (SP), R10
 	MOVQ           rows_base+104(FP), R11
@@ -17500,17 +17648,17 @@ step699:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-tooFar697:
+tooFar703:
 	IMUL3Q $0x10, R9, R10
 	ADDQ   R10, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel696
-	JMP    done684
+	JCS    panel702
+	JMP    done690
 
-skip695:
+skip701:
 	CMPQ   SI, $0x03
-	JNE    skip700
+	JNE    skip706
 	MOVQ   codes_base+48(FP), SI
 	LEAQ   (SI)(BX*1), DI
 	LEAQ   (DI)(BX*1), BX
@@ -17530,7 +17678,7 @@ skip695:
 	ADDQ   $0x07, R8
 	ANDQ   $-8, R8
 
-panel701:
+panel707:
 	IMUL3Q       $0x00000080, (SP), R9
 	MOVQ         rows_base+104(FP), R10
 	ADDQ         R10, R9
@@ -17554,12 +17702,12 @@ panel701:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch703:
+stretch709:
 	LEAQ    48(R10), R11
 	CMPQ    R8, R11
 	CMOVQLT R8, R11
 
-step704:
+step710:
 	VMOVDQU32      (R9), Z6
 	VMOVDQU32      64(R9), Z7
 	VPBROADCASTQ   (SI)(R10*1), Z8
@@ -17580,15 +17728,15 @@ step704:
 	SUBQ           $-128, R9
 	ADDQ           $0x08, R10
 	CMPQ           R10, R11
-	JLT            step704
+	JLT            step710
 	VPORQ          Z1, Z2, Z6
 	VPTERNLOGQ     $0xfe, Z3, Z4, Z6
 	VPTERNLOGQ     $0xfe, Z5, Z0, Z6
 	VPTESTMQ.BCST  lowSign<>+0(SB), Z6, K1
 	KORTESTW       K1, K1
-	JZ             tooFar702
+	JZ             tooFar708
 	CMPQ           R10, R8
-	JLT            stretch703
+	JLT            stretch709
 	VMOVDQU32      evens<>+0(SB), Z6
 	IMUL3Q         $0x00000080, (SP), R9
 	MOVQ           rows_base+104(FP), R10
@@ -17677,17 +17825,17 @@ step704:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-tooFar702:
+tooFar708:
 	IMUL3Q $0x10, R8, R9
 	ADDQ   R9, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel701
-	JMP    done684
+	JCS    panel707
+	JMP    done690
 
-skip700:
+skip706:
 	CMPQ   SI, $0x02
-	JNE    skip705
+	JNE    skip711
 	MOVQ   codes_base+48(FP), SI
 	LEAQ   (SI)(BX*1), BX
 	VMOVSS minusOne<>+0(SB), X0
@@ -17702,7 +17850,7 @@ skip700:
 	ADDQ   $0x07, DI
 	ANDQ   $-8, DI
 
-panel706:
+panel712:
 	IMUL3Q       $0x00000080, (SP), R8
 	MOVQ         rows_base+104(FP), R9
 	ADDQ         R9, R8
@@ -17721,12 +17869,12 @@ panel706:
 	MOVQ         CX, R8
 	XORL         R9, R9
 
-stretch708:
+stretch714:
 	LEAQ    48(R9), R10
 	CMPQ    DI, R10
 	CMOVQLT DI, R10
 
-step709:
+step715:
 	VMOVDQU32      (R8), Z4
 	VMOVDQU32      64(R8), Z5
 	VPBROADCASTQ   (SI)(R9*1), Z6
@@ -17742,14 +17890,14 @@ step709:
 	SUBQ           $-128, R8
 	ADDQ           $0x08, R9
 	CMPQ           R9, R10
-	JLT            step709
+	JLT            step715
 	VPORQ          Z1, Z2, Z4
 	VPTERNLOGQ     $0xfe, Z3, Z0, Z4
 	VPTESTMQ.BCST  lowSign<>+0(SB), Z4, K1
 	KORTESTW       K1, K1
-	JZ             tooFar707
+	JZ             tooFar713
 	CMPQ           R9, DI
-	JLT            stretch708
+	JLT            stretch714
 	VMOVDQU32      evens<>+0(SB), Z4
 	IMUL3Q         $0x00000080, (SP), R8
 	MOVQ           rows_base+104(FP), R9
@@ -17811,17 +17959,17 @@ step709:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-tooFar707:
+tooFar713:
 	IMUL3Q $0x10, DI, R8
 	ADDQ   R8, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel706
-	JMP    done684
+	JCS    panel712
+	JMP    done690
 
-skip705:
+skip711:
 	CMPQ   SI, $0x01
-	JNE    skip710
+	JNE    skip716
 	MOVQ   codes_base+48(FP), BX
 	VMOVSS minusOne<>+0(SB), X0
 	VSUBSS 12(DX), X0, X0
@@ -17831,7 +17979,7 @@ skip705:
 	ADDQ   $0x07, SI
 	ANDQ   $-8, SI
 
-panel711:
+panel717:
 	IMUL3Q       $0x00000080, (SP), DI
 	MOVQ         rows_base+104(FP), R8
 	ADDQ         R8, DI
@@ -17845,12 +17993,12 @@ panel711:
 	MOVQ         CX, DI
 	XORL         R8, R8
 
-stretch713:
+stretch719:
 	LEAQ    48(R8), R9
 	CMPQ    SI, R9
 	CMOVQLT SI, R9
 
-step714:
+step720:
 	VMOVDQU32      (DI), Z2
 	VMOVDQU32      64(DI), Z3
 	VPBROADCASTQ   (BX)(R8*1), Z4
@@ -17861,13 +18009,13 @@ step714:
 	SUBQ           $-128, DI
 	ADDQ           $0x08, R8
 	CMPQ           R8, R9
-	JLT            step714
+	JLT            step720
 	VPORQ          Z1, Z0, Z2
 	VPTESTMQ.BCST  lowSign<>+0(SB), Z2, K1
 	KORTESTW       K1, K1
-	JZ             tooFar712
+	JZ             tooFar718
 	CMPQ           R8, SI
-	JLT            stretch713
+	JLT            stretch719
 	VMOVDQU32      evens<>+0(SB), Z2
 	IMUL3Q         $0x00000080, (SP), DI
 	MOVQ           rows_base+104(FP), R8
@@ -17902,16 +18050,16 @@ step714:
 	TESTL          DI, DI
 	CMOVQNE        R8, AX
 
-tooFar712:
+tooFar718:
 	IMUL3Q $0x10, SI, DI
 	ADDQ   DI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel711
-	JMP    done684
+	JCS    panel717
+	JMP    done690
 
-skip710:
-done684:
+skip716:
+done690:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -17955,7 +18103,7 @@ TEXT ·filterPairsL1AVX2(SB), $16-136
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel715:
+panel721:
 	MOVQ   codes_base+48(FP), SI
 	XORL   DI, DI
 	MOVQ   DX, R8
@@ -17963,7 +18111,7 @@ panel715:
 	MOVQ   rows_base+104(FP), R10
 	ADDQ   R10, R9
 
-probe716:
+probe722:
 	VBROADCASTSS 8(R8), Y0
 	VBROADCASTSS 12(R8), Y1
 	VMAXPS       (R9), Y0, Y2
@@ -17985,12 +18133,12 @@ probe716:
 	MOVQ         CX, R10
 	XORL         R11, R11
 
-stretch718:
+stretch724:
 	LEAQ    64(R11), R12
 	CMPQ    BX, R12
 	CMOVQLT BX, R12
 
-step719:
+step725:
 	VPBROADCASTQ (SI)(R11*1), Y8
 	VPSADBW      (R10), Y8, Y9
 	VPADDD       Y9, Y4, Y4
@@ -18003,7 +18151,7 @@ step719:
 	SUBQ         $-128, R10
 	ADDQ         $0x08, R11
 	CMPQ         R11, R12
-	JLT          step719
+	JLT          step725
 	VPCMPGTQ     Y2, Y4, Y8
 	VPCMPGTQ     Y3, Y5, Y9
 	VPAND        Y9, Y8, Y8
@@ -18013,9 +18161,9 @@ step719:
 	VPAND        Y9, Y8, Y8
 	VMOVMSKPD    Y8, R12
 	CMPL         R12, $0x0f
-	JEQ          tooFar717
+	JEQ          tooFar723
 	CMPQ         R11, BX
-	JLT          stretch718
+	JLT          stretch724
 	VSHUFPS      $0x88, Y5, Y4, Y4
 	VPERMQ       $0xd8, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
@@ -18047,18 +18195,18 @@ step719:
 	TESTL        R10, R10
 	CMOVQNE      R11, AX
 
-tooFar717:
+tooFar723:
 	ADDQ   BX, SI
 	ADDQ   $0x10, R8
 	INCQ   DI
 	MOVQ   probes_len+80(FP), R10
 	CMPQ   DI, R10
-	JLT    probe716
+	JLT    probe722
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel715
+	JCS    panel721
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -18081,7 +18229,7 @@ TEXT ·filterPairsLMaxAVX2(SB), $16-136
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel720:
+panel726:
 	MOVQ   codes_base+48(FP), SI
 	XORL   DI, DI
 	MOVQ   DX, R8
@@ -18089,7 +18237,7 @@ panel720:
 	MOVQ   rows_base+104(FP), R10
 	ADDQ   R10, R9
 
-probe721:
+probe727:
 	VBROADCASTSS 8(R8), Y0
 	VBROADCASTSS 12(R8), Y1
 	VMAXPS       (R9), Y0, Y2
@@ -18117,12 +18265,12 @@ probe721:
 	MOVQ         CX, R10
 	XORL         R11, R11
 
-stretch723:
+stretch729:
 	LEAQ    64(R11), R12
 	CMPQ    BX, R12
 	CMOVQLT BX, R12
 
-step724:
+step730:
 	VPBROADCASTQ (SI)(R11*1), Y8
 	VMOVDQU      (R10), Y9
 	VPMINUB      Y9, Y8, Y10
@@ -18147,7 +18295,7 @@ step724:
 	SUBQ         $-128, R10
 	ADDQ         $0x08, R11
 	CMPQ         R11, R12
-	JLT          step724
+	JLT          step730
 	VPXOR        Y8, Y8, Y8
 	VPMAXUB      Y4, Y2, Y9
 	VPCMPEQQ     Y9, Y2, Y9
@@ -18163,9 +18311,9 @@ step724:
 	VPOR         Y9, Y8, Y8
 	VMOVMSKPD    Y8, R12
 	TESTL        R12, R12
-	JZ           tooFar722
+	JZ           tooFar728
 	CMPQ         R11, BX
-	JLT          stretch723
+	JLT          stretch729
 	VPSLLQ       $0x20, Y4, Y0
 	VPMAXUB      Y0, Y4, Y4
 	VPSLLQ       $0x10, Y4, Y0
@@ -18225,18 +18373,18 @@ step724:
 	TESTL        R10, R10
 	CMOVQNE      R11, AX
 
-tooFar722:
+tooFar728:
 	ADDQ   BX, SI
 	ADDQ   $0x10, R8
 	INCQ   DI
 	MOVQ   probes_len+80(FP), R10
 	CMPQ   DI, R10
-	JLT    probe721
+	JLT    probe727
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel720
+	JCS    panel726
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -18275,16 +18423,16 @@ TEXT ·dotsVNNI(SB), NOSPLIT, $0-96
 	VPXORD       Z2, Z2, Z2
 	XORL         R8, R8
 
-vector725:
+vector731:
 	VPDPBUSD (CX)(R8*1), Z0, Z1
 	ADDQ     $0x40, R8
 	CMPQ     R8, SI
-	JLT      vector725
+	JLT      vector731
 	VPSUBD   Z1, Z2, Z2
 
-loop726:
+loop732:
 	CMPQ    DI, $0x04
-	JLT     skip727
+	JLT     skip733
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -18303,7 +18451,7 @@ loop726:
 	VMOVAPS Z2, Z5
 	XORL    R12, R12
 
-vector728:
+vector734:
 	VMOVUPS       (CX)(R12*1), Z6
 	VPXORD        (R8)(R12*1), Z0, Z7
 	VPDPBUSD      Z6, Z7, Z1
@@ -18315,7 +18463,7 @@ vector728:
 	VPDPBUSD      Z6, Z7, Z5
 	ADDQ          $0x40, R12
 	CMPQ          R12, SI
-	JLT           vector728
+	JLT           vector734
 	VEXTRACTI64X4 $0x01, Z1, Y6
 	VPADDD        Y6, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z3, Y6
@@ -18333,12 +18481,12 @@ vector728:
 	ADDQ          $0x10, AX
 	ADDQ          $0x10, BX
 	SUBQ          $0x04, DI
-	JMP           loop726
+	JMP           loop732
 
-skip727:
-loop729:
+skip733:
+loop735:
 	CMPQ    DI, $0x01
-	JLT     skip730
+	JLT     skip736
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -18348,13 +18496,13 @@ loop729:
 	VMOVAPS Z2, Z5
 	XORL    R9, R9
 
-vector731:
+vector737:
 	VMOVUPS       (CX)(R9*1), Z6
 	VPXORD        (R8)(R9*1), Z0, Z7
 	VPDPBUSD      Z6, Z7, Z1
 	ADDQ          $0x40, R9
 	CMPQ          R9, SI
-	JLT           vector731
+	JLT           vector737
 	VEXTRACTI64X4 $0x01, Z1, Y6
 	VPADDD        Y6, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z3, Y6
@@ -18372,9 +18520,9 @@ vector731:
 	ADDQ          $0x04, AX
 	ADDQ          $0x04, BX
 	SUBQ          $0x01, DI
-	JMP           loop729
+	JMP           loop735
 
-skip730:
+skip736:
 	VZEROUPPER
 	RET
 
@@ -18392,9 +18540,9 @@ TEXT ·differencesAVX512(SB), NOSPLIT, $0-96
 	MOVQ   ids_len+80(FP), DI
 	VPXORD Z0, Z0, Z0
 
-loop732:
+loop738:
 	CMPQ    DI, $0x04
-	JLT     skip733
+	JLT     skip739
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -18413,7 +18561,7 @@ loop732:
 	VMOVAPS Z0, Z4
 	XORL    R12, R12
 
-vector734:
+vector740:
 	VMOVUPS       (CX)(R12*1), Z5
 	VPSADBW       (R8)(R12*1), Z5, Z6
 	VPADDD        Z6, Z1, Z1
@@ -18425,7 +18573,7 @@ vector734:
 	VPADDD        Z5, Z4, Z4
 	ADDQ          $0x40, R12
 	CMPQ          R12, SI
-	JLT           vector734
+	JLT           vector740
 	VEXTRACTI64X4 $0x01, Z1, Y5
 	VPADDD        Y5, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z2, Y5
@@ -18443,12 +18591,12 @@ vector734:
 	ADDQ          $0x10, AX
 	ADDQ          $0x10, BX
 	SUBQ          $0x04, DI
-	JMP           loop732
+	JMP           loop738
 
-skip733:
-loop735:
+skip739:
+loop741:
 	CMPQ    DI, $0x01
-	JLT     skip736
+	JLT     skip742
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -18458,13 +18606,13 @@ loop735:
 	VMOVAPS Z0, Z4
 	XORL    R9, R9
 
-vector737:
+vector743:
 	VMOVUPS       (CX)(R9*1), Z5
 	VPSADBW       (R8)(R9*1), Z5, Z5
 	VPADDD        Z5, Z1, Z1
 	ADDQ          $0x40, R9
 	CMPQ          R9, SI
-	JLT           vector737
+	JLT           vector743
 	VEXTRACTI64X4 $0x01, Z1, Y5
 	VPADDD        Y5, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z2, Y5
@@ -18482,9 +18630,9 @@ vector737:
 	ADDQ          $0x04, AX
 	ADDQ          $0x04, BX
 	SUBQ          $0x01, DI
-	JMP           loop735
+	JMP           loop741
 
-skip736:
+skip742:
 	VZEROUPPER
 	RET
 
@@ -18505,16 +18653,16 @@ TEXT ·roundBoxL1AVX2(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop738:
+loop744:
 	CMPQ    R9, $0x01
-	JLT     skip739
+	JLT     skip745
 	MOVLQSX (R8), R10
 	IMULQ   DX, R10
 	ADDQ    DI, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector740:
+vector746:
 	VMOVUPD      (AX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
 	VMINPD       (CX)(R11*1), Y4, Y4
@@ -18532,13 +18680,13 @@ vector740:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, DX
-	JLT          vector740
+	JLT          vector746
 	TESTQ        $0x00000020, DX
-	JZ           skip741
+	JZ           skip747
 	MOVL         $0x00000000, (BX)
 	ADDQ         $0x04, BX
 
-skip741:
+skip747:
 	VPERMILPD    $0x05, Y3, Y4
 	VADDPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
@@ -18547,9 +18695,9 @@ skip741:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop738
+	JMP          loop744
 
-skip739:
+skip745:
 	VZEROUPPER
 	RET
 
@@ -18572,9 +18720,9 @@ TEXT ·roundBoxL1AVX512(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop742:
+loop748:
 	CMPQ    R9, $0x01
-	JLT     skip743
+	JLT     skip749
 	MOVLQSX (R8), R10
 	IMULQ   AX, R10
 	ADDQ    DI, R10
@@ -18582,9 +18730,9 @@ loop742:
 	XORL    R11, R11
 	LEAQ    -32(AX), R12
 
-vector744:
+vector750:
 	CMPQ    R11, R12
-	JGE     skip745
+	JGE     skip751
 	VMOVUPD (R10)(R11*1), Z4
 	VMOVUPD (DX)(R11*1), Z5
 	VMAXPD  Z4, Z5, Z4
@@ -18601,10 +18749,10 @@ vector744:
 	VPANDQ  Z2, Z4, Z4
 	VADDPD  Z4, Z3, Z3
 	ADDQ    $0x40, R11
-	JMP     vector744
+	JMP     vector750
 
-skip745:
-	JNE       skip746
+skip751:
+	JNE       skip752
 	VMOVUPD.Z (R10)(R11*1), K1, Z4
 	VMOVUPD.Z (DX)(R11*1), K1, Z5
 	VMAXPD    Z4, Z5, Z4
@@ -18622,15 +18770,15 @@ skip745:
 	VADDPD    Z4, Z3, Z3
 	ADDQ      $0x20, R11
 
-skip746:
+skip752:
 	VEXTRACTF64X4 $0x01, Z3, Y4
 	VADDPD        Y3, Y4, Y4
 	TESTQ         $0x00000020, AX
-	JZ            skip747
+	JZ            skip753
 	MOVL          $0x00000000, (CX)
 	ADDQ          $0x04, CX
 
-skip747:
+skip753:
 	VPERMILPD    $0x05, Y4, Y5
 	VADDPD       Y5, Y4, Y4
 	VEXTRACTF128 $0x01, Y4, X5
@@ -18639,9 +18787,9 @@ skip747:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop742
+	JMP          loop748
 
-skip743:
+skip749:
 	VZEROUPPER
 	RET
 
@@ -18662,16 +18810,16 @@ TEXT ·roundBoxLMaxAVX2(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop748:
+loop754:
 	CMPQ    R9, $0x01
-	JLT     skip749
+	JLT     skip755
 	MOVLQSX (R8), R10
 	IMULQ   DX, R10
 	ADDQ    DI, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector750:
+vector756:
 	VMOVUPD      (AX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
 	VMINPD       (CX)(R11*1), Y4, Y4
@@ -18689,13 +18837,13 @@ vector750:
 	VMAXPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, DX
-	JLT          vector750
+	JLT          vector756
 	TESTQ        $0x00000020, DX
-	JZ           skip751
+	JZ           skip757
 	MOVL         $0x00000000, (BX)
 	ADDQ         $0x04, BX
 
-skip751:
+skip757:
 	VPERMILPD    $0x05, Y3, Y4
 	VMAXPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
@@ -18704,9 +18852,9 @@ skip751:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop748
+	JMP          loop754
 
-skip749:
+skip755:
 	VZEROUPPER
 	RET
 
@@ -18729,9 +18877,9 @@ TEXT ·roundBoxLMaxAVX512(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop752:
+loop758:
 	CMPQ    R9, $0x01
-	JLT     skip753
+	JLT     skip759
 	MOVLQSX (R8), R10
 	IMULQ   AX, R10
 	ADDQ    DI, R10
@@ -18739,9 +18887,9 @@ loop752:
 	XORL    R11, R11
 	LEAQ    -32(AX), R12
 
-vector754:
+vector760:
 	CMPQ    R11, R12
-	JGE     skip755
+	JGE     skip761
 	VMOVUPD (R10)(R11*1), Z4
 	VMOVUPD (DX)(R11*1), Z5
 	VMAXPD  Z4, Z5, Z4
@@ -18758,10 +18906,10 @@ vector754:
 	VPANDQ  Z2, Z4, Z4
 	VMAXPD  Z4, Z3, Z3
 	ADDQ    $0x40, R11
-	JMP     vector754
+	JMP     vector760
 
-skip755:
-	JNE       skip756
+skip761:
+	JNE       skip762
 	VMOVUPD.Z (R10)(R11*1), K1, Z4
 	VMOVUPD.Z (DX)(R11*1), K1, Z5
 	VMAXPD    Z4, Z5, Z4
@@ -18779,15 +18927,15 @@ skip755:
 	VMAXPD    Z4, Z3, Z3
 	ADDQ      $0x20, R11
 
-skip756:
+skip762:
 	VEXTRACTF64X4 $0x01, Z3, Y4
 	VMAXPD        Y3, Y4, Y4
 	TESTQ         $0x00000020, AX
-	JZ            skip757
+	JZ            skip763
 	MOVL          $0x00000000, (CX)
 	ADDQ          $0x04, CX
 
-skip757:
+skip763:
 	VPERMILPD    $0x05, Y4, Y5
 	VMAXPD       Y5, Y4, Y4
 	VEXTRACTF128 $0x01, Y4, X5
@@ -18796,8 +18944,8 @@ skip757:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop752
+	JMP          loop758
 
-skip753:
+skip759:
 	VZEROUPPER
 	RET

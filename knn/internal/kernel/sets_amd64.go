@@ -33,7 +33,7 @@ func avx2() *Set {
 	set.Compare[L2], set.Compare[L1] = dotsAVX2, differencesAVX2
 	set.Mark, set.List, set.Cutoff, set.Rank = markAVX2, listAVX2, cutoffAVX2, rankAVX2
 	set.FilterPairs[L2], set.FilterPairs[L1], set.FilterPairs[LMax] = filterPairsDotAVX2, filterPairsL1AVX2, filterPairsLMaxAVX2
-	set.Prefetch, set.Rough = prefetch, roughAVX2
+	set.Prefetch, set.Rough, set.RoughPowers = prefetch, roughAVX2, roughPowersAVX2
 	return set
 }
 
@@ -66,6 +66,7 @@ func gapsL1AVX2(out, low, high, points []float64, ids []int32)
 func gapsLMaxAVX2(out, low, high, points []float64, ids []int32)
 
 func roughAVX2(out, query, rows []float32, cols int)
+func roughPowersAVX2(out, query, points []float64, scale float64, power float32)
 
 func extendAVX2(low, high, sum, points []float64)
 

@@ -37,6 +37,7 @@ func main() {
 		gaps(n)
 	}
 	rough()
+	roughPowers()
 	extend()
 	round()
 	wideRound()
