@@ -77,7 +77,10 @@ type Set struct {
 }
 
 // These are the limits of RoughPowers.
-const MostRoughPowers, HighestRoughPower = 1.07, 64
+const (
+	MostRoughPowers   = 1.07
+	HighestRoughPower = 64
+)
 
 // RoughCols is how many columns Rough takes at a time.
 const RoughCols = 8

@@ -163,8 +163,10 @@ _SEARCHES = {
     ),
 }
 _NOISE = Search(synthetic(gaussian, 200_000, 128))
+_NOISE_JOIN = Search(synthetic(gaussian, 100_000, 128), queries(gaussian, 100_000, 128))
 _JOINS = {
-    "noise": Search(synthetic(gaussian, 100_000, 128), queries(gaussian, 100_000, 128)),
+    "noise": _NOISE_JOIN,
+    "manhattan": replace(_NOISE_JOIN, distance="manhattan"),
     "words": replace(
         _SEARCHES["words-queries"], reference=Source("words.parquet", 100_000, _words, _VECTORS)
     ),
