@@ -92,8 +92,14 @@ func TestJoinedFoldsEqualSeparateSearches(t *testing.T) {
 func TestJoinIsChosenOnNoiseAndAnswersNearlyEveryRow(t *testing.T) {
 	t.Parallel()
 	const rows, k = 30_000, 1
-	for cols, joins := range map[int]bool{64: true, 3: false} {
-		ix := indexOf(t, draw(rand.New(rand.NewPCG(1, 2)), gaussian(0, 1), rows, cols), Options{Threads: 1, Queries: rows})
+	flags := eachValue(func(r *rand.Rand, _ int) float64 { return float64(r.IntN(2)) }) // whose codes are exact
+	for _, c := range []struct {
+		distance Distance
+		shape    shape
+		cols     int
+	}{{Euclidean, gaussian(0, 1), 64}, {Euclidean, gaussian(0, 1), 3}, {Manhattan, gaussian(0, 1), 96}, {Manhattan, flags, 96}} {
+		cols, joins := c.cols, c.cols > 3
+		ix := indexOf(t, draw(rand.New(rand.NewPCG(1, 2)), c.shape, rows, cols), Options{Distance: c.distance, Threads: 1, Queries: rows})
 		if !filter.CanJoin(ix.reference) || ix.reference.Kernels.Name == "go" {
 			t.Skip("these kernels have no quick filter for pairs")
 		}

@@ -119,7 +119,7 @@ func (j *join) compareAll(ctx context.Context, k int, progress func(int), steps 
 	margin := j.nearlyAllNeed(0.6, func(r knownRow, slot int32) float64 { return r.pastRank / j.margins[slot] })
 	err := parallel.Each(ctx, len(cuts)-1, func(block int) error {
 		for _, e := range entries[cuts[block]:cuts[block+1]] {
-			j.start(e.slot, j.limits[e.slot].Bound()*share, j.margins[e.slot]*margin)
+			j.start(e.slot, j.limits[e.slot].Bound()*share*pastRounding, j.margins[e.slot]*margin)
 		}
 		return nil
 	})

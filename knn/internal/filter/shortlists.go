@@ -25,6 +25,9 @@ type shortlists struct {
 // slotsPerLock is large, so that a batch of offers takes few locks and its cache misses overlap.
 const slotsPerLock = 2048
 
+// pastRounding makes up for a candidate's bound being rounded down. Where the codes are exact, as those of flags are, nothing else does.
+const pastRounding = 1 + 0x1p-16
+
 func newShortlists(kernels *kernel.Set, slots int, p Pairing) shortlists {
 	return shortlists{
 		kernels: kernels, width: p.Width, rank: cmp.Or(p.rank, p.Width), once: p.NewChooser == nil,
@@ -96,7 +99,7 @@ func (s *shortlists) deliver(o *offers) (takers []int32) {
 			slot := o.slots[i]
 			all := s.of(slot)
 			last := quantize.Insert(s.kernels, all, o.candidates[i], s.once)
-			limit := min(last.WithID(-1), quantize.NewCandidate(all[s.rank-1].Bound()+s.margins[slot], -1))
+			limit := min(last.WithID(-1), quantize.NewCandidate(all[s.rank-1].Bound()*pastRounding+s.margins[slot], -1))
 			s.limits[slot], o.limits[o.takers[i]] = limit, limit
 		}
 		s.locks[lock].Unlock()
