@@ -67,9 +67,13 @@ func candidatesWork(width int) float64 {
 func (ix *Index) exactPairing(ctx context.Context, request *search.Request) (none Pairing, err error) {
 	const sampleRows, mostBytesPerCol = 66, 8
 	rows, p := request.Reference.Rows, Pairing{Width: ix.pairing.Width, Doubt: 1}
+	mostWidth := MostWidth
+	if ix.Bound.Norm == kernel.LMax { // its bounds tie so often that far more candidates are offered than are kept
+		mostWidth /= 2
+	}
 	pays := func(width int, scans float64) bool {
 		usual := scans + 0.75*candidatesWork(width) // a usual search has about as many to refine
-		return ix.pairing.Width > 0 || width <= MostWidth && JoinWork(rows, ix.stride, width) <= usual &&
+		return ix.pairing.Width > 0 || width <= mostWidth && JoinWork(rows, ix.stride, width) <= usual &&
 			8*(width+3)*rows <= budget.Buffer(max(256<<20, mostBytesPerCol*ix.stride*rows), 6)
 	}
 	if p.Width == 0 && (request.K > MostWidth/2 || rows < sampleRows) || !pays(request.K, 0.9*ScanWork(float64(rows), ix.stride)) {
