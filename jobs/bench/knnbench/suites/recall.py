@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from .. import check
 from ..measure import Bench, Row, best
 from ..peers.approximate import SHRINK, recipes
 from ..peers.files import Array, features
@@ -79,6 +80,10 @@ class Contest:
         variant = f"--recall {asked}" if asked < 1 else "(exact)"
         job = self.bench.job("neighbors", *args, "-o", output, variant=variant)
         run = best([job() for _ in range(runs)])
+        if self.search.distance == "manhattan":  # the sample's neighbours are Euclidean ones
+            reference, *queries = self._read()
+            right = check.Neighbors(reference, next(iter(queries), None), K, "manhattan")
+            return replace(run, wrong=right.exact(output))
         rows = pl.read_parquet(output, columns=["neighbor_row"]).to_numpy().reshape(-1, K)
         shares = self.sample.recalls(rows[self.sample.picked])
         # The check is on a sample too, so it allows for three of its own standard errors.
