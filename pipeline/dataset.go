@@ -212,22 +212,29 @@ func (d *Dataset) Without(roles Role) *Dataset {
 }
 
 // Take returns the rows at the given positions.
-func (d *Dataset) Take(positions []int) *Dataset {
+func (d *Dataset) Take(positions []int) *Dataset { return d.take(positions, false) }
+
+// take keeps positions itself if it owns them.
+func (d *Dataset) take(positions []int, owns bool) *Dataset {
 	taken := d.Clone()
-	if taken.Rows = indices.Take(d.Rows, positions); d.positions != nil {
-		taken.positions = indices.Take(d.positions, positions)
-	} else {
-		taken.positions = bulk.Make[int](len(positions))
-		copy(taken.positions, positions)
-	}
-	parallel.Ranges(1+len(d.Fields), 1, func(task, _ int) {
-		if task == 0 {
+	const frameTask, rowsTask, fieldTasks = 0, 1, 2
+	parallel.Ranges(fieldTasks+len(d.Fields), 1, func(task, _ int) {
+		switch task {
+		case frameTask:
 			if d.frame.Ncol() > 0 {
 				drawFrame(len(positions), d.frame.Ncol())
 				taken.frame = d.frame.Subset(positions)
 			}
-		} else if f := &taken.Fields[task-1]; f.key == "" && f.values != nil {
-			f.values = f.column(f.values).Take(positions).Data
+		case rowsTask:
+			if taken.Rows, taken.positions = indices.Take(d.Rows, positions), positions; d.positions != nil {
+				taken.positions = indices.Take(d.positions, positions)
+			} else if !owns {
+				taken.positions = append(bulk.Make[int](len(positions))[:0], positions...)
+			}
+		default:
+			if f := &taken.Fields[task-fieldTasks]; f.key == "" && f.values != nil {
+				f.values = f.column(f.values).Take(positions).Data
+			}
 		}
 	})
 	if d.matrix != nil {
@@ -242,7 +249,7 @@ func (d *Dataset) Where(keep func(position int) bool) *Dataset {
 	if len(positions) == d.Len() {
 		return d
 	}
-	return d.Take(positions)
+	return d.take(positions, positions != nil)
 }
 
 // WithColumns returns the same rows with other columns in place of all their own.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/go-gota/gota/dataframe"
@@ -34,10 +35,15 @@ func (d *Dataset) fillFrame(fields []int) {
 		columns[i] = series.New([]int{0}, series.Int, d.Fields[at].key)
 	}
 	drawFrame(d.Len(), len(fields))
-	d.frame = dataframe.New(columns...).Subset(make([]int, d.Len()))
-	parallel.Ranges(len(fields), 1, func(i, _ int) {
-		f := &d.Fields[fields[i]]
+	makeFrame := sync.OnceFunc(func() { d.frame = dataframe.New(columns...).Subset(make([]int, d.Len())) })
+	parallel.Ranges(1+len(fields), 1, func(task, _ int) {
+		if task == 0 { // beside the first field's codes
+			makeFrame()
+			return
+		}
+		f := &d.Fields[fields[task-1]]
 		codes := f.encode()
+		makeFrame()
 		column := d.series(*f)
 		parallel.Ranges(len(codes), rowsAtOnce, func(lo, hi int) {
 			var cell codeElement

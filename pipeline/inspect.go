@@ -3,6 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"strings"
+	"sync/atomic"
 
 	"github.com/apache/arrow/go/v15/arrow"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/knnpipe/knnpipe/pipeline/indices"
 	"github.com/knnpipe/knnpipe/pipeline/lookup"
 	"github.com/knnpipe/knnpipe/pipeline/numeral"
+	"github.com/knnpipe/knnpipe/pipeline/parallel"
 )
 
 // FindCategories returns the table with the Category role on each feature that holds text, and the Date role too
@@ -40,18 +42,28 @@ func (t *Table) FindCategories() (*Table, error) {
 }
 
 // countWords counts cells until words are sure to be the majority.
-func countWords(c Column) (words, numbers int) {
-	for i, n := 0, c.Data.Len(); i < n && words <= n/2; i++ {
-		text := c.Text(i)
-		if _, ok := c.Notation.Parse(text); ok {
-			numbers++
-		} else if _, ok := numeral.Parse(text); ok {
-			numbers++
-		} else if strings.TrimSpace(text) != "" {
-			words++
+func countWords(c Column) (int, int) {
+	var allWords, allNumbers atomic.Int64
+	n := c.Data.Len()
+	parallel.Ranges(n, 1<<13, func(lo, hi int) {
+		if allWords.Load() > int64(n/2) {
+			return
 		}
-	}
-	return words, numbers
+		var words, numbers int64
+		for i := lo; i < hi; i++ {
+			text := c.Text(i)
+			if _, ok := c.Notation.Parse(text); ok {
+				numbers++
+			} else if _, ok := numeral.Parse(text); ok {
+				numbers++
+			} else if strings.TrimSpace(text) != "" {
+				words++
+			}
+		}
+		allWords.Add(words)
+		allNumbers.Add(numbers)
+	})
+	return int(allWords.Load()), int(allNumbers.Load())
 }
 
 // recognizeDates judges a sample of the rows, and reads the rest only for an order that the sample leaves open.

@@ -77,17 +77,19 @@ func (c Clean) Transform(_ context.Context, d *pipeline.Dataset) (*pipeline.Data
 		codes := finiteCodes(d.Levels(label), label)
 		rows.drop("with no label", func(i int) bool { return codes[i] < 0 })
 	}
-	if c.DropMissing || c.DropDuplicates {
-		values, err := rowValuesOf(d)
+	if c.DropMissing {
+		incomplete, err := incompleteRows(d)
 		if err != nil {
 			return nil, "", err
 		}
-		if c.DropMissing {
-			rows.drop("with a missing value", values.incomplete())
+		rows.drop("with a missing value", incomplete)
+	}
+	if c.DropDuplicates {
+		repeats, err := repeatedRows(d)
+		if err != nil {
+			return nil, "", err
 		}
-		if c.DropDuplicates {
-			rows.drop("repeated", values.repeats())
-		}
+		rows.drop("repeated", repeats)
 	}
 	kept := d.Where(func(i int) bool { return !rows.flags[i] })
 	return kept, fmt.Sprintf("kept %d of %d rows; removed %s", kept.Len(), d.Len(), strings.Join(rows.counts, ", ")), nil
@@ -102,9 +104,9 @@ type dropped struct {
 func (s *dropped) drop(reason string, unwanted func(position int) bool) {
 	count := 0
 	for i, gone := range s.flags {
-		if !gone && unwanted(i) {
-			s.flags[i] = true
-			count++
+		if !gone {
+			gone = unwanted(i)
+			s.flags[i], count = gone, count+bit(gone)
 		}
 	}
 	s.counts = append(s.counts, fmt.Sprintf("%d %s", count, reason))

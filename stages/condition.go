@@ -71,8 +71,39 @@ func (c condition) test(d *pipeline.Dataset, dateOrder string) ([]bool, error) {
 		if err != nil {
 			return nil, err
 		}
+		if arrow.IsFloating(cells.Data.DataType().ID()) {
+			numbers, _ := cells.Floats()
+			limit, _ := value.Floats()
+			return compareFloats(numbers, c.comparator, limit[0]), nil
+		}
 		return cells.Series().Compare(c.comparator, value.Series()).Bool()
 	})
+}
+
+// compareFloats is gota's Compare for numbers where they lie, since a Series would allocate for each.
+func compareFloats(numbers []float64, comparator series.Comparator, limit float64) []bool {
+	var below, equal, above bool
+	switch comparator {
+	case series.Less, series.LessEq:
+		below, equal = true, comparator == series.LessEq
+	case series.Greater, series.GreaterEq:
+		above, equal = true, comparator == series.GreaterEq
+	default:
+		below, equal, above = comparator == series.Neq, comparator == series.Eq, comparator == series.Neq
+	}
+	// A table keeps the loop free of branches. NaN is none of the three.
+	outcomes, meets := [8]bool{1: below, 2: equal, 4: above}, make([]bool, len(numbers))
+	for i, number := range numbers {
+		meets[i] = outcomes[bit(number < limit)|bit(number == limit)<<1|bit(number > limit)<<2]
+	}
+	return meets
+}
+
+func bit(set bool) int {
+	if set {
+		return 1
+	}
+	return 0
 }
 
 // operands returns a table's one column, and the value, in the type that they are meant to be compared in.

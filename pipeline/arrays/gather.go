@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/bitutil"
 
 	"github.com/knnpipe/knnpipe/pipeline/bulk"
+	"github.com/knnpipe/knnpipe/pipeline/parallel"
 )
 
 // Take returns the values of a at the given positions. A negative position gives a null, and the
@@ -107,11 +108,13 @@ func takeText(a arrow.Array, positions []int, valid []byte) (arrow.Array, error)
 		return nil, ErrText
 	}
 	text := bulk.Make[byte](total)
-	for i, at := range positions {
-		if offsets[i+1] > offsets[i] {
-			copy(text[offsets[i]:offsets[i+1]], source[from[at]:])
+	parallel.Ranges(len(positions), 1<<16, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			if offsets[i+1] > offsets[i] {
+				copy(text[offsets[i]:offsets[i+1]], source[from[positions[i]]:])
+			}
 		}
-	}
+	})
 	return New(a.DataType(), len(positions), valid, Bytes(offsets), text), nil
 }
 

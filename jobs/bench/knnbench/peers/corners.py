@@ -16,7 +16,7 @@ COMPONENTS = 10
 def _project(method: str, path: Path, output: Path) -> None:
     model = PCA(COMPONENTS) if method == "pca" else LinearDiscriminantAnalysis()
     projected = model.fit_transform(files.features(path), files.labels(path))
-    pl.from_numpy(projected, orient="row").write_parquet(output)
+    pl.from_numpy(projected, orient="row").write_parquet(output, **files.PARQUET)
 
 
 def _main(name: str, path: Path, output: Path) -> None:
@@ -29,9 +29,9 @@ def _main(name: str, path: Path, output: Path) -> None:
             table.describe(percentiles=[])
             table.select(pl.selectors.string().n_unique())
         elif name == "where":
-            pl.scan_csv(path).filter(pl.col("f0") > 0).sink_parquet(output)
+            pl.scan_csv(path).filter(pl.col("f0") > 0).sink_parquet(output, **files.PARQUET)
         else:
-            pl.read_csv(path).unique(keep="first", maintain_order=True).write_parquet(output)
+            pl.read_csv(path).unique(keep="first", maintain_order=True).write_parquet(output, **files.PARQUET)
     clock.report()
 
 

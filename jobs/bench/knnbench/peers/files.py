@@ -12,6 +12,9 @@ from numpy.typing import NDArray
 
 type Array = NDArray[Any]
 
+# As knnpipe writes it. Polars' default, zstd, is slower.
+PARQUET: dict[str, Any] = {"compression": "snappy", "statistics": False}
+
 
 def features(path: Path) -> Array:
     """The float columns of a Parquet or CSV file, or its one list column."""
@@ -26,4 +29,4 @@ def labels(path: Path) -> Array:
 
 
 def write(path: Path, **columns: Array) -> None:
-    pl.DataFrame(columns).write_parquet(path, compression="snappy", statistics=False)
+    pl.DataFrame(columns).write_parquet(path, **PARQUET)
