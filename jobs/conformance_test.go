@@ -113,7 +113,7 @@ func checkOrdinaryRows(t *testing.T, stage pipeline.Stage, rows *pipeline.Table)
 		t.Fatalf("after saving and loading: %q, %v; want %q", summary, err, steps[0].Summary)
 	}
 	expectSame(t, again.Table(), outputs[0], 0)
-	refitted, err := steps.Refit(t.Context(), loose)
+	refitted, err := steps.Stages().Refit(t.Context(), loose)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,6 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-gota/gota/dataframe"
+	"github.com/go-gota/gota/series"
+
 	"github.com/knnpipe/knnpipe/jobs"
 	"github.com/knnpipe/knnpipe/pipeline"
 )
@@ -32,6 +35,50 @@ func TestLeavingOutRowsWithGapsEqualsATestOfEach(t *testing.T) {
 		}
 		more := [][]string{{"encode=true"}, {"distance=gower"}, {"encode=true", "normalize=standard"}, {"normalize=standard", "distance=gower"}}
 		expectEachGroupLeftOut(t, "g,a,b,rare,colour,y", lines, append(more[seed%4], "label=y", "group=g", "k=3", "impute=median"))
+	}
+}
+
+// As many folds as there are rows or groups are fitted and searched one by one.
+func TestLeaveOneOutEqualsAFoldForEach(t *testing.T) {
+	t.Parallel()
+	const rows = 48
+	for seed := range uint64(60) {
+		random, lines := rand.New(rand.NewPCG(seed, 6)), make([]string, rows)
+		pick := func(values ...string) string { return values[random.IntN(len(values))] }
+		size, gaps := 1+random.IntN(3), seed%6 > 0
+		cell := func(value any) any {
+			if gaps && random.IntN(5) == 0 {
+				return "NA"
+			}
+			return value
+		}
+		for row := range lines {
+			lines[row] = fmt.Sprintf("g%d,%v,%v,%v,%v,%s,%d", row/size, cell(random.NormFloat64()), cell(random.IntN(6)), cell(random.IntN(2)),
+				cell(random.IntN(3)+row/47*500), pick("red", "blue", "green"), random.IntN(3))
+		}
+		options := []string{
+			"input=" + file(t, "g,a,b,flag,outlier,colour,y / "+strings.Join(lines, " / ")), "label=y", "k=4", "encode=true", "weights=distance",
+			pick("impute=mean", "impute=median"), pick("class-weight=balanced", "task=classify"), []string{"drop=g", "group=g"}[min(1, size-1)],
+			"distance=" + pick("euclidean", "cosine", "manhattan", "gower", "gower,minkowski:1.5"),
+		}
+		if method := pick("", "standard", "robust", "minmax"); method != "" {
+			options = append(options, "normalize="+method)
+		}
+		if !gaps {
+			options = append(options, "baseline=lda")
+		}
+		got, want := run(t, job(t, jobs.Evaluate, append(options, "cv=loo")...)), run(t, job(t, jobs.Evaluate, append(options, fmt.Sprint("cv=", rows/size))...))
+		for _, column := range []string{"predicted", "confidence", "nearest_distance"} {
+			expectNumbers(t, options, floatsOf(t, got.Table, column), floatsOf(t, want.Table, column))
+		}
+		pooled := func(r *jobs.Result) []float64 {
+			return r.Metrics.Filter(dataframe.F{Colname: "fold", Comparator: series.CompFunc, Comparando: series.Element.IsNA}).
+				Filter(dataframe.F{Colname: "classifier", Comparator: series.Neq, Comparando: "majority"}).
+				Filter(dataframe.F{Colname: "metric", Comparator: series.Eq, Comparando: "accuracy"}).Col("value").Float()
+		}
+		if expectNumbers(t, options, pooled(got), pooled(want)); len(pooled(got)) == 0 {
+			t.Fatal("no accuracy was compared")
+		}
 	}
 }
 

@@ -191,7 +191,8 @@ type task struct {
 	maxBytes     int64
 	self         bool // the queries are reference rows, and each is one of its own k
 	from         int  // the first of those rows
-	refit        func(query int, shift, spread []float64)
+	refit        func(query int, shift, spread []float64) (fills []float64)
+	placeholders []Placeholder
 	newCollector func(collect.Block) collect.Collector // nil for the one that suits k
 	progress     func(queries int)
 	work         func(work float64)
@@ -223,7 +224,7 @@ func (ix *Index) run(ctx context.Context, method search.Method, t task) (*Result
 	request := &search.Request{
 		Reference: reference, Queries: ix.view(t.queries), Self: t.self, From: t.from, K: max(1, min(t.k, reference.Rows)),
 		Result: result.NewBuilder(t.k, t.queries.Rows, reference.First, reference.Rows, method.Duplicates()),
-		Limits: t.limits, Progress: t.progress, Work: t.work, Refit: t.refit, ShortestRow: ix.shortestRow,
+		Limits: t.limits, Progress: t.progress, Work: t.work, Refit: t.refit, Placeholders: t.placeholders, ShortestRow: ix.shortestRow,
 	}
 	if request.Queries.Keys = t.keys; t.queries.Rows > 1 {
 		request.Result.MaxBytes = t.maxBytes

@@ -189,7 +189,9 @@ func (s *sampler) extend(ctx context.Context, to, pieceRows int) error {
 		t.queries, t.self = sample.Slice(from, min(from+pieceRows, to)), false
 		t.progress, t.work = nil, func(work float64) { works[piece] += work }
 		if t.refit != nil {
-			t.refit = func(query int, shift, spread []float64) { s.task.refit(s.picked[from+query], shift, spread) }
+			t.refit = func(query int, shift, spread []float64) []float64 {
+				return s.task.refit(s.picked[from+query], shift, spread)
+			}
 		}
 		r, err := s.ix.run(parallel.WithThreads(ctx, 1), s.exact, t)
 		if err != nil {

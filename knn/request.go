@@ -5,9 +5,11 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/knnpipe/knnpipe/knn/internal/points"
 	"github.com/knnpipe/knnpipe/knn/internal/result"
+	"github.com/knnpipe/knnpipe/knn/internal/search"
 	"github.com/knnpipe/knnpipe/pipeline/matrix"
 )
 
@@ -37,7 +39,14 @@ type Request struct {
 	// matrix), and that row's distances are those under its own scaling of the stored values. It is
 	// called from several goroutines, and may be called more than once for a row.
 	Refit func(row int, shift, spread []float64)
+	// Refill, if set, does the same for an imputer. It returns the stored values that take the place of the
+	// Placeholders, in all rows, when one row is the query. The nearer they are to those, the quicker the search.
+	Refill       func(row int) []float64
+	Placeholders []Placeholder
 }
+
+// Placeholder is a Value that marks the gaps in a column, Col, of the reference matrix.
+type Placeholder = search.Placeholder
 
 // Search is Find for the k nearest rows.
 func (ix *Index) Search(ctx context.Context, queries *matrix.Matrix, k int) (*Result, error) {
@@ -89,8 +98,19 @@ func (ix *Index) FindSelf(ctx context.Context, from, to int, r Request) (*Result
 		queries: ix.rows.Slice(from, to), keys: ix.opts.Keys.Slice(from, to), k: ix.withSelf(r.K),
 		radius: r.Radius, maxBytes: r.MaxBytes, self: true, from: from,
 	}
-	if r.Refit != nil {
-		t.refit = func(query int, shift, spread []float64) { r.Refit(from+query, shift, spread) }
+	if slices.ContainsFunc(r.Placeholders, func(p Placeholder) bool { return p.Col < 0 || p.Col >= ix.rows.Cols || r.Refill == nil }) {
+		return nil, fmt.Errorf("a placeholder needs a Refill, and one of the %d columns", ix.rows.Cols)
+	}
+	if t.placeholders = r.Placeholders; r.Refit != nil || r.Placeholders != nil {
+		t.refit = func(query int, shift, spread []float64) (fills []float64) {
+			if r.Refit != nil {
+				r.Refit(from+query, shift, spread)
+			}
+			if r.Refill != nil {
+				fills = r.Refill(from + query)
+			}
+			return fills
+		}
 	}
 	found, err := ix.search(ctx, t)
 	if err != nil {

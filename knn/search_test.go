@@ -27,6 +27,7 @@ import (
 	"github.com/knnpipe/knnpipe/knn/internal/scan"
 	"github.com/knnpipe/knnpipe/knn/internal/search"
 	"github.com/knnpipe/knnpipe/knn/internal/tree"
+	"github.com/knnpipe/knnpipe/pipeline/indices"
 	"github.com/knnpipe/knnpipe/pipeline/matrix"
 )
 
@@ -396,6 +397,42 @@ func naiveScaler(rows [][]float64, skip int, standard bool) (shift, spread []flo
 		shift, spread = append(shift, center), append(spread, size)
 	}
 	return shift, spread
+}
+
+func TestEachQueryHasItsOwnFillings(t *testing.T) {
+	forEachProblem(t, func(p problem) {
+		stored := p.reference.Map(p.reference.Cols, func(dst, row []float64) { floats.ScaleTo(dst, 0.25, row) })
+		var request Request
+		for _, col := range p.Perm(stored.Cols)[:1+p.IntN(min(3, stored.Cols))] {
+			placeholder := Placeholder{Col: col, Value: stored.F64[p.IntN(stored.Rows)*stored.Cols+col]}
+			for row := range stored.Rows {
+				if p.IntN(4) == 0 {
+					stored.F64[row*stored.Cols+col] = placeholder.Value
+				}
+			}
+			request.Placeholders = append(request.Placeholders, placeholder)
+		}
+		from, to := p.someRows()
+		fills, share := make([][]float64, stored.Rows), []float64{1, 0.1, 1e-3}[p.IntN(3)]
+		want := answers(to-from, p.k, func(q int) []neighbor {
+			own := stored.Take(indices.Range(stored.Rows))
+			for _, placeholder := range request.Placeholders {
+				fill := placeholder.Value*(1-share) + share*stored.F64[p.IntN(stored.Rows)*stored.Cols+placeholder.Col]
+				for at := placeholder.Col; at < len(own.F64); at += own.Cols {
+					if own.F64[at] == placeholder.Value {
+						own.F64[at] = fill
+					}
+				}
+				fills[from+q] = append(fills[from+q], fill)
+			}
+			return measureAll(own, own, from+q, p.distance, from+q)
+		})
+		p.reference, request.K, request.Refill = stored, p.k, func(row int) []float64 { return fills[row] }
+		p.forEachIndex(func(name string, ix *Index) {
+			r, err := ix.FindSelf(p.t.Context(), from, to, request)
+			p.check(name, r, err, want)
+		})
+	})
 }
 
 func TestSearchSelfRescaled(t *testing.T) {

@@ -62,11 +62,6 @@ func (p Plan) Refit(ctx context.Context, train *Dataset) (*Dataset, error) {
 	return p.execute(ctx, train, func(stage Stage, train *Dataset) (Fitted, error) { return stage.Fit(ctx, train) })
 }
 
-// Refit fits the steps' stages again.
-func (f FittedPlan) Refit(ctx context.Context, train *Dataset) (*Dataset, error) {
-	return f.Stages().Refit(ctx, train)
-}
-
 // Transform puts other rows through the steps as the training rows went, except that they are not split.
 func (f FittedPlan) Transform(ctx context.Context, d *Dataset) (*Dataset, error) {
 	return f.WithoutSplits().Stages().execute(ctx, d, nil)

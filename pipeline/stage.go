@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/knnpipe/knnpipe/pipeline/matrix"
 )
@@ -75,11 +76,40 @@ type Influenced interface {
 	InfluentialRows(d *Dataset) ([]int, error)
 }
 
+// Filler is a learning stage that fills gaps.
+type Filler interface {
+	// Fillings returns one for each numeric feature that has gaps. ok is false if leaving out so many rows
+	// may change anything else that the stage does.
+	Fillings(d *Dataset, most int) (fillings []Filling, ok bool, err error)
+}
+
+// Filling is the Value that a fit on all rows gives to the gaps of a feature.
+type Filling struct {
+	Feature string
+	Value   float64
+	// Gaps are the positions of the rows that get it, ascending.
+	Gaps []int
+	// Without returns the value that is learned without some rows. ok says that a later stage could tell it from Value only by its
+	// size: both lie in the range of the other rows, and neither alone makes the feature binary. It is safe for concurrent use.
+	Without func(positions []int) (value float64, ok bool)
+}
+
+// GapsAmong counts the rows at some positions that get the filling.
+func (f Filling) GapsAmong(positions []int) (count int) {
+	for _, position := range positions {
+		if _, isGap := slices.BinarySearch(f.Gaps, position); isGap {
+			count++
+		}
+	}
+	return count
+}
+
 // Rescaler is a learning stage that only shifts and stretches each feature.
 type Rescaler interface {
-	// Without returns a function that writes the scaling learned from all rows of a finite matrix
-	// but some, which are at most so many. It is safe for concurrent use. It is nil if the stage's options make it do more than that.
-	Without(m *matrix.Matrix, most int) func(positions []int, shift, spread []float64)
+	// Without returns a function that writes the scaling learned from all rows of a finite matrix but some, which are at most so
+	// many. Columns with a filling are taken as filled without those rows too. The function is safe for concurrent use.
+	// It is nil if the stage's options make it do more than that.
+	Without(m *matrix.Matrix, most int, fillings map[int]Filling) func(positions []int, shift, spread []float64)
 }
 
 // Stretcher is a stage that only multiplies each feature by a number that it was given. If none is 0, the matrix of

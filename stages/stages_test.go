@@ -119,7 +119,7 @@ func TestScalingWithoutSomeRowsEqualsARefit(t *testing.T) {
 			scaler := stages.Normalize{Method: method}
 			for row := range rows {
 				leftOut := indices.Range(rows)[row:min(rows, row+min(rows-1, 1+row%3))]
-				without := scaler.Without(features(t, all), len(leftOut))
+				without := scaler.Without(features(t, all), len(leftOut), nil)
 				shift, spread := make([]float64, 8), make([]float64, 8)
 				without(leftOut, shift, spread)
 				refitted, err := pipeline.Plan{scaler}.Fit(t.Context(), pipeline.NewDataset(all).Where(func(other int) bool { return !slices.Contains(leftOut, other) }))

@@ -17,25 +17,38 @@ type Discriminant struct {
 	logPriors []float64
 }
 
+// classSpread is where the classes lie, and how rows spread within them.
+type classSpread struct {
+	means     *matrix.Matrix
+	counts    []int
+	whitening whitening
+}
+
+func newClassSpread(m *matrix.Matrix, codes []int32, classes int) (c classSpread, err error) {
+	c.means, c.counts = classMeans(m, codes, classes)
+	centre := make([]float64, m.Cols)
+	for class, count := range c.counts {
+		floats.AddScaled(centre, float64(count)/float64(max(1, m.Rows)), rowOf(c.means, class))
+	}
+	within := residuals{m.Rows, m.Cols, func(row int, dst []float64) { floats.Sub(m.Row(row, dst), rowOf(c.means, int(codes[row]))) }}
+	c.whitening, err = newWhitening(within, centre)
+	return c, err
+}
+
 // FitDiscriminant learns from rows whose classes are codes, from 0 to classes-1.
 func FitDiscriminant(m *matrix.Matrix, codes []int32, classes int) (*Discriminant, error) {
-	means, counts := classMeans(m, codes, classes)
-	d := &Discriminant{logPriors: make([]float64, classes)}
-	centre := make([]float64, m.Cols)
-	for class, count := range counts {
-		prior := float64(count) / float64(max(1, m.Rows))
-		d.logPriors[class] = math.Log(prior)
-		floats.AddScaled(centre, prior, rowOf(means, class))
-	}
-	within := residuals{m.Rows, m.Cols, func(row int, dst []float64) { floats.Sub(m.Row(row, dst), rowOf(means, int(codes[row]))) }}
-	sphere, err := newWhitening(within, centre)
+	c, err := newClassSpread(m, codes, classes)
 	if err != nil {
 		return nil, err
 	}
-	if d.Projection, err = separating(sphere, means, counts); err != nil {
+	d := &Discriminant{}
+	for _, count := range c.counts {
+		d.logPriors = append(d.logPriors, math.Log(float64(count)/float64(max(1, m.Rows))))
+	}
+	if d.Projection, err = separating(c.whitening, c.means, c.counts); err != nil {
 		return nil, err
 	}
-	d.centres = d.Projection.Apply(means)
+	d.centres = d.Projection.Apply(c.means)
 	return d, nil
 }
 
@@ -61,9 +74,14 @@ func (d *Discriminant) Posteriors(m *matrix.Matrix) *matrix.Matrix {
 			centre := rowOf(d.centres, class)
 			dst[class] = floats.Dot(row, centre) - floats.Dot(centre, centre)/2 + logPrior
 		}
-		total := floats.LogSumExp(dst)
-		for class, score := range dst {
-			dst[class] = math.Exp(score - total)
-		}
+		softmax(dst)
 	})
+}
+
+// softmax turns logarithms of weights into shares.
+func softmax(scores []float64) {
+	total := floats.LogSumExp(scores)
+	for class, score := range scores {
+		scores[class] = math.Exp(score - total)
+	}
 }

@@ -18,6 +18,8 @@ type whitening struct {
 	centre, deviations []float64
 	// These are as in a spectrum, but the vectors are scaled. Of wide rows, multiplying them out would take most of the time.
 	vectors, rows [][]float64
+	// borderline says that some variance is close to negligible, on either side.
+	borderline bool
 }
 
 func newWhitening(within residuals, centre []float64) (whitening, error) {
@@ -31,7 +33,9 @@ func newWhitening(within residuals, centre []float64) (whitening, error) {
 	}}, within.Cols)
 	w := whitening{centre: centre, deviations: deviations, rows: s.rows}
 	for i, vector := range s.vectors {
-		if variance := s.values[i] / float64(within.Rows); variance > negligible {
+		variance := s.values[i] / float64(within.Rows)
+		w.borderline = w.borderline || variance > negligible/4 && variance < 4*negligible
+		if variance > negligible {
 			if s.rows != nil {
 				variance *= s.values[i] // the squared length of the combined rows
 			}

@@ -47,7 +47,7 @@ func newGraph(ctx context.Context, rows score.Points, c Config) (*graph, error) 
 	g.searcher = score.NewSearcher(g.points, g.options)
 	c.Progress.Start("scoring", int64(points))
 	defer c.Progress.Stop()
-	g.result, err = g.searcher.SearchSelf(ctx, 0, points, max(g.k, scaleNeighbors), nil)
+	g.result, err = g.searcher.SearchSelf(ctx, 0, points, max(g.k, scaleNeighbors))
 	return g, err
 }
 

@@ -81,7 +81,7 @@ func (m *Model) calibrate(ctx context.Context) (*score.Calibration, error) {
 	}
 	predictions, first := score.NewPredictions(m.Labels, len(actual), false).WithSpreads(), 0
 	for run, from := range starts {
-		result, err := m.searcher.SearchSelf(ctx, from, end(run), m.Setting.K, nil)
+		result, err := m.searcher.SearchSelf(ctx, from, end(run), m.Setting.K)
 		if err != nil {
 			return nil, err
 		}

@@ -205,10 +205,9 @@ func (s *Searcher) Index(ctx context.Context) (_ *knn.Index, err error) {
 	return s.index, err
 }
 
-// SearchSelf finds the neighbours of reference rows from to to among the others. rescale, unless it
-// is nil, gives the scaling that each of them is to be measured in. The reference must be in memory.
-func (s *Searcher) SearchSelf(ctx context.Context, from, to, k int, rescale func(row int, shift, spread []float64)) (*knn.Result, error) {
-	return s.searchSelf(ctx, from, to, knn.Request{K: k, Refit: rescale, MaxBytes: s.MostBytes})
+// SearchSelf finds the neighbours of reference rows from to to among the others. The reference must be in memory.
+func (s *Searcher) SearchSelf(ctx context.Context, from, to, k int) (*knn.Result, error) {
+	return s.searchSelf(ctx, from, to, knn.Request{K: k, MaxBytes: s.MostBytes})
 }
 
 // JoinSelf is knn.Index.JoinSelf, for a reference that is in memory and has no radius.

@@ -46,6 +46,14 @@ func NewPredictor(labels Labels, balanced bool) Predictor {
 	return Predictor{classes: len(labels.Names), classifier: knn.NewClassifier(labels.Codes, len(labels.Names), balanced)}
 }
 
+// LeavingOut is knn.Classifier.LeavingOut.
+func (p Predictor) LeavingOut(groups []int32) Predictor {
+	if p.classifier != nil {
+		p.classifier = p.classifier.LeavingOut(groups)
+	}
+	return p
+}
+
 // Voter takes votes for one goroutine.
 type Voter struct {
 	Predictor

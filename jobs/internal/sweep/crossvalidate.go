@@ -38,7 +38,7 @@ func (c Config) crossValidate(ctx context.Context, rows *pipeline.Dataset, plan 
 	if err != nil {
 		return nil, err
 	}
-	fitted := staged.History[len(rows.History):]
+	fitted := staged.History[len(rows.History):].Stages()
 	blocks := oneBlock(rows.Len())
 	if !selecting {
 		blocks = c.blocking(rows, rows, indices.Where(rows.Len(), func(i int) bool { return folds.of[i] >= 0 }), len(labels.Names))
@@ -49,7 +49,7 @@ func (c Config) crossValidate(ctx context.Context, rows *pipeline.Dataset, plan 
 		task, mostInFold = "selecting", mostSelectingRows/max(1, folds.count)
 	}
 	c.Progress.Start(task, int64(len(c.Distances)*min(folds.scored, mostInFold*folds.count)))
-	together, err := t.joinFolds(ctx, staged, folds, !selecting && fitted.Stages().Index(pipeline.Learns) < 0)
+	together, err := t.joinFolds(ctx, staged, folds, !selecting && fitted.Index(pipeline.Learns) < 0)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +91,7 @@ func (c Config) fitOnAll(ctx context.Context, rows *pipeline.Dataset, plan pipel
 	return score.NewPoints(staged)
 }
 
-func (t *Trial) refitAndSearch(ctx context.Context, p *part, rows *pipeline.Dataset, fitted pipeline.FittedPlan) error {
+func (t *Trial) refitAndSearch(ctx context.Context, p *part, rows *pipeline.Dataset, fitted pipeline.Plan) error {
 	train, test, err := t.config.fitAndTransform(ctx, fitted.Refit, rows.Take(p.train()), rows.Take(p.test))
 	if err != nil {
 		return err

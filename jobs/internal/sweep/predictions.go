@@ -66,7 +66,7 @@ func (e *Evaluation) predict(t *Trial, probabilities, spreads bool) *Scored {
 		s.Actual = append(s.Actual, t.Labels.At(position))
 	}
 	for i, p := range t.parts {
-		s.Fill(score.NewPredictor(t.trainingLabels(p), e.Balanced), p.results[e.distanceIndex()], e.Setting(), func(query int) int {
+		s.Fill(score.NewPredictor(t.trainingLabels(p), e.Balanced).LeavingOut(p.apart), p.results[e.distanceIndex()], e.Setting(), func(query int) int {
 			if tests[i][query] < 0 {
 				return -1
 			}

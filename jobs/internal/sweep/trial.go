@@ -151,9 +151,13 @@ func (t *Trial) search(ctx context.Context, p *part, trainRows, testRows *pipeli
 	}
 	posteriors := discriminant.Posteriors(test.Matrix)
 	for row := range slices.Chunk(posteriors.F64, posteriors.Cols) {
-		p.discriminant = append(p.discriminant, metrics.Outcome{Class: int32(slices.Index(row, slices.Max(row))), Value: row[len(row)-1]})
+		p.discriminant = append(p.discriminant, likeliest(row))
 	}
 	return nil
+}
+
+func likeliest(posteriors []float64) metrics.Outcome {
+	return metrics.Outcome{Class: int32(slices.Index(posteriors, slices.Max(posteriors))), Value: posteriors[len(posteriors)-1]}
 }
 
 // keptBytes bounds the neighbours of all scored rows, where k does not.
@@ -220,7 +224,7 @@ func (t *Trial) count(ctx context.Context, p part, labels score.Labels, constant
 	for i := 0; i < len(ofFold) && p.fold != metrics.Pooled; i++ {
 		ofFold[i] = metrics.NewTally(len(t.Labels.Names), true).WithPositive(t.positive())
 	}
-	predictor, settings := score.NewPredictor(labels, t.config.Balanced), t.config.Grid.Settings()
+	predictor, settings := score.NewPredictor(labels, t.config.Balanced).LeavingOut(p.apart), t.config.Grid.Settings()
 	perDistance := len(settings) / len(p.results)
 	const outcomesAtOnce = 1 << 19
 	chunk := min(len(p.test), max(1024, outcomesAtOnce/len(t.Classifiers)))

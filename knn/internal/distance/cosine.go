@@ -67,7 +67,7 @@ func widenCosine(r *Rescaling) (stretch, pad float64) {
 	var stretched, moved float64
 	for j, spread := range r.Own.Spread {
 		stretched = max(stretched, math.Abs(r.Index.Spread[j]/spread-1))
-		moved += math.Abs((r.Index.Shift[j] - r.Own.Shift[j]) / spread)
+		moved += (math.Abs(r.Index.Shift[j]-r.Own.Shift[j]) + r.Moved[j]) / math.Abs(spread)
 	}
 	if moved > 0 {
 		moved /= r.ShortestRow()

@@ -74,6 +74,8 @@ type Bound struct {
 // Rescaling is the index's scaling beside a query's own.
 type Rescaling struct {
 	Index, Own Scaling
+	// Moved is how far some stored values of each column, all by the same amount, are from the index's.
+	Moved []float64
 	// ShortestRow returns the least length of a reference row under the index's scaling.
 	ShortestRow func() float64
 }

@@ -39,10 +39,11 @@ func (n norm) metric(kernels *kernel.Set, _ Columns) (*Metric, error) {
 // rescaleSlack bounds the rounding of scaled values, relative to their size.
 const rescaleSlack = 1e-14
 
-// widenNorm is Widen for any norm: shifts cancel, and no difference grows by more than its spread does.
+// widenNorm is Widen for any norm: shifts cancel, and no difference grows by more than its spread does, and its values move.
 func widenNorm(r *Rescaling) (stretch, pad float64) {
 	for j, spread := range r.Own.Spread {
 		stretch = fast.Max(stretch, math.Abs(spread/r.Index.Spread[j]))
+		pad += math.Abs(r.Moved[j] / r.Index.Spread[j])
 	}
-	return stretch, rescaleSlack * (floats.Norm(r.Index.Point, 1) + stretch*floats.Norm(r.Own.Point, 1))
+	return stretch, pad*(1+rescaleSlack) + rescaleSlack*(floats.Norm(r.Index.Point, 1)+stretch*floats.Norm(r.Own.Point, 1))
 }

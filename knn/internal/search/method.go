@@ -63,7 +63,9 @@ type Request struct {
 	// Work, if set, takes estimates of the work done, in the unit of filter.ScanWork. A method may give none.
 	Work func(work float64)
 
-	// Refit, if set, fills in a query's own scaling. ShortestRow is the reference's, computed once.
-	Refit       func(query int, shift, spread []float64)
+	// Refit, if set, fills in a query's own scaling, and returns its own values for the Placeholders.
+	Refit        func(query int, shift, spread []float64) (fills []float64)
+	Placeholders []Placeholder
+	// ShortestRow is the reference's, computed once.
 	ShortestRow func() float64
 }

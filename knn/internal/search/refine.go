@@ -25,6 +25,7 @@ type Query struct {
 	Stretch, Pad float64
 
 	source *kernel.Source // the reference rows, under this query's scaling
+	fills  []float64      // its values for the placeholders
 	number int            // in the request
 	held   int            // hits in the collector
 }
@@ -114,7 +115,7 @@ func (r *Refiner) Measure(q *Query, rows []int32, limit float64) ([]float64, boo
 		r.measureStored(distances, q.Point, q.source, rows)
 		return distances, true
 	}
-	if !r.loader.Load(r.loader.Points, q.source, rows) {
+	if !r.rescaler.load(r.loader, r.loader.Points, q, rows) {
 		return nil, false
 	}
 	r.metric.Measure(distances, q.Point, r.loader.Points, limit)
@@ -153,7 +154,7 @@ func (r *Refiner) RefineRange(queries []Query, from, to int) error {
 	rows, chunk := r.loader.Range(from, to), r.loader.Points
 	for i := range queries {
 		q := &queries[i]
-		if (i == 0 || r.rescaler != nil) && !r.loader.Load(chunk, q.source, rows) {
+		if (i == 0 || r.rescaler != nil) && !r.rescaler.load(r.loader, chunk, q, rows) {
 			return points.ErrBadValue
 		}
 		r.metric.Measure(r.distances[:len(rows)], q.Point, chunk, q.Limit)

@@ -19,6 +19,9 @@ type Classifier struct {
 	labels  []int32
 	classes int
 	sizes   []int // rows in each class, when votes are balanced
+	// groups has each row's group, if it is left out with that, and inGroup the rows of each group and class.
+	groups  []int32
+	inGroup map[[2]int32]int
 }
 
 // NewClassifier takes each reference row's class, as knn.NewClassifier describes.
@@ -31,6 +34,20 @@ func NewClassifier(labels []int32, classes int, balanced bool) *Classifier {
 		}
 	}
 	return c
+}
+
+// LeavingOut returns a classifier for a self-search with these groups as Keys.Apart. Its balanced votes go by the
+// sizes of the classes without the query's group.
+func (c *Classifier) LeavingOut(groups []int32) *Classifier {
+	if c.sizes == nil || groups == nil {
+		return c
+	}
+	other := *c
+	other.groups, other.inGroup = groups, map[[2]int32]int{}
+	for row, group := range groups {
+		other.inGroup[[2]int32{group, c.labels[row]}]++
+	}
+	return &other
 }
 
 // Voter returns the scratch space that one goroutine needs to take votes.
@@ -109,8 +126,11 @@ func (v *ClassVoter) reset() {
 }
 
 func (v *ClassVoter) classSize(class int32) int {
-	if v.neighbors.Self != result.NoRow && v.classifier.labels[v.neighbors.Self] == class {
-		return v.classifier.sizes[class] - 1
+	switch c, self := v.classifier, v.neighbors.Self; {
+	case self != result.NoRow && c.groups != nil:
+		return c.sizes[class] - c.inGroup[[2]int32{c.groups[self], class}]
+	case self != result.NoRow && c.labels[self] == class:
+		return c.sizes[class] - 1
 	}
 	return v.classifier.sizes[class]
 }

@@ -1,0 +1,214 @@
+package sweep
+
+import (
+	"context"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/knnpipe/knnpipe/jobs/internal/score"
+	"github.com/knnpipe/knnpipe/jobs/metrics"
+	"github.com/knnpipe/knnpipe/knn"
+	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/indices"
+	"github.com/knnpipe/knnpipe/pipeline/parallel"
+	"github.com/knnpipe/knnpipe/stages"
+	"github.com/knnpipe/knnpipe/stages/linear"
+)
+
+// leaveOneOutPlan says how one fit of all rows is adjusted for each unit, and which units need a fit of their own.
+type leaveOneOutPlan struct {
+	units units
+	// stages are what a unit's own fit runs, and alone lists the units that get one. all stands for every unit.
+	stages pipeline.Plan
+	alone  []int
+	all    bool
+
+	// staged is all rows after the stages have learned from all of them. marked has placeholders for the fillings.
+	staged, marked score.Points
+	fillings       []pipeline.Filling // those that some unit changes
+	refit          score.Refit
+	gowerScaling   func(position int, shift, spread []float64)
+	discriminant   []metrics.Outcome
+}
+
+func (c Config) planLeaveOneOut(ctx context.Context, rows *pipeline.Dataset, steps pipeline.Plan, u units, labels score.Labels) (_ *leaveOneOutPlan, err error) {
+	defer c.Watch.Start("stages")()
+	plan, n, hasGower := &leaveOneOutPlan{units: u}, rows.Len(), slices.Contains(c.Distances, knn.Gower)
+	for i, stage := range steps {
+		if hasGower && len(c.Distances) == 1 && isUndoneByGower(rows, stage, steps[i+1:]) {
+			plan.stages = append(plan.stages, stage)
+			continue
+		}
+		if rows, err = plan.adjust(rows, stage, steps[i+1:]); err == nil {
+			rows, err = pipeline.Plan{stage}.Fit(ctx, rows)
+		}
+		if err != nil {
+			return nil, err
+		}
+		plan.stages = append(plan.stages, rows.History[len(rows.History)-1].Fitted)
+	}
+	if plan.staged, err = score.NewPoints(rows); err != nil {
+		return nil, err
+	}
+	// A function that dropped rows is reported by the fit of any one unit. LDA would see how Gower's categories are numbered.
+	if plan.all || rows.Len() != n || c.LDA && (hasGower || plan.fillings != nil) {
+		plan.alone = indices.Range(u.count())
+		return plan, nil
+	}
+	plan.markFillings()
+	if hasGower {
+		var onlyVarying []int
+		plan.gowerScaling, onlyVarying, err = plan.staged.GowerWithout(u.of)
+		plan.alone = append(plan.alone, onlyVarying...)
+	}
+	if c.LDA && err == nil {
+		err = plan.discriminate(labels)
+	}
+	slices.Sort(plan.alone)
+	plan.alone = slices.Compact(plan.alone)
+	return plan, err
+}
+
+// adjust allows for a stage that is about to be fitted on the rows. It returns them with any matrix that it made.
+func (plan *leaveOneOutPlan) adjust(rows *pipeline.Dataset, stage pipeline.Stage, later pipeline.Plan) (*pipeline.Dataset, error) {
+	influenced, isInfluenced := stage.(pipeline.Influenced)
+	filler, isFiller := stage.(pipeline.Filler)
+	rescaler, isRescaler := stage.(pipeline.Rescaler)
+	stretcher, isStretcher := stage.(pipeline.Stretcher)
+	switch learns := stage.Kind() == pipeline.Learns; {
+	case plan.all:
+	case isStretcher && plan.refit.Scaling != nil:
+		factors, err := stretcher.Factors(rows)
+		plan.refit.Scaling, plan.all = stretched(plan.refit.Scaling, factors), slices.Contains(factors, 0)
+		return rows, err
+	case learns && isRescaler && onlyStretch(later):
+		points, err := score.NewPoints(rows)
+		if err != nil {
+			return nil, err
+		}
+		byColumn := map[int]pipeline.Filling{}
+		for i, col := range plan.filledColumns(rows) {
+			byColumn[col] = plan.fillings[i]
+		}
+		plan.refit.Scaling = plan.units.rescaler(rescaler.Without(points.Matrix, plan.units.largest, byColumn), points.Matrix.Cols)
+		plan.all = plan.refit.Scaling == nil
+		return points.Dataset, nil
+	case plan.fillings != nil && !isEncode(stage):
+		plan.all = true
+	case !learns:
+	case isInfluenced:
+		positions, err := influenced.InfluentialRows(rows)
+		for _, position := range positions {
+			plan.alone = append(plan.alone, plan.units.of(position))
+		}
+		return rows, err
+	case isFiller:
+		return rows, plan.refill(rows, filler)
+	default:
+		plan.all = true
+	}
+	return rows, nil
+}
+
+// refill finds each unit's own fillings.
+func (plan *leaveOneOutPlan) refill(rows *pipeline.Dataset, filler pipeline.Filler) error {
+	u := plan.units
+	fillings, ok, err := filler.Fillings(rows, u.largest)
+	if plan.all = !ok; !ok {
+		return err
+	}
+	var byFilling [][]float64
+	needsFit := make([]bool, u.count())
+	for _, f := range fillings {
+		values := make([]float64, u.count())
+		parallel.Ranges(u.count(), 1+4096/u.largest, func(lo, hi int) {
+			for unit := lo; unit < hi; unit++ {
+				value, ok := f.Without(u.members(unit))
+				if values[unit] = value; !ok {
+					values[unit], needsFit[unit] = f.Value, true
+				}
+			}
+		})
+		if slices.ContainsFunc(values, func(value float64) bool { return value != f.Value }) {
+			plan.fillings, byFilling = append(plan.fillings, f), append(byFilling, values)
+		}
+	}
+	plan.alone = append(plan.alone, indices.Where(len(needsFit), func(unit int) bool { return needsFit[unit] })...)
+	plan.refit.Fills = func(position int) []float64 {
+		fills := make([]float64, len(byFilling))
+		for i, values := range byFilling {
+			fills[i] = values[u.of(position)]
+		}
+		return fills
+	}
+	return nil
+}
+
+func (plan *leaveOneOutPlan) filledColumns(rows *pipeline.Dataset) (cols []int) {
+	names := rows.FeatureNames()
+	for _, f := range plan.fillings {
+		cols = append(cols, slices.Index(names, f.Feature))
+	}
+	return cols
+}
+
+func (plan *leaveOneOutPlan) markFillings() {
+	if plan.marked = plan.staged; plan.fillings != nil {
+		var gaps [][]int
+		for _, f := range plan.fillings {
+			gaps = append(gaps, f.Gaps)
+		}
+		plan.marked, plan.refit.Placeholders = plan.staged.WithPlaceholders(plan.filledColumns(plan.staged.Dataset), gaps)
+	}
+}
+
+// discriminate makes LDA's prediction of each row, which no scaling changes.
+func (plan *leaveOneOutPlan) discriminate(labels score.Labels) error {
+	u := plan.units
+	without, err := linear.DiscriminantWithout(plan.staged.Matrix, labels.Codes, len(labels.Names))
+	if err != nil {
+		return err
+	}
+	plan.discriminant = make([]metrics.Outcome, plan.staged.Len())
+	needsFit := make([]bool, u.count())
+	parallel.Ranges(u.count(), 1+256/u.largest, func(lo, hi int) {
+		for unit := lo; unit < hi; unit++ {
+			posteriors := without(u.members(unit))
+			needsFit[unit] = posteriors == nil
+			for i := 0; posteriors != nil && i < posteriors.Rows; i++ {
+				plan.discriminant[u.members(unit)[i]] = likeliest(posteriors.F64[i*posteriors.Cols:][:posteriors.Cols])
+			}
+		}
+	})
+	plan.alone = append(plan.alone, indices.Where(len(needsFit), func(unit int) bool { return needsFit[unit] })...)
+	return nil
+}
+
+func isEncode(stage pipeline.Stage) bool {
+	return stages.Of[stages.Encode](pipeline.Plan{stage}) != nil
+}
+
+func onlyStretch(steps pipeline.Plan) bool {
+	return !slices.ContainsFunc(steps, func(stage pipeline.Stage) bool {
+		_, stretches := stage.(pipeline.Stretcher)
+		return !stretches
+	})
+}
+
+// isUndoneByGower reports whether a stage only scales complete rows, and all that follows is to code the categories.
+func isUndoneByGower(rows *pipeline.Dataset, stage pipeline.Stage, later pipeline.Plan) bool {
+	rescaler, isRescaler := stage.(pipeline.Rescaler)
+	if !isRescaler || stage.Kind() != pipeline.Learns || len(later) != 1 || !isEncode(later[0]) {
+		return false
+	}
+	m, _ := rows.Features() // the fit reports any error
+	return m != nil && m.Incomplete() == nil && rescaler.Without(m, 1, nil) != nil
+}
+
+func stretched(rescale func(int, []float64, []float64), factors []float64) func(int, []float64, []float64) {
+	return func(position int, shift, spread []float64) {
+		rescale(position, shift, spread)
+		floats.Div(spread[:len(factors)], factors)
+	}
+}
