@@ -15,6 +15,7 @@ import (
 
 	"github.com/knnpipe/knnpipe/jobs"
 	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/stages"
 )
 
 // Fillings are steady in some of these tables and hang on one row in others, and so do the ranges of Gower.
@@ -53,11 +54,15 @@ func TestLeaveOneOutEqualsAFoldForEach(t *testing.T) {
 			return value
 		}
 		for row := range lines {
-			lines[row] = fmt.Sprintf("g%d,%v,%v,%v,%v,%s,%d", row/size, cell(random.NormFloat64()), cell(random.IntN(6)), cell(random.IntN(2)),
-				cell(random.IntN(3)+row/47*500), pick("red", "blue", "green"), random.IntN(3))
+			colour, day := pick("red", "blue", "red", "blue", fmt.Sprint("rare", random.IntN(12))), fmt.Sprintf("2024-03-%02d", 1+random.IntN(9))
+			if random.IntN(60) == 0 {
+				day += " 07:30:01"
+			}
+			lines[row] = fmt.Sprintf("g%d,%v,%v,%v,%v,%v,%v,%d", row/size, cell(random.NormFloat64()), cell(random.IntN(6)), cell(random.IntN(2)),
+				cell(random.IntN(3)+row/47*500), cell(colour), cell(day), random.IntN(3))
 		}
 		options := []string{
-			"input=" + file(t, "g,a,b,flag,outlier,colour,y / "+strings.Join(lines, " / ")), "label=y", "k=4", "encode=true", "weights=distance",
+			"input=" + file(t, "g,a,b,flag,outlier,colour,day,y / "+strings.Join(lines, " / ")), "label=y", "k=4", "encode=true", "weights=distance",
 			pick("impute=mean", "impute=median"), pick("class-weight=balanced", "task=classify"), []string{"drop=g", "group=g"}[min(1, size-1)],
 			"distance=" + pick("euclidean", "cosine", "manhattan", "gower", "gower,minkowski:1.5"),
 		}
@@ -67,7 +72,19 @@ func TestLeaveOneOutEqualsAFoldForEach(t *testing.T) {
 		if !gaps {
 			options = append(options, "baseline=lda")
 		}
-		got, want := run(t, job(t, jobs.Evaluate, append(options, "cv=loo")...)), run(t, job(t, jobs.Evaluate, append(options, fmt.Sprint("cv=", rows/size))...))
+		var listed []pipeline.Stage
+		if random.IntN(4) == 0 {
+			listed = []pipeline.Stage{stages.Impute{Indicate: seed%2 == 0}, stages.Encode{MaxCategories: random.IntN(6)}, stages.Normalize{Method: pick("standard", "l2")}}
+			options = slices.DeleteFunc(options, func(option string) bool {
+				return strings.HasPrefix(option, "impute") || strings.HasPrefix(option, "encode") || strings.HasPrefix(option, "normalize")
+			})
+		}
+		evaluate := func(folds any) *jobs.Result {
+			j := job(t, jobs.Evaluate, append(options, fmt.Sprint("cv=", folds))...)
+			j.Stages = listed
+			return run(t, j)
+		}
+		got, want := evaluate("loo"), evaluate(rows/size)
 		for _, column := range []string{"predicted", "confidence", "nearest_distance"} {
 			expectNumbers(t, options, floatsOf(t, got.Table, column), floatsOf(t, want.Table, column))
 		}

@@ -72,15 +72,22 @@ var ErrNoInverse = errors.New("that cannot be undone here")
 // Influenced is a learning stage whose fit only a few single rows have an effect on. It spares
 // leave-one-out a fit for each row.
 type Influenced interface {
-	// InfluentialRows returns the positions of the rows without which, or without whose group, the stage would do something else.
-	InfluentialRows(d *Dataset) ([]int, error)
+	Influence(d *Dataset) Influence
+}
+
+// Influence is what a stage would do otherwise without one row, or without its group.
+type Influence struct {
+	// Own has the features that would only be lacking, each with the position of a row that is 1 in it. No other row or group is.
+	Own map[string]int
+	// Rows are the positions of the rows without which anything else would change.
+	Rows []int
 }
 
 // Filler is a learning stage that fills gaps.
 type Filler interface {
-	// Fillings returns one for each numeric feature that has gaps. ok is false if leaving out so many rows
-	// may change anything else that the stage does.
-	Fillings(d *Dataset, most int) (fillings []Filling, ok bool, err error)
+	// Fillings returns one for each feature of numbers or dates that has gaps, with a date as its days from 1970.
+	// steady reports whether all else stays the same without some rows, and is safe for concurrent use.
+	Fillings(d *Dataset) (fillings []Filling, steady func(positions []int) bool, err error)
 }
 
 // Filling is the Value that a fit on all rows gives to the gaps of a feature.

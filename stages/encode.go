@@ -77,12 +77,17 @@ func (s Encode) CheckRows(train *pipeline.Dataset) error {
 func (s Encode) categoriesOf(d *pipeline.Dataset, f pipeline.Field) []string {
 	levels := d.Levels(f).Merged()
 	if s.MaxCategories > 0 && len(levels.Names) > s.MaxCategories {
-		order, counts := indices.Range(len(levels.Names)), levels.Counts()
-		slices.SortStableFunc(order, func(a, b int) int { return counts[b] - counts[a] })
-		levels.Names = indices.Take(levels.Names, order[:s.MaxCategories])
+		levels.Names = indices.Take(levels.Names, byFrequency(levels.Counts())[:s.MaxCategories])
 	}
 	names := pipeline.Levels{Names: levels.Names}.Sorted().Names
 	return slices.DeleteFunc(names, func(name string) bool { return name == unseenCategory })
+}
+
+// byFrequency returns the codes with the most rows first, and equals in their own order.
+func byFrequency(counts []int) []int {
+	order := indices.Range(len(counts))
+	slices.SortStableFunc(order, func(a, b int) int { return counts[b] - counts[a] })
+	return order
 }
 
 // Fit implements pipeline.Stage.
@@ -202,33 +207,4 @@ func (e encoder) Invert(d *pipeline.Dataset) (*pipeline.Dataset, error) {
 		t.Columns = slices.Replace(t.Columns, first, first+len(categories), text)
 	}
 	return d.WithColumns(t.Columns), nil
-}
-
-// InfluentialRows implements pipeline.Influenced: those rows or groups that alone have a category, or any where
-// categories compete for columns.
-func (s Encode) InfluentialRows(d *pipeline.Dataset) ([]int, error) {
-	var alone []int
-	groups, _ := d.Groups()
-	for _, f := range d.With(pipeline.Category) {
-		if f.Role.Has(pipeline.Date) || s.Codes { // a code that one row has is as unlike the others as an unseen one
-			continue
-		}
-		levels := d.Levels(f).Merged()
-		if s.MaxCategories > 0 && len(levels.Names) > s.MaxCategories {
-			return indices.Range(d.Len()), nil
-		}
-		shared := make([]bool, len(levels.Names))
-		seen := slices.Repeat([]int{-1}, len(levels.Names))
-		for row, code := range levels.Codes {
-			if code < 0 {
-				continue
-			} else if first := seen[code]; first < 0 {
-				seen[code] = row
-			} else if groups == nil || groups[first] != groups[row] {
-				shared[code] = true
-			}
-		}
-		alone = append(alone, indices.Take(seen, indices.Where(len(shared), func(code int) bool { return !shared[code] }))...)
-	}
-	return alone, nil
 }

@@ -103,11 +103,17 @@ func (s Impute) typicalDate(train *pipeline.Dataset, f pipeline.Field) (string, 
 		}
 		return "", err
 	}
-	fill := time.UnixMicro(int64(s.typical(&matrix.Matrix{Rows: len(times), Cols: 1, F64: times})[0])).UTC()
-	if slices.ContainsFunc(times, func(moment float64) bool { return math.Abs(math.Mod(moment, dates.Day)) > 0 }) {
-		return fill.Round(time.Second).Format(time.RFC3339), nil
+	fill := s.typical(&matrix.Matrix{Rows: len(times), Cols: 1, F64: times})[0]
+	if slices.ContainsFunc(times, hasClock) {
+		return roundTime(fill, time.Second).Format(time.RFC3339), nil
 	}
-	return fill.Round(24 * time.Hour).Format(time.DateOnly), nil
+	return roundTime(fill, 24*time.Hour).Format(time.DateOnly), nil
+}
+
+func hasClock(microseconds float64) bool { return math.Abs(math.Mod(microseconds, dates.Day)) > 0 }
+
+func roundTime(microseconds float64, unit time.Duration) time.Time {
+	return time.UnixMicro(int64(microseconds)).UTC().Round(unit)
 }
 
 // mostFrequent gives a tie to the value that sorts first.

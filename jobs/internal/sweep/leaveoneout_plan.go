@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -27,6 +28,8 @@ type leaveOneOutPlan struct {
 	// staged is all rows after the stages have learned from all of them. marked has placeholders for the fillings.
 	staged, marked score.Points
 	fillings       []pipeline.Filling // those that some unit changes
+	fills          [][]float64        // for each of those, its value for each unit
+	own            map[string]int     // as in pipeline.Influence
 	refit          score.Refit
 	gowerScaling   func(position int, shift, spread []float64)
 	discriminant   []metrics.Outcome
@@ -51,12 +54,14 @@ func (c Config) planLeaveOneOut(ctx context.Context, rows *pipeline.Dataset, ste
 	if plan.staged, err = score.NewPoints(rows); err != nil {
 		return nil, err
 	}
-	// A function that dropped rows is reported by the fit of any one unit. LDA would see how Gower's categories are numbered.
-	if plan.all || rows.Len() != n || c.LDA && (hasGower || plan.fillings != nil) {
+	// LDA would see how Gower's categories are numbered, and Gower treats a query whose category has no column unlike such a reference row.
+	dropsCategories := slices.ContainsFunc(stages.Of[stages.Encode](steps), func(e stages.Encode) bool { return e.MaxCategories > 0 })
+	plan.all = plan.all || hasGower && (c.LDA || dropsCategories) || c.LDA && plan.fillings != nil
+	if plan.all || rows.Len() != n { // a function that dropped rows is reported by the fit of any one unit
 		plan.alone = indices.Range(u.count())
 		return plan, nil
 	}
-	plan.markFillings()
+	plan.setPlaceholders()
 	if hasGower {
 		var onlyVarying []int
 		plan.gowerScaling, onlyVarying, err = plan.staged.GowerWithout(u.of)
@@ -89,20 +94,24 @@ func (plan *leaveOneOutPlan) adjust(rows *pipeline.Dataset, stage pipeline.Stage
 		}
 		byColumn := map[int]pipeline.Filling{}
 		for i, col := range plan.filledColumns(rows) {
-			byColumn[col] = plan.fillings[i]
+			if col >= 0 { // or else it is a date that was not encoded, which the search refuses
+				byColumn[col] = plan.fillings[i]
+			}
 		}
 		plan.refit.Scaling = plan.units.rescaler(rescaler.Without(points.Matrix, plan.units.largest, byColumn), points.Matrix.Cols)
 		plan.all = plan.refit.Scaling == nil
 		return points.Dataset, nil
 	case plan.fillings != nil && !isEncode(stage):
 		plan.all = true
+	case len(plan.own) > 0: // the stage may mix those features with others
+		plan.fitAlone(slices.Collect(maps.Values(plan.own)))
+		plan.own = nil
+		return plan.adjust(rows, stage, later)
 	case !learns:
 	case isInfluenced:
-		positions, err := influenced.InfluentialRows(rows)
-		for _, position := range positions {
-			plan.alone = append(plan.alone, plan.units.of(position))
-		}
-		return rows, err
+		influence := influenced.Influence(rows)
+		plan.own = influence.Own
+		plan.fitAlone(influence.Rows)
 	case isFiller:
 		return rows, plan.refill(rows, filler)
 	default:
@@ -111,36 +120,42 @@ func (plan *leaveOneOutPlan) adjust(rows *pipeline.Dataset, stage pipeline.Stage
 	return rows, nil
 }
 
+func (plan *leaveOneOutPlan) fitAlone(positions []int) {
+	for _, position := range positions {
+		plan.alone = append(plan.alone, plan.units.of(position))
+	}
+}
+
+// eachUnit runs adjust on all units in parallel. Those for which it returns false need a fit of their own.
+func (plan *leaveOneOutPlan) eachUnit(adjust func(unit int, members []int) bool) {
+	u := plan.units
+	adjusted := make([]bool, u.count())
+	parallel.Ranges(u.count(), 1+512/u.largest, func(lo, hi int) {
+		for unit := lo; unit < hi; unit++ {
+			adjusted[unit] = adjust(unit, u.members(unit))
+		}
+	})
+	plan.alone = append(plan.alone, indices.Where(len(adjusted), func(unit int) bool { return !adjusted[unit] })...)
+}
+
 // refill finds each unit's own fillings.
 func (plan *leaveOneOutPlan) refill(rows *pipeline.Dataset, filler pipeline.Filler) error {
-	u := plan.units
-	fillings, ok, err := filler.Fillings(rows, u.largest)
-	if plan.all = !ok; !ok {
+	fillings, steady, err := filler.Fillings(rows)
+	if err != nil {
 		return err
 	}
-	var byFilling [][]float64
-	needsFit := make([]bool, u.count())
+	plan.eachUnit(func(_ int, members []int) bool { return steady(members) })
 	for _, f := range fillings {
-		values := make([]float64, u.count())
-		parallel.Ranges(u.count(), 1+4096/u.largest, func(lo, hi int) {
-			for unit := lo; unit < hi; unit++ {
-				value, ok := f.Without(u.members(unit))
-				if values[unit] = value; !ok {
-					values[unit], needsFit[unit] = f.Value, true
-				}
+		values := make([]float64, plan.units.count())
+		plan.eachUnit(func(unit int, members []int) (ok bool) {
+			if values[unit], ok = f.Without(members); !ok {
+				values[unit] = f.Value
 			}
+			return ok
 		})
 		if slices.ContainsFunc(values, func(value float64) bool { return value != f.Value }) {
-			plan.fillings, byFilling = append(plan.fillings, f), append(byFilling, values)
+			plan.fillings, plan.fills = append(plan.fillings, f), append(plan.fills, values)
 		}
-	}
-	plan.alone = append(plan.alone, indices.Where(len(needsFit), func(unit int) bool { return needsFit[unit] })...)
-	plan.refit.Fills = func(position int) []float64 {
-		fills := make([]float64, len(byFilling))
-		for i, values := range byFilling {
-			fills[i] = values[u.of(position)]
-		}
-		return fills
 	}
 	return nil
 }
@@ -153,7 +168,8 @@ func (plan *leaveOneOutPlan) filledColumns(rows *pipeline.Dataset) (cols []int) 
 	return cols
 }
 
-func (plan *leaveOneOutPlan) markFillings() {
+// setPlaceholders lets the search give each unit its own fillings, and 0 in the features that a fit without it would lack.
+func (plan *leaveOneOutPlan) setPlaceholders() {
 	if plan.marked = plan.staged; plan.fillings != nil {
 		var gaps [][]int
 		for _, f := range plan.fillings {
@@ -161,27 +177,41 @@ func (plan *leaveOneOutPlan) markFillings() {
 		}
 		plan.marked, plan.refit.Placeholders = plan.staged.WithPlaceholders(plan.filledColumns(plan.staged.Dataset), gaps)
 	}
+	var owners []int
+	for col, name := range plan.staged.FeatureNames() {
+		if position, isOwn := plan.own[name]; isOwn {
+			plan.refit.Placeholders = append(plan.refit.Placeholders, knn.Placeholder{Col: col, Value: 1})
+			owners = append(owners, plan.units.of(position))
+		}
+	}
+	plan.refit.Fills = func(position int) []float64 {
+		unit, fills := plan.units.of(position), make([]float64, len(plan.fills)+len(owners))
+		for i, values := range plan.fills {
+			fills[i] = values[unit]
+		}
+		for i, owner := range owners {
+			if owner != unit {
+				fills[len(plan.fills)+i] = 1
+			}
+		}
+		return fills
+	}
 }
 
 // discriminate makes LDA's prediction of each row, which no scaling changes.
 func (plan *leaveOneOutPlan) discriminate(labels score.Labels) error {
-	u := plan.units
 	without, err := linear.DiscriminantWithout(plan.staged.Matrix, labels.Codes, len(labels.Names))
 	if err != nil {
 		return err
 	}
 	plan.discriminant = make([]metrics.Outcome, plan.staged.Len())
-	needsFit := make([]bool, u.count())
-	parallel.Ranges(u.count(), 1+256/u.largest, func(lo, hi int) {
-		for unit := lo; unit < hi; unit++ {
-			posteriors := without(u.members(unit))
-			needsFit[unit] = posteriors == nil
-			for i := 0; posteriors != nil && i < posteriors.Rows; i++ {
-				plan.discriminant[u.members(unit)[i]] = likeliest(posteriors.F64[i*posteriors.Cols:][:posteriors.Cols])
-			}
+	plan.eachUnit(func(_ int, members []int) bool {
+		posteriors := without(members)
+		for i := 0; posteriors != nil && i < len(members); i++ {
+			plan.discriminant[members[i]] = likeliest(posteriors.F64[i*posteriors.Cols:][:posteriors.Cols])
 		}
+		return posteriors != nil
 	})
-	plan.alone = append(plan.alone, indices.Where(len(needsFit), func(unit int) bool { return needsFit[unit] })...)
 	return nil
 }
 
