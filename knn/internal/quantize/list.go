@@ -59,6 +59,8 @@ const (
 	sampleRows = 12
 	// gridReach is how far a grid may extend from the centre, in distances of a typical row.
 	gridReach = 4
+	// Over manyColumns, what rounding loses adds up to more than a row loses by the few values that a tighter grid cuts off.
+	manyColumns, wideGridReach = 64, 1.1
 )
 
 // Encode fills l with rows, given their mean and their bounding box, which l may keep. Any centre or
@@ -78,7 +80,11 @@ func (e *Encoder) Encode(l *List, rows []int32, mean, low, high []float64) error
 		return e.encodeAroundCenter(l, rows)
 	}
 	l.low, l.high = low, high
-	if reach := gridReach * typical; 2*reach < floats.Distance(low, high, math.Inf(1)) {
+	reach := gridReach * typical
+	if e.norm == kernel.L1 && e.view.Stride >= manyColumns {
+		reach = wideGridReach * typical
+	}
+	if 2*reach < floats.Distance(low, high, math.Inf(1)) {
 		// Moving both a row and a query into a smaller box only brings them closer.
 		l.low, l.high = make([]float64, len(low)), make([]float64, len(low))
 		for j, middle := range center {
