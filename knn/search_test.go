@@ -52,6 +52,8 @@ func forcedTree(leafRows, components int) []search.Builder {
 		}
 		opts := filter.Options{Bound: reference.Metric.Bounds[reference.Rows%len(reference.Metric.Bounds)]}
 		switch {
+		case reference.Metric.Power > 0 && reference.Kernels.FilterPowers != nil && reference.Cols%3 > 0:
+			opts = filter.ByPowers(reference)
 		case components == 0:
 		case opts.Bound.Norm == kernel.L1:
 			fit, err := projection.NewColumnSums(reference, 100)

@@ -229,7 +229,8 @@ func (d *Dataset) take(positions []int, owns bool) *Dataset {
 			if taken.Rows, taken.positions = indices.Take(d.Rows, positions), positions; d.positions != nil {
 				taken.positions = indices.Take(d.positions, positions)
 			} else if !owns {
-				taken.positions = append(bulk.Make[int](len(positions))[:0], positions...)
+				taken.positions = bulk.Make[int](len(positions))
+				copy(taken.positions, positions)
 			}
 		default:
 			if f := &taken.Fields[task-fieldTasks]; f.key == "" && f.values != nil {

@@ -161,11 +161,14 @@ func (p *Progress) bar(task string, total int64) display {
 func (p *Progress) lines(task string, total int64) display {
 	started := time.Now()
 	return func(done int64) time.Duration {
+		if total > 0 { // searches of a sample are counted too
+			done = min(done, total)
+		}
 		elapsed := time.Since(started)
 		text := fmt.Sprintf("%s: %s", task, humanize.Comma(done))
 		fields := []any{"task", task, "done", done, "elapsed_seconds", int(elapsed.Seconds())}
 		if total > 0 {
-			text += fmt.Sprintf(" of %s (%d%%)", humanize.Comma(total), min(100, 100*done/total))
+			text += fmt.Sprintf(" of %s (%d%%)", humanize.Comma(total), 100*done/total)
 			fields = append(fields, "total", total)
 		}
 		text += fmt.Sprintf(" after %s", elapsed.Round(time.Second))

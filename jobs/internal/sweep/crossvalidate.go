@@ -66,7 +66,7 @@ func (c Config) crossValidate(ctx context.Context, rows *pipeline.Dataset, plan 
 		if c.Split.CV == stages.LeaveOneOut {
 			p.fold = metrics.Pooled
 		}
-		if !t.takeFold(&p, &together, train) {
+		if t.takeFold(&p, &together, train); p.results == nil || slices.Contains(p.results, nil) || c.LDA {
 			if err := t.refitAndSearch(ctx, &p, rows, fitted); err != nil {
 				return nil, err
 			}

@@ -33,8 +33,8 @@ func (t *Trial) joinFolds(ctx context.Context, staged score.Points, f folds, sam
 	return all, err
 }
 
-// takeFold fills a fold's part in from the search of all folds, and reports whether nothing is left to do for it.
-func (t *Trial) takeFold(p, all *part, train []int) (done bool) {
+// takeFold fills a fold's part in from the search of all folds.
+func (t *Trial) takeFold(p, all *part, train []int) {
 	defer t.config.Watch.Start("search")()
 	p.results, p.methods, p.scales = slices.Clone(all.results), slices.Clone(all.methods), slices.Clone(all.scales)
 	for i, result := range p.results {
@@ -42,5 +42,4 @@ func (t *Trial) takeFold(p, all *part, train []int) (done bool) {
 			p.results[i] = knn.Take(result, p.test, train)
 		}
 	}
-	return p.results != nil && !slices.Contains(p.results, nil) && !t.config.LDA
 }

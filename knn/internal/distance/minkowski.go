@@ -68,9 +68,6 @@ func (p minkowski) metric(kernels *kernel.Set, columns Columns) (*Metric, error)
 	return &Metric{Measure: measure, Bounds: bounds, Widen: widenNorm, Power: float64(p), Costly: true}, nil
 }
 
-// math.Pow differs in its last bit between CPUs, so Minkowski distances take their powers here.
-// Each float64() around a product stops the compiler from fusing it with the sum that follows.
-
 // minkowskiDistance measures in units of the largest difference, so that no power overflows.
 func minkowskiDistance(a, b []float64, largest, p float64) float64 {
 	if largest < 0x1p-1022 { // has no reciprocal
@@ -89,9 +86,16 @@ func minkowskiDistance(a, b []float64, largest, p float64) float64 {
 			sum += wholePower(math.Abs(x-b[j])*unit, whole)
 		}
 	default:
+		var waiting four
+		count := 0
 		for j, x := range a {
 			if x != b[j] { // sparse rows mostly agree
-				sum += power(math.Abs(x-b[j])/largest, p)
+				waiting[count%4], count = math.Abs(x-b[j])/largest, count+1
+			}
+			if count == 4 || count > 0 && j == len(a)-1 {
+				waiting.raise(p)
+				sum = sum + waiting[0] + waiting[1] + waiting[2] + waiting[3]
+				waiting, count = four{}, 0
 			}
 		}
 	}
@@ -143,45 +147,4 @@ func wholePower(x float64, n int) float64 {
 		x *= x
 	}
 	return float64(result)
-}
-
-// power returns x**p for x >= 0 and p > 0, to about 1e-14, where that does not overflow.
-func power(x, p float64) float64 {
-	if x == 0 {
-		return 0
-	}
-	return exp2(float64(p * log2(x)))
-}
-
-// log2 sums the series of 2 atanh((m-1)/(m+1)) for the mantissa m nearest to 1.
-func log2(x float64) float64 {
-	m, exponent := math.Frexp(x)
-	if m < math.Sqrt2/2 {
-		m, exponent = m+m, exponent-1
-	}
-	s := (m - 1) / (m + 1)
-	sum := polynomial(s*s, []float64{1. / 19, 1. / 17, 1. / 15, 1. / 13, 1. / 11, 1. / 9, 1. / 7, 1. / 5, 1. / 3, 1})
-	return float64(exponent) + float64(2*math.Log2E*s*sum)
-}
-
-// exp2 sums the Taylor series about the nearest whole exponent.
-func exp2(y float64) float64 {
-	if y < -1000 {
-		return 0
-	}
-	whole := math.Floor(y + 0.5)
-	sum := polynomial((y-whole)*math.Ln2, []float64{
-		1. / 6227020800, 1. / 479001600, 1. / 39916800, 1. / 3628800, 1. / 362880, 1. / 40320,
-		1. / 5040, 1. / 720, 1. / 120, 1. / 24, 1. / 6, 1. / 2, 1, 1,
-	})
-	return float64(sum * math.Float64frombits(uint64(1023+int(whole))<<52))
-}
-
-// polynomial takes its coefficients from the highest degree down.
-func polynomial(x float64, coefficients []float64) float64 {
-	sum := 0.0
-	for _, c := range coefficients {
-		sum = float64(sum*x) + c
-	}
-	return sum
 }

@@ -43,6 +43,8 @@ type Options struct {
 	Scattered bool
 	// Center, if set, is a point amid the rows that lists for L2 may share. See quantize.Encoder.
 	Center []float64
+	// Power, if it is not 0, is that of a Minkowski distance, by which the lists filter. The Bound is then LMax.
+	Power float64
 }
 
 // Index is a search.Method.
@@ -142,6 +144,7 @@ func (ix *Index) encode(ctx context.Context, reference *points.View, rows projec
 	err := parallel.Workers(ctx, len(ix.lists), func() func(int) error {
 		b := &listBuilder{ix: ix, view: rows.View, loader: rows.View.NewLoader(), mean: make([]float64, ix.stride)}
 		b.encoder, b.duplicates = quantize.NewEncoder(b.view, b.loader, ix.Bound.Norm), duplicateFinder{stored: reference, hashes: rows.Hashes}
+		b.encoder.Power = ix.Power
 		b.encoder.Shared = ix.Center
 		return func(i int) (err error) {
 			ix.lists[i].first = int32(starts[i])

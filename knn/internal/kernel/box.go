@@ -12,6 +12,9 @@ const (
 	MaxBoxLimit = 1 << 30
 )
 
+// PowerTable has what each difference between two codes adds to a score. The last entry serves all larger ones.
+type PowerTable [128]byte
+
 // roundBox moves each of the points that ids name to the nearest place in the box, and writes
 // that as steps from low, padded with zeros. lost gets the norm of what rounding lost, in steps.
 // No side of the box is longer than BoxSteps/perStep.

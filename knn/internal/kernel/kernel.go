@@ -62,6 +62,10 @@ type Set struct {
 	// FilterPairs may too. It is nil in a set where it would be far slower than Filter.
 	FilterPairs [norms]func(hits []Hit, panels, codes []byte, probes []PairProbe, stride int, rows []PairRows) int
 
+	// FilterPowers is that for L1, with each difference looked up in a table before it is added. It is nil in a set
+	// that has no quick way to do that.
+	FilterPowers func(hits []Hit, panels, codes []byte, probes []Probe, stride int, table *PowerTable) int
+
 	// Prefetch may start to load, for each id, the size bytes at id*size from first. It changes nothing.
 	Prefetch func(first unsafe.Pointer, size int, ids []int32)
 

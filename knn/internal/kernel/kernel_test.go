@@ -307,6 +307,35 @@ func TestFilter(t *testing.T) {
 	})
 }
 
+func TestFilterPowers(t *testing.T) {
+	forEachCase(t, func(t testCase) {
+		for count := 1; count <= Tile && t.set.FilterPowers != nil; count++ {
+			panels, size := 1+t.IntN(9), L1.CodeBytes(t.stride)
+			rows, _, codes := t.packed(L1, panels, count)
+			var table PowerTable
+			for i := range table {
+				table[i] = byte(t.IntN(256))
+			}
+			probes, all := dirty(t, count, Probe{}), make([]Hit, panels*count)
+			for i := range all {
+				for at := range size * PanelRows {
+					difference := int(rows[i/count*size*PanelRows+at]) - int(codes[i%count*size+at/(8*PanelRows)*8+at%8])
+					all[i].Scores[at/8%PanelRows] += float32(table[min(max(difference, -difference), len(table)-1)])
+				}
+			}
+			for i := range probes { // some row's score, or just under it
+				probes[i].Limit = max(0, slices.Min(all[t.IntN(panels)*count+i].Scores[:1+t.IntN(PanelRows)])-float32(t.IntN(2))/2)
+			}
+			got, want, kept := dirty(t, len(all), Hit{}), make([]Hit, len(all)), 0
+			for i, h := range all {
+				want[kept] = h
+				kept = keep(want, kept, i/count, i%count, probes[i%count].Limit)
+			}
+			same(t, "hits", got[:t.set.FilterPowers(got, rows, codes, probes, t.stride, &table)], want[:kept])
+		}
+	})
+}
+
 func TestFilterPairs(t *testing.T) {
 	forEachCase(t, func(t testCase) {
 		for n := range norms {

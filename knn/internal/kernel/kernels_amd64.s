@@ -4401,12 +4401,14 @@ skip225:
 	CMPL         R11, $0x000000ff
 	JEQ          skip226
 	VBROADCASTSS 8(DX), Y12
-	VCMPPS       $0x02, Y12, Y0, Y13
-	VMOVMSKPS    Y13, R11
-	VCMPPS       $0x02, Y12, Y1, Y12
+	VSUBPS       Y0, Y12, Y12
+	VMOVMSKPS    Y12, R11
+	VBROADCASTSS 8(DX), Y12
+	VSUBPS       Y1, Y12, Y12
 	VMOVMSKPS    Y12, R12
 	SHLL         $0x08, R12
 	ORL          R12, R11
+	XORL         $0x0000ffff, R11
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	MOVQ         (SP), R12
@@ -4417,12 +4419,14 @@ skip225:
 	TESTL        R11, R11
 	CMOVQNE      R12, AX
 	VBROADCASTSS 20(DX), Y0
-	VCMPPS       $0x02, Y0, Y2, Y1
-	VMOVMSKPS    Y1, R11
-	VCMPPS       $0x02, Y0, Y3, Y0
+	VSUBPS       Y2, Y0, Y0
+	VMOVMSKPS    Y0, R11
+	VBROADCASTSS 20(DX), Y0
+	VSUBPS       Y3, Y0, Y0
 	VMOVMSKPS    Y0, R12
 	SHLL         $0x08, R12
 	ORL          R12, R11
+	XORL         $0x0000ffff, R11
 	VMOVUPS      Y2, (AX)
 	VMOVUPS      Y3, 32(AX)
 	MOVQ         (SP), R12
@@ -4433,12 +4437,14 @@ skip225:
 	TESTL        R11, R11
 	CMOVQNE      R12, AX
 	VBROADCASTSS 32(DX), Y0
-	VCMPPS       $0x02, Y0, Y4, Y1
-	VMOVMSKPS    Y1, R11
-	VCMPPS       $0x02, Y0, Y5, Y0
+	VSUBPS       Y4, Y0, Y0
+	VMOVMSKPS    Y0, R11
+	VBROADCASTSS 32(DX), Y0
+	VSUBPS       Y5, Y0, Y0
 	VMOVMSKPS    Y0, R12
 	SHLL         $0x08, R12
 	ORL          R12, R11
+	XORL         $0x0000ffff, R11
 	VMOVUPS      Y4, (AX)
 	VMOVUPS      Y5, 32(AX)
 	MOVQ         (SP), R12
@@ -4449,12 +4455,14 @@ skip225:
 	TESTL        R11, R11
 	CMOVQNE      R12, AX
 	VBROADCASTSS 44(DX), Y0
-	VCMPPS       $0x02, Y0, Y6, Y1
-	VMOVMSKPS    Y1, R11
-	VCMPPS       $0x02, Y0, Y7, Y0
+	VSUBPS       Y6, Y0, Y0
+	VMOVMSKPS    Y0, R11
+	VBROADCASTSS 44(DX), Y0
+	VSUBPS       Y7, Y0, Y0
 	VMOVMSKPS    Y0, R12
 	SHLL         $0x08, R12
 	ORL          R12, R11
+	XORL         $0x0000ffff, R11
 	VMOVUPS      Y6, (AX)
 	VMOVUPS      Y7, 32(AX)
 	MOVQ         (SP), R12
@@ -4465,12 +4473,14 @@ skip225:
 	TESTL        R11, R11
 	CMOVQNE      R12, AX
 	VBROADCASTSS 56(DX), Y0
-	VCMPPS       $0x02, Y0, Y8, Y1
-	VMOVMSKPS    Y1, R11
-	VCMPPS       $0x02, Y0, Y9, Y0
+	VSUBPS       Y8, Y0, Y0
+	VMOVMSKPS    Y0, R11
+	VBROADCASTSS 56(DX), Y0
+	VSUBPS       Y9, Y0, Y0
 	VMOVMSKPS    Y0, R12
 	SHLL         $0x08, R12
 	ORL          R12, R11
+	XORL         $0x0000ffff, R11
 	VMOVUPS      Y8, (AX)
 	VMOVUPS      Y9, 32(AX)
 	MOVQ         (SP), R12
@@ -4481,12 +4491,14 @@ skip225:
 	TESTL        R11, R11
 	CMOVQNE      R12, AX
 	VBROADCASTSS 68(DX), Y0
-	VCMPPS       $0x02, Y0, Y10, Y1
-	VMOVMSKPS    Y1, R11
-	VCMPPS       $0x02, Y0, Y11, Y0
+	VSUBPS       Y10, Y0, Y0
+	VMOVMSKPS    Y0, R11
+	VBROADCASTSS 68(DX), Y0
+	VSUBPS       Y11, Y0, Y0
 	VMOVMSKPS    Y0, R12
 	SHLL         $0x08, R12
 	ORL          R12, R11
+	XORL         $0x0000ffff, R11
 	VMOVUPS      Y10, (AX)
 	VMOVUPS      Y11, 32(AX)
 	MOVQ         (SP), R12
@@ -4687,12 +4699,14 @@ skip232:
 	CMPL         R10, $0x000000ff
 	JEQ          skip233
 	VBROADCASTSS 8(DX), Y10
-	VCMPPS       $0x02, Y10, Y0, Y11
-	VMOVMSKPS    Y11, R10
-	VCMPPS       $0x02, Y10, Y1, Y10
+	VSUBPS       Y0, Y10, Y10
+	VMOVMSKPS    Y10, R10
+	VBROADCASTSS 8(DX), Y10
+	VSUBPS       Y1, Y10, Y10
 	VMOVMSKPS    Y10, R11
 	SHLL         $0x08, R11
 	ORL          R11, R10
+	XORL         $0x0000ffff, R10
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	MOVQ         (SP), R11
@@ -4703,12 +4717,14 @@ skip232:
 	TESTL        R10, R10
 	CMOVQNE      R11, AX
 	VBROADCASTSS 20(DX), Y0
-	VCMPPS       $0x02, Y0, Y2, Y1
-	VMOVMSKPS    Y1, R10
-	VCMPPS       $0x02, Y0, Y3, Y0
+	VSUBPS       Y2, Y0, Y0
+	VMOVMSKPS    Y0, R10
+	VBROADCASTSS 20(DX), Y0
+	VSUBPS       Y3, Y0, Y0
 	VMOVMSKPS    Y0, R11
 	SHLL         $0x08, R11
 	ORL          R11, R10
+	XORL         $0x0000ffff, R10
 	VMOVUPS      Y2, (AX)
 	VMOVUPS      Y3, 32(AX)
 	MOVQ         (SP), R11
@@ -4719,12 +4735,14 @@ skip232:
 	TESTL        R10, R10
 	CMOVQNE      R11, AX
 	VBROADCASTSS 32(DX), Y0
-	VCMPPS       $0x02, Y0, Y4, Y1
-	VMOVMSKPS    Y1, R10
-	VCMPPS       $0x02, Y0, Y5, Y0
+	VSUBPS       Y4, Y0, Y0
+	VMOVMSKPS    Y0, R10
+	VBROADCASTSS 32(DX), Y0
+	VSUBPS       Y5, Y0, Y0
 	VMOVMSKPS    Y0, R11
 	SHLL         $0x08, R11
 	ORL          R11, R10
+	XORL         $0x0000ffff, R10
 	VMOVUPS      Y4, (AX)
 	VMOVUPS      Y5, 32(AX)
 	MOVQ         (SP), R11
@@ -4735,12 +4753,14 @@ skip232:
 	TESTL        R10, R10
 	CMOVQNE      R11, AX
 	VBROADCASTSS 44(DX), Y0
-	VCMPPS       $0x02, Y0, Y6, Y1
-	VMOVMSKPS    Y1, R10
-	VCMPPS       $0x02, Y0, Y7, Y0
+	VSUBPS       Y6, Y0, Y0
+	VMOVMSKPS    Y0, R10
+	VBROADCASTSS 44(DX), Y0
+	VSUBPS       Y7, Y0, Y0
 	VMOVMSKPS    Y0, R11
 	SHLL         $0x08, R11
 	ORL          R11, R10
+	XORL         $0x0000ffff, R10
 	VMOVUPS      Y6, (AX)
 	VMOVUPS      Y7, 32(AX)
 	MOVQ         (SP), R11
@@ -4751,12 +4771,14 @@ skip232:
 	TESTL        R10, R10
 	CMOVQNE      R11, AX
 	VBROADCASTSS 56(DX), Y0
-	VCMPPS       $0x02, Y0, Y8, Y1
-	VMOVMSKPS    Y1, R10
-	VCMPPS       $0x02, Y0, Y9, Y0
+	VSUBPS       Y8, Y0, Y0
+	VMOVMSKPS    Y0, R10
+	VBROADCASTSS 56(DX), Y0
+	VSUBPS       Y9, Y0, Y0
 	VMOVMSKPS    Y0, R11
 	SHLL         $0x08, R11
 	ORL          R11, R10
+	XORL         $0x0000ffff, R10
 	VMOVUPS      Y8, (AX)
 	VMOVUPS      Y9, 32(AX)
 	MOVQ         (SP), R11
@@ -4928,12 +4950,14 @@ skip239:
 	CMPL         R9, $0x000000ff
 	JEQ          skip240
 	VBROADCASTSS 8(DX), Y8
-	VCMPPS       $0x02, Y8, Y0, Y9
-	VMOVMSKPS    Y9, R9
-	VCMPPS       $0x02, Y8, Y1, Y8
+	VSUBPS       Y0, Y8, Y8
+	VMOVMSKPS    Y8, R9
+	VBROADCASTSS 8(DX), Y8
+	VSUBPS       Y1, Y8, Y8
 	VMOVMSKPS    Y8, R10
 	SHLL         $0x08, R10
 	ORL          R10, R9
+	XORL         $0x0000ffff, R9
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	MOVQ         (SP), R10
@@ -4944,12 +4968,14 @@ skip239:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 	VBROADCASTSS 20(DX), Y0
-	VCMPPS       $0x02, Y0, Y2, Y1
-	VMOVMSKPS    Y1, R9
-	VCMPPS       $0x02, Y0, Y3, Y0
+	VSUBPS       Y2, Y0, Y0
+	VMOVMSKPS    Y0, R9
+	VBROADCASTSS 20(DX), Y0
+	VSUBPS       Y3, Y0, Y0
 	VMOVMSKPS    Y0, R10
 	SHLL         $0x08, R10
 	ORL          R10, R9
+	XORL         $0x0000ffff, R9
 	VMOVUPS      Y2, (AX)
 	VMOVUPS      Y3, 32(AX)
 	MOVQ         (SP), R10
@@ -4960,12 +4986,14 @@ skip239:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 	VBROADCASTSS 32(DX), Y0
-	VCMPPS       $0x02, Y0, Y4, Y1
-	VMOVMSKPS    Y1, R9
-	VCMPPS       $0x02, Y0, Y5, Y0
+	VSUBPS       Y4, Y0, Y0
+	VMOVMSKPS    Y0, R9
+	VBROADCASTSS 32(DX), Y0
+	VSUBPS       Y5, Y0, Y0
 	VMOVMSKPS    Y0, R10
 	SHLL         $0x08, R10
 	ORL          R10, R9
+	XORL         $0x0000ffff, R9
 	VMOVUPS      Y4, (AX)
 	VMOVUPS      Y5, 32(AX)
 	MOVQ         (SP), R10
@@ -4976,12 +5004,14 @@ skip239:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 	VBROADCASTSS 44(DX), Y0
-	VCMPPS       $0x02, Y0, Y6, Y1
-	VMOVMSKPS    Y1, R9
-	VCMPPS       $0x02, Y0, Y7, Y0
+	VSUBPS       Y6, Y0, Y0
+	VMOVMSKPS    Y0, R9
+	VBROADCASTSS 44(DX), Y0
+	VSUBPS       Y7, Y0, Y0
 	VMOVMSKPS    Y0, R10
 	SHLL         $0x08, R10
 	ORL          R10, R9
+	XORL         $0x0000ffff, R9
 	VMOVUPS      Y6, (AX)
 	VMOVUPS      Y7, 32(AX)
 	MOVQ         (SP), R10
@@ -5124,12 +5154,14 @@ skip246:
 	CMPL         R8, $0x000000ff
 	JEQ          skip247
 	VBROADCASTSS 8(DX), Y6
-	VCMPPS       $0x02, Y6, Y0, Y7
-	VMOVMSKPS    Y7, R8
-	VCMPPS       $0x02, Y6, Y1, Y6
+	VSUBPS       Y0, Y6, Y6
+	VMOVMSKPS    Y6, R8
+	VBROADCASTSS 8(DX), Y6
+	VSUBPS       Y1, Y6, Y6
 	VMOVMSKPS    Y6, R9
 	SHLL         $0x08, R9
 	ORL          R9, R8
+	XORL         $0x0000ffff, R8
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	MOVQ         (SP), R9
@@ -5140,12 +5172,14 @@ skip246:
 	TESTL        R8, R8
 	CMOVQNE      R9, AX
 	VBROADCASTSS 20(DX), Y0
-	VCMPPS       $0x02, Y0, Y2, Y1
-	VMOVMSKPS    Y1, R8
-	VCMPPS       $0x02, Y0, Y3, Y0
+	VSUBPS       Y2, Y0, Y0
+	VMOVMSKPS    Y0, R8
+	VBROADCASTSS 20(DX), Y0
+	VSUBPS       Y3, Y0, Y0
 	VMOVMSKPS    Y0, R9
 	SHLL         $0x08, R9
 	ORL          R9, R8
+	XORL         $0x0000ffff, R8
 	VMOVUPS      Y2, (AX)
 	VMOVUPS      Y3, 32(AX)
 	MOVQ         (SP), R9
@@ -5156,12 +5190,14 @@ skip246:
 	TESTL        R8, R8
 	CMOVQNE      R9, AX
 	VBROADCASTSS 32(DX), Y0
-	VCMPPS       $0x02, Y0, Y4, Y1
-	VMOVMSKPS    Y1, R8
-	VCMPPS       $0x02, Y0, Y5, Y0
+	VSUBPS       Y4, Y0, Y0
+	VMOVMSKPS    Y0, R8
+	VBROADCASTSS 32(DX), Y0
+	VSUBPS       Y5, Y0, Y0
 	VMOVMSKPS    Y0, R9
 	SHLL         $0x08, R9
 	ORL          R9, R8
+	XORL         $0x0000ffff, R8
 	VMOVUPS      Y4, (AX)
 	VMOVUPS      Y5, 32(AX)
 	MOVQ         (SP), R9
@@ -5275,12 +5311,14 @@ skip253:
 	CMPL         DI, $0x000000ff
 	JEQ          skip254
 	VBROADCASTSS 8(DX), Y4
-	VCMPPS       $0x02, Y4, Y0, Y5
-	VMOVMSKPS    Y5, DI
-	VCMPPS       $0x02, Y4, Y1, Y4
+	VSUBPS       Y0, Y4, Y4
+	VMOVMSKPS    Y4, DI
+	VBROADCASTSS 8(DX), Y4
+	VSUBPS       Y1, Y4, Y4
 	VMOVMSKPS    Y4, R8
 	SHLL         $0x08, R8
 	ORL          R8, DI
+	XORL         $0x0000ffff, DI
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	MOVQ         (SP), R8
@@ -5291,12 +5329,14 @@ skip253:
 	TESTL        DI, DI
 	CMOVQNE      R8, AX
 	VBROADCASTSS 20(DX), Y0
-	VCMPPS       $0x02, Y0, Y2, Y1
-	VMOVMSKPS    Y1, DI
-	VCMPPS       $0x02, Y0, Y3, Y0
+	VSUBPS       Y2, Y0, Y0
+	VMOVMSKPS    Y0, DI
+	VBROADCASTSS 20(DX), Y0
+	VSUBPS       Y3, Y0, Y0
 	VMOVMSKPS    Y0, R8
 	SHLL         $0x08, R8
 	ORL          R8, DI
+	XORL         $0x0000ffff, DI
 	VMOVUPS      Y2, (AX)
 	VMOVUPS      Y3, 32(AX)
 	MOVQ         (SP), R8
@@ -5381,12 +5421,14 @@ skip260:
 	CMPL         SI, $0x000000ff
 	JEQ          skip261
 	VBROADCASTSS 8(DX), Y2
-	VCMPPS       $0x02, Y2, Y0, Y3
-	VMOVMSKPS    Y3, SI
-	VCMPPS       $0x02, Y2, Y1, Y2
+	VSUBPS       Y0, Y2, Y2
+	VMOVMSKPS    Y2, SI
+	VBROADCASTSS 8(DX), Y2
+	VSUBPS       Y1, Y2, Y2
 	VMOVMSKPS    Y2, DI
 	SHLL         $0x08, DI
 	ORL          DI, SI
+	XORL         $0x0000ffff, SI
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	MOVQ         (SP), DI
@@ -10274,12 +10316,14 @@ step469:
 	VPERMQ       $0xd8, Y3, Y3
 	VCVTDQ2PS    Y3, Y3
 	VBROADCASTSS 8(R8), Y0
-	VCMPPS       $0x02, Y0, Y1, Y2
-	VMOVMSKPS    Y2, R9
-	VCMPPS       $0x02, Y0, Y3, Y0
+	VSUBPS       Y1, Y0, Y0
+	VMOVMSKPS    Y0, R9
+	VBROADCASTSS 8(R8), Y0
+	VSUBPS       Y3, Y0, Y0
 	VMOVMSKPS    Y0, R10
 	SHLL         $0x08, R10
 	ORL          R10, R9
+	XORL         $0x0000ffff, R9
 	VMOVUPS      Y1, (AX)
 	VMOVUPS      Y3, 32(AX)
 	MOVQ         (SP), R10
@@ -10427,12 +10471,14 @@ step474:
 	VPERMQ       $0xd8, Y3, Y3
 	VCVTDQ2PS    Y3, Y3
 	VBROADCASTSS 8(R8), Y0
-	VCMPPS       $0x02, Y0, Y1, Y2
-	VMOVMSKPS    Y2, R9
-	VCMPPS       $0x02, Y0, Y3, Y0
+	VSUBPS       Y1, Y0, Y0
+	VMOVMSKPS    Y0, R9
+	VBROADCASTSS 8(R8), Y0
+	VSUBPS       Y3, Y0, Y0
 	VMOVMSKPS    Y0, R10
 	SHLL         $0x08, R10
 	ORL          R10, R9
+	XORL         $0x0000ffff, R9
 	VMOVUPS      Y1, (AX)
 	VMOVUPS      Y3, 32(AX)
 	MOVQ         (SP), R10
@@ -18409,6 +18455,1132 @@ DATA lowestBytes<>+16(SB)/8, $0x0000000000000000
 DATA lowestBytes<>+24(SB)/8, $0x0808080808080808
 GLOBL lowestBytes<>(SB), RODATA|NOPTR, $32
 
+// func filterPowersVBMI(hits []byte, panels []byte, codes []byte, probes []byte, stride int, table *byte) int
+// Requires: AVX, AVX512BW, AVX512F, AVX512VBMI, CMOV
+TEXT ·filterPowersVBMI(SB), $1640-120
+	MOVQ         hits_base+0(FP), AX
+	MOVQ         panels_base+24(FP), CX
+	MOVQ         probes_base+72(FP), DX
+	MOVQ         panels_len+32(FP), BX
+	ADDQ         CX, BX
+	MOVQ         BX, 8(SP)
+	MOVQ         $0x00000000, (SP)
+	MOVQ         stride+96(FP), BX
+	MOVQ         BX, 16(SP)
+	MOVQ         stride+96(FP), BX
+	ADDQ         $0x07, BX
+	ANDQ         $-8, BX
+	MOVQ         probes_len+80(FP), SI
+	CMPQ         SI, $0x06
+	JNE          skip732
+	MOVQ         codes_base+48(FP), SI
+	LEAQ         (SI)(BX*1), DI
+	LEAQ         (DI)(BX*1), R8
+	LEAQ         (R8)(BX*1), R9
+	LEAQ         (R9)(BX*1), R10
+	LEAQ         (R10)(BX*1), BX
+	MOVQ         table+104(FP), R11
+	VMOVDQU32    (R11), Z0
+	VMOVDQU32    64(R11), Z1
+	VPXORD       Z2, Z2, Z2
+	VPBROADCASTD lastEntry<>+0(SB), Z3
+	VCVTTSS2SIQ  8(DX), R11
+	NOTQ         R11
+	MOVL         R11, 24(SP)
+	VCVTTSS2SIQ  20(DX), R11
+	NOTQ         R11
+	MOVL         R11, 28(SP)
+	VCVTTSS2SIQ  32(DX), R11
+	NOTQ         R11
+	MOVL         R11, 32(SP)
+	VCVTTSS2SIQ  44(DX), R11
+	NOTQ         R11
+	MOVL         R11, 36(SP)
+	VCVTTSS2SIQ  56(DX), R11
+	NOTQ         R11
+	MOVL         R11, 40(SP)
+	VCVTTSS2SIQ  68(DX), R11
+	NOTQ         R11
+	MOVL         R11, 44(SP)
+	MOVQ         stride+96(FP), R11
+	ADDQ         $0x07, R11
+	ANDQ         $-8, R11
+
+panel733:
+	VPBROADCASTD 24(SP), Z4
+	VMOVDQA32    Z4, Z5
+	VPBROADCASTD 28(SP), Z6
+	VMOVDQA32    Z6, Z7
+	VPBROADCASTD 32(SP), Z8
+	VMOVDQA32    Z8, Z9
+	VPBROADCASTD 36(SP), Z10
+	VMOVDQA32    Z10, Z11
+	VPBROADCASTD 40(SP), Z12
+	VMOVDQA32    Z12, Z13
+	VPBROADCASTD 44(SP), Z14
+	VMOVDQA32    Z14, Z15
+	MOVQ         CX, R12
+	XORL         R13, R13
+
+stretch735:
+	LEAQ    48(R13), R14
+	CMPQ    R11, R14
+	CMOVQLT R11, R14
+
+step736:
+	VMOVDQU32      (R12), Z16
+	VMOVDQU32      64(R12), Z17
+	VPBROADCASTQ   (SI)(R13*1), Z18
+	VPSUBUSB       Z18, Z16, Z19
+	VPSUBUSB       Z16, Z18, Z20
+	VPORD          Z20, Z19, Z19
+	VPMINUB        Z3, Z19, Z19
+	VPERMI2B       Z1, Z0, Z19
+	VPSADBW        Z2, Z19, Z19
+	VPADDD         Z19, Z4, Z4
+	VPSUBUSB       Z18, Z17, Z19
+	VPSUBUSB       Z17, Z18, Z18
+	VPORD          Z18, Z19, Z19
+	VPMINUB        Z3, Z19, Z19
+	VPERMI2B       Z1, Z0, Z19
+	VPSADBW        Z2, Z19, Z19
+	VPADDD         Z19, Z5, Z5
+	VPBROADCASTQ   (DI)(R13*1), Z18
+	VPSUBUSB       Z18, Z16, Z19
+	VPSUBUSB       Z16, Z18, Z20
+	VPORD          Z20, Z19, Z19
+	VPMINUB        Z3, Z19, Z19
+	VPERMI2B       Z1, Z0, Z19
+	VPSADBW        Z2, Z19, Z19
+	VPADDD         Z19, Z6, Z6
+	VPSUBUSB       Z18, Z17, Z19
+	VPSUBUSB       Z17, Z18, Z18
+	VPORD          Z18, Z19, Z19
+	VPMINUB        Z3, Z19, Z19
+	VPERMI2B       Z1, Z0, Z19
+	VPSADBW        Z2, Z19, Z19
+	VPADDD         Z19, Z7, Z7
+	VPBROADCASTQ   (R8)(R13*1), Z18
+	VPSUBUSB       Z18, Z16, Z19
+	VPSUBUSB       Z16, Z18, Z20
+	VPORD          Z20, Z19, Z19
+	VPMINUB        Z3, Z19, Z19
+	VPERMI2B       Z1, Z0, Z19
+	VPSADBW        Z2, Z19, Z19
+	VPADDD         Z19, Z8, Z8
+	VPSUBUSB       Z18, Z17, Z19
+	VPSUBUSB       Z17, Z18, Z18
+	VPORD          Z18, Z19, Z19
+	VPMINUB        Z3, Z19, Z19
+	VPERMI2B       Z1, Z0, Z19
+	VPSADBW        Z2, Z19, Z19
+	VPADDD         Z19, Z9, Z9
+	VPBROADCASTQ   (R9)(R13*1), Z18
+	VPSUBUSB       Z18, Z16, Z19
+	VPSUBUSB       Z16, Z18, Z20
+	VPORD          Z20, Z19, Z19
+	VPMINUB        Z3, Z19, Z19
+	VPERMI2B       Z1, Z0, Z19
+	VPSADBW        Z2, Z19, Z19
+	VPADDD         Z19, Z10, Z10
+	VPSUBUSB       Z18, Z17, Z19
+	VPSUBUSB       Z17, Z18, Z18
+	VPORD          Z18, Z19, Z19
+	VPMINUB        Z3, Z19, Z19
+	VPERMI2B       Z1, Z0, Z19
+	VPSADBW        Z2, Z19, Z19
+	VPADDD         Z19, Z11, Z11
+	VPBROADCASTQ   (R10)(R13*1), Z18
+	VPSUBUSB       Z18, Z16, Z19
+	VPSUBUSB       Z16, Z18, Z20
+	VPORD          Z20, Z19, Z19
+	VPMINUB        Z3, Z19, Z19
+	VPERMI2B       Z1, Z0, Z19
+	VPSADBW        Z2, Z19, Z19
+	VPADDD         Z19, Z12, Z12
+	VPSUBUSB       Z18, Z17, Z19
+	VPSUBUSB       Z17, Z18, Z18
+	VPORD          Z18, Z19, Z19
+	VPMINUB        Z3, Z19, Z19
+	VPERMI2B       Z1, Z0, Z19
+	VPSADBW        Z2, Z19, Z19
+	VPADDD         Z19, Z13, Z13
+	VPBROADCASTQ   (BX)(R13*1), Z18
+	VPSUBUSB       Z18, Z16, Z19
+	VPSUBUSB       Z16, Z18, Z16
+	VPORD          Z16, Z19, Z19
+	VPMINUB        Z3, Z19, Z19
+	VPERMI2B       Z1, Z0, Z19
+	VPSADBW        Z2, Z19, Z19
+	VPADDD         Z19, Z14, Z14
+	VPSUBUSB       Z18, Z17, Z16
+	VPSUBUSB       Z17, Z18, Z17
+	VPORD          Z17, Z16, Z16
+	VPMINUB        Z3, Z16, Z16
+	VPERMI2B       Z1, Z0, Z16
+	VPSADBW        Z2, Z16, Z16
+	VPADDD         Z16, Z15, Z15
+	SUBQ           $-128, R12
+	ADDQ           $0x08, R13
+	CMPQ           R13, R14
+	JLT            step736
+	VPORQ          Z4, Z5, Z16
+	VPTERNLOGQ     $0xfe, Z6, Z7, Z16
+	VPTERNLOGQ     $0xfe, Z8, Z9, Z16
+	VPTERNLOGQ     $0xfe, Z10, Z11, Z16
+	VPTERNLOGQ     $0xfe, Z12, Z13, Z16
+	VPTERNLOGQ     $0xfe, Z14, Z15, Z16
+	VPTESTMQ.BCST  lowSign<>+0(SB), Z16, K1
+	KORTESTW       K1, K1
+	JZ             tooFar734
+	CMPQ           R13, R11
+	JLT            stretch735
+	VMOVDQU32      evens<>+0(SB), Z16
+	VPBROADCASTD   24(SP), Z17
+	VMOVDQA32      Z17, Z18
+	VPBROADCASTD   28(SP), Z19
+	VMOVDQA32      Z19, Z20
+	VPBROADCASTD   32(SP), Z21
+	VMOVDQA32      Z21, Z22
+	VPBROADCASTD   36(SP), Z23
+	VMOVDQA32      Z23, Z24
+	VPBROADCASTD   40(SP), Z25
+	VMOVDQA32      Z25, Z26
+	VPBROADCASTD   44(SP), Z27
+	VMOVDQA32      Z27, Z28
+	VPSUBD         Z17, Z4, Z4
+	VPSUBD         Z18, Z5, Z5
+	VPSUBD         Z19, Z6, Z6
+	VPSUBD         Z20, Z7, Z7
+	VPSUBD         Z21, Z8, Z8
+	VPSUBD         Z22, Z9, Z9
+	VPSUBD         Z23, Z10, Z10
+	VPSUBD         Z24, Z11, Z11
+	VPSUBD         Z25, Z12, Z12
+	VPSUBD         Z26, Z13, Z13
+	VPSUBD         Z27, Z14, Z14
+	VPSUBD         Z28, Z15, Z15
+	VPERMT2D       Z5, Z16, Z4
+	VCVTDQ2PS      Z4, Z4
+	VPERMT2D       Z7, Z16, Z6
+	VCVTDQ2PS      Z6, Z6
+	VPERMT2D       Z9, Z16, Z8
+	VCVTDQ2PS      Z8, Z8
+	VPERMT2D       Z11, Z16, Z10
+	VCVTDQ2PS      Z10, Z10
+	VPERMT2D       Z13, Z16, Z12
+	VCVTDQ2PS      Z12, Z12
+	VPERMT2D       Z15, Z16, Z14
+	VCVTDQ2PS      Z14, Z14
+	VMOVUPS        Z4, (AX)
+	VBROADCASTSS   8(DX), Z5
+	VSUBPS         Z4, Z5, Z5
+	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z6, (AX)
+	VBROADCASTSS   20(DX), Z4
+	VSUBPS         Z6, Z4, Z4
+	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z8, (AX)
+	VBROADCASTSS   32(DX), Z4
+	VSUBPS         Z8, Z4, Z4
+	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z10, (AX)
+	VBROADCASTSS   44(DX), Z4
+	VSUBPS         Z10, Z4, Z4
+	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z12, (AX)
+	VBROADCASTSS   56(DX), Z4
+	VSUBPS         Z12, Z4, Z4
+	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0004, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	VMOVUPS        Z14, (AX)
+	VBROADCASTSS   68(DX), Z4
+	VSUBPS         Z14, Z4, Z4
+	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
+	KMOVW          K1, R12
+	MOVQ           (SP), R13
+	MOVL           R13, 64(AX)
+	MOVW           $0x0005, 68(AX)
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+
+tooFar734:
+	IMUL3Q $0x10, R11, R12
+	ADDQ   R12, CX
+	INCQ   (SP)
+	CMPQ   CX, 8(SP)
+	JCS    panel733
+	JMP    done731
+
+skip732:
+	CMPQ         SI, $0x05
+	JNE          skip737
+	MOVQ         codes_base+48(FP), SI
+	LEAQ         (SI)(BX*1), DI
+	LEAQ         (DI)(BX*1), R8
+	LEAQ         (R8)(BX*1), R9
+	LEAQ         (R9)(BX*1), BX
+	MOVQ         table+104(FP), R10
+	VMOVDQU32    (R10), Z0
+	VMOVDQU32    64(R10), Z1
+	VPXORD       Z2, Z2, Z2
+	VPBROADCASTD lastEntry<>+0(SB), Z3
+	VCVTTSS2SIQ  8(DX), R10
+	NOTQ         R10
+	MOVL         R10, 24(SP)
+	VCVTTSS2SIQ  20(DX), R10
+	NOTQ         R10
+	MOVL         R10, 28(SP)
+	VCVTTSS2SIQ  32(DX), R10
+	NOTQ         R10
+	MOVL         R10, 32(SP)
+	VCVTTSS2SIQ  44(DX), R10
+	NOTQ         R10
+	MOVL         R10, 36(SP)
+	VCVTTSS2SIQ  56(DX), R10
+	NOTQ         R10
+	MOVL         R10, 40(SP)
+	MOVQ         stride+96(FP), R10
+	ADDQ         $0x07, R10
+	ANDQ         $-8, R10
+
+panel738:
+	VPBROADCASTD 24(SP), Z4
+	VMOVDQA32    Z4, Z5
+	VPBROADCASTD 28(SP), Z6
+	VMOVDQA32    Z6, Z7
+	VPBROADCASTD 32(SP), Z8
+	VMOVDQA32    Z8, Z9
+	VPBROADCASTD 36(SP), Z10
+	VMOVDQA32    Z10, Z11
+	VPBROADCASTD 40(SP), Z12
+	VMOVDQA32    Z12, Z13
+	MOVQ         CX, R11
+	XORL         R12, R12
+
+stretch740:
+	LEAQ    48(R12), R13
+	CMPQ    R10, R13
+	CMOVQLT R10, R13
+
+step741:
+	VMOVDQU32      (R11), Z14
+	VMOVDQU32      64(R11), Z15
+	VPBROADCASTQ   (SI)(R12*1), Z16
+	VPSUBUSB       Z16, Z14, Z17
+	VPSUBUSB       Z14, Z16, Z18
+	VPORD          Z18, Z17, Z17
+	VPMINUB        Z3, Z17, Z17
+	VPERMI2B       Z1, Z0, Z17
+	VPSADBW        Z2, Z17, Z17
+	VPADDD         Z17, Z4, Z4
+	VPSUBUSB       Z16, Z15, Z17
+	VPSUBUSB       Z15, Z16, Z16
+	VPORD          Z16, Z17, Z17
+	VPMINUB        Z3, Z17, Z17
+	VPERMI2B       Z1, Z0, Z17
+	VPSADBW        Z2, Z17, Z17
+	VPADDD         Z17, Z5, Z5
+	VPBROADCASTQ   (DI)(R12*1), Z16
+	VPSUBUSB       Z16, Z14, Z17
+	VPSUBUSB       Z14, Z16, Z18
+	VPORD          Z18, Z17, Z17
+	VPMINUB        Z3, Z17, Z17
+	VPERMI2B       Z1, Z0, Z17
+	VPSADBW        Z2, Z17, Z17
+	VPADDD         Z17, Z6, Z6
+	VPSUBUSB       Z16, Z15, Z17
+	VPSUBUSB       Z15, Z16, Z16
+	VPORD          Z16, Z17, Z17
+	VPMINUB        Z3, Z17, Z17
+	VPERMI2B       Z1, Z0, Z17
+	VPSADBW        Z2, Z17, Z17
+	VPADDD         Z17, Z7, Z7
+	VPBROADCASTQ   (R8)(R12*1), Z16
+	VPSUBUSB       Z16, Z14, Z17
+	VPSUBUSB       Z14, Z16, Z18
+	VPORD          Z18, Z17, Z17
+	VPMINUB        Z3, Z17, Z17
+	VPERMI2B       Z1, Z0, Z17
+	VPSADBW        Z2, Z17, Z17
+	VPADDD         Z17, Z8, Z8
+	VPSUBUSB       Z16, Z15, Z17
+	VPSUBUSB       Z15, Z16, Z16
+	VPORD          Z16, Z17, Z17
+	VPMINUB        Z3, Z17, Z17
+	VPERMI2B       Z1, Z0, Z17
+	VPSADBW        Z2, Z17, Z17
+	VPADDD         Z17, Z9, Z9
+	VPBROADCASTQ   (R9)(R12*1), Z16
+	VPSUBUSB       Z16, Z14, Z17
+	VPSUBUSB       Z14, Z16, Z18
+	VPORD          Z18, Z17, Z17
+	VPMINUB        Z3, Z17, Z17
+	VPERMI2B       Z1, Z0, Z17
+	VPSADBW        Z2, Z17, Z17
+	VPADDD         Z17, Z10, Z10
+	VPSUBUSB       Z16, Z15, Z17
+	VPSUBUSB       Z15, Z16, Z16
+	VPORD          Z16, Z17, Z17
+	VPMINUB        Z3, Z17, Z17
+	VPERMI2B       Z1, Z0, Z17
+	VPSADBW        Z2, Z17, Z17
+	VPADDD         Z17, Z11, Z11
+	VPBROADCASTQ   (BX)(R12*1), Z16
+	VPSUBUSB       Z16, Z14, Z17
+	VPSUBUSB       Z14, Z16, Z14
+	VPORD          Z14, Z17, Z17
+	VPMINUB        Z3, Z17, Z17
+	VPERMI2B       Z1, Z0, Z17
+	VPSADBW        Z2, Z17, Z17
+	VPADDD         Z17, Z12, Z12
+	VPSUBUSB       Z16, Z15, Z14
+	VPSUBUSB       Z15, Z16, Z15
+	VPORD          Z15, Z14, Z14
+	VPMINUB        Z3, Z14, Z14
+	VPERMI2B       Z1, Z0, Z14
+	VPSADBW        Z2, Z14, Z14
+	VPADDD         Z14, Z13, Z13
+	SUBQ           $-128, R11
+	ADDQ           $0x08, R12
+	CMPQ           R12, R13
+	JLT            step741
+	VPORQ          Z4, Z5, Z14
+	VPTERNLOGQ     $0xfe, Z6, Z7, Z14
+	VPTERNLOGQ     $0xfe, Z8, Z9, Z14
+	VPTERNLOGQ     $0xfe, Z10, Z11, Z14
+	VPTERNLOGQ     $0xfe, Z12, Z13, Z14
+	VPTESTMQ.BCST  lowSign<>+0(SB), Z14, K1
+	KORTESTW       K1, K1
+	JZ             tooFar739
+	CMPQ           R12, R10
+	JLT            stretch740
+	VMOVDQU32      evens<>+0(SB), Z14
+	VPBROADCASTD   24(SP), Z15
+	VMOVDQA32      Z15, Z16
+	VPBROADCASTD   28(SP), Z17
+	VMOVDQA32      Z17, Z18
+	VPBROADCASTD   32(SP), Z19
+	VMOVDQA32      Z19, Z20
+	VPBROADCASTD   36(SP), Z21
+	VMOVDQA32      Z21, Z22
+	VPBROADCASTD   40(SP), Z23
+	VMOVDQA32      Z23, Z24
+	VPSUBD         Z15, Z4, Z4
+	VPSUBD         Z16, Z5, Z5
+	VPSUBD         Z17, Z6, Z6
+	VPSUBD         Z18, Z7, Z7
+	VPSUBD         Z19, Z8, Z8
+	VPSUBD         Z20, Z9, Z9
+	VPSUBD         Z21, Z10, Z10
+	VPSUBD         Z22, Z11, Z11
+	VPSUBD         Z23, Z12, Z12
+	VPSUBD         Z24, Z13, Z13
+	VPERMT2D       Z5, Z14, Z4
+	VCVTDQ2PS      Z4, Z4
+	VPERMT2D       Z7, Z14, Z6
+	VCVTDQ2PS      Z6, Z6
+	VPERMT2D       Z9, Z14, Z8
+	VCVTDQ2PS      Z8, Z8
+	VPERMT2D       Z11, Z14, Z10
+	VCVTDQ2PS      Z10, Z10
+	VPERMT2D       Z13, Z14, Z12
+	VCVTDQ2PS      Z12, Z12
+	VMOVUPS        Z4, (AX)
+	VBROADCASTSS   8(DX), Z5
+	VSUBPS         Z4, Z5, Z5
+	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z6, (AX)
+	VBROADCASTSS   20(DX), Z4
+	VSUBPS         Z6, Z4, Z4
+	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z8, (AX)
+	VBROADCASTSS   32(DX), Z4
+	VSUBPS         Z8, Z4, Z4
+	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z10, (AX)
+	VBROADCASTSS   44(DX), Z4
+	VSUBPS         Z10, Z4, Z4
+	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	VMOVUPS        Z12, (AX)
+	VBROADCASTSS   56(DX), Z4
+	VSUBPS         Z12, Z4, Z4
+	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
+	KMOVW          K1, R11
+	MOVQ           (SP), R12
+	MOVL           R12, 64(AX)
+	MOVW           $0x0004, 68(AX)
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+
+tooFar739:
+	IMUL3Q $0x10, R10, R11
+	ADDQ   R11, CX
+	INCQ   (SP)
+	CMPQ   CX, 8(SP)
+	JCS    panel738
+	JMP    done731
+
+skip737:
+	CMPQ         SI, $0x04
+	JNE          skip742
+	MOVQ         codes_base+48(FP), SI
+	LEAQ         (SI)(BX*1), DI
+	LEAQ         (DI)(BX*1), R8
+	LEAQ         (R8)(BX*1), BX
+	MOVQ         table+104(FP), R9
+	VMOVDQU32    (R9), Z0
+	VMOVDQU32    64(R9), Z1
+	VPXORD       Z2, Z2, Z2
+	VPBROADCASTD lastEntry<>+0(SB), Z3
+	VCVTTSS2SIQ  8(DX), R9
+	NOTQ         R9
+	MOVL         R9, 24(SP)
+	VCVTTSS2SIQ  20(DX), R9
+	NOTQ         R9
+	MOVL         R9, 28(SP)
+	VCVTTSS2SIQ  32(DX), R9
+	NOTQ         R9
+	MOVL         R9, 32(SP)
+	VCVTTSS2SIQ  44(DX), R9
+	NOTQ         R9
+	MOVL         R9, 36(SP)
+	MOVQ         stride+96(FP), R9
+	ADDQ         $0x07, R9
+	ANDQ         $-8, R9
+
+panel743:
+	VPBROADCASTD 24(SP), Z4
+	VMOVDQA32    Z4, Z5
+	VPBROADCASTD 28(SP), Z6
+	VMOVDQA32    Z6, Z7
+	VPBROADCASTD 32(SP), Z8
+	VMOVDQA32    Z8, Z9
+	VPBROADCASTD 36(SP), Z10
+	VMOVDQA32    Z10, Z11
+	MOVQ         CX, R10
+	XORL         R11, R11
+
+stretch745:
+	LEAQ    48(R11), R12
+	CMPQ    R9, R12
+	CMOVQLT R9, R12
+
+step746:
+	VMOVDQU32      (R10), Z12
+	VMOVDQU32      64(R10), Z13
+	VPBROADCASTQ   (SI)(R11*1), Z14
+	VPSUBUSB       Z14, Z12, Z15
+	VPSUBUSB       Z12, Z14, Z16
+	VPORD          Z16, Z15, Z15
+	VPMINUB        Z3, Z15, Z15
+	VPERMI2B       Z1, Z0, Z15
+	VPSADBW        Z2, Z15, Z15
+	VPADDD         Z15, Z4, Z4
+	VPSUBUSB       Z14, Z13, Z15
+	VPSUBUSB       Z13, Z14, Z14
+	VPORD          Z14, Z15, Z15
+	VPMINUB        Z3, Z15, Z15
+	VPERMI2B       Z1, Z0, Z15
+	VPSADBW        Z2, Z15, Z15
+	VPADDD         Z15, Z5, Z5
+	VPBROADCASTQ   (DI)(R11*1), Z14
+	VPSUBUSB       Z14, Z12, Z15
+	VPSUBUSB       Z12, Z14, Z16
+	VPORD          Z16, Z15, Z15
+	VPMINUB        Z3, Z15, Z15
+	VPERMI2B       Z1, Z0, Z15
+	VPSADBW        Z2, Z15, Z15
+	VPADDD         Z15, Z6, Z6
+	VPSUBUSB       Z14, Z13, Z15
+	VPSUBUSB       Z13, Z14, Z14
+	VPORD          Z14, Z15, Z15
+	VPMINUB        Z3, Z15, Z15
+	VPERMI2B       Z1, Z0, Z15
+	VPSADBW        Z2, Z15, Z15
+	VPADDD         Z15, Z7, Z7
+	VPBROADCASTQ   (R8)(R11*1), Z14
+	VPSUBUSB       Z14, Z12, Z15
+	VPSUBUSB       Z12, Z14, Z16
+	VPORD          Z16, Z15, Z15
+	VPMINUB        Z3, Z15, Z15
+	VPERMI2B       Z1, Z0, Z15
+	VPSADBW        Z2, Z15, Z15
+	VPADDD         Z15, Z8, Z8
+	VPSUBUSB       Z14, Z13, Z15
+	VPSUBUSB       Z13, Z14, Z14
+	VPORD          Z14, Z15, Z15
+	VPMINUB        Z3, Z15, Z15
+	VPERMI2B       Z1, Z0, Z15
+	VPSADBW        Z2, Z15, Z15
+	VPADDD         Z15, Z9, Z9
+	VPBROADCASTQ   (BX)(R11*1), Z14
+	VPSUBUSB       Z14, Z12, Z15
+	VPSUBUSB       Z12, Z14, Z12
+	VPORD          Z12, Z15, Z15
+	VPMINUB        Z3, Z15, Z15
+	VPERMI2B       Z1, Z0, Z15
+	VPSADBW        Z2, Z15, Z15
+	VPADDD         Z15, Z10, Z10
+	VPSUBUSB       Z14, Z13, Z12
+	VPSUBUSB       Z13, Z14, Z13
+	VPORD          Z13, Z12, Z12
+	VPMINUB        Z3, Z12, Z12
+	VPERMI2B       Z1, Z0, Z12
+	VPSADBW        Z2, Z12, Z12
+	VPADDD         Z12, Z11, Z11
+	SUBQ           $-128, R10
+	ADDQ           $0x08, R11
+	CMPQ           R11, R12
+	JLT            step746
+	VPORQ          Z4, Z5, Z12
+	VPTERNLOGQ     $0xfe, Z6, Z7, Z12
+	VPTERNLOGQ     $0xfe, Z8, Z9, Z12
+	VPTERNLOGQ     $0xfe, Z10, Z11, Z12
+	VPTESTMQ.BCST  lowSign<>+0(SB), Z12, K1
+	KORTESTW       K1, K1
+	JZ             tooFar744
+	CMPQ           R11, R9
+	JLT            stretch745
+	VMOVDQU32      evens<>+0(SB), Z12
+	VPBROADCASTD   24(SP), Z13
+	VMOVDQA32      Z13, Z14
+	VPBROADCASTD   28(SP), Z15
+	VMOVDQA32      Z15, Z16
+	VPBROADCASTD   32(SP), Z17
+	VMOVDQA32      Z17, Z18
+	VPBROADCASTD   36(SP), Z19
+	VMOVDQA32      Z19, Z20
+	VPSUBD         Z13, Z4, Z4
+	VPSUBD         Z14, Z5, Z5
+	VPSUBD         Z15, Z6, Z6
+	VPSUBD         Z16, Z7, Z7
+	VPSUBD         Z17, Z8, Z8
+	VPSUBD         Z18, Z9, Z9
+	VPSUBD         Z19, Z10, Z10
+	VPSUBD         Z20, Z11, Z11
+	VPERMT2D       Z5, Z12, Z4
+	VCVTDQ2PS      Z4, Z4
+	VPERMT2D       Z7, Z12, Z6
+	VCVTDQ2PS      Z6, Z6
+	VPERMT2D       Z9, Z12, Z8
+	VCVTDQ2PS      Z8, Z8
+	VPERMT2D       Z11, Z12, Z10
+	VCVTDQ2PS      Z10, Z10
+	VMOVUPS        Z4, (AX)
+	VBROADCASTSS   8(DX), Z5
+	VSUBPS         Z4, Z5, Z5
+	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+	VMOVUPS        Z6, (AX)
+	VBROADCASTSS   20(DX), Z4
+	VSUBPS         Z6, Z4, Z4
+	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+	VMOVUPS        Z8, (AX)
+	VBROADCASTSS   32(DX), Z4
+	VSUBPS         Z8, Z4, Z4
+	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+	VMOVUPS        Z10, (AX)
+	VBROADCASTSS   44(DX), Z4
+	VSUBPS         Z10, Z4, Z4
+	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
+	KMOVW          K1, R10
+	MOVQ           (SP), R11
+	MOVL           R11, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+
+tooFar744:
+	IMUL3Q $0x10, R9, R10
+	ADDQ   R10, CX
+	INCQ   (SP)
+	CMPQ   CX, 8(SP)
+	JCS    panel743
+	JMP    done731
+
+skip742:
+	CMPQ         SI, $0x03
+	JNE          skip747
+	MOVQ         codes_base+48(FP), SI
+	LEAQ         (SI)(BX*1), DI
+	LEAQ         (DI)(BX*1), BX
+	MOVQ         table+104(FP), R8
+	VMOVDQU32    (R8), Z0
+	VMOVDQU32    64(R8), Z1
+	VPXORD       Z2, Z2, Z2
+	VPBROADCASTD lastEntry<>+0(SB), Z3
+	VCVTTSS2SIQ  8(DX), R8
+	NOTQ         R8
+	MOVL         R8, 24(SP)
+	VCVTTSS2SIQ  20(DX), R8
+	NOTQ         R8
+	MOVL         R8, 28(SP)
+	VCVTTSS2SIQ  32(DX), R8
+	NOTQ         R8
+	MOVL         R8, 32(SP)
+	MOVQ         stride+96(FP), R8
+	ADDQ         $0x07, R8
+	ANDQ         $-8, R8
+
+panel748:
+	VPBROADCASTD 24(SP), Z4
+	VMOVDQA32    Z4, Z5
+	VPBROADCASTD 28(SP), Z6
+	VMOVDQA32    Z6, Z7
+	VPBROADCASTD 32(SP), Z8
+	VMOVDQA32    Z8, Z9
+	MOVQ         CX, R9
+	XORL         R10, R10
+
+stretch750:
+	LEAQ    48(R10), R11
+	CMPQ    R8, R11
+	CMOVQLT R8, R11
+
+step751:
+	VMOVDQU32      (R9), Z10
+	VMOVDQU32      64(R9), Z11
+	VPBROADCASTQ   (SI)(R10*1), Z12
+	VPSUBUSB       Z12, Z10, Z13
+	VPSUBUSB       Z10, Z12, Z14
+	VPORD          Z14, Z13, Z13
+	VPMINUB        Z3, Z13, Z13
+	VPERMI2B       Z1, Z0, Z13
+	VPSADBW        Z2, Z13, Z13
+	VPADDD         Z13, Z4, Z4
+	VPSUBUSB       Z12, Z11, Z13
+	VPSUBUSB       Z11, Z12, Z12
+	VPORD          Z12, Z13, Z13
+	VPMINUB        Z3, Z13, Z13
+	VPERMI2B       Z1, Z0, Z13
+	VPSADBW        Z2, Z13, Z13
+	VPADDD         Z13, Z5, Z5
+	VPBROADCASTQ   (DI)(R10*1), Z12
+	VPSUBUSB       Z12, Z10, Z13
+	VPSUBUSB       Z10, Z12, Z14
+	VPORD          Z14, Z13, Z13
+	VPMINUB        Z3, Z13, Z13
+	VPERMI2B       Z1, Z0, Z13
+	VPSADBW        Z2, Z13, Z13
+	VPADDD         Z13, Z6, Z6
+	VPSUBUSB       Z12, Z11, Z13
+	VPSUBUSB       Z11, Z12, Z12
+	VPORD          Z12, Z13, Z13
+	VPMINUB        Z3, Z13, Z13
+	VPERMI2B       Z1, Z0, Z13
+	VPSADBW        Z2, Z13, Z13
+	VPADDD         Z13, Z7, Z7
+	VPBROADCASTQ   (BX)(R10*1), Z12
+	VPSUBUSB       Z12, Z10, Z13
+	VPSUBUSB       Z10, Z12, Z10
+	VPORD          Z10, Z13, Z13
+	VPMINUB        Z3, Z13, Z13
+	VPERMI2B       Z1, Z0, Z13
+	VPSADBW        Z2, Z13, Z13
+	VPADDD         Z13, Z8, Z8
+	VPSUBUSB       Z12, Z11, Z10
+	VPSUBUSB       Z11, Z12, Z11
+	VPORD          Z11, Z10, Z10
+	VPMINUB        Z3, Z10, Z10
+	VPERMI2B       Z1, Z0, Z10
+	VPSADBW        Z2, Z10, Z10
+	VPADDD         Z10, Z9, Z9
+	SUBQ           $-128, R9
+	ADDQ           $0x08, R10
+	CMPQ           R10, R11
+	JLT            step751
+	VPORQ          Z4, Z5, Z10
+	VPTERNLOGQ     $0xfe, Z6, Z7, Z10
+	VPTERNLOGQ     $0xfe, Z8, Z9, Z10
+	VPTESTMQ.BCST  lowSign<>+0(SB), Z10, K1
+	KORTESTW       K1, K1
+	JZ             tooFar749
+	CMPQ           R10, R8
+	JLT            stretch750
+	VMOVDQU32      evens<>+0(SB), Z10
+	VPBROADCASTD   24(SP), Z11
+	VMOVDQA32      Z11, Z12
+	VPBROADCASTD   28(SP), Z13
+	VMOVDQA32      Z13, Z14
+	VPBROADCASTD   32(SP), Z15
+	VMOVDQA32      Z15, Z16
+	VPSUBD         Z11, Z4, Z4
+	VPSUBD         Z12, Z5, Z5
+	VPSUBD         Z13, Z6, Z6
+	VPSUBD         Z14, Z7, Z7
+	VPSUBD         Z15, Z8, Z8
+	VPSUBD         Z16, Z9, Z9
+	VPERMT2D       Z5, Z10, Z4
+	VCVTDQ2PS      Z4, Z4
+	VPERMT2D       Z7, Z10, Z6
+	VCVTDQ2PS      Z6, Z6
+	VPERMT2D       Z9, Z10, Z8
+	VCVTDQ2PS      Z8, Z8
+	VMOVUPS        Z4, (AX)
+	VBROADCASTSS   8(DX), Z5
+	VSUBPS         Z4, Z5, Z5
+	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
+	KMOVW          K1, R9
+	MOVQ           (SP), R10
+	MOVL           R10, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R9, 70(AX)
+	LEAQ           72(AX), R10
+	TESTL          R9, R9
+	CMOVQNE        R10, AX
+	VMOVUPS        Z6, (AX)
+	VBROADCASTSS   20(DX), Z4
+	VSUBPS         Z6, Z4, Z4
+	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
+	KMOVW          K1, R9
+	MOVQ           (SP), R10
+	MOVL           R10, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R9, 70(AX)
+	LEAQ           72(AX), R10
+	TESTL          R9, R9
+	CMOVQNE        R10, AX
+	VMOVUPS        Z8, (AX)
+	VBROADCASTSS   32(DX), Z4
+	VSUBPS         Z8, Z4, Z4
+	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
+	KMOVW          K1, R9
+	MOVQ           (SP), R10
+	MOVL           R10, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           R9, 70(AX)
+	LEAQ           72(AX), R10
+	TESTL          R9, R9
+	CMOVQNE        R10, AX
+
+tooFar749:
+	IMUL3Q $0x10, R8, R9
+	ADDQ   R9, CX
+	INCQ   (SP)
+	CMPQ   CX, 8(SP)
+	JCS    panel748
+	JMP    done731
+
+skip747:
+	CMPQ         SI, $0x02
+	JNE          skip752
+	MOVQ         codes_base+48(FP), SI
+	LEAQ         (SI)(BX*1), BX
+	MOVQ         table+104(FP), DI
+	VMOVDQU32    (DI), Z0
+	VMOVDQU32    64(DI), Z1
+	VPXORD       Z2, Z2, Z2
+	VPBROADCASTD lastEntry<>+0(SB), Z3
+	VCVTTSS2SIQ  8(DX), DI
+	NOTQ         DI
+	MOVL         DI, 24(SP)
+	VCVTTSS2SIQ  20(DX), DI
+	NOTQ         DI
+	MOVL         DI, 28(SP)
+	MOVQ         stride+96(FP), DI
+	ADDQ         $0x07, DI
+	ANDQ         $-8, DI
+
+panel753:
+	VPBROADCASTD 24(SP), Z4
+	VMOVDQA32    Z4, Z5
+	VPBROADCASTD 28(SP), Z6
+	VMOVDQA32    Z6, Z7
+	MOVQ         CX, R8
+	XORL         R9, R9
+
+stretch755:
+	LEAQ    48(R9), R10
+	CMPQ    DI, R10
+	CMOVQLT DI, R10
+
+step756:
+	VMOVDQU32      (R8), Z8
+	VMOVDQU32      64(R8), Z9
+	VPBROADCASTQ   (SI)(R9*1), Z10
+	VPSUBUSB       Z10, Z8, Z11
+	VPSUBUSB       Z8, Z10, Z12
+	VPORD          Z12, Z11, Z11
+	VPMINUB        Z3, Z11, Z11
+	VPERMI2B       Z1, Z0, Z11
+	VPSADBW        Z2, Z11, Z11
+	VPADDD         Z11, Z4, Z4
+	VPSUBUSB       Z10, Z9, Z11
+	VPSUBUSB       Z9, Z10, Z10
+	VPORD          Z10, Z11, Z11
+	VPMINUB        Z3, Z11, Z11
+	VPERMI2B       Z1, Z0, Z11
+	VPSADBW        Z2, Z11, Z11
+	VPADDD         Z11, Z5, Z5
+	VPBROADCASTQ   (BX)(R9*1), Z10
+	VPSUBUSB       Z10, Z8, Z11
+	VPSUBUSB       Z8, Z10, Z8
+	VPORD          Z8, Z11, Z11
+	VPMINUB        Z3, Z11, Z11
+	VPERMI2B       Z1, Z0, Z11
+	VPSADBW        Z2, Z11, Z11
+	VPADDD         Z11, Z6, Z6
+	VPSUBUSB       Z10, Z9, Z8
+	VPSUBUSB       Z9, Z10, Z9
+	VPORD          Z9, Z8, Z8
+	VPMINUB        Z3, Z8, Z8
+	VPERMI2B       Z1, Z0, Z8
+	VPSADBW        Z2, Z8, Z8
+	VPADDD         Z8, Z7, Z7
+	SUBQ           $-128, R8
+	ADDQ           $0x08, R9
+	CMPQ           R9, R10
+	JLT            step756
+	VPORQ          Z4, Z5, Z8
+	VPTERNLOGQ     $0xfe, Z6, Z7, Z8
+	VPTESTMQ.BCST  lowSign<>+0(SB), Z8, K1
+	KORTESTW       K1, K1
+	JZ             tooFar754
+	CMPQ           R9, DI
+	JLT            stretch755
+	VMOVDQU32      evens<>+0(SB), Z8
+	VPBROADCASTD   24(SP), Z9
+	VMOVDQA32      Z9, Z10
+	VPBROADCASTD   28(SP), Z11
+	VMOVDQA32      Z11, Z12
+	VPSUBD         Z9, Z4, Z4
+	VPSUBD         Z10, Z5, Z5
+	VPSUBD         Z11, Z6, Z6
+	VPSUBD         Z12, Z7, Z7
+	VPERMT2D       Z5, Z8, Z4
+	VCVTDQ2PS      Z4, Z4
+	VPERMT2D       Z7, Z8, Z6
+	VCVTDQ2PS      Z6, Z6
+	VMOVUPS        Z4, (AX)
+	VBROADCASTSS   8(DX), Z5
+	VSUBPS         Z4, Z5, Z5
+	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
+	KMOVW          K1, R8
+	MOVQ           (SP), R9
+	MOVL           R9, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           R8, 70(AX)
+	LEAQ           72(AX), R9
+	TESTL          R8, R8
+	CMOVQNE        R9, AX
+	VMOVUPS        Z6, (AX)
+	VBROADCASTSS   20(DX), Z4
+	VSUBPS         Z6, Z4, Z4
+	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
+	KMOVW          K1, R8
+	MOVQ           (SP), R9
+	MOVL           R9, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           R8, 70(AX)
+	LEAQ           72(AX), R9
+	TESTL          R8, R8
+	CMOVQNE        R9, AX
+
+tooFar754:
+	IMUL3Q $0x10, DI, R8
+	ADDQ   R8, CX
+	INCQ   (SP)
+	CMPQ   CX, 8(SP)
+	JCS    panel753
+	JMP    done731
+
+skip752:
+	CMPQ         SI, $0x01
+	JNE          skip757
+	MOVQ         codes_base+48(FP), BX
+	MOVQ         table+104(FP), SI
+	VMOVDQU32    (SI), Z0
+	VMOVDQU32    64(SI), Z1
+	VPXORD       Z2, Z2, Z2
+	VPBROADCASTD lastEntry<>+0(SB), Z3
+	VCVTTSS2SIQ  8(DX), SI
+	NOTQ         SI
+	MOVL         SI, 24(SP)
+	MOVQ         stride+96(FP), SI
+	ADDQ         $0x07, SI
+	ANDQ         $-8, SI
+
+panel758:
+	VPBROADCASTD 24(SP), Z4
+	VMOVDQA32    Z4, Z5
+	MOVQ         CX, DI
+	XORL         R8, R8
+
+stretch760:
+	LEAQ    48(R8), R9
+	CMPQ    SI, R9
+	CMOVQLT SI, R9
+
+step761:
+	VMOVDQU32      (DI), Z6
+	VMOVDQU32      64(DI), Z7
+	VPBROADCASTQ   (BX)(R8*1), Z8
+	VPSUBUSB       Z8, Z6, Z9
+	VPSUBUSB       Z6, Z8, Z6
+	VPORD          Z6, Z9, Z9
+	VPMINUB        Z3, Z9, Z9
+	VPERMI2B       Z1, Z0, Z9
+	VPSADBW        Z2, Z9, Z9
+	VPADDD         Z9, Z4, Z4
+	VPSUBUSB       Z8, Z7, Z6
+	VPSUBUSB       Z7, Z8, Z7
+	VPORD          Z7, Z6, Z6
+	VPMINUB        Z3, Z6, Z6
+	VPERMI2B       Z1, Z0, Z6
+	VPSADBW        Z2, Z6, Z6
+	VPADDD         Z6, Z5, Z5
+	SUBQ           $-128, DI
+	ADDQ           $0x08, R8
+	CMPQ           R8, R9
+	JLT            step761
+	VPORQ          Z4, Z5, Z6
+	VPTESTMQ.BCST  lowSign<>+0(SB), Z6, K1
+	KORTESTW       K1, K1
+	JZ             tooFar759
+	CMPQ           R8, SI
+	JLT            stretch760
+	VMOVDQU32      evens<>+0(SB), Z6
+	VPBROADCASTD   24(SP), Z7
+	VMOVDQA32      Z7, Z8
+	VPSUBD         Z7, Z4, Z4
+	VPSUBD         Z8, Z5, Z5
+	VPERMT2D       Z5, Z6, Z4
+	VCVTDQ2PS      Z4, Z4
+	VMOVUPS        Z4, (AX)
+	VBROADCASTSS   8(DX), Z5
+	VSUBPS         Z4, Z5, Z5
+	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
+	KMOVW          K1, DI
+	MOVQ           (SP), R8
+	MOVL           R8, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           DI, 70(AX)
+	LEAQ           72(AX), R8
+	TESTL          DI, DI
+	CMOVQNE        R8, AX
+
+tooFar759:
+	IMUL3Q $0x10, SI, DI
+	ADDQ   DI, CX
+	INCQ   (SP)
+	CMPQ   CX, 8(SP)
+	JCS    panel758
+	JMP    done731
+
+skip757:
+done731:
+	MOVQ   hits_base+0(FP), CX
+	SUBQ   CX, AX
+	IMUL3Q $0x38e38e39, AX, AX
+	SHRQ   $0x24, AX
+	MOVQ   AX, ret+112(FP)
+	VZEROUPPER
+	RET
+
+DATA lastEntry<>+0(SB)/4, $0x7f7f7f7f
+GLOBL lastEntry<>(SB), RODATA|NOPTR, $4
+
 // func dotsVNNI(out []int32, query []byte, codes []byte, ids []int32)
 // Requires: AVX, AVX2, AVX512F, AVX512VNNI
 TEXT ·dotsVNNI(SB), NOSPLIT, $0-96
@@ -18423,16 +19595,16 @@ TEXT ·dotsVNNI(SB), NOSPLIT, $0-96
 	VPXORD       Z2, Z2, Z2
 	XORL         R8, R8
 
-vector731:
+vector762:
 	VPDPBUSD (CX)(R8*1), Z0, Z1
 	ADDQ     $0x40, R8
 	CMPQ     R8, SI
-	JLT      vector731
+	JLT      vector762
 	VPSUBD   Z1, Z2, Z2
 
-loop732:
+loop763:
 	CMPQ    DI, $0x04
-	JLT     skip733
+	JLT     skip764
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -18451,7 +19623,7 @@ loop732:
 	VMOVAPS Z2, Z5
 	XORL    R12, R12
 
-vector734:
+vector765:
 	VMOVUPS       (CX)(R12*1), Z6
 	VPXORD        (R8)(R12*1), Z0, Z7
 	VPDPBUSD      Z6, Z7, Z1
@@ -18463,7 +19635,7 @@ vector734:
 	VPDPBUSD      Z6, Z7, Z5
 	ADDQ          $0x40, R12
 	CMPQ          R12, SI
-	JLT           vector734
+	JLT           vector765
 	VEXTRACTI64X4 $0x01, Z1, Y6
 	VPADDD        Y6, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z3, Y6
@@ -18481,12 +19653,12 @@ vector734:
 	ADDQ          $0x10, AX
 	ADDQ          $0x10, BX
 	SUBQ          $0x04, DI
-	JMP           loop732
+	JMP           loop763
 
-skip733:
-loop735:
+skip764:
+loop766:
 	CMPQ    DI, $0x01
-	JLT     skip736
+	JLT     skip767
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -18496,13 +19668,13 @@ loop735:
 	VMOVAPS Z2, Z5
 	XORL    R9, R9
 
-vector737:
+vector768:
 	VMOVUPS       (CX)(R9*1), Z6
 	VPXORD        (R8)(R9*1), Z0, Z7
 	VPDPBUSD      Z6, Z7, Z1
 	ADDQ          $0x40, R9
 	CMPQ          R9, SI
-	JLT           vector737
+	JLT           vector768
 	VEXTRACTI64X4 $0x01, Z1, Y6
 	VPADDD        Y6, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z3, Y6
@@ -18520,9 +19692,9 @@ vector737:
 	ADDQ          $0x04, AX
 	ADDQ          $0x04, BX
 	SUBQ          $0x01, DI
-	JMP           loop735
+	JMP           loop766
 
-skip736:
+skip767:
 	VZEROUPPER
 	RET
 
@@ -18540,9 +19712,9 @@ TEXT ·differencesAVX512(SB), NOSPLIT, $0-96
 	MOVQ   ids_len+80(FP), DI
 	VPXORD Z0, Z0, Z0
 
-loop738:
+loop769:
 	CMPQ    DI, $0x04
-	JLT     skip739
+	JLT     skip770
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -18561,7 +19733,7 @@ loop738:
 	VMOVAPS Z0, Z4
 	XORL    R12, R12
 
-vector740:
+vector771:
 	VMOVUPS       (CX)(R12*1), Z5
 	VPSADBW       (R8)(R12*1), Z5, Z6
 	VPADDD        Z6, Z1, Z1
@@ -18573,7 +19745,7 @@ vector740:
 	VPADDD        Z5, Z4, Z4
 	ADDQ          $0x40, R12
 	CMPQ          R12, SI
-	JLT           vector740
+	JLT           vector771
 	VEXTRACTI64X4 $0x01, Z1, Y5
 	VPADDD        Y5, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z2, Y5
@@ -18591,12 +19763,12 @@ vector740:
 	ADDQ          $0x10, AX
 	ADDQ          $0x10, BX
 	SUBQ          $0x04, DI
-	JMP           loop738
+	JMP           loop769
 
-skip739:
-loop741:
+skip770:
+loop772:
 	CMPQ    DI, $0x01
-	JLT     skip742
+	JLT     skip773
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -18606,13 +19778,13 @@ loop741:
 	VMOVAPS Z0, Z4
 	XORL    R9, R9
 
-vector743:
+vector774:
 	VMOVUPS       (CX)(R9*1), Z5
 	VPSADBW       (R8)(R9*1), Z5, Z5
 	VPADDD        Z5, Z1, Z1
 	ADDQ          $0x40, R9
 	CMPQ          R9, SI
-	JLT           vector743
+	JLT           vector774
 	VEXTRACTI64X4 $0x01, Z1, Y5
 	VPADDD        Y5, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z2, Y5
@@ -18630,9 +19802,9 @@ vector743:
 	ADDQ          $0x04, AX
 	ADDQ          $0x04, BX
 	SUBQ          $0x01, DI
-	JMP           loop741
+	JMP           loop772
 
-skip742:
+skip773:
 	VZEROUPPER
 	RET
 
@@ -18653,16 +19825,16 @@ TEXT ·roundBoxL1AVX2(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop744:
+loop775:
 	CMPQ    R9, $0x01
-	JLT     skip745
+	JLT     skip776
 	MOVLQSX (R8), R10
 	IMULQ   DX, R10
 	ADDQ    DI, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector746:
+vector777:
 	VMOVUPD      (AX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
 	VMINPD       (CX)(R11*1), Y4, Y4
@@ -18680,13 +19852,13 @@ vector746:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, DX
-	JLT          vector746
+	JLT          vector777
 	TESTQ        $0x00000020, DX
-	JZ           skip747
+	JZ           skip778
 	MOVL         $0x00000000, (BX)
 	ADDQ         $0x04, BX
 
-skip747:
+skip778:
 	VPERMILPD    $0x05, Y3, Y4
 	VADDPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
@@ -18695,9 +19867,9 @@ skip747:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop744
+	JMP          loop775
 
-skip745:
+skip776:
 	VZEROUPPER
 	RET
 
@@ -18720,9 +19892,9 @@ TEXT ·roundBoxL1AVX512(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop748:
+loop779:
 	CMPQ    R9, $0x01
-	JLT     skip749
+	JLT     skip780
 	MOVLQSX (R8), R10
 	IMULQ   AX, R10
 	ADDQ    DI, R10
@@ -18730,9 +19902,9 @@ loop748:
 	XORL    R11, R11
 	LEAQ    -32(AX), R12
 
-vector750:
+vector781:
 	CMPQ    R11, R12
-	JGE     skip751
+	JGE     skip782
 	VMOVUPD (R10)(R11*1), Z4
 	VMOVUPD (DX)(R11*1), Z5
 	VMAXPD  Z4, Z5, Z4
@@ -18749,10 +19921,10 @@ vector750:
 	VPANDQ  Z2, Z4, Z4
 	VADDPD  Z4, Z3, Z3
 	ADDQ    $0x40, R11
-	JMP     vector750
+	JMP     vector781
 
-skip751:
-	JNE       skip752
+skip782:
+	JNE       skip783
 	VMOVUPD.Z (R10)(R11*1), K1, Z4
 	VMOVUPD.Z (DX)(R11*1), K1, Z5
 	VMAXPD    Z4, Z5, Z4
@@ -18770,15 +19942,15 @@ skip751:
 	VADDPD    Z4, Z3, Z3
 	ADDQ      $0x20, R11
 
-skip752:
+skip783:
 	VEXTRACTF64X4 $0x01, Z3, Y4
 	VADDPD        Y3, Y4, Y4
 	TESTQ         $0x00000020, AX
-	JZ            skip753
+	JZ            skip784
 	MOVL          $0x00000000, (CX)
 	ADDQ          $0x04, CX
 
-skip753:
+skip784:
 	VPERMILPD    $0x05, Y4, Y5
 	VADDPD       Y5, Y4, Y4
 	VEXTRACTF128 $0x01, Y4, X5
@@ -18787,9 +19959,9 @@ skip753:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop748
+	JMP          loop779
 
-skip749:
+skip780:
 	VZEROUPPER
 	RET
 
@@ -18810,16 +19982,16 @@ TEXT ·roundBoxLMaxAVX2(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop754:
+loop785:
 	CMPQ    R9, $0x01
-	JLT     skip755
+	JLT     skip786
 	MOVLQSX (R8), R10
 	IMULQ   DX, R10
 	ADDQ    DI, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector756:
+vector787:
 	VMOVUPD      (AX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
 	VMINPD       (CX)(R11*1), Y4, Y4
@@ -18837,13 +20009,13 @@ vector756:
 	VMAXPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, DX
-	JLT          vector756
+	JLT          vector787
 	TESTQ        $0x00000020, DX
-	JZ           skip757
+	JZ           skip788
 	MOVL         $0x00000000, (BX)
 	ADDQ         $0x04, BX
 
-skip757:
+skip788:
 	VPERMILPD    $0x05, Y3, Y4
 	VMAXPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
@@ -18852,9 +20024,9 @@ skip757:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop754
+	JMP          loop785
 
-skip755:
+skip786:
 	VZEROUPPER
 	RET
 
@@ -18877,9 +20049,9 @@ TEXT ·roundBoxLMaxAVX512(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop758:
+loop789:
 	CMPQ    R9, $0x01
-	JLT     skip759
+	JLT     skip790
 	MOVLQSX (R8), R10
 	IMULQ   AX, R10
 	ADDQ    DI, R10
@@ -18887,9 +20059,9 @@ loop758:
 	XORL    R11, R11
 	LEAQ    -32(AX), R12
 
-vector760:
+vector791:
 	CMPQ    R11, R12
-	JGE     skip761
+	JGE     skip792
 	VMOVUPD (R10)(R11*1), Z4
 	VMOVUPD (DX)(R11*1), Z5
 	VMAXPD  Z4, Z5, Z4
@@ -18906,10 +20078,10 @@ vector760:
 	VPANDQ  Z2, Z4, Z4
 	VMAXPD  Z4, Z3, Z3
 	ADDQ    $0x40, R11
-	JMP     vector760
+	JMP     vector791
 
-skip761:
-	JNE       skip762
+skip792:
+	JNE       skip793
 	VMOVUPD.Z (R10)(R11*1), K1, Z4
 	VMOVUPD.Z (DX)(R11*1), K1, Z5
 	VMAXPD    Z4, Z5, Z4
@@ -18927,15 +20099,15 @@ skip761:
 	VMAXPD    Z4, Z3, Z3
 	ADDQ      $0x20, R11
 
-skip762:
+skip793:
 	VEXTRACTF64X4 $0x01, Z3, Y4
 	VMAXPD        Y3, Y4, Y4
 	TESTQ         $0x00000020, AX
-	JZ            skip763
+	JZ            skip794
 	MOVL          $0x00000000, (CX)
 	ADDQ          $0x04, CX
 
-skip763:
+skip794:
 	VPERMILPD    $0x05, Y4, Y5
 	VMAXPD       Y5, Y4, Y4
 	VEXTRACTF128 $0x01, Y4, X5
@@ -18944,8 +20116,8 @@ skip763:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop758
+	JMP          loop789
 
-skip759:
+skip790:
 	VZEROUPPER
 	RET

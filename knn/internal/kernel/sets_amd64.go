@@ -47,6 +47,9 @@ func avx512() *Set {
 	set.FilterPairs[L2], set.FilterPairs[L1] = filterPairsDotVNNI, filterPairsL1AVX512
 	set.Mark, set.Cutoff = markAVX512, cutoffAVX512
 	set.Insert = insertAVX512
+	if cpu.X86.HasAVX512VBMI {
+		set.FilterPowers = filterPowersVBMI
+	}
 	set.Speed = 2
 	return set
 }
@@ -105,3 +108,5 @@ func differencesAVX512(out []int32, query, codes []byte, ids []int32)
 func roundAVX512(codes []byte, out []Rounding, center, points []float64, ids []int32, grid *Grid)
 func roundBoxL1AVX512(codes []byte, lost, low, high, points []float64, ids []int32, perStep float64)
 func roundBoxLMaxAVX512(codes []byte, lost, low, high, points []float64, ids []int32, perStep float64)
+
+func filterPowersVBMI(hits []Hit, panels, codes []byte, probes []Probe, stride int, table *PowerTable) int

@@ -114,6 +114,10 @@ func (f *Filter) SetRadius(probe int, radius float64) {
 		f.probes[probe], f.terms[probe] = f.probeL2(query, radius, perUnit)
 		return
 	}
+	if w := f.list.powers; w != nil {
+		f.probes[probe].Limit = w.limit(radius * perUnit)
+		return
+	}
 	t := f.boxTerms(query)
 	limit := (radius-t.gap)*perUnit + t.lost
 	f.probes[probe].Limit, f.terms[probe] = float32(math.Floor(fast.Max(0, -fast.Max(-limit, -kernel.MaxBoxLimit)))), t
@@ -128,8 +132,11 @@ func (f *Filter) boxTerms(query int) terms {
 	return t
 }
 
-func (t *terms) boxBound(score float32, unit float64) float64 {
-	return t.gap + (float64(score)-t.lost)*unit
+func (l *List) boxBound(t *terms, score float32) float64 {
+	if l.powers != nil {
+		return l.powers.steps(score) * l.unit
+	}
+	return t.gap + (float64(score)-t.lost)*l.unit
 }
 
 // probeL2 solves |q-x|² <= (reach + lost)² for the terms that depend on the row x, where reach is the
@@ -176,7 +183,11 @@ func (f *Filter) score(rows int) []kernel.Hit {
 	panels := (min(rows, f.list.Rows-f.from) + kernel.PanelRows - 1) / kernel.PanelRows
 	fast.Resize(&f.hits, panels*f.count)
 	span := f.list.panels[f.from/kernel.PanelRows*f.panelBytes:][:panels*f.panelBytes]
-	return f.hits[:f.kernels.Filter[f.norm](f.hits, span, f.codes[f.first*f.codeBytes:], f.probes[:f.count], f.stride)]
+	codes, probes := f.codes[f.first*f.codeBytes:], f.probes[:f.count]
+	if w := f.list.powers; w != nil {
+		return f.hits[:f.kernels.FilterPowers(f.hits, span, codes, probes, f.stride, &w.table)]
+	}
+	return f.hits[:f.kernels.Filter[f.norm](f.hits, span, codes, probes, f.stride)]
 }
 
 // Passed returns the rows that passed a probe, counted from the start of the span.
@@ -195,7 +206,7 @@ func (f *Filter) AppendCandidates(dst []Candidate, rows []kernel.Scored, probe i
 	added := dst[len(dst):][:len(rows)]
 	if f.norm != kernel.L2 {
 		for i, r := range rows {
-			added[i] = NewCandidate(t.boxBound(r.Score, unit), first+r.Row)
+			added[i] = NewCandidate(f.list.boxBound(t, r.Score), first+r.Row)
 		}
 		return dst[:len(dst)+len(rows)]
 	}

@@ -24,6 +24,7 @@ type List struct {
 	unit      float64   // the length that scores count in: for L2 the list's radius, or else one step
 	mostLost  float64   // by rounding any row, in that row's steps
 	meanLost  float64   // for L2, by rounding a row, as a length
+	powers    *powers   // nil unless the encoder has a Power
 	coarsest  float64   // for L2, the largest step of a row
 }
 
@@ -39,6 +40,8 @@ type Encoder struct {
 	// Shared, if set, is the centre of every list for L2 that loses little precision by it. A query is
 	// rounded once for all of those.
 	Shared []float64
+	// Power, if it is not 0, has lists for LMax bound the Minkowski distance of that power instead.
+	Power float64
 
 	view         *points.View
 	loader       *points.Loader
@@ -61,6 +64,8 @@ const (
 	gridReach = 4
 	// Over manyColumns, what rounding loses adds up to more than a row loses by the few values that a tighter grid cuts off.
 	manyColumns, wideGridReach = 64, 1.1
+	// powersGridReach is also the largest difference that a table of powers tells from others.
+	powersGridReach = 1.3
 )
 
 // Encode fills l with rows, given their mean and their bounding box, which l may keep. Any centre or
@@ -81,7 +86,9 @@ func (e *Encoder) Encode(l *List, rows []int32, mean, low, high []float64) error
 	}
 	l.low, l.high = low, high
 	reach := gridReach * typical
-	if e.norm == kernel.L1 && e.view.Stride >= manyColumns {
+	if e.Power > 0 {
+		reach = powersGridReach * typical
+	} else if e.norm == kernel.L1 && e.view.Stride >= manyColumns {
 		reach = wideGridReach * typical
 	}
 	if 2*reach < floats.Distance(low, high, math.Inf(1)) {
@@ -91,6 +98,10 @@ func (e *Encoder) Encode(l *List, rows []int32, mean, low, high []float64) error
 			l.low[j], l.high[j] = max(low[j], middle-reach), min(high[j], middle+reach)
 			l.high[j] = max(l.low[j], l.high[j]) // rounding can leave a mean outside the box
 		}
+	}
+	if l.unit = gridStep(l.low, l.high); e.Power > 0 {
+		// The table has few values, so they go to the differences that near rows have. The higher the power, the sooner those end.
+		l.powers = newPowers(e.Power, reach/l.unit)
 	}
 	return e.encodeOnGrid(l, rows)
 }
@@ -171,7 +182,6 @@ func (e *Encoder) encodeAroundCenter(l *List, rows []int32) error {
 }
 
 func (e *Encoder) encodeOnGrid(l *List, rows []int32) error {
-	l.unit = gridStep(l.low, l.high)
 	size := e.norm.CodeBytes(e.view.Stride)
 	return e.loader.Chunks(rows, func(at int, chunk []float64) {
 		ids := points.Consecutive[:len(chunk)/e.view.Stride]

@@ -153,7 +153,7 @@ func (f *PairFilter) appendBoxPairs(dst []Pair, h *kernel.Hit, first int, firstR
 	t, rows := f.boxTerms(first+int(h.Probe)), min(f.list.Rows-f.from-int(firstRow), kernel.PanelRows) // the rest are padding
 	for mask := uint32(h.Mask) & (1<<rows - 1); mask != 0; mask &= mask - 1 {
 		row := bits.TrailingZeros32(mask) % kernel.PanelRows
-		dst = append(dst, Pair{int32(h.Probe), NewCandidate(t.boxBound(h.Scores[row], f.list.unit), firstRow+int32(row))})
+		dst = append(dst, Pair{int32(h.Probe), NewCandidate(f.list.boxBound(&t, h.Scores[row]), firstRow+int32(row))})
 	}
 	return dst
 }

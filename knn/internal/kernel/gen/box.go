@@ -17,11 +17,7 @@ func filterBox(f filter) {
 	nextProbe, tooFar := here("probe"), label("tooFar")
 	rows := n.scoreRows(f.panel, codes, codeBytes, one.boxLimits(radii), LabelRef(tooFar))
 	scores := [2]VecVirtual{n.packScores(rows[0], rows[1]), n.packScores(rows[2], rows[3])}
-	if f.pairs {
-		one.keepPaired(0, probe.As16(), scores, radii)
-	} else {
-		f.keepPair(scores, probe.As16(), one.probe(0, probeLimit))
-	}
+	one.keepHalves(0, probe.As16(), scores, radii)
 	Label(tooFar)
 	ADDQ(codeBytes, codes)
 	ADDQ(Imm(uint64(f.probe(1, 0).Disp)), one.probes)

@@ -64,7 +64,7 @@ func (avx2Dot) test(f tileFilter, sums [][2]VecVirtual) {
 	CMPL(mask, U32(0xff))
 	unless(JEQ, func() {
 		for i, pair := range sums {
-			f.keepPair(pair, U16(i), f.probe(i, probeLimit))
+			f.keepHalves(i, U16(i), pair, nil)
 		}
 	})
 }

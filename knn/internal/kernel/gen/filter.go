@@ -2,6 +2,8 @@ package main
 
 //nolint:revive // dot imports let the generator read as assembly
 import (
+	"strings"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
@@ -17,12 +19,13 @@ type filter struct {
 	pairs              bool // the rows have radii too
 }
 
-func newFilter(name string, n norm, pairs bool) filter {
+// newFilter takes any parameters that follow the usual ones.
+func newFilter(name string, n norm, pairs bool, more ...string) filter {
+	parameters := []string{"hits, panels, codes, probes []byte, stride int"}
 	if pairs {
-		TEXT("filterPairs"+name, 0, "func(hits, panels, codes, probes []byte, stride int, rows []byte) int")
-	} else {
-		TEXT("filter"+name, 0, "func(hits, panels, codes, probes []byte, stride int) int")
+		name, parameters = "Pairs"+name, append(parameters, "rows []byte")
 	}
+	TEXT("filter"+name, 0, "func("+strings.Join(append(parameters, more...), ", ")+") int")
 	f := filter{norm: n, pairs: pairs, hit: base("hits"), panel: base("panels"), probes: base("probes"), number: AllocLocal(8), end: AllocLocal(8)}
 	end := length("panels")
 	ADDQ(f.panel, end)
@@ -57,17 +60,13 @@ func (f filter) keep(panel Mem, probe Op, mask GPVirtual) {
 	CMOVQNE(next, f.hit)
 }
 
-// keepPair is keep for scores in two vectors.
-func (f filter) keepPair(scores [2]VecVirtual, probe Op, limitAt Mem) {
-	limit := YMM()
-	VBROADCASTSS(limitAt, limit)
-	f.keepMasked(scores, probe, maskOf(scores, limit))
-}
-
-func (f filter) keepMasked(scores [2]VecVirtual, probe Op, mask GPVirtual) {
+// keepHalves tests the scores of the probe at i, which are in two vectors, and keeps them under its number.
+func (f filter) keepHalves(i int, number Op, scores [2]VecVirtual, rows Register) {
+	within := signBits(func(half int) VecVirtual { return f.room(i, scores[half], at(rows, 32*half), YMM) })
+	XORL(U32(0xffff), within.As32())
 	VMOVUPS(scores[0], at(f.hit, 0))
 	VMOVUPS(scores[1], at(f.hit, 32))
-	f.keep(f.number, probe, mask)
+	f.keep(f.number, number, within)
 }
 
 func maskOf(scores [2]VecVirtual, limit VecVirtual) GPVirtual {

@@ -58,6 +58,7 @@ func main() {
 		filterBox(newFilter("L1AVX2", l1, pairs))
 		filterBox(newFilter("LMaxAVX2", lMax, pairs))
 	}
+	filterTile(newFilter("PowersVBMI", l1, false, "table *byte"), widePowerPanels)
 	wideCompares()
 	for _, n := range []norm{l1, lMax} {
 		roundBox(n)

@@ -58,16 +58,9 @@ func (f tileFilter) testPairs(scores [][2]VecVirtual) {
 	CMPL(mask, U32(0xff))
 	unless(JEQ, func() {
 		for i, pair := range scores {
-			f.keepPaired(i, U16(i), pair, rows)
+			f.keepHalves(i, U16(i), pair, rows)
 		}
 	})
-}
-
-// keepPaired tests the scores of the probe at i, which are in two vectors, and keeps them under its number.
-func (f filter) keepPaired(i int, number Op, scores [2]VecVirtual, rows Register) {
-	within := signBits(func(half int) VecVirtual { return f.room(i, scores[half], at(rows, 32*half), YMM) })
-	XORL(U32(0xffff), within.As32())
-	f.keepMasked(scores, number, within)
 }
 
 // wideInsert moves the keys up to the one with the same low half, and none after it. Without one, all may move.

@@ -10,8 +10,27 @@ import (
 // wideL1Stretch is how many columns lie between two chances to leave a panel.
 const wideL1Stretch = 48
 
-// wideL1Panels leaves a panel once all its rows are too far from all the probes.
 func wideL1Panels(f tileFilter) {
+	f.wideSums(func(q, row, sum VecVirtual) { VPSADBW(q, row, sum) })
+}
+
+func widePowerPanels(f tileFilter) {
+	table := Load(Param("table"), GP64())
+	low, high, zero := wideLoad(at(table, 0)), wideLoad(at(table, 64)), wideZero()
+	last := wideSpread(constant("lastEntry", 4, U32(0x7f7f7f7f)))
+	f.wideSums(func(q, row, sum VecVirtual) {
+		below := ZMM()
+		VPSUBUSB(q, row, sum)
+		VPSUBUSB(row, q, below)
+		VPORD(below, sum, sum)
+		VPMINUB(last, sum, sum)
+		VPERMI2B(high, low, sum)
+		VPSADBW(zero, sum, sum)
+	})
+}
+
+// wideSums adds up what eight gives for every eight codes of a row. It leaves a panel once all its rows are too far from all the probes.
+func (f tileFilter) wideSums(eight func(q, row, sum VecVirtual)) {
 	for i := range f.codes {
 		start := GP64()
 		if f.pairs {
@@ -36,7 +55,7 @@ func wideL1Panels(f tileFilter) {
 			VPBROADCASTQ(indexed(codes, offset), q)
 			for half, row := range rows {
 				sum := ZMM()
-				VPSADBW(q, row, sum)
+				eight(q, row, sum)
 				VPADDD(sum, halves[2*i+half], halves[2*i+half])
 			}
 		}
