@@ -121,6 +121,7 @@ def _mixed(draw: Draw) -> pl.DataFrame:
         group=pl.int_range(draw.rows) // 10,
         plan=pl.format("c{}", pl.Series(draw.rng.integers(200, size=draw.rows))),
         product=pl.format("c{}", pl.Series(draw.rng.integers(2000, size=draw.rows))),
+        patchy=pl.when(pl.Series(draw.rng.random(draw.rows) > 0.1)).then(pl.col("f0") ** 2),
     )
 
 
@@ -231,6 +232,12 @@ ROWS = [
         30_000,
         "--features f* --label label --cv loo",
         "--features f* --label label --cv loo --group group",
+    ),
+    _evaluations(
+        "fillings-left-out",
+        30_000,
+        "--features f*,amount --label label --cv loo --normalize standard",
+        "--features f*,patchy --label label --cv loo --normalize standard --impute mean",
     ),
     _evaluations(
         "many-categories",
