@@ -33,7 +33,9 @@ func Profile(name, reading string, t *pipeline.Table, notes []string) string {
 	writeSteps(&out, t.History)
 	rows := make([][]string, 1+len(t.Columns))
 	rows[0] = []string{"column", "type", "role", "missing", "distinct", "min", "mean", "max", "std", "most common"}
-	parallel.Ranges(len(t.Columns), 1, func(i, _ int) { rows[1+i] = profileColumn(t.Columns[i]) })
+	isText := func(i int) bool { return !pipeline.Numeric(t.Columns[i].Data.DataType()) } // they take longest, so they start first
+	order := append(indices.Where(len(t.Columns), isText), indices.Where(len(t.Columns), func(i int) bool { return !isText(i) })...)
+	parallel.Ranges(len(order), 1, func(at, _ int) { rows[1+order[at]] = profileColumn(t.Columns[order[at]]) })
 	out.WriteString("\n" + texttable.Format(rows))
 	writeNotes(&out, notes)
 	return out.String()

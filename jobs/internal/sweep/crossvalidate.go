@@ -84,6 +84,10 @@ func (c Config) crossValidate(ctx context.Context, rows *pipeline.Dataset, plan 
 
 func (c Config) fitOnAll(ctx context.Context, rows *pipeline.Dataset, plan pipeline.Plan) (score.Points, error) {
 	defer c.Watch.Start("stages")()
+	return pointsAfter(ctx, rows, plan)
+}
+
+func pointsAfter(ctx context.Context, rows *pipeline.Dataset, plan pipeline.Plan) (score.Points, error) {
 	staged, err := plan.Fit(ctx, rows)
 	if err != nil {
 		return score.Points{}, err

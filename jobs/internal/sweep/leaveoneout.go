@@ -25,7 +25,7 @@ func (c Config) leaveOneOut(ctx context.Context, rows *pipeline.Dataset, steps p
 	if err != nil {
 		return nil, err
 	}
-	t := c.newTrial("cv", rows, labels, labels, c.blocking(rows, rows, indices.Range(n), len(labels.Names))).withReference(plan.staged)
+	t := c.newTrial("cv", rows, labels, labels, c.blocking(rows, rows, indices.Range(n), len(labels.Names))).withReference(plan.reported)
 	// Taken without a single row, the majority of even classes would be wrong every time.
 	constant := always(labels.Typical())
 	if units.groups != nil {

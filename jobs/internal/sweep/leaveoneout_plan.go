@@ -25,22 +25,26 @@ type leaveOneOutPlan struct {
 	alone  []int
 	all    bool
 
-	// staged is all rows after the stages have learned from all of them. marked has placeholders for the fillings.
-	staged, marked score.Points
-	fillings       []pipeline.Filling // those that some unit changes
-	fills          [][]float64        // for each of those, its value for each unit
-	own            map[string]int     // as in pipeline.Influence
-	refit          score.Refit
-	gowerScaling   func(position int, shift, spread []float64)
-	discriminant   []metrics.Outcome
+	// reported is all rows after the stages have learned from all of them. staged lacks a scaling that Gower
+	// would undo, and marked has placeholders for the fillings too.
+	reported, staged, marked score.Points
+
+	fillings     []pipeline.Filling // those that some unit changes
+	fills        [][]float64        // for each of those, its value for each unit
+	own          map[string]int     // as in pipeline.Influence
+	refit        score.Refit
+	gowerScaling func(position int, shift, spread []float64)
+	discriminant []metrics.Outcome
 }
 
 func (c Config) planLeaveOneOut(ctx context.Context, rows *pipeline.Dataset, steps pipeline.Plan, u units, labels score.Labels) (_ *leaveOneOutPlan, err error) {
 	defer c.Watch.Start("stages")()
-	plan, n, hasGower := &leaveOneOutPlan{units: u}, rows.Len(), slices.Contains(c.Distances, knn.Gower)
+	plan, n, done, hasGower := &leaveOneOutPlan{units: u}, rows.Len(), len(rows.History), slices.Contains(c.Distances, knn.Gower)
 	for i, stage := range steps {
 		if hasGower && len(c.Distances) == 1 && isUndoneByGower(rows, stage, steps[i+1:]) {
-			plan.stages = append(plan.stages, stage)
+			if plan.reported, err = pointsAfter(ctx, rows, steps[i:]); err != nil {
+				return nil, err
+			}
 			continue
 		}
 		if rows, err = plan.adjust(rows, stage, steps[i+1:]); err == nil {
@@ -49,11 +53,14 @@ func (c Config) planLeaveOneOut(ctx context.Context, rows *pipeline.Dataset, ste
 		if err != nil {
 			return nil, err
 		}
-		plan.stages = append(plan.stages, rows.History[len(rows.History)-1].Fitted)
 	}
 	if plan.staged, err = score.NewPoints(rows); err != nil {
 		return nil, err
 	}
+	if plan.reported.Dataset == nil {
+		plan.reported = plan.staged
+	}
+	plan.stages = plan.reported.History[done:].Stages()
 	// LDA would see how Gower's categories are numbered, and Gower treats a query whose category has no column unlike such a reference row.
 	dropsCategories := slices.ContainsFunc(stages.Of[stages.Encode](steps), func(e stages.Encode) bool { return e.MaxCategories > 0 })
 	plan.all = plan.all || hasGower && (c.LDA || dropsCategories) || c.LDA && plan.fillings != nil

@@ -31,7 +31,8 @@ def _main(name: str, path: Path, output: Path) -> None:
         elif name == "where":
             pl.scan_csv(path).filter(pl.col("f0") > 0).sink_parquet(output, **files.PARQUET)
         else:
-            pl.read_csv(path).unique(keep="first", maintain_order=True).write_parquet(output, **files.PARQUET)
+            distinct = pl.read_csv(path).unique(keep="first", maintain_order=True)
+            distinct.write_parquet(output, **files.PARQUET)
     clock.report()
 
 
