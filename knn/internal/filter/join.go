@@ -17,14 +17,14 @@ import (
 	"github.com/knnpipe/knnpipe/pipeline/parallel"
 )
 
-// A join compares all the queries with their lists before it measures any row. Each query keeps a fixed number
-// of candidates, those with the lowest bounds, so the order in which they come does not matter. Where the queries
+// A join compares all the queries with their lists before it measures any row. Each query keeps a limited number
+// of candidates, those with the lowest bounds, so the order in which they come changes no answer. Where the queries
 // are the rows themselves, that lets one product of codes serve both rows of a pair. Afterwards a Scanner refines
 // the candidates. A query whose radius then passes its highest bound may have lost a neighbour, and is searched as usual.
 
 // Pairing says how a join compares queries with rows.
 type Pairing struct {
-	// Width is how many candidates a query keeps: a multiple of kernel.InsertAlign, or 0 for no join.
+	// Width is how many candidates a query can count on keeping: a multiple of kernel.InsertAlign, or 0 for no join.
 	Width int
 	// Doubt is that of quantize.NewPairFilter.
 	Doubt float64
@@ -104,32 +104,52 @@ func (j *join) compareAll(ctx context.Context, k int, progress func(int), steps 
 	for block := range len(cuts) - 1 {
 		total += work(block)
 	}
-	report := scaled(progress, total, steps)
 	eachBlock := func(do func(w *joiner, block int) error) error {
 		return parallel.Workers(ctx, len(cuts)-1, func() func(int) error {
 			w := newJoiner(ctx, j, cuts[1])
 			return func(block int) error { return do(w, block) }
 		})
 	}
-	if err := eachBlock(func(w *joiner, block int) error { return w.seed(entries[cuts[block]:cuts[block+1]], k) }); err != nil {
+	err := eachBlock(func(w *joiner, block int) error {
+		if block == 0 { // Go may have to clear all this memory, and the other threads need not wait for that
+			j.allocate()
+		}
+		return w.seed(entries[cuts[block]:cuts[block+1]], k)
+	})
+	if err != nil {
 		return err
 	}
 	// Most of the candidates that a row takes are soon pushed out again, and both of these spare it many of those.
-	share := min(1, max(0.5, j.nearlyAllNeed(0.1, func(r knownRow, slot int32) float64 { return r.radius / j.limits[slot].Bound() })))
-	margin := j.nearlyAllNeed(0.6, func(r knownRow, slot int32) float64 { return r.pastRank / j.margins[slot] })
-	err := parallel.Each(ctx, len(cuts)-1, func(block int) error {
+	share := min(1, max(0.5, j.nearlyAllNeed(0.1, func(r knownRow, slot int32) float64 { return r.radius / j.states[slot].limit.Bound() })))
+	margin := j.nearlyAllNeed(0.6, func(r knownRow, slot int32) float64 { return r.pastRank / j.states[slot].margin })
+	err = parallel.Each(ctx, len(cuts)-1, func(block int) error {
 		for _, e := range entries[cuts[block]:cuts[block+1]] {
-			j.start(e.slot, j.limits[e.slot].Bound()*share*pastRounding, j.margins[e.slot]*margin)
+			j.start(e.slot, j.states[e.slot].limit.Bound()*share*pastRounding, j.states[e.slot].margin*margin)
 		}
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	return eachBlock(func(w *joiner, block int) error {
-		defer report(work(block))
-		return w.compare(entries[cuts[block]:cuts[block+1]])
-	})
+	compare := func(scan func(*joiner), report func(int)) error {
+		return eachBlock(func(w *joiner, block int) error {
+			if err := w.begin(entries[cuts[block]:cuts[block+1]]); err != nil {
+				return err
+			}
+			scan(w)
+			report(work(block))
+			return ctx.Err()
+		})
+	}
+	if j.NewChooser != nil {
+		return compare((*joiner).compareWithChosen, scaled(progress, total, steps))
+	}
+	// A row's own list has most of its neighbours, so that it takes few offers from the others afterwards.
+	atHome := steps / len(ix.lists)
+	if err := compare((*joiner).compareAtHome, scaled(progress, total, atHome)); err != nil {
+		return err
+	}
+	return compare((*joiner).compareWithLater, scaled(progress, total, steps-atHome))
 }
 
 // nearlyAllNeed returns the highest ratio in the sample, plus the share spare of its lead on the median, or more. It is +Inf if most rows have none.
@@ -147,7 +167,7 @@ func (j *join) nearlyAllNeed(spare float64, ratio func(r knownRow, slot int32) f
 	// The highest of so few is often too low by chance, and their spread varies less.
 	highest := ratios[len(ratios)-1]
 	mean, deviation := stat.PopMeanStdDev(ratios, nil)
-	return max(highest+spare*(highest-ratios[len(ratios)/2]), mean+3*deviation)
+	return max(highest+spare*(highest-ratios[len(ratios)/2]), mean+2.5*deviation)
 }
 
 // scaled returns a function that turns amounts which add up to total into calls of progress which add up to steps.
@@ -162,9 +182,9 @@ func scaled(progress func(int), total, steps int) func(int) {
 
 // listRows takes the index's distinct rows as the entries.
 func (j *join) listRows() {
-	j.slots = bulk.Make[int32](len(j.limits))
+	j.slots = bulk.Make[int32](len(j.states))
 	if j.ix.keys.Apart != nil {
-		j.apart = bulk.Make[int32](len(j.limits))
+		j.apart = bulk.Make[int32](len(j.states))
 	}
 	for i := range j.ix.lists {
 		l := &j.ix.lists[i]
@@ -193,19 +213,27 @@ func (s *Scanner) takeJoined() {
 			slots[i] = j.slots[slots[i]]
 		}
 	}
+	prefetch := func(ids []int32) {
+		kernels.Prefetch(unsafe.Pointer(&j.reference.Stored(0)[0]), len(j.reference.Stored(0)), s.rowsOf(ids))
+	}
 	for i, slot := range slots {
-		q, rest := &s.queries[i], j.of(slot)
+		q := &s.queries[i]
 		if i+1 < len(slots) { // the next query's rows arrive while this one's are measured
-			j.prefetch(slots[i+2 : min(i+3, len(slots))])
-			next, _ := s.nextJoined(j.of(slots[i+1]), math.Inf(1))
-			kernels.Prefetch(unsafe.Pointer(&j.reference.Stored(0)[0]), len(j.reference.Stored(0)), s.rowsOf(next))
+			j.prefetch(j.heads, slots[i+2:min(i+3, len(slots))])
+			j.prefetch(j.tails, slots[i+1:i+2])
+			next, _ := s.nextJoined(j.headOf(slots[i+1]), math.Inf(1), s.k)
+			prefetch(next)
 		}
-		highest := j.limits[slot].Bound()
-		ids, rest := s.nextJoined(rest, q.radius)
+		highest := j.states[slot].limit.Bound()
+		ids, rest := s.nextJoined(j.headOf(slot), q.radius, s.k)
 		if j.mutual {
 			ids = append(ids, s.ix.ids[slot])
 		}
-		for ; len(ids) > 0; ids, rest = s.nextJoined(rest, q.radius) {
+		for ; len(ids) > 0; ids, rest = s.nextJoined(rest, q.radius, s.k) {
+			s.refine(q, ids)
+		}
+		if ids, _ = s.nextJoined(j.tailOf(slot), q.radius, j.tail); len(ids) > 0 {
+			prefetch(ids)
 			s.refine(q, ids)
 		}
 		if s.err == nil && q.radius >= highest {
@@ -215,14 +243,16 @@ func (s *Scanner) takeJoined() {
 	}
 }
 
-// nextJoined returns the ids of the first k candidates that are within a radius, and the candidates after them.
-func (s *Scanner) nextJoined(candidates []quantize.Candidate, radius float64) (ids []int32, rest []quantize.Candidate) {
-	ids = fast.Resize(&s.ids, s.k+1)[:0]
-	for _, c := range candidates[:min(s.k, len(candidates))] {
-		if c.Bound() > radius || c.ID() < 0 {
-			break
-		}
-		ids = append(ids, s.ix.ids[c.ID()])
+// nextJoined returns the ids of the first candidates that are within a radius, up to most, and the candidates after them.
+func (s *Scanner) nextJoined(candidates []quantize.Candidate, radius float64, most int) (ids []int32, rest []quantize.Candidate) {
+	ids = fast.Resize(&s.ids, most+1)
+	count, last := 0, quantize.NewCandidate(radius, -1)
+	for rest = candidates; len(rest) > 0 && count < most; rest = rest[1:] {
+		ids[count] = rest[0].ID()
+		count += fast.OneIf(rest[0] <= last) & fast.OneIf(rest[0].ID() >= 0)
 	}
-	return ids, candidates[len(ids):]
+	for i, place := range ids[:count] {
+		ids[i] = s.ix.ids[place]
+	}
+	return ids[:count], rest
 }

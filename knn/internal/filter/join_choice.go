@@ -13,7 +13,7 @@ import (
 	"github.com/knnpipe/knnpipe/pipeline/budget"
 )
 
-// MostWidth is the most candidates that it pays to keep in order for a row.
+// MostWidth is the most candidates that it pays to keep for a row.
 const MostWidth = 128
 
 // CanJoin reports whether a join may serve a search of these rows.
@@ -74,7 +74,7 @@ func (ix *Index) exactPairing(ctx context.Context, request *search.Request) (non
 	pays := func(width int, scans float64) bool {
 		usual := scans + 0.75*candidatesWork(width) // a usual search has about as many to refine
 		return ix.pairing.Width > 0 || width <= mostWidth && JoinWork(rows, ix.stride, width) <= usual &&
-			8*(width+3)*rows <= budget.Buffer(max(256<<20, mostBytesPerCol*ix.stride*rows), 6)
+			shortlistBytes(width)*rows <= budget.Buffer(max(256<<20, mostBytesPerCol*ix.stride*rows), 6)
 	}
 	if p.Width == 0 && (request.K > MostWidth/2 || rows < sampleRows) || !pays(request.K, 0.9*ScanWork(float64(rows), ix.stride)) {
 		return none, nil

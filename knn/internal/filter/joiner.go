@@ -79,7 +79,7 @@ func (w *joiner) seed(block []entry, k int) error {
 			l := &w.ix.lists[home]
 			if l.Rows < k+spare {
 				for _, e := range part[from:to] {
-					w.limits[e.slot], w.margins[e.slot] = quantize.NewCandidate(math.Inf(1), -1), math.Inf(1)
+					w.states[e.slot] = shortlistState{limit: quantize.NewCandidate(math.Inf(1), -1), margin: math.Inf(1)}
 				}
 				return
 			}
@@ -89,8 +89,8 @@ func (w *joiner) seed(block []entry, k int) error {
 				w.filter.SetTile(first-from, len(tile), 0)
 				w.filter.ScoreAll(min(l.Rows, 2*seedRows))
 				for probe, e := range tile {
-					w.limits[e.slot] = quantize.NewCandidate(w.filter.LengthAtRank(probe, k+spare), -1)
-					w.margins[e.slot] = w.filter.UsualLoss(probe) + radiusFloor
+					w.states[e.slot].limit = quantize.NewCandidate(w.filter.LengthAtRank(probe, k+spare), -1)
+					w.states[e.slot].margin = w.filter.UsualLoss(probe) + radiusFloor
 				}
 			}
 		})
@@ -99,33 +99,39 @@ func (w *joiner) seed(block []entry, k int) error {
 	return nil
 }
 
-// compare scans, for each of some queries, its own list and then the others.
-func (w *joiner) compare(block []entry) error {
-	if err := w.load(block); err != nil {
-		return err
-	}
+// begin takes some rows as the block, with their limits.
+func (w *joiner) begin(block []entry) error {
 	limits := fast.Resize(&w.toQueries.limits, len(block))
 	for i, e := range block {
-		w.readLimits(limits[i:i+1], int(e.slot))
+		w.readLimits(limits[i:i+1], e.slot)
 	}
-	w.eachHome(func(home int32, from, to int) {
-		w.scan(home, w.numbers[from:to], w.mutual)
-		if w.choose == nil {
-			w.scan(home, w.numbers[:from], false)
+	return w.load(block)
+}
+
+// compareAtHome scans, for each query of the block, its own list.
+func (w *joiner) compareAtHome() {
+	w.eachHome(func(home int32, from, to int) { w.scan(home, w.numbers[from:to], w.mutual) })
+}
+
+// compareWithLater scans, for each row of the block, the lists after its own.
+func (w *joiner) compareWithLater() {
+	before := 0
+	for list := w.block[0].list + 1; int(list) < len(w.ix.lists); list++ {
+		for before < len(w.block) && w.block[before].list < list {
+			before++
 		}
-	})
-	if w.choose == nil {
-		for list := block[len(block)-1].list + 1; int(list) < len(w.ix.lists); list++ {
-			w.scan(list, w.numbers, false)
-		}
-		return w.ctx.Err()
+		w.scan(list, w.numbers[:before], false)
 	}
-	w.choose(w.visitors, w.points, w.numbers, func(query int32) int32 { return block[query].list })
+}
+
+// compareWithChosen scans, for each query of the block, its own list and then those that the Chooser picks.
+func (w *joiner) compareWithChosen() {
+	w.compareAtHome()
+	w.choose(w.visitors, w.points, w.numbers, func(query int32) int32 { return w.block[query].list })
 	for list, queries := range w.visitors {
 		w.scan(int32(list), queries, false)
 		w.visitors[list] = queries[:0]
 	}
-	return w.ctx.Err()
 }
 
 // scan compares some queries with a list or, if they are its own rows, with those after them.
@@ -139,7 +145,7 @@ func (w *joiner) scan(list int32, queries []int32, own bool) {
 	for ; from < l.Rows && w.ctx.Err() == nil; from += f.SpanRows {
 		start, rows := l.first+int32(from), f.SetSpan(from)
 		if w.mutual {
-			w.readLimits(fast.Resize(&w.toRows.limits, rows), int(start))
+			w.readLimits(fast.Resize(&w.toRows.limits, rows), start)
 			for row, limit := range w.toRows.limits {
 				f.SetRowRadius(row, limit.Bound())
 			}
@@ -196,13 +202,13 @@ func (w *joiner) queuePairs(tile []int32, slots *[kernel.Tile]int32, start int32
 			w.toRows.add(pair.Row.ID(), row, pair.Row.WithID(query), isNew)
 		}
 	}
-	w.prefetch(w.toQueries.slots[toQueries:w.toQueries.count])
-	w.prefetch(w.toRows.slots[toRows:w.toRows.count])
+	w.prefetch(w.heads, w.toQueries.slots[toQueries:w.toQueries.count])
+	w.prefetch(w.heads, w.toRows.slots[toRows:w.toRows.count])
 }
 
 func (w *joiner) deliverAll() {
-	w.deliver(&w.toQueries)
-	for _, row := range w.deliver(&w.toRows) {
+	w.toQueries.deliver(&w.shortlists)
+	for _, row := range w.toRows.deliver(&w.shortlists) {
 		w.filter.SetRowRadius(int(row), w.toRows.limits[row].Bound())
 	}
 }

@@ -3834,6 +3834,97 @@ hit198:
 	VZEROUPPER
 	RET
 
+// func insertAVX2(sorted []uint64, key uint64, isNew bool) (last uint64)
+// Requires: AVX, AVX2
+TEXT ·insertAVX2(SB), NOSPLIT, $0-48
+	MOVQ         sorted_base+0(FP), AX
+	MOVQ         sorted_len+8(FP), CX
+	SHLQ         $0x03, CX
+	MOVQ         key+24(FP), DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVB         isNew+32(FP), DL
+	TESTB        DL, DL
+	JZ           skip199
+	LEAQ         -32(CX), DX
+
+keys200:
+	VMOVDQU   -8(AX)(DX*1), Y1
+	VMOVDQU   (AX)(DX*1), Y2
+	VPCMPGTQ  Y0, Y2, Y3
+	VPCMPGTQ  Y0, Y1, Y4
+	VBLENDVPD Y4, Y1, Y0, Y1
+	VBLENDVPD Y3, Y1, Y2, Y2
+	VMOVDQU   Y2, (AX)(DX*1)
+	SUBQ      $0x20, DX
+	JNZ       keys200
+	VPERMQ    $0x90, (AX), Y1
+	VPBLENDD  $0x03, Y0, Y1, Y1
+	VMOVDQU   (AX), Y2
+	VPCMPGTQ  Y0, Y2, Y3
+	VPCMPGTQ  Y0, Y1, Y4
+	VBLENDVPD Y4, Y1, Y0, Y1
+	VBLENDVPD Y3, Y1, Y2, Y2
+	VMOVDQU   Y2, (AX)
+	MOVQ      -8(AX)(CX*1), AX
+	MOVQ      AX, last+40(FP)
+	VZEROUPPER
+	RET
+
+skip199:
+	VMOVDQU highestKey<>+0(SB), Y1
+	VPXOR   Y2, Y2, Y2
+	XORL    DX, DX
+
+vector201:
+	VMOVDQU  (AX)(DX*1), Y3
+	VPCMPEQD Y3, Y0, Y4
+	VPSHUFD  $0xa0, Y4, Y4
+	VPANDN   Y4, Y3, Y4
+	VPOR     Y4, Y2, Y2
+	ADDQ     $0x20, DX
+	CMPQ     DX, CX
+	JLT      vector201
+	VPERMQ   $0x4e, Y2, Y3
+	VPOR     Y3, Y2, Y2
+	VPERMQ   $0xb1, Y2, Y3
+	VPOR     Y3, Y2, Y2
+	VPANDN   Y1, Y2, Y1
+	LEAQ     -32(CX), DX
+
+keys202:
+	VMOVDQU   -8(AX)(DX*1), Y2
+	VMOVDQU   (AX)(DX*1), Y3
+	VPCMPGTQ  Y0, Y3, Y4
+	VPCMPGTQ  Y1, Y3, Y5
+	VPANDN    Y4, Y5, Y4
+	VPCMPGTQ  Y0, Y2, Y5
+	VBLENDVPD Y5, Y2, Y0, Y2
+	VBLENDVPD Y4, Y2, Y3, Y3
+	VMOVDQU   Y3, (AX)(DX*1)
+	SUBQ      $0x20, DX
+	JNZ       keys202
+	VPERMQ    $0x90, (AX), Y2
+	VPBLENDD  $0x03, Y0, Y2, Y2
+	VMOVDQU   (AX), Y3
+	VPCMPGTQ  Y0, Y3, Y4
+	VPCMPGTQ  Y1, Y3, Y1
+	VPANDN    Y4, Y1, Y4
+	VPCMPGTQ  Y0, Y2, Y1
+	VBLENDVPD Y1, Y2, Y0, Y2
+	VBLENDVPD Y4, Y2, Y3, Y3
+	VMOVDQU   Y3, (AX)
+	MOVQ      -8(AX)(CX*1), AX
+	MOVQ      AX, last+40(FP)
+	VZEROUPPER
+	RET
+
+DATA highestKey<>+0(SB)/8, $0x7fffffffffffffff
+DATA highestKey<>+8(SB)/8, $0x7fffffffffffffff
+DATA highestKey<>+16(SB)/8, $0x7fffffffffffffff
+DATA highestKey<>+24(SB)/8, $0x7fffffffffffffff
+GLOBL highestKey<>(SB), RODATA|NOPTR, $32
+
 // func insertAVX512(sorted []uint64, key uint64, isNew bool) (last uint64)
 // Requires: AVX, AVX512F
 TEXT ·insertAVX512(SB), NOSPLIT, $0-48
@@ -3845,10 +3936,10 @@ TEXT ·insertAVX512(SB), NOSPLIT, $0-48
 	VPBROADCASTQ DX, Z0
 	MOVB         isNew+32(FP), DL
 	TESTB        DL, DL
-	JZ           skip199
+	JZ           skip203
 	XORL         DX, DX
 
-vector200:
+vector204:
 	VMOVDQU32 (AX)(DX*1), Z2
 	VALIGNQ   $0x07, Z1, Z2, Z3
 	VMOVDQA64 Z2, Z1
@@ -3857,18 +3948,18 @@ vector200:
 	VMOVDQU64 Z2, (AX)(DX*1)
 	ADDQ      $0x40, DX
 	CMPQ      DX, CX
-	JLT       vector200
+	JLT       vector204
 	MOVQ      -8(AX)(CX*1), AX
 	MOVQ      AX, last+40(FP)
 	VZEROUPPER
 	RET
 
-skip199:
+skip203:
 	MOVQ         $0x000000ff, DX
 	VPBROADCASTQ lowHalf<>+0(SB), Z2
 	XORL         BX, BX
 
-vector201:
+vector205:
 	VMOVDQU32 (AX)(BX*1), Z3
 	VPXORQ    Z3, Z0, Z4
 	VPTESTNMQ Z2, Z4, K1
@@ -3887,7 +3978,7 @@ vector201:
 	VMOVDQU64 Z3, (AX)(BX*1)
 	ADDQ      $0x40, BX
 	CMPQ      BX, CX
-	JLT       vector201
+	JLT       vector205
 	MOVQ      -8(AX)(CX*1), AX
 	MOVQ      AX, last+40(FP)
 	VZEROUPPER
@@ -3904,25 +3995,25 @@ TEXT ·prefetch(SB), NOSPLIT, $0-40
 	MOVQ ids_base+16(FP), DX
 	MOVQ ids_len+24(FP), BX
 
-loop202:
+loop206:
 	CMPQ    BX, $0x01
-	JLT     skip203
+	JLT     skip207
 	MOVLQSX (DX), SI
 	IMULQ   CX, SI
 	ADDQ    AX, SI
 	XORL    DI, DI
 
-vector204:
+vector208:
 	PREFETCHT0 (SI)(DI*1)
 	ADDQ       $0x40, DI
 	CMPQ       DI, CX
-	JLT        vector204
+	JLT        vector208
 	PREFETCHT0 -1(SI)(CX*1)
 	ADDQ       $0x04, DX
 	SUBQ       $0x01, BX
-	JMP        loop202
+	JMP        loop206
 
-skip203:
+skip207:
 	RET
 
 // func rankAVX2(ranks *[32]int32, keys *[32]int32, count int)
@@ -3940,9 +4031,9 @@ TEXT ·rankAVX2(SB), NOSPLIT, $0-24
 	VPXOR   Y6, Y6, Y6
 	VPXOR   Y7, Y7, Y7
 
-loop205:
+loop209:
 	CMPQ         DX, $0x01
-	JLT          skip206
+	JLT          skip210
 	VPBROADCASTD (CX), Y8
 	VPCMPGTD     Y8, Y0, Y9
 	VPSUBD       Y9, Y4, Y4
@@ -3954,9 +4045,9 @@ loop205:
 	VPSUBD       Y9, Y7, Y7
 	ADDQ         $0x04, CX
 	SUBQ         $0x01, DX
-	JMP          loop205
+	JMP          loop209
 
-skip206:
+skip210:
 	VMOVDQU Y4, (AX)
 	VMOVDQU Y5, 32(AX)
 	VMOVDQU Y6, 64(AX)
@@ -3975,9 +4066,9 @@ TEXT ·dotsAVX2(SB), NOSPLIT, $0-96
 	MOVQ  ids_len+80(FP), DI
 	VPXOR Y0, Y0, Y0
 
-loop207:
+loop211:
 	CMPQ    DI, $0x04
-	JLT     skip208
+	JLT     skip212
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -3996,7 +4087,7 @@ loop207:
 	VMOVAPS Y0, Y4
 	XORL    R12, R12
 
-vector209:
+vector213:
 	VMOVUPS      (CX)(R12*1), Y5
 	VPABSB       Y5, Y6
 	VMOVDQU      (R8)(R12*1), Y7
@@ -4021,7 +4112,7 @@ vector209:
 	VPADDD       Y7, Y4, Y4
 	ADDQ         $0x20, R12
 	CMPQ         R12, SI
-	JLT          vector209
+	JLT          vector213
 	VPHADDD      Y2, Y1, Y1
 	VPHADDD      Y4, Y3, Y3
 	VPHADDD      Y3, Y1, Y1
@@ -4031,12 +4122,12 @@ vector209:
 	ADDQ         $0x10, AX
 	ADDQ         $0x10, BX
 	SUBQ         $0x04, DI
-	JMP          loop207
+	JMP          loop211
 
-skip208:
-loop210:
+skip212:
+loop214:
 	CMPQ    DI, $0x01
-	JLT     skip211
+	JLT     skip215
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -4046,7 +4137,7 @@ loop210:
 	VMOVAPS Y0, Y4
 	XORL    R9, R9
 
-vector212:
+vector216:
 	VMOVUPS      (CX)(R9*1), Y5
 	VPABSB       Y5, Y6
 	VMOVDQU      (R8)(R9*1), Y7
@@ -4056,7 +4147,7 @@ vector212:
 	VPADDD       Y7, Y1, Y1
 	ADDQ         $0x20, R9
 	CMPQ         R9, SI
-	JLT          vector212
+	JLT          vector216
 	VPHADDD      Y2, Y1, Y1
 	VPHADDD      Y4, Y3, Y3
 	VPHADDD      Y3, Y1, Y1
@@ -4066,9 +4157,9 @@ vector212:
 	ADDQ         $0x04, AX
 	ADDQ         $0x04, BX
 	SUBQ         $0x01, DI
-	JMP          loop210
+	JMP          loop214
 
-skip211:
+skip215:
 	VZEROUPPER
 	RET
 
@@ -4093,9 +4184,9 @@ TEXT ·differencesAVX2(SB), NOSPLIT, $0-96
 	MOVQ  ids_len+80(FP), DI
 	VPXOR Y0, Y0, Y0
 
-loop213:
+loop217:
 	CMPQ    DI, $0x04
-	JLT     skip214
+	JLT     skip218
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -4114,7 +4205,7 @@ loop213:
 	VMOVAPS Y0, Y4
 	XORL    R12, R12
 
-vector215:
+vector219:
 	VMOVUPS      (CX)(R12*1), Y5
 	VPSADBW      (R8)(R12*1), Y5, Y6
 	VPADDD       Y6, Y1, Y1
@@ -4126,7 +4217,7 @@ vector215:
 	VPADDD       Y5, Y4, Y4
 	ADDQ         $0x20, R12
 	CMPQ         R12, SI
-	JLT          vector215
+	JLT          vector219
 	VPHADDD      Y2, Y1, Y1
 	VPHADDD      Y4, Y3, Y3
 	VPHADDD      Y3, Y1, Y1
@@ -4136,12 +4227,12 @@ vector215:
 	ADDQ         $0x10, AX
 	ADDQ         $0x10, BX
 	SUBQ         $0x04, DI
-	JMP          loop213
+	JMP          loop217
 
-skip214:
-loop216:
+skip218:
+loop220:
 	CMPQ    DI, $0x01
-	JLT     skip217
+	JLT     skip221
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -4151,13 +4242,13 @@ loop216:
 	VMOVAPS Y0, Y4
 	XORL    R9, R9
 
-vector218:
+vector222:
 	VMOVUPS      (CX)(R9*1), Y5
 	VPSADBW      (R8)(R9*1), Y5, Y5
 	VPADDD       Y5, Y1, Y1
 	ADDQ         $0x20, R9
 	CMPQ         R9, SI
-	JLT          vector218
+	JLT          vector222
 	VPHADDD      Y2, Y1, Y1
 	VPHADDD      Y4, Y3, Y3
 	VPHADDD      Y3, Y1, Y1
@@ -4167,15 +4258,15 @@ vector218:
 	ADDQ         $0x04, AX
 	ADDQ         $0x04, BX
 	SUBQ         $0x01, DI
-	JMP          loop216
+	JMP          loop220
 
-skip217:
+skip221:
 	VZEROUPPER
 	RET
 
 // func filterDotAVX2(hits []byte, panels []byte, codes []byte, probes []byte, stride int) int
 // Requires: AVX, AVX2, CMOV, FMA3
-TEXT ·filterDotAVX2(SB), $1640-112
+TEXT ·filterDotAVX2(SB), $1672-112
 	MOVQ hits_base+0(FP), AX
 	MOVQ panels_base+24(FP), CX
 	MOVQ probes_base+72(FP), DX
@@ -4191,7 +4282,7 @@ TEXT ·filterDotAVX2(SB), $1640-112
 	LEAQ (BX)(SI*4), BX
 	MOVQ probes_len+80(FP), SI
 	CMPQ SI, $0x06
-	JNE  skip220
+	JNE  skip224
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -4199,11 +4290,11 @@ TEXT ·filterDotAVX2(SB), $1640-112
 	LEAQ (R9)(BX*1), R10
 	LEAQ (R10)(BX*1), BX
 
-panel221:
+panel225:
 	XORL R11, R11
 	MOVQ 16(SP), R12
 
-chunk222:
+chunk226:
 	VMOVDQU      minusOffset<>+0(SB), Y11
 	VPBROADCASTD (SI)(R11*1), Y0
 	VPMULLW      Y11, Y0, Y0
@@ -4230,7 +4321,7 @@ chunk222:
 	SUBQ         R13, R12
 	ADDQ         R11, R13
 
-step223:
+step227:
 	VMOVDQU      (CX), Y12
 	VMOVDQU      32(CX), Y13
 	VPBROADCASTD (SI)(R11*1), Y14
@@ -4266,7 +4357,7 @@ step223:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step223
+	JLT          step227
 	VMOVDQU      ones<>+0(SB), Y12
 	VPMADDWD     Y12, Y0, Y0
 	VPMADDWD     Y12, Y1, Y1
@@ -4281,7 +4372,7 @@ step223:
 	VPMADDWD     Y12, Y10, Y10
 	VPMADDWD     Y12, Y11, Y11
 	CMPQ         R11, $0x00000084
-	JLE          skip224
+	JLE          skip228
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -4295,9 +4386,9 @@ step223:
 	VPADDD       344(SP), Y10, Y10
 	VPADDD       376(SP), Y11, Y11
 
-skip224:
+skip228:
 	TESTQ   R12, R12
-	JZ      skip225
+	JZ      skip229
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -4311,69 +4402,59 @@ skip224:
 	VMOVDQU Y10, 344(SP)
 	VMOVDQU Y11, 376(SP)
 
-skip225:
+skip229:
 	TESTQ        R12, R12
-	JNZ          chunk222
-	VBROADCASTSS (DX), Y12
-	VBROADCASTSS 4(DX), Y13
-	VMOVUPS      (CX), Y14
+	JNZ          chunk226
 	VCVTDQ2PS    Y0, Y0
-	VFMADD213PS  Y13, Y12, Y0
-	VFNMADD213PS 64(CX), Y14, Y0
-	VMOVUPS      32(CX), Y14
 	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y13, Y12, Y1
-	VFNMADD213PS 96(CX), Y14, Y1
-	VBROADCASTSS 12(DX), Y12
-	VBROADCASTSS 16(DX), Y13
-	VMOVUPS      (CX), Y14
 	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y13, Y12, Y2
-	VFNMADD213PS 64(CX), Y14, Y2
-	VMOVUPS      32(CX), Y14
 	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y13, Y12, Y3
-	VFNMADD213PS 96(CX), Y14, Y3
-	VBROADCASTSS 24(DX), Y12
-	VBROADCASTSS 28(DX), Y13
-	VMOVUPS      (CX), Y14
 	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y13, Y12, Y4
-	VFNMADD213PS 64(CX), Y14, Y4
-	VMOVUPS      32(CX), Y14
 	VCVTDQ2PS    Y5, Y5
-	VFMADD213PS  Y13, Y12, Y5
-	VFNMADD213PS 96(CX), Y14, Y5
-	VBROADCASTSS 36(DX), Y12
-	VBROADCASTSS 40(DX), Y13
-	VMOVUPS      (CX), Y14
 	VCVTDQ2PS    Y6, Y6
-	VFMADD213PS  Y13, Y12, Y6
-	VFNMADD213PS 64(CX), Y14, Y6
-	VMOVUPS      32(CX), Y14
 	VCVTDQ2PS    Y7, Y7
-	VFMADD213PS  Y13, Y12, Y7
-	VFNMADD213PS 96(CX), Y14, Y7
-	VBROADCASTSS 48(DX), Y12
-	VBROADCASTSS 52(DX), Y13
-	VMOVUPS      (CX), Y14
 	VCVTDQ2PS    Y8, Y8
-	VFMADD213PS  Y13, Y12, Y8
-	VFNMADD213PS 64(CX), Y14, Y8
-	VMOVUPS      32(CX), Y14
 	VCVTDQ2PS    Y9, Y9
-	VFMADD213PS  Y13, Y12, Y9
-	VFNMADD213PS 96(CX), Y14, Y9
-	VBROADCASTSS 60(DX), Y12
-	VBROADCASTSS 64(DX), Y13
-	VMOVUPS      (CX), Y14
 	VCVTDQ2PS    Y10, Y10
-	VFMADD213PS  Y13, Y12, Y10
-	VFNMADD213PS 64(CX), Y14, Y10
-	VMOVUPS      32(CX), Y14
 	VCVTDQ2PS    Y11, Y11
-	VFMADD213PS  Y13, Y12, Y11
-	VFNMADD213PS 96(CX), Y14, Y11
+	VMOVDQU      (CX), Y12
+	VMOVDQU      32(CX), Y13
+	VBROADCASTSS 4(DX), Y14
+	VBROADCASTSS (DX), Y15
+	VFMADD213PS  Y14, Y15, Y0
+	VFMADD213PS  Y14, Y15, Y1
+	VBROADCASTSS 16(DX), Y14
+	VBROADCASTSS 12(DX), Y15
+	VFMADD213PS  Y14, Y15, Y2
+	VFMADD213PS  Y14, Y15, Y3
+	VBROADCASTSS 28(DX), Y14
+	VBROADCASTSS 24(DX), Y15
+	VFMADD213PS  Y14, Y15, Y4
+	VFMADD213PS  Y14, Y15, Y5
+	VBROADCASTSS 40(DX), Y14
+	VBROADCASTSS 36(DX), Y15
+	VFMADD213PS  Y14, Y15, Y6
+	VFMADD213PS  Y14, Y15, Y7
+	VBROADCASTSS 52(DX), Y14
+	VBROADCASTSS 48(DX), Y15
+	VFMADD213PS  Y14, Y15, Y8
+	VFMADD213PS  Y14, Y15, Y9
+	VBROADCASTSS 64(DX), Y14
+	VBROADCASTSS 60(DX), Y15
+	VFMADD213PS  Y14, Y15, Y10
+	VFMADD213PS  Y14, Y15, Y11
+	VFNMADD213PS 64(CX), Y12, Y0
+	VFNMADD213PS 96(CX), Y13, Y1
+	VFNMADD213PS 64(CX), Y12, Y2
+	VFNMADD213PS 96(CX), Y13, Y3
+	VFNMADD213PS 64(CX), Y12, Y4
+	VFNMADD213PS 96(CX), Y13, Y5
+	VFNMADD213PS 64(CX), Y12, Y6
+	VFNMADD213PS 96(CX), Y13, Y7
+	VFNMADD213PS 64(CX), Y12, Y8
+	VFNMADD213PS 96(CX), Y13, Y9
+	VFNMADD213PS 64(CX), Y12, Y10
+	VFNMADD213PS 96(CX), Y13, Y11
 	VMINPS       Y0, Y1, Y12
 	VBROADCASTSS 8(DX), Y13
 	VSUBPS       Y12, Y13, Y12
@@ -4399,7 +4480,7 @@ skip225:
 	VPAND        Y13, Y12, Y12
 	VMOVMSKPS    Y12, R11
 	CMPL         R11, $0x000000ff
-	JEQ          skip226
+	JEQ          skip230
 	VBROADCASTSS 8(DX), Y12
 	VSUBPS       Y0, Y12, Y12
 	VMOVMSKPS    Y12, R11
@@ -4509,27 +4590,27 @@ skip225:
 	TESTL        R11, R11
 	CMOVQNE      R12, AX
 
-skip226:
+skip230:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel221
-	JMP  done219
+	JCS  panel225
+	JMP  done223
 
-skip220:
+skip224:
 	CMPQ SI, $0x05
-	JNE  skip227
+	JNE  skip231
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
 	LEAQ (R8)(BX*1), R9
 	LEAQ (R9)(BX*1), BX
 
-panel228:
+panel232:
 	XORL R10, R10
 	MOVQ 16(SP), R11
 
-chunk229:
+chunk233:
 	VMOVDQU      minusOffset<>+0(SB), Y9
 	VPBROADCASTD (SI)(R10*1), Y0
 	VPMULLW      Y9, Y0, Y0
@@ -4553,7 +4634,7 @@ chunk229:
 	SUBQ         R12, R11
 	ADDQ         R10, R12
 
-step230:
+step234:
 	VMOVDQU      (CX), Y10
 	VMOVDQU      32(CX), Y11
 	VPBROADCASTD (SI)(R10*1), Y12
@@ -4584,7 +4665,7 @@ step230:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step230
+	JLT          step234
 	VMOVDQU      ones<>+0(SB), Y10
 	VPMADDWD     Y10, Y0, Y0
 	VPMADDWD     Y10, Y1, Y1
@@ -4597,7 +4678,7 @@ step230:
 	VPMADDWD     Y10, Y8, Y8
 	VPMADDWD     Y10, Y9, Y9
 	CMPQ         R10, $0x00000084
-	JLE          skip231
+	JLE          skip235
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -4609,9 +4690,9 @@ step230:
 	VPADDD       280(SP), Y8, Y8
 	VPADDD       312(SP), Y9, Y9
 
-skip231:
+skip235:
 	TESTQ   R11, R11
-	JZ      skip232
+	JZ      skip236
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -4623,59 +4704,51 @@ skip231:
 	VMOVDQU Y8, 280(SP)
 	VMOVDQU Y9, 312(SP)
 
-skip232:
+skip236:
 	TESTQ        R11, R11
-	JNZ          chunk229
-	VBROADCASTSS (DX), Y10
-	VBROADCASTSS 4(DX), Y11
-	VMOVUPS      (CX), Y12
+	JNZ          chunk233
 	VCVTDQ2PS    Y0, Y0
-	VFMADD213PS  Y11, Y10, Y0
-	VFNMADD213PS 64(CX), Y12, Y0
-	VMOVUPS      32(CX), Y12
 	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y11, Y10, Y1
-	VFNMADD213PS 96(CX), Y12, Y1
-	VBROADCASTSS 12(DX), Y10
-	VBROADCASTSS 16(DX), Y11
-	VMOVUPS      (CX), Y12
 	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y11, Y10, Y2
-	VFNMADD213PS 64(CX), Y12, Y2
-	VMOVUPS      32(CX), Y12
 	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y11, Y10, Y3
-	VFNMADD213PS 96(CX), Y12, Y3
-	VBROADCASTSS 24(DX), Y10
-	VBROADCASTSS 28(DX), Y11
-	VMOVUPS      (CX), Y12
 	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y11, Y10, Y4
-	VFNMADD213PS 64(CX), Y12, Y4
-	VMOVUPS      32(CX), Y12
 	VCVTDQ2PS    Y5, Y5
-	VFMADD213PS  Y11, Y10, Y5
-	VFNMADD213PS 96(CX), Y12, Y5
-	VBROADCASTSS 36(DX), Y10
-	VBROADCASTSS 40(DX), Y11
-	VMOVUPS      (CX), Y12
 	VCVTDQ2PS    Y6, Y6
-	VFMADD213PS  Y11, Y10, Y6
-	VFNMADD213PS 64(CX), Y12, Y6
-	VMOVUPS      32(CX), Y12
 	VCVTDQ2PS    Y7, Y7
-	VFMADD213PS  Y11, Y10, Y7
-	VFNMADD213PS 96(CX), Y12, Y7
-	VBROADCASTSS 48(DX), Y10
-	VBROADCASTSS 52(DX), Y11
-	VMOVUPS      (CX), Y12
 	VCVTDQ2PS    Y8, Y8
-	VFMADD213PS  Y11, Y10, Y8
-	VFNMADD213PS 64(CX), Y12, Y8
-	VMOVUPS      32(CX), Y12
 	VCVTDQ2PS    Y9, Y9
-	VFMADD213PS  Y11, Y10, Y9
-	VFNMADD213PS 96(CX), Y12, Y9
+	VMOVDQU      (CX), Y10
+	VMOVDQU      32(CX), Y11
+	VBROADCASTSS 4(DX), Y12
+	VBROADCASTSS (DX), Y13
+	VFMADD213PS  Y12, Y13, Y0
+	VFMADD213PS  Y12, Y13, Y1
+	VBROADCASTSS 16(DX), Y12
+	VBROADCASTSS 12(DX), Y13
+	VFMADD213PS  Y12, Y13, Y2
+	VFMADD213PS  Y12, Y13, Y3
+	VBROADCASTSS 28(DX), Y12
+	VBROADCASTSS 24(DX), Y13
+	VFMADD213PS  Y12, Y13, Y4
+	VFMADD213PS  Y12, Y13, Y5
+	VBROADCASTSS 40(DX), Y12
+	VBROADCASTSS 36(DX), Y13
+	VFMADD213PS  Y12, Y13, Y6
+	VFMADD213PS  Y12, Y13, Y7
+	VBROADCASTSS 52(DX), Y12
+	VBROADCASTSS 48(DX), Y13
+	VFMADD213PS  Y12, Y13, Y8
+	VFMADD213PS  Y12, Y13, Y9
+	VFNMADD213PS 64(CX), Y10, Y0
+	VFNMADD213PS 96(CX), Y11, Y1
+	VFNMADD213PS 64(CX), Y10, Y2
+	VFNMADD213PS 96(CX), Y11, Y3
+	VFNMADD213PS 64(CX), Y10, Y4
+	VFNMADD213PS 96(CX), Y11, Y5
+	VFNMADD213PS 64(CX), Y10, Y6
+	VFNMADD213PS 96(CX), Y11, Y7
+	VFNMADD213PS 64(CX), Y10, Y8
+	VFNMADD213PS 96(CX), Y11, Y9
 	VMINPS       Y0, Y1, Y10
 	VBROADCASTSS 8(DX), Y11
 	VSUBPS       Y10, Y11, Y10
@@ -4697,7 +4770,7 @@ skip232:
 	VPAND        Y11, Y10, Y10
 	VMOVMSKPS    Y10, R10
 	CMPL         R10, $0x000000ff
-	JEQ          skip233
+	JEQ          skip237
 	VBROADCASTSS 8(DX), Y10
 	VSUBPS       Y0, Y10, Y10
 	VMOVMSKPS    Y10, R10
@@ -4789,26 +4862,26 @@ skip232:
 	TESTL        R10, R10
 	CMOVQNE      R11, AX
 
-skip233:
+skip237:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel228
-	JMP  done219
+	JCS  panel232
+	JMP  done223
 
-skip227:
+skip231:
 	CMPQ SI, $0x04
-	JNE  skip234
+	JNE  skip238
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
 	LEAQ (R8)(BX*1), BX
 
-panel235:
+panel239:
 	XORL R9, R9
 	MOVQ 16(SP), R10
 
-chunk236:
+chunk240:
 	VMOVDQU      minusOffset<>+0(SB), Y7
 	VPBROADCASTD (SI)(R9*1), Y0
 	VPMULLW      Y7, Y0, Y0
@@ -4829,7 +4902,7 @@ chunk236:
 	SUBQ         R11, R10
 	ADDQ         R9, R11
 
-step237:
+step241:
 	VMOVDQU      (CX), Y8
 	VMOVDQU      32(CX), Y9
 	VPBROADCASTD (SI)(R9*1), Y10
@@ -4855,7 +4928,7 @@ step237:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step237
+	JLT          step241
 	VMOVDQU      ones<>+0(SB), Y8
 	VPMADDWD     Y8, Y0, Y0
 	VPMADDWD     Y8, Y1, Y1
@@ -4866,7 +4939,7 @@ step237:
 	VPMADDWD     Y8, Y6, Y6
 	VPMADDWD     Y8, Y7, Y7
 	CMPQ         R9, $0x00000084
-	JLE          skip238
+	JLE          skip242
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -4876,9 +4949,9 @@ step237:
 	VPADDD       216(SP), Y6, Y6
 	VPADDD       248(SP), Y7, Y7
 
-skip238:
+skip242:
 	TESTQ   R10, R10
-	JZ      skip239
+	JZ      skip243
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -4888,49 +4961,43 @@ skip238:
 	VMOVDQU Y6, 216(SP)
 	VMOVDQU Y7, 248(SP)
 
-skip239:
+skip243:
 	TESTQ        R10, R10
-	JNZ          chunk236
-	VBROADCASTSS (DX), Y8
-	VBROADCASTSS 4(DX), Y9
-	VMOVUPS      (CX), Y10
+	JNZ          chunk240
 	VCVTDQ2PS    Y0, Y0
-	VFMADD213PS  Y9, Y8, Y0
-	VFNMADD213PS 64(CX), Y10, Y0
-	VMOVUPS      32(CX), Y10
 	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y9, Y8, Y1
-	VFNMADD213PS 96(CX), Y10, Y1
-	VBROADCASTSS 12(DX), Y8
-	VBROADCASTSS 16(DX), Y9
-	VMOVUPS      (CX), Y10
 	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y9, Y8, Y2
-	VFNMADD213PS 64(CX), Y10, Y2
-	VMOVUPS      32(CX), Y10
 	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y9, Y8, Y3
-	VFNMADD213PS 96(CX), Y10, Y3
-	VBROADCASTSS 24(DX), Y8
-	VBROADCASTSS 28(DX), Y9
-	VMOVUPS      (CX), Y10
 	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y9, Y8, Y4
-	VFNMADD213PS 64(CX), Y10, Y4
-	VMOVUPS      32(CX), Y10
 	VCVTDQ2PS    Y5, Y5
-	VFMADD213PS  Y9, Y8, Y5
-	VFNMADD213PS 96(CX), Y10, Y5
-	VBROADCASTSS 36(DX), Y8
-	VBROADCASTSS 40(DX), Y9
-	VMOVUPS      (CX), Y10
 	VCVTDQ2PS    Y6, Y6
-	VFMADD213PS  Y9, Y8, Y6
-	VFNMADD213PS 64(CX), Y10, Y6
-	VMOVUPS      32(CX), Y10
 	VCVTDQ2PS    Y7, Y7
-	VFMADD213PS  Y9, Y8, Y7
-	VFNMADD213PS 96(CX), Y10, Y7
+	VMOVDQU      (CX), Y8
+	VMOVDQU      32(CX), Y9
+	VBROADCASTSS 4(DX), Y10
+	VBROADCASTSS (DX), Y11
+	VFMADD213PS  Y10, Y11, Y0
+	VFMADD213PS  Y10, Y11, Y1
+	VBROADCASTSS 16(DX), Y10
+	VBROADCASTSS 12(DX), Y11
+	VFMADD213PS  Y10, Y11, Y2
+	VFMADD213PS  Y10, Y11, Y3
+	VBROADCASTSS 28(DX), Y10
+	VBROADCASTSS 24(DX), Y11
+	VFMADD213PS  Y10, Y11, Y4
+	VFMADD213PS  Y10, Y11, Y5
+	VBROADCASTSS 40(DX), Y10
+	VBROADCASTSS 36(DX), Y11
+	VFMADD213PS  Y10, Y11, Y6
+	VFMADD213PS  Y10, Y11, Y7
+	VFNMADD213PS 64(CX), Y8, Y0
+	VFNMADD213PS 96(CX), Y9, Y1
+	VFNMADD213PS 64(CX), Y8, Y2
+	VFNMADD213PS 96(CX), Y9, Y3
+	VFNMADD213PS 64(CX), Y8, Y4
+	VFNMADD213PS 96(CX), Y9, Y5
+	VFNMADD213PS 64(CX), Y8, Y6
+	VFNMADD213PS 96(CX), Y9, Y7
 	VMINPS       Y0, Y1, Y8
 	VBROADCASTSS 8(DX), Y9
 	VSUBPS       Y8, Y9, Y8
@@ -4948,7 +5015,7 @@ skip239:
 	VPAND        Y9, Y8, Y8
 	VMOVMSKPS    Y8, R9
 	CMPL         R9, $0x000000ff
-	JEQ          skip240
+	JEQ          skip244
 	VBROADCASTSS 8(DX), Y8
 	VSUBPS       Y0, Y8, Y8
 	VMOVMSKPS    Y8, R9
@@ -5022,25 +5089,25 @@ skip239:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-skip240:
+skip244:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel235
-	JMP  done219
+	JCS  panel239
+	JMP  done223
 
-skip234:
+skip238:
 	CMPQ SI, $0x03
-	JNE  skip241
+	JNE  skip245
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), BX
 
-panel242:
+panel246:
 	XORL R8, R8
 	MOVQ 16(SP), R9
 
-chunk243:
+chunk247:
 	VMOVDQU      minusOffset<>+0(SB), Y5
 	VPBROADCASTD (SI)(R8*1), Y0
 	VPMULLW      Y5, Y0, Y0
@@ -5058,7 +5125,7 @@ chunk243:
 	SUBQ         R10, R9
 	ADDQ         R8, R10
 
-step244:
+step248:
 	VMOVDQU      (CX), Y6
 	VMOVDQU      32(CX), Y7
 	VPBROADCASTD (SI)(R8*1), Y8
@@ -5079,7 +5146,7 @@ step244:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step244
+	JLT          step248
 	VMOVDQU      ones<>+0(SB), Y6
 	VPMADDWD     Y6, Y0, Y0
 	VPMADDWD     Y6, Y1, Y1
@@ -5088,7 +5155,7 @@ step244:
 	VPMADDWD     Y6, Y4, Y4
 	VPMADDWD     Y6, Y5, Y5
 	CMPQ         R8, $0x00000084
-	JLE          skip245
+	JLE          skip249
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -5096,9 +5163,9 @@ step244:
 	VPADDD       152(SP), Y4, Y4
 	VPADDD       184(SP), Y5, Y5
 
-skip245:
+skip249:
 	TESTQ   R9, R9
-	JZ      skip246
+	JZ      skip250
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -5106,39 +5173,35 @@ skip245:
 	VMOVDQU Y4, 152(SP)
 	VMOVDQU Y5, 184(SP)
 
-skip246:
+skip250:
 	TESTQ        R9, R9
-	JNZ          chunk243
-	VBROADCASTSS (DX), Y6
-	VBROADCASTSS 4(DX), Y7
-	VMOVUPS      (CX), Y8
+	JNZ          chunk247
 	VCVTDQ2PS    Y0, Y0
-	VFMADD213PS  Y7, Y6, Y0
-	VFNMADD213PS 64(CX), Y8, Y0
-	VMOVUPS      32(CX), Y8
 	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y7, Y6, Y1
-	VFNMADD213PS 96(CX), Y8, Y1
-	VBROADCASTSS 12(DX), Y6
-	VBROADCASTSS 16(DX), Y7
-	VMOVUPS      (CX), Y8
 	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y7, Y6, Y2
-	VFNMADD213PS 64(CX), Y8, Y2
-	VMOVUPS      32(CX), Y8
 	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y7, Y6, Y3
-	VFNMADD213PS 96(CX), Y8, Y3
-	VBROADCASTSS 24(DX), Y6
-	VBROADCASTSS 28(DX), Y7
-	VMOVUPS      (CX), Y8
 	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y7, Y6, Y4
-	VFNMADD213PS 64(CX), Y8, Y4
-	VMOVUPS      32(CX), Y8
 	VCVTDQ2PS    Y5, Y5
-	VFMADD213PS  Y7, Y6, Y5
-	VFNMADD213PS 96(CX), Y8, Y5
+	VMOVDQU      (CX), Y6
+	VMOVDQU      32(CX), Y7
+	VBROADCASTSS 4(DX), Y8
+	VBROADCASTSS (DX), Y9
+	VFMADD213PS  Y8, Y9, Y0
+	VFMADD213PS  Y8, Y9, Y1
+	VBROADCASTSS 16(DX), Y8
+	VBROADCASTSS 12(DX), Y9
+	VFMADD213PS  Y8, Y9, Y2
+	VFMADD213PS  Y8, Y9, Y3
+	VBROADCASTSS 28(DX), Y8
+	VBROADCASTSS 24(DX), Y9
+	VFMADD213PS  Y8, Y9, Y4
+	VFMADD213PS  Y8, Y9, Y5
+	VFNMADD213PS 64(CX), Y6, Y0
+	VFNMADD213PS 96(CX), Y7, Y1
+	VFNMADD213PS 64(CX), Y6, Y2
+	VFNMADD213PS 96(CX), Y7, Y3
+	VFNMADD213PS 64(CX), Y6, Y4
+	VFNMADD213PS 96(CX), Y7, Y5
 	VMINPS       Y0, Y1, Y6
 	VBROADCASTSS 8(DX), Y7
 	VSUBPS       Y6, Y7, Y6
@@ -5152,7 +5215,7 @@ skip246:
 	VPAND        Y7, Y6, Y6
 	VMOVMSKPS    Y6, R8
 	CMPL         R8, $0x000000ff
-	JEQ          skip247
+	JEQ          skip251
 	VBROADCASTSS 8(DX), Y6
 	VSUBPS       Y0, Y6, Y6
 	VMOVMSKPS    Y6, R8
@@ -5208,24 +5271,24 @@ skip246:
 	TESTL        R8, R8
 	CMOVQNE      R9, AX
 
-skip247:
+skip251:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel242
-	JMP  done219
+	JCS  panel246
+	JMP  done223
 
-skip241:
+skip245:
 	CMPQ SI, $0x02
-	JNE  skip248
+	JNE  skip252
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), BX
 
-panel249:
+panel253:
 	XORL DI, DI
 	MOVQ 16(SP), R8
 
-chunk250:
+chunk254:
 	VMOVDQU      minusOffset<>+0(SB), Y3
 	VPBROADCASTD (SI)(DI*1), Y0
 	VPMULLW      Y3, Y0, Y0
@@ -5240,7 +5303,7 @@ chunk250:
 	SUBQ         R9, R8
 	ADDQ         DI, R9
 
-step251:
+step255:
 	VMOVDQU      (CX), Y4
 	VMOVDQU      32(CX), Y5
 	VPBROADCASTD (SI)(DI*1), Y6
@@ -5256,50 +5319,48 @@ step251:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step251
+	JLT          step255
 	VMOVDQU      ones<>+0(SB), Y4
 	VPMADDWD     Y4, Y0, Y0
 	VPMADDWD     Y4, Y1, Y1
 	VPMADDWD     Y4, Y2, Y2
 	VPMADDWD     Y4, Y3, Y3
 	CMPQ         DI, $0x00000084
-	JLE          skip252
+	JLE          skip256
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
 	VPADDD       120(SP), Y3, Y3
 
-skip252:
+skip256:
 	TESTQ   R8, R8
-	JZ      skip253
+	JZ      skip257
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
 	VMOVDQU Y3, 120(SP)
 
-skip253:
+skip257:
 	TESTQ        R8, R8
-	JNZ          chunk250
-	VBROADCASTSS (DX), Y4
-	VBROADCASTSS 4(DX), Y5
-	VMOVUPS      (CX), Y6
+	JNZ          chunk254
 	VCVTDQ2PS    Y0, Y0
-	VFMADD213PS  Y5, Y4, Y0
-	VFNMADD213PS 64(CX), Y6, Y0
-	VMOVUPS      32(CX), Y6
 	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y5, Y4, Y1
-	VFNMADD213PS 96(CX), Y6, Y1
-	VBROADCASTSS 12(DX), Y4
-	VBROADCASTSS 16(DX), Y5
-	VMOVUPS      (CX), Y6
 	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y5, Y4, Y2
-	VFNMADD213PS 64(CX), Y6, Y2
-	VMOVUPS      32(CX), Y6
 	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y5, Y4, Y3
-	VFNMADD213PS 96(CX), Y6, Y3
+	VMOVDQU      (CX), Y4
+	VMOVDQU      32(CX), Y5
+	VBROADCASTSS 4(DX), Y6
+	VBROADCASTSS (DX), Y7
+	VFMADD213PS  Y6, Y7, Y0
+	VFMADD213PS  Y6, Y7, Y1
+	VBROADCASTSS 16(DX), Y6
+	VBROADCASTSS 12(DX), Y7
+	VFMADD213PS  Y6, Y7, Y2
+	VFMADD213PS  Y6, Y7, Y3
+	VFNMADD213PS 64(CX), Y4, Y0
+	VFNMADD213PS 96(CX), Y5, Y1
+	VFNMADD213PS 64(CX), Y4, Y2
+	VFNMADD213PS 96(CX), Y5, Y3
 	VMINPS       Y0, Y1, Y4
 	VBROADCASTSS 8(DX), Y5
 	VSUBPS       Y4, Y5, Y4
@@ -5309,7 +5370,7 @@ skip253:
 	VPAND        Y5, Y4, Y4
 	VMOVMSKPS    Y4, DI
 	CMPL         DI, $0x000000ff
-	JEQ          skip254
+	JEQ          skip258
 	VBROADCASTSS 8(DX), Y4
 	VSUBPS       Y0, Y4, Y4
 	VMOVMSKPS    Y4, DI
@@ -5347,23 +5408,23 @@ skip253:
 	TESTL        DI, DI
 	CMOVQNE      R8, AX
 
-skip254:
+skip258:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel249
-	JMP  done219
+	JCS  panel253
+	JMP  done223
 
-skip248:
+skip252:
 	CMPQ SI, $0x01
-	JNE  skip255
+	JNE  skip259
 	MOVQ codes_base+48(FP), BX
 
-panel256:
+panel260:
 	XORL SI, SI
 	MOVQ 16(SP), DI
 
-chunk257:
+chunk261:
 	VMOVDQU      minusOffset<>+0(SB), Y1
 	VPBROADCASTD (BX)(SI*1), Y0
 	VPMULLW      Y1, Y0, Y0
@@ -5375,7 +5436,7 @@ chunk257:
 	SUBQ         R8, DI
 	ADDQ         SI, R8
 
-step258:
+step262:
 	VMOVDQU      (CX), Y2
 	VMOVDQU      32(CX), Y3
 	VPBROADCASTD (BX)(SI*1), Y4
@@ -5386,40 +5447,40 @@ step258:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, SI
 	CMPQ         SI, R8
-	JLT          step258
+	JLT          step262
 	VMOVDQU      ones<>+0(SB), Y2
 	VPMADDWD     Y2, Y0, Y0
 	VPMADDWD     Y2, Y1, Y1
 	CMPQ         SI, $0x00000084
-	JLE          skip259
+	JLE          skip263
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 
-skip259:
+skip263:
 	TESTQ   DI, DI
-	JZ      skip260
+	JZ      skip264
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 
-skip260:
+skip264:
 	TESTQ        DI, DI
-	JNZ          chunk257
-	VBROADCASTSS (DX), Y2
-	VBROADCASTSS 4(DX), Y3
-	VMOVUPS      (CX), Y4
+	JNZ          chunk261
 	VCVTDQ2PS    Y0, Y0
-	VFMADD213PS  Y3, Y2, Y0
-	VFNMADD213PS 64(CX), Y4, Y0
-	VMOVUPS      32(CX), Y4
 	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y3, Y2, Y1
-	VFNMADD213PS 96(CX), Y4, Y1
+	VMOVDQU      (CX), Y2
+	VMOVDQU      32(CX), Y3
+	VBROADCASTSS 4(DX), Y4
+	VBROADCASTSS (DX), Y5
+	VFMADD213PS  Y4, Y5, Y0
+	VFMADD213PS  Y4, Y5, Y1
+	VFNMADD213PS 64(CX), Y2, Y0
+	VFNMADD213PS 96(CX), Y3, Y1
 	VMINPS       Y0, Y1, Y2
 	VBROADCASTSS 8(DX), Y3
 	VSUBPS       Y2, Y3, Y2
 	VMOVMSKPS    Y2, SI
 	CMPL         SI, $0x000000ff
-	JEQ          skip261
+	JEQ          skip265
 	VBROADCASTSS 8(DX), Y2
 	VSUBPS       Y0, Y2, Y2
 	VMOVMSKPS    Y2, SI
@@ -5439,15 +5500,15 @@ skip260:
 	TESTL        SI, SI
 	CMOVQNE      DI, AX
 
-skip261:
+skip265:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel256
-	JMP  done219
+	JCS  panel260
+	JMP  done223
 
-skip255:
-done219:
+skip259:
+done223:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -5468,7 +5529,7 @@ GLOBL minusOffset<>(SB), RODATA|NOPTR, $32
 
 // func filterDotVNNI(hits []byte, panels []byte, codes []byte, probes []byte, stride int) int
 // Requires: AVX, AVX512F, AVX512VNNI, CMOV
-TEXT ·filterDotVNNI(SB), $1640-112
+TEXT ·filterDotVNNI(SB), $1672-112
 	MOVQ         hits_base+0(FP), AX
 	MOVQ         panels_base+24(FP), CX
 	MOVQ         probes_base+72(FP), DX
@@ -5484,7 +5545,7 @@ TEXT ·filterDotVNNI(SB), $1640-112
 	LEAQ         (BX)(SI*4), BX
 	MOVQ         probes_len+80(FP), SI
 	CMPQ         SI, $0x06
-	JNE          skip263
+	JNE          skip267
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -5499,73 +5560,73 @@ TEXT ·filterDotVNNI(SB), $1640-112
 	VPXORD       Z1, Z1, Z1
 	XORL         R12, R12
 
-header264:
+header268:
 	VPBROADCASTD (SI)(R12*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header264
+	JLT          header268
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R12, R12
 
-header265:
+header269:
 	VPBROADCASTD (DI)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header265
+	JLT          header269
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R12, R12
 
-header266:
+header270:
 	VPBROADCASTD (R8)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header266
+	JLT          header270
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R12, R12
 
-header267:
+header271:
 	VPBROADCASTD (R9)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header267
+	JLT          header271
 	VMOVD        X5, 36(SP)
 	VPXORD       Z6, Z6, Z6
 	XORL         R12, R12
 
-header268:
+header272:
 	VPBROADCASTD (R10)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z6
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header268
+	JLT          header272
 	VMOVD        X6, 40(SP)
 	VPXORD       Z7, Z7, Z7
 	XORL         R12, R12
 
-header269:
+header273:
 	VPBROADCASTD (BX)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z7
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header269
+	JLT          header273
 	VMOVD        X7, 44(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	MOVQ         16(SP), R11
 	ADDQ         $0x08, R11
 	SHLQ         $0x04, R11
 
-panels270:
+panels274:
 	IMUL3Q       $0x03, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip271
+	JHI          skip275
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -5587,7 +5648,7 @@ panels270:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk272:
+chunk276:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -5595,7 +5656,7 @@ chunk272:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step273:
+step277:
 	VMOVDQU32    (CX), Z18
 	VMOVDQU32    (CX)(R11*1), Z19
 	VMOVDQU32    (CX)(R11*2), Z20
@@ -5626,17 +5687,17 @@ step273:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step273
+	JLT          step277
 	TESTQ        R13, R13
-	JNZ          chunk272
+	JNZ          chunk276
 	CMPQ         1624(SP), $0x00
-	JEQ          skip274
+	JEQ          skip278
 	LEAQ         471(SP), R12
 	ANDQ         $-64, R12
 
-held275:
+held279:
 	CMPW           1624(SP), $0x00
-	JEQ            skip276
+	JEQ            skip280
 	VMOVDQU32      (R12), Z18
 	VMOVUPS        Z18, (AX)
 	VBROADCASTSS   8(DX), Z19
@@ -5716,13 +5777,13 @@ held275:
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
 
-skip276:
+skip280:
 	ADDQ $0x00000180, R12
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held275
+	JNZ  held279
 
-skip274:
+skip278:
 	VMOVDQU32      (CX), Z18
 	VMOVDQU32      64(CX), Z19
 	VMOVDQU32      (CX)(R11*1), Z20
@@ -5866,14 +5927,14 @@ skip274:
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX)(R11*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels270
+	JMP            panels274
 
-skip271:
-panels277:
+skip275:
+panels281:
 	IMUL3Q       $0x02, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip278
+	JHI          skip282
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -5889,7 +5950,7 @@ panels277:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk279:
+chunk283:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -5897,7 +5958,7 @@ chunk279:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step280:
+step284:
 	VMOVDQU32    (CX), Z12
 	VMOVDQU32    (CX)(R11*1), Z13
 	VPBROADCASTD (SI)(R12*1), Z14
@@ -5921,17 +5982,17 @@ step280:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step280
+	JLT          step284
 	TESTQ        R13, R13
-	JNZ          chunk279
+	JNZ          chunk283
 	CMPQ         1624(SP), $0x00
-	JEQ          skip281
+	JEQ          skip285
 	LEAQ         471(SP), R12
 	ANDQ         $-64, R12
 
-held282:
+held286:
 	CMPW           1624(SP), $0x00
-	JEQ            skip283
+	JEQ            skip287
 	VMOVDQU32      (R12), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   8(DX), Z13
@@ -6011,13 +6072,13 @@ held282:
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
 
-skip283:
+skip287:
 	ADDQ $0x00000180, R12
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held282
+	JNZ  held286
 
-skip281:
+skip285:
 	VMOVDQU32      (CX), Z12
 	VMOVDQU32      64(CX), Z13
 	VMOVDQU32      (CX)(R11*1), Z14
@@ -6122,14 +6183,14 @@ skip281:
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX)(R11*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels277
+	JMP            panels281
 
-skip278:
-panels284:
+skip282:
+panels288:
 	IMUL3Q       $0x01, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip285
+	JHI          skip289
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -6139,7 +6200,7 @@ panels284:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk286:
+chunk290:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -6147,7 +6208,7 @@ chunk286:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step287:
+step291:
 	VMOVDQU32    (CX), Z6
 	VPBROADCASTD (SI)(R12*1), Z7
 	VPDPBUSD     Z7, Z6, Z0
@@ -6164,17 +6225,17 @@ step287:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step287
+	JLT          step291
 	TESTQ        R13, R13
-	JNZ          chunk286
+	JNZ          chunk290
 	CMPQ         1624(SP), $0x00
-	JEQ          skip288
+	JEQ          skip292
 	LEAQ         471(SP), R12
 	ANDQ         $-64, R12
 
-held289:
+held293:
 	CMPW           1624(SP), $0x00
-	JEQ            skip290
+	JEQ            skip294
 	VMOVDQU32      (R12), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   8(DX), Z7
@@ -6254,13 +6315,13 @@ held289:
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
 
-skip290:
+skip294:
 	ADDQ $0x00000180, R12
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held289
+	JNZ  held293
 
-skip288:
+skip292:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VBROADCASTSS   (DX), Z8
@@ -6326,17 +6387,17 @@ skip288:
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels284
+	JMP            panels288
 
-skip285:
+skip289:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip291
+	JEQ  skip295
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held292:
+held296:
 	CMPW           1624(SP), $0x00
-	JEQ            skip293
+	JEQ            skip297
 	VMOVDQU32      (CX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
@@ -6416,18 +6477,18 @@ held292:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip293:
+skip297:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held292
+	JNZ  held296
 
-skip291:
-	JMP done262
+skip295:
+	JMP done266
 
-skip263:
+skip267:
 	CMPQ         SI, $0x05
-	JNE          skip294
+	JNE          skip298
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -6441,63 +6502,63 @@ skip263:
 	VPXORD       Z1, Z1, Z1
 	XORL         R11, R11
 
-header295:
+header299:
 	VPBROADCASTD (SI)(R11*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header295
+	JLT          header299
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R11, R11
 
-header296:
+header300:
 	VPBROADCASTD (DI)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header296
+	JLT          header300
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R11, R11
 
-header297:
+header301:
 	VPBROADCASTD (R8)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header297
+	JLT          header301
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R11, R11
 
-header298:
+header302:
 	VPBROADCASTD (R9)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header298
+	JLT          header302
 	VMOVD        X5, 36(SP)
 	VPXORD       Z6, Z6, Z6
 	XORL         R11, R11
 
-header299:
+header303:
 	VPBROADCASTD (BX)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z6
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header299
+	JLT          header303
 	VMOVD        X6, 40(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	MOVQ         16(SP), R10
 	ADDQ         $0x08, R10
 	SHLQ         $0x04, R10
 
-panels300:
+panels304:
 	IMUL3Q       $0x03, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip301
+	JHI          skip305
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -6516,7 +6577,7 @@ panels300:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk302:
+chunk306:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -6524,7 +6585,7 @@ chunk302:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step303:
+step307:
 	VMOVDQU32    (CX), Z15
 	VMOVDQU32    (CX)(R10*1), Z16
 	VMOVDQU32    (CX)(R10*2), Z17
@@ -6551,17 +6612,17 @@ step303:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step303
+	JLT          step307
 	TESTQ        R12, R12
-	JNZ          chunk302
+	JNZ          chunk306
 	CMPQ         1624(SP), $0x00
-	JEQ          skip304
+	JEQ          skip308
 	LEAQ         471(SP), R11
 	ANDQ         $-64, R11
 
-held305:
+held309:
 	CMPW           1624(SP), $0x00
-	JEQ            skip306
+	JEQ            skip310
 	VMOVDQU32      (R11), Z15
 	VMOVUPS        Z15, (AX)
 	VBROADCASTSS   8(DX), Z16
@@ -6628,13 +6689,13 @@ held305:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-skip306:
+skip310:
 	ADDQ $0x00000180, R11
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held305
+	JNZ  held309
 
-skip304:
+skip308:
 	VMOVDQU32      (CX), Z15
 	VMOVDQU32      64(CX), Z16
 	VMOVDQU32      (CX)(R10*1), Z17
@@ -6757,14 +6818,14 @@ skip304:
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX)(R10*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels300
+	JMP            panels304
 
-skip301:
-panels307:
+skip305:
+panels311:
 	IMUL3Q       $0x02, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip308
+	JHI          skip312
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -6778,7 +6839,7 @@ panels307:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk309:
+chunk313:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -6786,7 +6847,7 @@ chunk309:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step310:
+step314:
 	VMOVDQU32    (CX), Z10
 	VMOVDQU32    (CX)(R10*1), Z11
 	VPBROADCASTD (SI)(R11*1), Z12
@@ -6807,17 +6868,17 @@ step310:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step310
+	JLT          step314
 	TESTQ        R12, R12
-	JNZ          chunk309
+	JNZ          chunk313
 	CMPQ         1624(SP), $0x00
-	JEQ          skip311
+	JEQ          skip315
 	LEAQ         471(SP), R11
 	ANDQ         $-64, R11
 
-held312:
+held316:
 	CMPW           1624(SP), $0x00
-	JEQ            skip313
+	JEQ            skip317
 	VMOVDQU32      (R11), Z10
 	VMOVUPS        Z10, (AX)
 	VBROADCASTSS   8(DX), Z11
@@ -6884,13 +6945,13 @@ held312:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-skip313:
+skip317:
 	ADDQ $0x00000180, R11
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held312
+	JNZ  held316
 
-skip311:
+skip315:
 	VMOVDQU32      (CX), Z10
 	VMOVDQU32      64(CX), Z11
 	VMOVDQU32      (CX)(R10*1), Z12
@@ -6980,14 +7041,14 @@ skip311:
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX)(R10*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels307
+	JMP            panels311
 
-skip308:
-panels314:
+skip312:
+panels318:
 	IMUL3Q       $0x01, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip315
+	JHI          skip319
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -6996,7 +7057,7 @@ panels314:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk316:
+chunk320:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -7004,7 +7065,7 @@ chunk316:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step317:
+step321:
 	VMOVDQU32    (CX), Z5
 	VPBROADCASTD (SI)(R11*1), Z6
 	VPDPBUSD     Z6, Z5, Z0
@@ -7019,17 +7080,17 @@ step317:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step317
+	JLT          step321
 	TESTQ        R12, R12
-	JNZ          chunk316
+	JNZ          chunk320
 	CMPQ         1624(SP), $0x00
-	JEQ          skip318
+	JEQ          skip322
 	LEAQ         471(SP), R11
 	ANDQ         $-64, R11
 
-held319:
+held323:
 	CMPW           1624(SP), $0x00
-	JEQ            skip320
+	JEQ            skip324
 	VMOVDQU32      (R11), Z5
 	VMOVUPS        Z5, (AX)
 	VBROADCASTSS   8(DX), Z6
@@ -7096,13 +7157,13 @@ held319:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-skip320:
+skip324:
 	ADDQ $0x00000180, R11
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held319
+	JNZ  held323
 
-skip318:
+skip322:
 	VMOVDQU32      (CX), Z5
 	VMOVDQU32      64(CX), Z6
 	VBROADCASTSS   (DX), Z7
@@ -7159,17 +7220,17 @@ skip318:
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels314
+	JMP            panels318
 
-skip315:
+skip319:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip321
+	JEQ  skip325
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held322:
+held326:
 	CMPW           1624(SP), $0x00
-	JEQ            skip323
+	JEQ            skip327
 	VMOVDQU32      (CX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
@@ -7236,18 +7297,18 @@ held322:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip323:
+skip327:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held322
+	JNZ  held326
 
-skip321:
-	JMP done262
+skip325:
+	JMP done266
 
-skip294:
+skip298:
 	CMPQ         SI, $0x04
-	JNE          skip324
+	JNE          skip328
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -7260,53 +7321,53 @@ skip294:
 	VPXORD       Z1, Z1, Z1
 	XORL         R10, R10
 
-header325:
+header329:
 	VPBROADCASTD (SI)(R10*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header325
+	JLT          header329
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R10, R10
 
-header326:
+header330:
 	VPBROADCASTD (DI)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header326
+	JLT          header330
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R10, R10
 
-header327:
+header331:
 	VPBROADCASTD (R8)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header327
+	JLT          header331
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R10, R10
 
-header328:
+header332:
 	VPBROADCASTD (BX)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header328
+	JLT          header332
 	VMOVD        X5, 36(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	MOVQ         16(SP), R9
 	ADDQ         $0x08, R9
 	SHLQ         $0x04, R9
 
-panels329:
+panels333:
 	IMUL3Q       $0x03, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip330
+	JHI          skip334
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -7322,7 +7383,7 @@ panels329:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk331:
+chunk335:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -7330,7 +7391,7 @@ chunk331:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step332:
+step336:
 	VMOVDQU32    (CX), Z12
 	VMOVDQU32    (CX)(R9*1), Z13
 	VMOVDQU32    (CX)(R9*2), Z14
@@ -7353,17 +7414,17 @@ step332:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step332
+	JLT          step336
 	TESTQ        R11, R11
-	JNZ          chunk331
+	JNZ          chunk335
 	CMPQ         1624(SP), $0x00
-	JEQ          skip333
+	JEQ          skip337
 	LEAQ         471(SP), R10
 	ANDQ         $-64, R10
 
-held334:
+held338:
 	CMPW           1624(SP), $0x00
-	JEQ            skip335
+	JEQ            skip339
 	VMOVDQU32      (R10), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   8(DX), Z13
@@ -7417,13 +7478,13 @@ held334:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-skip335:
+skip339:
 	ADDQ $0x00000180, R10
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held334
+	JNZ  held338
 
-skip333:
+skip337:
 	VMOVDQU32      (CX), Z12
 	VMOVDQU32      64(CX), Z13
 	VMOVDQU32      (CX)(R9*1), Z14
@@ -7528,14 +7589,14 @@ skip333:
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX)(R9*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels329
+	JMP            panels333
 
-skip330:
-panels336:
+skip334:
+panels340:
 	IMUL3Q       $0x02, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip337
+	JHI          skip341
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -7547,7 +7608,7 @@ panels336:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk338:
+chunk342:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -7555,7 +7616,7 @@ chunk338:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step339:
+step343:
 	VMOVDQU32    (CX), Z8
 	VMOVDQU32    (CX)(R9*1), Z9
 	VPBROADCASTD (SI)(R10*1), Z10
@@ -7573,17 +7634,17 @@ step339:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step339
+	JLT          step343
 	TESTQ        R11, R11
-	JNZ          chunk338
+	JNZ          chunk342
 	CMPQ         1624(SP), $0x00
-	JEQ          skip340
+	JEQ          skip344
 	LEAQ         471(SP), R10
 	ANDQ         $-64, R10
 
-held341:
+held345:
 	CMPW           1624(SP), $0x00
-	JEQ            skip342
+	JEQ            skip346
 	VMOVDQU32      (R10), Z8
 	VMOVUPS        Z8, (AX)
 	VBROADCASTSS   8(DX), Z9
@@ -7637,13 +7698,13 @@ held341:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-skip342:
+skip346:
 	ADDQ $0x00000180, R10
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held341
+	JNZ  held345
 
-skip340:
+skip344:
 	VMOVDQU32      (CX), Z8
 	VMOVDQU32      64(CX), Z9
 	VMOVDQU32      (CX)(R9*1), Z10
@@ -7720,14 +7781,14 @@ skip340:
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX)(R9*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels336
+	JMP            panels340
 
-skip337:
-panels343:
+skip341:
+panels347:
 	IMUL3Q       $0x01, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip344
+	JHI          skip348
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -7735,7 +7796,7 @@ panels343:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk345:
+chunk349:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -7743,7 +7804,7 @@ chunk345:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step346:
+step350:
 	VMOVDQU32    (CX), Z4
 	VPBROADCASTD (SI)(R10*1), Z5
 	VPDPBUSD     Z5, Z4, Z0
@@ -7756,17 +7817,17 @@ step346:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step346
+	JLT          step350
 	TESTQ        R11, R11
-	JNZ          chunk345
+	JNZ          chunk349
 	CMPQ         1624(SP), $0x00
-	JEQ          skip347
+	JEQ          skip351
 	LEAQ         471(SP), R10
 	ANDQ         $-64, R10
 
-held348:
+held352:
 	CMPW           1624(SP), $0x00
-	JEQ            skip349
+	JEQ            skip353
 	VMOVDQU32      (R10), Z4
 	VMOVUPS        Z4, (AX)
 	VBROADCASTSS   8(DX), Z5
@@ -7820,13 +7881,13 @@ held348:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-skip349:
+skip353:
 	ADDQ $0x00000180, R10
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held348
+	JNZ  held352
 
-skip347:
+skip351:
 	VMOVDQU32      (CX), Z4
 	VMOVDQU32      64(CX), Z5
 	VBROADCASTSS   (DX), Z6
@@ -7875,17 +7936,17 @@ skip347:
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels343
+	JMP            panels347
 
-skip344:
+skip348:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip350
+	JEQ  skip354
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held351:
+held355:
 	CMPW           1624(SP), $0x00
-	JEQ            skip352
+	JEQ            skip356
 	VMOVDQU32      (CX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
@@ -7939,18 +8000,18 @@ held351:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip352:
+skip356:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held351
+	JNZ  held355
 
-skip350:
-	JMP done262
+skip354:
+	JMP done266
 
-skip324:
+skip328:
 	CMPQ         SI, $0x03
-	JNE          skip353
+	JNE          skip357
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), BX
@@ -7962,43 +8023,43 @@ skip324:
 	VPXORD       Z1, Z1, Z1
 	XORL         R9, R9
 
-header354:
+header358:
 	VPBROADCASTD (SI)(R9*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header354
+	JLT          header358
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R9, R9
 
-header355:
+header359:
 	VPBROADCASTD (DI)(R9*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header355
+	JLT          header359
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R9, R9
 
-header356:
+header360:
 	VPBROADCASTD (BX)(R9*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header356
+	JLT          header360
 	VMOVD        X4, 32(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	MOVQ         16(SP), R8
 	ADDQ         $0x08, R8
 	SHLQ         $0x04, R8
 
-panels357:
+panels361:
 	IMUL3Q       $0x03, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip358
+	JHI          skip362
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -8011,7 +8072,7 @@ panels357:
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk359:
+chunk363:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -8019,7 +8080,7 @@ chunk359:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step360:
+step364:
 	VMOVDQU32    (CX), Z9
 	VMOVDQU32    (CX)(R8*1), Z10
 	VMOVDQU32    (CX)(R8*2), Z11
@@ -8038,17 +8099,17 @@ step360:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step360
+	JLT          step364
 	TESTQ        R10, R10
-	JNZ          chunk359
+	JNZ          chunk363
 	CMPQ         1624(SP), $0x00
-	JEQ          skip361
+	JEQ          skip365
 	LEAQ         471(SP), R9
 	ANDQ         $-64, R9
 
-held362:
+held366:
 	CMPW           1624(SP), $0x00
-	JEQ            skip363
+	JEQ            skip367
 	VMOVDQU32      (R9), Z9
 	VMOVUPS        Z9, (AX)
 	VBROADCASTSS   8(DX), Z10
@@ -8089,13 +8150,13 @@ held362:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-skip363:
+skip367:
 	ADDQ $0x00000180, R9
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held362
+	JNZ  held366
 
-skip361:
+skip365:
 	VMOVDQU32      (CX), Z9
 	VMOVDQU32      64(CX), Z10
 	VMOVDQU32      (CX)(R8*1), Z11
@@ -8179,14 +8240,14 @@ skip361:
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX)(R8*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels357
+	JMP            panels361
 
-skip358:
-panels364:
+skip362:
+panels368:
 	IMUL3Q       $0x02, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip365
+	JHI          skip369
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -8196,7 +8257,7 @@ panels364:
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk366:
+chunk370:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -8204,7 +8265,7 @@ chunk366:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step367:
+step371:
 	VMOVDQU32    (CX), Z6
 	VMOVDQU32    (CX)(R8*1), Z7
 	VPBROADCASTD (SI)(R9*1), Z8
@@ -8219,17 +8280,17 @@ step367:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step367
+	JLT          step371
 	TESTQ        R10, R10
-	JNZ          chunk366
+	JNZ          chunk370
 	CMPQ         1624(SP), $0x00
-	JEQ          skip368
+	JEQ          skip372
 	LEAQ         471(SP), R9
 	ANDQ         $-64, R9
 
-held369:
+held373:
 	CMPW           1624(SP), $0x00
-	JEQ            skip370
+	JEQ            skip374
 	VMOVDQU32      (R9), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   8(DX), Z7
@@ -8270,13 +8331,13 @@ held369:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-skip370:
+skip374:
 	ADDQ $0x00000180, R9
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held369
+	JNZ  held373
 
-skip368:
+skip372:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VMOVDQU32      (CX)(R8*1), Z8
@@ -8338,21 +8399,21 @@ skip368:
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX)(R8*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels364
+	JMP            panels368
 
-skip365:
-panels371:
+skip369:
+panels375:
 	IMUL3Q       $0x01, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip372
+	JHI          skip376
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk373:
+chunk377:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -8360,7 +8421,7 @@ chunk373:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step374:
+step378:
 	VMOVDQU32    (CX), Z3
 	VPBROADCASTD (SI)(R9*1), Z4
 	VPDPBUSD     Z4, Z3, Z0
@@ -8371,17 +8432,17 @@ step374:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step374
+	JLT          step378
 	TESTQ        R10, R10
-	JNZ          chunk373
+	JNZ          chunk377
 	CMPQ         1624(SP), $0x00
-	JEQ          skip375
+	JEQ          skip379
 	LEAQ         471(SP), R9
 	ANDQ         $-64, R9
 
-held376:
+held380:
 	CMPW           1624(SP), $0x00
-	JEQ            skip377
+	JEQ            skip381
 	VMOVDQU32      (R9), Z3
 	VMOVUPS        Z3, (AX)
 	VBROADCASTSS   8(DX), Z4
@@ -8422,13 +8483,13 @@ held376:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-skip377:
+skip381:
 	ADDQ $0x00000180, R9
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held376
+	JNZ  held380
 
-skip375:
+skip379:
 	VMOVDQU32      (CX), Z3
 	VMOVDQU32      64(CX), Z4
 	VBROADCASTSS   (DX), Z5
@@ -8468,17 +8529,17 @@ skip375:
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels371
+	JMP            panels375
 
-skip372:
+skip376:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip378
+	JEQ  skip382
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held379:
+held383:
 	CMPW           1624(SP), $0x00
-	JEQ            skip380
+	JEQ            skip384
 	VMOVDQU32      (CX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
@@ -8519,18 +8580,18 @@ held379:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip380:
+skip384:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held379
+	JNZ  held383
 
-skip378:
-	JMP done262
+skip382:
+	JMP done266
 
-skip353:
+skip357:
 	CMPQ         SI, $0x02
-	JNE          skip381
+	JNE          skip385
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), BX
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
@@ -8541,33 +8602,33 @@ skip353:
 	VPXORD       Z1, Z1, Z1
 	XORL         R8, R8
 
-header382:
+header386:
 	VPBROADCASTD (SI)(R8*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R8
 	CMPQ         R8, DI
-	JLT          header382
+	JLT          header386
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R8, R8
 
-header383:
+header387:
 	VPBROADCASTD (BX)(R8*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R8
 	CMPQ         R8, DI
-	JLT          header383
+	JLT          header387
 	VMOVD        X3, 28(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	MOVQ         16(SP), DI
 	ADDQ         $0x08, DI
 	SHLQ         $0x04, DI
 
-panels384:
+panels388:
 	IMUL3Q       $0x03, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip385
+	JHI          skip389
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -8577,7 +8638,7 @@ panels384:
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk386:
+chunk390:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -8585,7 +8646,7 @@ chunk386:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step387:
+step391:
 	VMOVDQU32    (CX), Z6
 	VMOVDQU32    (CX)(DI*1), Z7
 	VMOVDQU32    (CX)(DI*2), Z8
@@ -8600,17 +8661,17 @@ step387:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step387
+	JLT          step391
 	TESTQ        R9, R9
-	JNZ          chunk386
+	JNZ          chunk390
 	CMPQ         1624(SP), $0x00
-	JEQ          skip388
+	JEQ          skip392
 	LEAQ         471(SP), R8
 	ANDQ         $-64, R8
 
-held389:
+held393:
 	CMPW           1624(SP), $0x00
-	JEQ            skip390
+	JEQ            skip394
 	VMOVDQU32      (R8), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   8(DX), Z7
@@ -8638,13 +8699,13 @@ held389:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-skip390:
+skip394:
 	ADDQ $0x00000180, R8
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held389
+	JNZ  held393
 
-skip388:
+skip392:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VMOVDQU32      (CX)(DI*1), Z8
@@ -8710,14 +8771,14 @@ skip388:
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX)(DI*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels384
+	JMP            panels388
 
-skip385:
-panels391:
+skip389:
+panels395:
 	IMUL3Q       $0x02, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip392
+	JHI          skip396
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -8725,7 +8786,7 @@ panels391:
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk393:
+chunk397:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -8733,7 +8794,7 @@ chunk393:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step394:
+step398:
 	VMOVDQU32    (CX), Z4
 	VMOVDQU32    (CX)(DI*1), Z5
 	VPBROADCASTD (SI)(R8*1), Z6
@@ -8745,17 +8806,17 @@ step394:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step394
+	JLT          step398
 	TESTQ        R9, R9
-	JNZ          chunk393
+	JNZ          chunk397
 	CMPQ         1624(SP), $0x00
-	JEQ          skip395
+	JEQ          skip399
 	LEAQ         471(SP), R8
 	ANDQ         $-64, R8
 
-held396:
+held400:
 	CMPW           1624(SP), $0x00
-	JEQ            skip397
+	JEQ            skip401
 	VMOVDQU32      (R8), Z4
 	VMOVUPS        Z4, (AX)
 	VBROADCASTSS   8(DX), Z5
@@ -8783,13 +8844,13 @@ held396:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-skip397:
+skip401:
 	ADDQ $0x00000180, R8
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held396
+	JNZ  held400
 
-skip395:
+skip399:
 	VMOVDQU32      (CX), Z4
 	VMOVDQU32      64(CX), Z5
 	VMOVDQU32      (CX)(DI*1), Z6
@@ -8838,20 +8899,20 @@ skip395:
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX)(DI*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels391
+	JMP            panels395
 
-skip392:
-panels398:
+skip396:
+panels402:
 	IMUL3Q       $0x01, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip399
+	JHI          skip403
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk400:
+chunk404:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -8859,7 +8920,7 @@ chunk400:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step401:
+step405:
 	VMOVDQU32    (CX), Z2
 	VPBROADCASTD (SI)(R8*1), Z3
 	VPDPBUSD     Z3, Z2, Z0
@@ -8868,17 +8929,17 @@ step401:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step401
+	JLT          step405
 	TESTQ        R9, R9
-	JNZ          chunk400
+	JNZ          chunk404
 	CMPQ         1624(SP), $0x00
-	JEQ          skip402
+	JEQ          skip406
 	LEAQ         471(SP), R8
 	ANDQ         $-64, R8
 
-held403:
+held407:
 	CMPW           1624(SP), $0x00
-	JEQ            skip404
+	JEQ            skip408
 	VMOVDQU32      (R8), Z2
 	VMOVUPS        Z2, (AX)
 	VBROADCASTSS   8(DX), Z3
@@ -8906,13 +8967,13 @@ held403:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-skip404:
+skip408:
 	ADDQ $0x00000180, R8
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held403
+	JNZ  held407
 
-skip402:
+skip406:
 	VMOVDQU32      (CX), Z2
 	VMOVDQU32      64(CX), Z3
 	VBROADCASTSS   (DX), Z4
@@ -8944,17 +9005,17 @@ skip402:
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels398
+	JMP            panels402
 
-skip399:
+skip403:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip405
+	JEQ  skip409
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held406:
+held410:
 	CMPW           1624(SP), $0x00
-	JEQ            skip407
+	JEQ            skip411
 	VMOVDQU32      (CX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
@@ -8982,18 +9043,18 @@ held406:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip407:
+skip411:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held406
+	JNZ  held410
 
-skip405:
-	JMP done262
+skip409:
+	JMP done266
 
-skip381:
+skip385:
 	CMPQ         SI, $0x01
-	JNE          skip408
+	JNE          skip412
 	MOVQ         codes_base+48(FP), BX
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	MOVQ         stride+96(FP), SI
@@ -9003,30 +9064,30 @@ skip381:
 	VPXORD       Z1, Z1, Z1
 	XORL         DI, DI
 
-header409:
+header413:
 	VPBROADCASTD (BX)(DI*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, DI
 	CMPQ         DI, SI
-	JLT          header409
+	JLT          header413
 	VMOVD        X1, 24(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	MOVQ         16(SP), SI
 	ADDQ         $0x08, SI
 	SHLQ         $0x04, SI
 
-panels410:
+panels414:
 	IMUL3Q       $0x03, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip411
+	JHI          skip415
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk412:
+chunk416:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -9034,7 +9095,7 @@ chunk412:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step413:
+step417:
 	VMOVDQU32    (CX), Z3
 	VMOVDQU32    (CX)(SI*1), Z4
 	VMOVDQU32    (CX)(SI*2), Z5
@@ -9045,17 +9106,17 @@ step413:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step413
+	JLT          step417
 	TESTQ        R8, R8
-	JNZ          chunk412
+	JNZ          chunk416
 	CMPQ         1624(SP), $0x00
-	JEQ          skip414
+	JEQ          skip418
 	LEAQ         471(SP), DI
 	ANDQ         $-64, DI
 
-held415:
+held419:
 	CMPW           1624(SP), $0x00
-	JEQ            skip416
+	JEQ            skip420
 	VMOVDQU32      (DI), Z3
 	VMOVUPS        Z3, (AX)
 	VBROADCASTSS   8(DX), Z4
@@ -9070,13 +9131,13 @@ held415:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-skip416:
+skip420:
 	ADDQ $0x00000180, DI
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held415
+	JNZ  held419
 
-skip414:
+skip418:
 	VMOVDQU32      (CX), Z3
 	VMOVDQU32      64(CX), Z4
 	VMOVDQU32      (CX)(SI*1), Z5
@@ -9121,20 +9182,20 @@ skip414:
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX)(SI*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels410
+	JMP            panels414
 
-skip411:
-panels417:
+skip415:
+panels421:
 	IMUL3Q       $0x02, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip418
+	JHI          skip422
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk419:
+chunk423:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -9142,7 +9203,7 @@ chunk419:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step420:
+step424:
 	VMOVDQU32    (CX), Z2
 	VMOVDQU32    (CX)(SI*1), Z3
 	VPBROADCASTD (BX)(DI*1), Z4
@@ -9151,17 +9212,17 @@ step420:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step420
+	JLT          step424
 	TESTQ        R8, R8
-	JNZ          chunk419
+	JNZ          chunk423
 	CMPQ         1624(SP), $0x00
-	JEQ          skip421
+	JEQ          skip425
 	LEAQ         471(SP), DI
 	ANDQ         $-64, DI
 
-held422:
+held426:
 	CMPW           1624(SP), $0x00
-	JEQ            skip423
+	JEQ            skip427
 	VMOVDQU32      (DI), Z2
 	VMOVUPS        Z2, (AX)
 	VBROADCASTSS   8(DX), Z3
@@ -9176,13 +9237,13 @@ held422:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-skip423:
+skip427:
 	ADDQ $0x00000180, DI
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held422
+	JNZ  held426
 
-skip421:
+skip425:
 	VMOVDQU32      (CX), Z2
 	VMOVDQU32      64(CX), Z3
 	VMOVDQU32      (CX)(SI*1), Z4
@@ -9216,19 +9277,19 @@ skip421:
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX)(SI*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels417
+	JMP            panels421
 
-skip418:
-panels424:
+skip422:
+panels428:
 	IMUL3Q       $0x01, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip425
+	JHI          skip429
 	VPBROADCASTD 24(SP), Z0
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk426:
+chunk430:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -9236,24 +9297,24 @@ chunk426:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step427:
+step431:
 	VMOVDQU32    (CX), Z1
 	VPBROADCASTD (BX)(DI*1), Z2
 	VPDPBUSD     Z2, Z1, Z0
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step427
+	JLT          step431
 	TESTQ        R8, R8
-	JNZ          chunk426
+	JNZ          chunk430
 	CMPQ         1624(SP), $0x00
-	JEQ          skip428
+	JEQ          skip432
 	LEAQ         471(SP), DI
 	ANDQ         $-64, DI
 
-held429:
+held433:
 	CMPW           1624(SP), $0x00
-	JEQ            skip430
+	JEQ            skip434
 	VMOVDQU32      (DI), Z1
 	VMOVUPS        Z1, (AX)
 	VBROADCASTSS   8(DX), Z2
@@ -9268,13 +9329,13 @@ held429:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-skip430:
+skip434:
 	ADDQ $0x00000180, DI
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held429
+	JNZ  held433
 
-skip428:
+skip432:
 	VMOVDQU32      (CX), Z1
 	VMOVDQU32      64(CX), Z2
 	VBROADCASTSS   (DX), Z3
@@ -9297,17 +9358,17 @@ skip428:
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels424
+	JMP            panels428
 
-skip425:
+skip429:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip431
+	JEQ  skip435
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held432:
+held436:
 	CMPW           1624(SP), $0x00
-	JEQ            skip433
+	JEQ            skip437
 	VMOVDQU32      (CX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
@@ -9322,17 +9383,17 @@ held432:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip433:
+skip437:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held432
+	JNZ  held436
 
-skip431:
-	JMP done262
+skip435:
+	JMP done266
 
-skip408:
-done262:
+skip412:
+done266:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -9349,7 +9410,7 @@ GLOBL sign<>(SB), RODATA|NOPTR, $4
 
 // func filterL1AVX512(hits []byte, panels []byte, codes []byte, probes []byte, stride int) int
 // Requires: AVX, AVX512BW, AVX512F, CMOV
-TEXT ·filterL1AVX512(SB), $1640-112
+TEXT ·filterL1AVX512(SB), $1672-112
 	MOVQ        hits_base+0(FP), AX
 	MOVQ        panels_base+24(FP), CX
 	MOVQ        probes_base+72(FP), DX
@@ -9364,7 +9425,7 @@ TEXT ·filterL1AVX512(SB), $1640-112
 	ANDQ        $-8, BX
 	MOVQ        probes_len+80(FP), SI
 	CMPQ        SI, $0x06
-	JNE         skip435
+	JNE         skip439
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), DI
 	LEAQ        (DI)(BX*1), R8
@@ -9393,7 +9454,7 @@ TEXT ·filterL1AVX512(SB), $1640-112
 	ADDQ        $0x07, R11
 	ANDQ        $-8, R11
 
-panel436:
+panel440:
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -9409,12 +9470,12 @@ panel436:
 	MOVQ         CX, R12
 	XORL         R13, R13
 
-stretch438:
+stretch442:
 	LEAQ    48(R13), R14
 	CMPQ    R11, R14
 	CMOVQLT R11, R14
 
-step439:
+step443:
 	VMOVDQU32      (R12), Z12
 	VMOVDQU32      64(R12), Z13
 	VPBROADCASTQ   (SI)(R13*1), Z14
@@ -9450,7 +9511,7 @@ step439:
 	SUBQ           $-128, R12
 	ADDQ           $0x08, R13
 	CMPQ           R13, R14
-	JLT            step439
+	JLT            step443
 	VPORQ          Z0, Z1, Z12
 	VPTERNLOGQ     $0xfe, Z2, Z3, Z12
 	VPTERNLOGQ     $0xfe, Z4, Z5, Z12
@@ -9459,9 +9520,9 @@ step439:
 	VPTERNLOGQ     $0xfe, Z10, Z11, Z12
 	VPTESTMQ.BCST  lowSign<>+0(SB), Z12, K1
 	KORTESTW       K1, K1
-	JZ             tooFar437
+	JZ             tooFar441
 	CMPQ           R13, R11
-	JLT            stretch438
+	JLT            stretch442
 	VMOVDQU32      evens<>+0(SB), Z12
 	VPBROADCASTD   24(SP), Z13
 	VMOVDQA32      Z13, Z14
@@ -9572,17 +9633,17 @@ step439:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-tooFar437:
+tooFar441:
 	IMUL3Q $0x10, R11, R12
 	ADDQ   R12, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel436
-	JMP    done434
+	JCS    panel440
+	JMP    done438
 
-skip435:
+skip439:
 	CMPQ        SI, $0x05
-	JNE         skip440
+	JNE         skip444
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), DI
 	LEAQ        (DI)(BX*1), R8
@@ -9607,7 +9668,7 @@ skip435:
 	ADDQ        $0x07, R10
 	ANDQ        $-8, R10
 
-panel441:
+panel445:
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -9621,12 +9682,12 @@ panel441:
 	MOVQ         CX, R11
 	XORL         R12, R12
 
-stretch443:
+stretch447:
 	LEAQ    48(R12), R13
 	CMPQ    R10, R13
 	CMOVQLT R10, R13
 
-step444:
+step448:
 	VMOVDQU32      (R11), Z10
 	VMOVDQU32      64(R11), Z11
 	VPBROADCASTQ   (SI)(R12*1), Z12
@@ -9657,7 +9718,7 @@ step444:
 	SUBQ           $-128, R11
 	ADDQ           $0x08, R12
 	CMPQ           R12, R13
-	JLT            step444
+	JLT            step448
 	VPORQ          Z0, Z1, Z10
 	VPTERNLOGQ     $0xfe, Z2, Z3, Z10
 	VPTERNLOGQ     $0xfe, Z4, Z5, Z10
@@ -9665,9 +9726,9 @@ step444:
 	VPTERNLOGQ     $0xfe, Z8, Z9, Z10
 	VPTESTMQ.BCST  lowSign<>+0(SB), Z10, K1
 	KORTESTW       K1, K1
-	JZ             tooFar442
+	JZ             tooFar446
 	CMPQ           R12, R10
-	JLT            stretch443
+	JLT            stretch447
 	VMOVDQU32      evens<>+0(SB), Z10
 	VPBROADCASTD   24(SP), Z11
 	VMOVDQA32      Z11, Z12
@@ -9760,17 +9821,17 @@ step444:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-tooFar442:
+tooFar446:
 	IMUL3Q $0x10, R10, R11
 	ADDQ   R11, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel441
-	JMP    done434
+	JCS    panel445
+	JMP    done438
 
-skip440:
+skip444:
 	CMPQ        SI, $0x04
-	JNE         skip445
+	JNE         skip449
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), DI
 	LEAQ        (DI)(BX*1), R8
@@ -9791,7 +9852,7 @@ skip440:
 	ADDQ        $0x07, R9
 	ANDQ        $-8, R9
 
-panel446:
+panel450:
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -9803,12 +9864,12 @@ panel446:
 	MOVQ         CX, R10
 	XORL         R11, R11
 
-stretch448:
+stretch452:
 	LEAQ    48(R11), R12
 	CMPQ    R9, R12
 	CMOVQLT R9, R12
 
-step449:
+step453:
 	VMOVDQU32      (R10), Z8
 	VMOVDQU32      64(R10), Z9
 	VPBROADCASTQ   (SI)(R11*1), Z10
@@ -9834,16 +9895,16 @@ step449:
 	SUBQ           $-128, R10
 	ADDQ           $0x08, R11
 	CMPQ           R11, R12
-	JLT            step449
+	JLT            step453
 	VPORQ          Z0, Z1, Z8
 	VPTERNLOGQ     $0xfe, Z2, Z3, Z8
 	VPTERNLOGQ     $0xfe, Z4, Z5, Z8
 	VPTERNLOGQ     $0xfe, Z6, Z7, Z8
 	VPTESTMQ.BCST  lowSign<>+0(SB), Z8, K1
 	KORTESTW       K1, K1
-	JZ             tooFar447
+	JZ             tooFar451
 	CMPQ           R11, R9
-	JLT            stretch448
+	JLT            stretch452
 	VMOVDQU32      evens<>+0(SB), Z8
 	VPBROADCASTD   24(SP), Z9
 	VMOVDQA32      Z9, Z10
@@ -9918,17 +9979,17 @@ step449:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-tooFar447:
+tooFar451:
 	IMUL3Q $0x10, R9, R10
 	ADDQ   R10, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel446
-	JMP    done434
+	JCS    panel450
+	JMP    done438
 
-skip445:
+skip449:
 	CMPQ        SI, $0x03
-	JNE         skip450
+	JNE         skip454
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), DI
 	LEAQ        (DI)(BX*1), BX
@@ -9945,7 +10006,7 @@ skip445:
 	ADDQ        $0x07, R8
 	ANDQ        $-8, R8
 
-panel451:
+panel455:
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -9955,12 +10016,12 @@ panel451:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch453:
+stretch457:
 	LEAQ    48(R10), R11
 	CMPQ    R8, R11
 	CMOVQLT R8, R11
 
-step454:
+step458:
 	VMOVDQU32      (R9), Z6
 	VMOVDQU32      64(R9), Z7
 	VPBROADCASTQ   (SI)(R10*1), Z8
@@ -9981,15 +10042,15 @@ step454:
 	SUBQ           $-128, R9
 	ADDQ           $0x08, R10
 	CMPQ           R10, R11
-	JLT            step454
+	JLT            step458
 	VPORQ          Z0, Z1, Z6
 	VPTERNLOGQ     $0xfe, Z2, Z3, Z6
 	VPTERNLOGQ     $0xfe, Z4, Z5, Z6
 	VPTESTMQ.BCST  lowSign<>+0(SB), Z6, K1
 	KORTESTW       K1, K1
-	JZ             tooFar452
+	JZ             tooFar456
 	CMPQ           R10, R8
-	JLT            stretch453
+	JLT            stretch457
 	VMOVDQU32      evens<>+0(SB), Z6
 	VPBROADCASTD   24(SP), Z7
 	VMOVDQA32      Z7, Z8
@@ -10046,17 +10107,17 @@ step454:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-tooFar452:
+tooFar456:
 	IMUL3Q $0x10, R8, R9
 	ADDQ   R9, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel451
-	JMP    done434
+	JCS    panel455
+	JMP    done438
 
-skip450:
+skip454:
 	CMPQ        SI, $0x02
-	JNE         skip455
+	JNE         skip459
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), BX
 	VCVTTSS2SIQ 8(DX), DI
@@ -10069,7 +10130,7 @@ skip450:
 	ADDQ        $0x07, DI
 	ANDQ        $-8, DI
 
-panel456:
+panel460:
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -10077,12 +10138,12 @@ panel456:
 	MOVQ         CX, R8
 	XORL         R9, R9
 
-stretch458:
+stretch462:
 	LEAQ    48(R9), R10
 	CMPQ    DI, R10
 	CMOVQLT DI, R10
 
-step459:
+step463:
 	VMOVDQU32      (R8), Z4
 	VMOVDQU32      64(R8), Z5
 	VPBROADCASTQ   (SI)(R9*1), Z6
@@ -10098,14 +10159,14 @@ step459:
 	SUBQ           $-128, R8
 	ADDQ           $0x08, R9
 	CMPQ           R9, R10
-	JLT            step459
+	JLT            step463
 	VPORQ          Z0, Z1, Z4
 	VPTERNLOGQ     $0xfe, Z2, Z3, Z4
 	VPTESTMQ.BCST  lowSign<>+0(SB), Z4, K1
 	KORTESTW       K1, K1
-	JZ             tooFar457
+	JZ             tooFar461
 	CMPQ           R9, DI
-	JLT            stretch458
+	JLT            stretch462
 	VMOVDQU32      evens<>+0(SB), Z4
 	VPBROADCASTD   24(SP), Z5
 	VMOVDQA32      Z5, Z6
@@ -10144,17 +10205,17 @@ step459:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-tooFar457:
+tooFar461:
 	IMUL3Q $0x10, DI, R8
 	ADDQ   R8, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel456
-	JMP    done434
+	JCS    panel460
+	JMP    done438
 
-skip455:
+skip459:
 	CMPQ        SI, $0x01
-	JNE         skip460
+	JNE         skip464
 	MOVQ        codes_base+48(FP), BX
 	VCVTTSS2SIQ 8(DX), SI
 	NOTQ        SI
@@ -10163,18 +10224,18 @@ skip455:
 	ADDQ        $0x07, SI
 	ANDQ        $-8, SI
 
-panel461:
+panel465:
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	MOVQ         CX, DI
 	XORL         R8, R8
 
-stretch463:
+stretch467:
 	LEAQ    48(R8), R9
 	CMPQ    SI, R9
 	CMOVQLT SI, R9
 
-step464:
+step468:
 	VMOVDQU32      (DI), Z2
 	VMOVDQU32      64(DI), Z3
 	VPBROADCASTQ   (BX)(R8*1), Z4
@@ -10185,13 +10246,13 @@ step464:
 	SUBQ           $-128, DI
 	ADDQ           $0x08, R8
 	CMPQ           R8, R9
-	JLT            step464
+	JLT            step468
 	VPORQ          Z0, Z1, Z2
 	VPTESTMQ.BCST  lowSign<>+0(SB), Z2, K1
 	KORTESTW       K1, K1
-	JZ             tooFar462
+	JZ             tooFar466
 	CMPQ           R8, SI
-	JLT            stretch463
+	JLT            stretch467
 	VMOVDQU32      evens<>+0(SB), Z2
 	VPBROADCASTD   24(SP), Z3
 	VMOVDQA32      Z3, Z4
@@ -10212,16 +10273,16 @@ step464:
 	TESTL          DI, DI
 	CMOVQNE        R8, AX
 
-tooFar462:
+tooFar466:
 	IMUL3Q $0x10, SI, DI
 	ADDQ   DI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel461
-	JMP    done434
+	JCS    panel465
+	JMP    done438
 
-skip460:
-done434:
+skip464:
+done438:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -10265,12 +10326,12 @@ TEXT ·filterL1AVX2(SB), $16-112
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel465:
+panel469:
 	MOVQ codes_base+48(FP), SI
 	XORL DI, DI
 	MOVQ DX, R8
 
-probe466:
+probe470:
 	VCVTTSS2SIQ  8(R8), R9
 	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Y0
@@ -10281,12 +10342,12 @@ probe466:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch468:
+stretch472:
 	LEAQ    64(R10), R11
 	CMPQ    BX, R11
 	CMOVQLT BX, R11
 
-step469:
+step473:
 	VPBROADCASTQ (SI)(R10*1), Y5
 	VPSADBW      (R9), Y5, Y6
 	VPADDD       Y6, Y1, Y1
@@ -10299,16 +10360,16 @@ step469:
 	SUBQ         $-128, R9
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          step469
+	JLT          step473
 	VPMINSD      Y1, Y2, Y5
 	VPMINSD      Y3, Y5, Y5
 	VPMINSD      Y4, Y5, Y5
 	VPCMPGTQ     Y0, Y5, Y5
 	VMOVMSKPD    Y5, R11
 	CMPL         R11, $0x0f
-	JEQ          tooFar467
+	JEQ          tooFar471
 	CMPQ         R10, BX
-	JLT          stretch468
+	JLT          stretch472
 	VSHUFPS      $0x88, Y2, Y1, Y1
 	VPERMQ       $0xd8, Y1, Y1
 	VCVTDQ2PS    Y1, Y1
@@ -10334,18 +10395,18 @@ step469:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-tooFar467:
+tooFar471:
 	ADDQ   BX, SI
 	ADDQ   $0x0c, R8
 	INCQ   DI
 	MOVQ   probes_len+80(FP), R9
 	CMPQ   DI, R9
-	JLT    probe466
+	JLT    probe470
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel465
+	JCS    panel469
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -10368,12 +10429,12 @@ TEXT ·filterLMaxAVX2(SB), $16-112
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel470:
+panel474:
 	MOVQ codes_base+48(FP), SI
 	XORL DI, DI
 	MOVQ DX, R8
 
-probe471:
+probe475:
 	VCVTTSS2SIQ  8(R8), R9
 	MOVQ         $0x000000ff, R10
 	CMPQ         R9, R10
@@ -10387,12 +10448,12 @@ probe471:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch473:
+stretch477:
 	LEAQ    64(R10), R11
 	CMPQ    BX, R11
 	CMOVQLT BX, R11
 
-step474:
+step478:
 	VPBROADCASTQ (SI)(R10*1), Y5
 	VMOVDQU      (R9), Y6
 	VPMINUB      Y6, Y5, Y7
@@ -10417,7 +10478,7 @@ step474:
 	SUBQ         $-128, R9
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          step474
+	JLT          step478
 	VPXOR        Y5, Y5, Y5
 	VPMAXUB      Y1, Y0, Y6
 	VPCMPEQQ     Y6, Y0, Y6
@@ -10433,9 +10494,9 @@ step474:
 	VPOR         Y6, Y5, Y5
 	VMOVMSKPD    Y5, R11
 	TESTL        R11, R11
-	JZ           tooFar472
+	JZ           tooFar476
 	CMPQ         R10, BX
-	JLT          stretch473
+	JLT          stretch477
 	VPSLLQ       $0x20, Y1, Y0
 	VPMAXUB      Y0, Y1, Y1
 	VPSLLQ       $0x10, Y1, Y0
@@ -10489,18 +10550,18 @@ step474:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-tooFar472:
+tooFar476:
 	ADDQ   BX, SI
 	ADDQ   $0x0c, R8
 	INCQ   DI
 	MOVQ   probes_len+80(FP), R9
 	CMPQ   DI, R9
-	JLT    probe471
+	JLT    probe475
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel470
+	JCS    panel474
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -10511,35 +10572,60 @@ tooFar472:
 
 // func filterPairsDotAVX2(hits []byte, panels []byte, codes []byte, probes []byte, stride int, rows []byte) int
 // Requires: AVX, AVX2, CMOV, FMA3
-TEXT ·filterPairsDotAVX2(SB), $1640-136
-	MOVQ hits_base+0(FP), AX
-	MOVQ panels_base+24(FP), CX
-	MOVQ probes_base+72(FP), DX
-	MOVQ panels_len+32(FP), BX
-	ADDQ CX, BX
-	MOVQ BX, 8(SP)
-	MOVQ $0x00000000, (SP)
-	MOVQ stride+96(FP), BX
-	MOVQ BX, 16(SP)
-	MOVQ stride+96(FP), BX
-	LEAQ 127(BX), SI
-	SHRQ $0x07, SI
-	LEAQ (BX)(SI*4), BX
-	MOVQ probes_len+80(FP), SI
-	CMPQ SI, $0x06
-	JNE  skip476
-	MOVQ codes_base+48(FP), SI
-	LEAQ (SI)(BX*1), DI
-	LEAQ (DI)(BX*1), R8
-	LEAQ (R8)(BX*1), R9
-	LEAQ (R9)(BX*1), R10
-	LEAQ (R10)(BX*1), BX
+TEXT ·filterPairsDotAVX2(SB), $1672-136
+	MOVQ   hits_base+0(FP), AX
+	MOVQ   panels_base+24(FP), CX
+	MOVQ   probes_base+72(FP), DX
+	MOVQ   panels_len+32(FP), BX
+	ADDQ   CX, BX
+	MOVQ   BX, 8(SP)
+	MOVQ   $0x00000000, (SP)
+	MOVQ   stride+96(FP), BX
+	MOVQ   BX, 16(SP)
+	MOVQ   stride+96(FP), BX
+	LEAQ   127(BX), SI
+	SHRQ   $0x07, SI
+	LEAQ   (BX)(SI*4), BX
+	MOVQ   probes_len+80(FP), SI
+	CMPQ   SI, $0x06
+	JNE    skip480
+	MOVQ   codes_base+48(FP), SI
+	LEAQ   (SI)(BX*1), DI
+	LEAQ   (DI)(BX*1), R8
+	LEAQ   (R8)(BX*1), R9
+	LEAQ   (R9)(BX*1), R10
+	LEAQ   (R10)(BX*1), BX
+	VMOVSS 12(DX), X0
+	VMAXSS 28(DX), X0, X0
+	VMAXSS 44(DX), X0, X0
+	VMAXSS 60(DX), X0, X0
+	VMAXSS 76(DX), X0, X0
+	VMAXSS 92(DX), X0, X0
+	VMOVSS X0, 1640(SP)
+	VMOVSS 8(DX), X0
+	VADDSS 12(DX), X0, X0
+	VMOVSS X0, 1648(SP)
+	VMOVSS 24(DX), X0
+	VADDSS 28(DX), X0, X0
+	VMOVSS X0, 1652(SP)
+	VMOVSS 40(DX), X0
+	VADDSS 44(DX), X0, X0
+	VMOVSS X0, 1656(SP)
+	VMOVSS 56(DX), X0
+	VADDSS 60(DX), X0, X0
+	VMOVSS X0, 1660(SP)
+	VMOVSS 72(DX), X0
+	VADDSS 76(DX), X0, X0
+	VMOVSS X0, 1664(SP)
+	VMOVSS 88(DX), X0
+	VADDSS 92(DX), X0, X0
+	VMOVSS X0, 1668(SP)
 
-panel477:
+panel481:
 	XORL R11, R11
 	MOVQ 16(SP), R12
 
-chunk478:
+chunk482:
 	VMOVDQU      minusOffset<>+0(SB), Y11
 	VPBROADCASTD (SI)(R11*1), Y0
 	VPMULLW      Y11, Y0, Y0
@@ -10566,7 +10652,7 @@ chunk478:
 	SUBQ         R13, R12
 	ADDQ         R11, R13
 
-step479:
+step483:
 	VMOVDQU      (CX), Y12
 	VMOVDQU      32(CX), Y13
 	VPBROADCASTD (SI)(R11*1), Y14
@@ -10602,7 +10688,7 @@ step479:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step479
+	JLT          step483
 	VMOVDQU      ones<>+0(SB), Y12
 	VPMADDWD     Y12, Y0, Y0
 	VPMADDWD     Y12, Y1, Y1
@@ -10617,7 +10703,7 @@ step479:
 	VPMADDWD     Y12, Y10, Y10
 	VPMADDWD     Y12, Y11, Y11
 	CMPQ         R11, $0x00000084
-	JLE          skip480
+	JLE          skip484
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -10631,9 +10717,9 @@ step479:
 	VPADDD       344(SP), Y10, Y10
 	VPADDD       376(SP), Y11, Y11
 
-skip480:
+skip484:
 	TESTQ   R12, R12
-	JZ      skip481
+	JZ      skip485
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -10647,160 +10733,118 @@ skip480:
 	VMOVDQU Y10, 344(SP)
 	VMOVDQU Y11, 376(SP)
 
-skip481:
+skip485:
 	TESTQ        R12, R12
-	JNZ          chunk478
-	VBROADCASTSS (DX), Y12
-	VBROADCASTSS 4(DX), Y13
-	VMOVUPS      (CX), Y14
+	JNZ          chunk482
 	VCVTDQ2PS    Y0, Y0
-	VFMADD213PS  Y13, Y14, Y0
-	VFNMADD213PS 64(CX), Y12, Y0
-	VMOVUPS      32(CX), Y14
 	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y13, Y14, Y1
+	VCVTDQ2PS    Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VCVTDQ2PS    Y4, Y4
+	VCVTDQ2PS    Y5, Y5
+	VCVTDQ2PS    Y6, Y6
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VCVTDQ2PS    Y11, Y11
+	VMOVDQU      (CX), Y12
+	VMOVDQU      32(CX), Y13
+	VBROADCASTSS 4(DX), Y14
+	VFMADD213PS  Y14, Y12, Y0
+	VFMADD213PS  Y14, Y13, Y1
+	VBROADCASTSS 20(DX), Y14
+	VFMADD213PS  Y14, Y12, Y2
+	VFMADD213PS  Y14, Y13, Y3
+	VBROADCASTSS 36(DX), Y14
+	VFMADD213PS  Y14, Y12, Y4
+	VFMADD213PS  Y14, Y13, Y5
+	VBROADCASTSS 52(DX), Y14
+	VFMADD213PS  Y14, Y12, Y6
+	VFMADD213PS  Y14, Y13, Y7
+	VBROADCASTSS 68(DX), Y14
+	VFMADD213PS  Y14, Y12, Y8
+	VFMADD213PS  Y14, Y13, Y9
+	VBROADCASTSS 84(DX), Y14
+	VFMADD213PS  Y14, Y12, Y10
+	VFMADD213PS  Y14, Y13, Y11
+	VBROADCASTSS (DX), Y12
+	VFNMADD213PS 64(CX), Y12, Y0
 	VFNMADD213PS 96(CX), Y12, Y1
 	VBROADCASTSS 16(DX), Y12
-	VBROADCASTSS 20(DX), Y13
-	VMOVUPS      (CX), Y14
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y13, Y14, Y2
 	VFNMADD213PS 64(CX), Y12, Y2
-	VMOVUPS      32(CX), Y14
-	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y13, Y14, Y3
 	VFNMADD213PS 96(CX), Y12, Y3
 	VBROADCASTSS 32(DX), Y12
-	VBROADCASTSS 36(DX), Y13
-	VMOVUPS      (CX), Y14
-	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y13, Y14, Y4
 	VFNMADD213PS 64(CX), Y12, Y4
-	VMOVUPS      32(CX), Y14
-	VCVTDQ2PS    Y5, Y5
-	VFMADD213PS  Y13, Y14, Y5
 	VFNMADD213PS 96(CX), Y12, Y5
 	VBROADCASTSS 48(DX), Y12
-	VBROADCASTSS 52(DX), Y13
-	VMOVUPS      (CX), Y14
-	VCVTDQ2PS    Y6, Y6
-	VFMADD213PS  Y13, Y14, Y6
 	VFNMADD213PS 64(CX), Y12, Y6
-	VMOVUPS      32(CX), Y14
-	VCVTDQ2PS    Y7, Y7
-	VFMADD213PS  Y13, Y14, Y7
 	VFNMADD213PS 96(CX), Y12, Y7
 	VBROADCASTSS 64(DX), Y12
-	VBROADCASTSS 68(DX), Y13
-	VMOVUPS      (CX), Y14
-	VCVTDQ2PS    Y8, Y8
-	VFMADD213PS  Y13, Y14, Y8
 	VFNMADD213PS 64(CX), Y12, Y8
-	VMOVUPS      32(CX), Y14
-	VCVTDQ2PS    Y9, Y9
-	VFMADD213PS  Y13, Y14, Y9
 	VFNMADD213PS 96(CX), Y12, Y9
 	VBROADCASTSS 80(DX), Y12
-	VBROADCASTSS 84(DX), Y13
-	VMOVUPS      (CX), Y14
-	VCVTDQ2PS    Y10, Y10
-	VFMADD213PS  Y13, Y14, Y10
 	VFNMADD213PS 64(CX), Y12, Y10
-	VMOVUPS      32(CX), Y14
-	VCVTDQ2PS    Y11, Y11
-	VFMADD213PS  Y13, Y14, Y11
 	VFNMADD213PS 96(CX), Y12, Y11
 	IMUL3Q       $0x00000080, (SP), R11
 	MOVQ         rows_base+104(FP), R12
 	ADDQ         R12, R11
 	VMOVDQU      allBits<>+0(SB), Y12
-	VBROADCASTSS 8(DX), Y13
-	VBROADCASTSS 12(DX), Y14
+	VMOVUPS      64(R11), Y13
+	VPMAXSD      96(R11), Y13, Y13
+	VPMINSD      Y0, Y1, Y14
+	VBROADCASTSS 1648(SP), Y15
+	VADDPS       Y13, Y15, Y15
+	VFMSUB213PS  Y14, Y15, Y15
+	VPAND        Y15, Y12, Y12
+	VPMINSD      Y2, Y3, Y14
+	VBROADCASTSS 1652(SP), Y15
+	VADDPS       Y13, Y15, Y15
+	VFMSUB213PS  Y14, Y15, Y15
+	VPAND        Y15, Y12, Y12
+	VPMINSD      Y4, Y5, Y14
+	VBROADCASTSS 1656(SP), Y15
+	VADDPS       Y13, Y15, Y15
+	VFMSUB213PS  Y14, Y15, Y15
+	VPAND        Y15, Y12, Y12
+	VPMINSD      Y6, Y7, Y14
+	VBROADCASTSS 1660(SP), Y15
+	VADDPS       Y13, Y15, Y15
+	VFMSUB213PS  Y14, Y15, Y15
+	VPAND        Y15, Y12, Y12
+	VPMINSD      Y8, Y9, Y14
+	VBROADCASTSS 1664(SP), Y15
+	VADDPS       Y13, Y15, Y15
+	VFMSUB213PS  Y14, Y15, Y15
+	VPAND        Y15, Y12, Y12
+	VPMINSD      Y10, Y11, Y14
+	VBROADCASTSS 1668(SP), Y15
+	VADDPS       Y13, Y15, Y15
+	VFMSUB213PS  Y14, Y15, Y15
+	VPAND        Y15, Y12, Y12
+	VPMINSD      Y0, Y10, Y13
+	VPMINSD      Y2, Y13, Y13
+	VPMINSD      Y4, Y13, Y13
+	VPMINSD      Y6, Y13, Y13
+	VPMINSD      Y8, Y13, Y13
+	VBROADCASTSS 1640(SP), Y14
 	VADDPS       64(R11), Y14, Y14
-	VMAXPS       (R11), Y13, Y13
-	VADDPS       Y14, Y13, Y13
-	VFMSUB213PS  Y0, Y13, Y13
-	VPAND        Y13, Y12, Y12
-	VBROADCASTSS 8(DX), Y13
-	VBROADCASTSS 12(DX), Y14
+	VADDPS       (R11), Y14, Y14
+	VFMSUB213PS  Y13, Y14, Y14
+	VPAND        Y14, Y12, Y12
+	VPMINSD      Y1, Y11, Y13
+	VPMINSD      Y3, Y13, Y13
+	VPMINSD      Y5, Y13, Y13
+	VPMINSD      Y7, Y13, Y13
+	VPMINSD      Y9, Y13, Y13
+	VBROADCASTSS 1640(SP), Y14
 	VADDPS       96(R11), Y14, Y14
-	VMAXPS       32(R11), Y13, Y13
-	VADDPS       Y14, Y13, Y13
-	VFMSUB213PS  Y1, Y13, Y13
-	VPAND        Y13, Y12, Y12
-	VBROADCASTSS 24(DX), Y13
-	VBROADCASTSS 28(DX), Y14
-	VADDPS       64(R11), Y14, Y14
-	VMAXPS       (R11), Y13, Y13
-	VADDPS       Y14, Y13, Y13
-	VFMSUB213PS  Y2, Y13, Y13
-	VPAND        Y13, Y12, Y12
-	VBROADCASTSS 24(DX), Y13
-	VBROADCASTSS 28(DX), Y14
-	VADDPS       96(R11), Y14, Y14
-	VMAXPS       32(R11), Y13, Y13
-	VADDPS       Y14, Y13, Y13
-	VFMSUB213PS  Y3, Y13, Y13
-	VPAND        Y13, Y12, Y12
-	VBROADCASTSS 40(DX), Y13
-	VBROADCASTSS 44(DX), Y14
-	VADDPS       64(R11), Y14, Y14
-	VMAXPS       (R11), Y13, Y13
-	VADDPS       Y14, Y13, Y13
-	VFMSUB213PS  Y4, Y13, Y13
-	VPAND        Y13, Y12, Y12
-	VBROADCASTSS 40(DX), Y13
-	VBROADCASTSS 44(DX), Y14
-	VADDPS       96(R11), Y14, Y14
-	VMAXPS       32(R11), Y13, Y13
-	VADDPS       Y14, Y13, Y13
-	VFMSUB213PS  Y5, Y13, Y13
-	VPAND        Y13, Y12, Y12
-	VBROADCASTSS 56(DX), Y13
-	VBROADCASTSS 60(DX), Y14
-	VADDPS       64(R11), Y14, Y14
-	VMAXPS       (R11), Y13, Y13
-	VADDPS       Y14, Y13, Y13
-	VFMSUB213PS  Y6, Y13, Y13
-	VPAND        Y13, Y12, Y12
-	VBROADCASTSS 56(DX), Y13
-	VBROADCASTSS 60(DX), Y14
-	VADDPS       96(R11), Y14, Y14
-	VMAXPS       32(R11), Y13, Y13
-	VADDPS       Y14, Y13, Y13
-	VFMSUB213PS  Y7, Y13, Y13
-	VPAND        Y13, Y12, Y12
-	VBROADCASTSS 72(DX), Y13
-	VBROADCASTSS 76(DX), Y14
-	VADDPS       64(R11), Y14, Y14
-	VMAXPS       (R11), Y13, Y13
-	VADDPS       Y14, Y13, Y13
-	VFMSUB213PS  Y8, Y13, Y13
-	VPAND        Y13, Y12, Y12
-	VBROADCASTSS 72(DX), Y13
-	VBROADCASTSS 76(DX), Y14
-	VADDPS       96(R11), Y14, Y14
-	VMAXPS       32(R11), Y13, Y13
-	VADDPS       Y14, Y13, Y13
-	VFMSUB213PS  Y9, Y13, Y13
-	VPAND        Y13, Y12, Y12
-	VBROADCASTSS 88(DX), Y13
-	VBROADCASTSS 92(DX), Y14
-	VADDPS       64(R11), Y14, Y14
-	VMAXPS       (R11), Y13, Y13
-	VADDPS       Y14, Y13, Y13
-	VFMSUB213PS  Y10, Y13, Y13
-	VPAND        Y13, Y12, Y12
-	VBROADCASTSS 88(DX), Y13
-	VBROADCASTSS 92(DX), Y14
-	VADDPS       96(R11), Y14, Y14
-	VMAXPS       32(R11), Y13, Y13
-	VADDPS       Y14, Y13, Y13
-	VFMSUB213PS  Y11, Y13, Y13
-	VPAND        Y13, Y12, Y12
+	VADDPS       32(R11), Y14, Y14
+	VFMSUB213PS  Y13, Y14, Y14
+	VPAND        Y14, Y12, Y12
 	VMOVMSKPS    Y12, R12
 	CMPL         R12, $0x000000ff
-	JEQ          skip482
+	JEQ          skip486
 	VBROADCASTSS 8(DX), Y12
 	VBROADCASTSS 12(DX), Y13
 	VADDPS       64(R11), Y13, Y13
@@ -10958,27 +11002,48 @@ skip481:
 	TESTL        R12, R12
 	CMOVQNE      R11, AX
 
-skip482:
+skip486:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel477
-	JMP  done475
+	JCS  panel481
+	JMP  done479
 
-skip476:
-	CMPQ SI, $0x05
-	JNE  skip483
-	MOVQ codes_base+48(FP), SI
-	LEAQ (SI)(BX*1), DI
-	LEAQ (DI)(BX*1), R8
-	LEAQ (R8)(BX*1), R9
-	LEAQ (R9)(BX*1), BX
+skip480:
+	CMPQ   SI, $0x05
+	JNE    skip487
+	MOVQ   codes_base+48(FP), SI
+	LEAQ   (SI)(BX*1), DI
+	LEAQ   (DI)(BX*1), R8
+	LEAQ   (R8)(BX*1), R9
+	LEAQ   (R9)(BX*1), BX
+	VMOVSS 12(DX), X0
+	VMAXSS 28(DX), X0, X0
+	VMAXSS 44(DX), X0, X0
+	VMAXSS 60(DX), X0, X0
+	VMAXSS 76(DX), X0, X0
+	VMOVSS X0, 1640(SP)
+	VMOVSS 8(DX), X0
+	VADDSS 12(DX), X0, X0
+	VMOVSS X0, 1648(SP)
+	VMOVSS 24(DX), X0
+	VADDSS 28(DX), X0, X0
+	VMOVSS X0, 1652(SP)
+	VMOVSS 40(DX), X0
+	VADDSS 44(DX), X0, X0
+	VMOVSS X0, 1656(SP)
+	VMOVSS 56(DX), X0
+	VADDSS 60(DX), X0, X0
+	VMOVSS X0, 1660(SP)
+	VMOVSS 72(DX), X0
+	VADDSS 76(DX), X0, X0
+	VMOVSS X0, 1664(SP)
 
-panel484:
+panel488:
 	XORL R10, R10
 	MOVQ 16(SP), R11
 
-chunk485:
+chunk489:
 	VMOVDQU      minusOffset<>+0(SB), Y9
 	VPBROADCASTD (SI)(R10*1), Y0
 	VPMULLW      Y9, Y0, Y0
@@ -11002,7 +11067,7 @@ chunk485:
 	SUBQ         R12, R11
 	ADDQ         R10, R12
 
-step486:
+step490:
 	VMOVDQU      (CX), Y10
 	VMOVDQU      32(CX), Y11
 	VPBROADCASTD (SI)(R10*1), Y12
@@ -11033,7 +11098,7 @@ step486:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step486
+	JLT          step490
 	VMOVDQU      ones<>+0(SB), Y10
 	VPMADDWD     Y10, Y0, Y0
 	VPMADDWD     Y10, Y1, Y1
@@ -11046,7 +11111,7 @@ step486:
 	VPMADDWD     Y10, Y8, Y8
 	VPMADDWD     Y10, Y9, Y9
 	CMPQ         R10, $0x00000084
-	JLE          skip487
+	JLE          skip491
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -11058,9 +11123,9 @@ step486:
 	VPADDD       280(SP), Y8, Y8
 	VPADDD       312(SP), Y9, Y9
 
-skip487:
+skip491:
 	TESTQ   R11, R11
-	JZ      skip488
+	JZ      skip492
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -11072,136 +11137,103 @@ skip487:
 	VMOVDQU Y8, 280(SP)
 	VMOVDQU Y9, 312(SP)
 
-skip488:
+skip492:
 	TESTQ        R11, R11
-	JNZ          chunk485
-	VBROADCASTSS (DX), Y10
-	VBROADCASTSS 4(DX), Y11
-	VMOVUPS      (CX), Y12
+	JNZ          chunk489
 	VCVTDQ2PS    Y0, Y0
-	VFMADD213PS  Y11, Y12, Y0
-	VFNMADD213PS 64(CX), Y10, Y0
-	VMOVUPS      32(CX), Y12
 	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y11, Y12, Y1
+	VCVTDQ2PS    Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VCVTDQ2PS    Y4, Y4
+	VCVTDQ2PS    Y5, Y5
+	VCVTDQ2PS    Y6, Y6
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMOVDQU      (CX), Y10
+	VMOVDQU      32(CX), Y11
+	VBROADCASTSS 4(DX), Y12
+	VFMADD213PS  Y12, Y10, Y0
+	VFMADD213PS  Y12, Y11, Y1
+	VBROADCASTSS 20(DX), Y12
+	VFMADD213PS  Y12, Y10, Y2
+	VFMADD213PS  Y12, Y11, Y3
+	VBROADCASTSS 36(DX), Y12
+	VFMADD213PS  Y12, Y10, Y4
+	VFMADD213PS  Y12, Y11, Y5
+	VBROADCASTSS 52(DX), Y12
+	VFMADD213PS  Y12, Y10, Y6
+	VFMADD213PS  Y12, Y11, Y7
+	VBROADCASTSS 68(DX), Y12
+	VFMADD213PS  Y12, Y10, Y8
+	VFMADD213PS  Y12, Y11, Y9
+	VBROADCASTSS (DX), Y10
+	VFNMADD213PS 64(CX), Y10, Y0
 	VFNMADD213PS 96(CX), Y10, Y1
 	VBROADCASTSS 16(DX), Y10
-	VBROADCASTSS 20(DX), Y11
-	VMOVUPS      (CX), Y12
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y11, Y12, Y2
 	VFNMADD213PS 64(CX), Y10, Y2
-	VMOVUPS      32(CX), Y12
-	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y11, Y12, Y3
 	VFNMADD213PS 96(CX), Y10, Y3
 	VBROADCASTSS 32(DX), Y10
-	VBROADCASTSS 36(DX), Y11
-	VMOVUPS      (CX), Y12
-	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y11, Y12, Y4
 	VFNMADD213PS 64(CX), Y10, Y4
-	VMOVUPS      32(CX), Y12
-	VCVTDQ2PS    Y5, Y5
-	VFMADD213PS  Y11, Y12, Y5
 	VFNMADD213PS 96(CX), Y10, Y5
 	VBROADCASTSS 48(DX), Y10
-	VBROADCASTSS 52(DX), Y11
-	VMOVUPS      (CX), Y12
-	VCVTDQ2PS    Y6, Y6
-	VFMADD213PS  Y11, Y12, Y6
 	VFNMADD213PS 64(CX), Y10, Y6
-	VMOVUPS      32(CX), Y12
-	VCVTDQ2PS    Y7, Y7
-	VFMADD213PS  Y11, Y12, Y7
 	VFNMADD213PS 96(CX), Y10, Y7
 	VBROADCASTSS 64(DX), Y10
-	VBROADCASTSS 68(DX), Y11
-	VMOVUPS      (CX), Y12
-	VCVTDQ2PS    Y8, Y8
-	VFMADD213PS  Y11, Y12, Y8
 	VFNMADD213PS 64(CX), Y10, Y8
-	VMOVUPS      32(CX), Y12
-	VCVTDQ2PS    Y9, Y9
-	VFMADD213PS  Y11, Y12, Y9
 	VFNMADD213PS 96(CX), Y10, Y9
 	IMUL3Q       $0x00000080, (SP), R10
 	MOVQ         rows_base+104(FP), R11
 	ADDQ         R11, R10
 	VMOVDQU      allBits<>+0(SB), Y10
-	VBROADCASTSS 8(DX), Y11
-	VBROADCASTSS 12(DX), Y12
+	VMOVUPS      64(R10), Y11
+	VPMAXSD      96(R10), Y11, Y11
+	VPMINSD      Y0, Y1, Y12
+	VBROADCASTSS 1648(SP), Y13
+	VADDPS       Y11, Y13, Y13
+	VFMSUB213PS  Y12, Y13, Y13
+	VPAND        Y13, Y10, Y10
+	VPMINSD      Y2, Y3, Y12
+	VBROADCASTSS 1652(SP), Y13
+	VADDPS       Y11, Y13, Y13
+	VFMSUB213PS  Y12, Y13, Y13
+	VPAND        Y13, Y10, Y10
+	VPMINSD      Y4, Y5, Y12
+	VBROADCASTSS 1656(SP), Y13
+	VADDPS       Y11, Y13, Y13
+	VFMSUB213PS  Y12, Y13, Y13
+	VPAND        Y13, Y10, Y10
+	VPMINSD      Y6, Y7, Y12
+	VBROADCASTSS 1660(SP), Y13
+	VADDPS       Y11, Y13, Y13
+	VFMSUB213PS  Y12, Y13, Y13
+	VPAND        Y13, Y10, Y10
+	VPMINSD      Y8, Y9, Y12
+	VBROADCASTSS 1664(SP), Y13
+	VADDPS       Y11, Y13, Y13
+	VFMSUB213PS  Y12, Y13, Y13
+	VPAND        Y13, Y10, Y10
+	VPMINSD      Y0, Y8, Y11
+	VPMINSD      Y2, Y11, Y11
+	VPMINSD      Y4, Y11, Y11
+	VPMINSD      Y6, Y11, Y11
+	VBROADCASTSS 1640(SP), Y12
 	VADDPS       64(R10), Y12, Y12
-	VMAXPS       (R10), Y11, Y11
-	VADDPS       Y12, Y11, Y11
-	VFMSUB213PS  Y0, Y11, Y11
-	VPAND        Y11, Y10, Y10
-	VBROADCASTSS 8(DX), Y11
-	VBROADCASTSS 12(DX), Y12
+	VADDPS       (R10), Y12, Y12
+	VFMSUB213PS  Y11, Y12, Y12
+	VPAND        Y12, Y10, Y10
+	VPMINSD      Y1, Y9, Y11
+	VPMINSD      Y3, Y11, Y11
+	VPMINSD      Y5, Y11, Y11
+	VPMINSD      Y7, Y11, Y11
+	VBROADCASTSS 1640(SP), Y12
 	VADDPS       96(R10), Y12, Y12
-	VMAXPS       32(R10), Y11, Y11
-	VADDPS       Y12, Y11, Y11
-	VFMSUB213PS  Y1, Y11, Y11
-	VPAND        Y11, Y10, Y10
-	VBROADCASTSS 24(DX), Y11
-	VBROADCASTSS 28(DX), Y12
-	VADDPS       64(R10), Y12, Y12
-	VMAXPS       (R10), Y11, Y11
-	VADDPS       Y12, Y11, Y11
-	VFMSUB213PS  Y2, Y11, Y11
-	VPAND        Y11, Y10, Y10
-	VBROADCASTSS 24(DX), Y11
-	VBROADCASTSS 28(DX), Y12
-	VADDPS       96(R10), Y12, Y12
-	VMAXPS       32(R10), Y11, Y11
-	VADDPS       Y12, Y11, Y11
-	VFMSUB213PS  Y3, Y11, Y11
-	VPAND        Y11, Y10, Y10
-	VBROADCASTSS 40(DX), Y11
-	VBROADCASTSS 44(DX), Y12
-	VADDPS       64(R10), Y12, Y12
-	VMAXPS       (R10), Y11, Y11
-	VADDPS       Y12, Y11, Y11
-	VFMSUB213PS  Y4, Y11, Y11
-	VPAND        Y11, Y10, Y10
-	VBROADCASTSS 40(DX), Y11
-	VBROADCASTSS 44(DX), Y12
-	VADDPS       96(R10), Y12, Y12
-	VMAXPS       32(R10), Y11, Y11
-	VADDPS       Y12, Y11, Y11
-	VFMSUB213PS  Y5, Y11, Y11
-	VPAND        Y11, Y10, Y10
-	VBROADCASTSS 56(DX), Y11
-	VBROADCASTSS 60(DX), Y12
-	VADDPS       64(R10), Y12, Y12
-	VMAXPS       (R10), Y11, Y11
-	VADDPS       Y12, Y11, Y11
-	VFMSUB213PS  Y6, Y11, Y11
-	VPAND        Y11, Y10, Y10
-	VBROADCASTSS 56(DX), Y11
-	VBROADCASTSS 60(DX), Y12
-	VADDPS       96(R10), Y12, Y12
-	VMAXPS       32(R10), Y11, Y11
-	VADDPS       Y12, Y11, Y11
-	VFMSUB213PS  Y7, Y11, Y11
-	VPAND        Y11, Y10, Y10
-	VBROADCASTSS 72(DX), Y11
-	VBROADCASTSS 76(DX), Y12
-	VADDPS       64(R10), Y12, Y12
-	VMAXPS       (R10), Y11, Y11
-	VADDPS       Y12, Y11, Y11
-	VFMSUB213PS  Y8, Y11, Y11
-	VPAND        Y11, Y10, Y10
-	VBROADCASTSS 72(DX), Y11
-	VBROADCASTSS 76(DX), Y12
-	VADDPS       96(R10), Y12, Y12
-	VMAXPS       32(R10), Y11, Y11
-	VADDPS       Y12, Y11, Y11
-	VFMSUB213PS  Y9, Y11, Y11
-	VPAND        Y11, Y10, Y10
+	VADDPS       32(R10), Y12, Y12
+	VFMSUB213PS  Y11, Y12, Y12
+	VPAND        Y12, Y10, Y10
 	VMOVMSKPS    Y10, R11
 	CMPL         R11, $0x000000ff
-	JEQ          skip489
+	JEQ          skip493
 	VBROADCASTSS 8(DX), Y10
 	VBROADCASTSS 12(DX), Y11
 	VADDPS       64(R10), Y11, Y11
@@ -11333,26 +11365,43 @@ skip488:
 	TESTL        R11, R11
 	CMOVQNE      R10, AX
 
-skip489:
+skip493:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel484
-	JMP  done475
+	JCS  panel488
+	JMP  done479
 
-skip483:
-	CMPQ SI, $0x04
-	JNE  skip490
-	MOVQ codes_base+48(FP), SI
-	LEAQ (SI)(BX*1), DI
-	LEAQ (DI)(BX*1), R8
-	LEAQ (R8)(BX*1), BX
+skip487:
+	CMPQ   SI, $0x04
+	JNE    skip494
+	MOVQ   codes_base+48(FP), SI
+	LEAQ   (SI)(BX*1), DI
+	LEAQ   (DI)(BX*1), R8
+	LEAQ   (R8)(BX*1), BX
+	VMOVSS 12(DX), X0
+	VMAXSS 28(DX), X0, X0
+	VMAXSS 44(DX), X0, X0
+	VMAXSS 60(DX), X0, X0
+	VMOVSS X0, 1640(SP)
+	VMOVSS 8(DX), X0
+	VADDSS 12(DX), X0, X0
+	VMOVSS X0, 1648(SP)
+	VMOVSS 24(DX), X0
+	VADDSS 28(DX), X0, X0
+	VMOVSS X0, 1652(SP)
+	VMOVSS 40(DX), X0
+	VADDSS 44(DX), X0, X0
+	VMOVSS X0, 1656(SP)
+	VMOVSS 56(DX), X0
+	VADDSS 60(DX), X0, X0
+	VMOVSS X0, 1660(SP)
 
-panel491:
+panel495:
 	XORL R9, R9
 	MOVQ 16(SP), R10
 
-chunk492:
+chunk496:
 	VMOVDQU      minusOffset<>+0(SB), Y7
 	VPBROADCASTD (SI)(R9*1), Y0
 	VPMULLW      Y7, Y0, Y0
@@ -11373,7 +11422,7 @@ chunk492:
 	SUBQ         R11, R10
 	ADDQ         R9, R11
 
-step493:
+step497:
 	VMOVDQU      (CX), Y8
 	VMOVDQU      32(CX), Y9
 	VPBROADCASTD (SI)(R9*1), Y10
@@ -11399,7 +11448,7 @@ step493:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step493
+	JLT          step497
 	VMOVDQU      ones<>+0(SB), Y8
 	VPMADDWD     Y8, Y0, Y0
 	VPMADDWD     Y8, Y1, Y1
@@ -11410,7 +11459,7 @@ step493:
 	VPMADDWD     Y8, Y6, Y6
 	VPMADDWD     Y8, Y7, Y7
 	CMPQ         R9, $0x00000084
-	JLE          skip494
+	JLE          skip498
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -11420,9 +11469,9 @@ step493:
 	VPADDD       216(SP), Y6, Y6
 	VPADDD       248(SP), Y7, Y7
 
-skip494:
+skip498:
 	TESTQ   R10, R10
-	JZ      skip495
+	JZ      skip499
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -11432,112 +11481,88 @@ skip494:
 	VMOVDQU Y6, 216(SP)
 	VMOVDQU Y7, 248(SP)
 
-skip495:
+skip499:
 	TESTQ        R10, R10
-	JNZ          chunk492
-	VBROADCASTSS (DX), Y8
-	VBROADCASTSS 4(DX), Y9
-	VMOVUPS      (CX), Y10
+	JNZ          chunk496
 	VCVTDQ2PS    Y0, Y0
-	VFMADD213PS  Y9, Y10, Y0
-	VFNMADD213PS 64(CX), Y8, Y0
-	VMOVUPS      32(CX), Y10
 	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y9, Y10, Y1
+	VCVTDQ2PS    Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VCVTDQ2PS    Y4, Y4
+	VCVTDQ2PS    Y5, Y5
+	VCVTDQ2PS    Y6, Y6
+	VCVTDQ2PS    Y7, Y7
+	VMOVDQU      (CX), Y8
+	VMOVDQU      32(CX), Y9
+	VBROADCASTSS 4(DX), Y10
+	VFMADD213PS  Y10, Y8, Y0
+	VFMADD213PS  Y10, Y9, Y1
+	VBROADCASTSS 20(DX), Y10
+	VFMADD213PS  Y10, Y8, Y2
+	VFMADD213PS  Y10, Y9, Y3
+	VBROADCASTSS 36(DX), Y10
+	VFMADD213PS  Y10, Y8, Y4
+	VFMADD213PS  Y10, Y9, Y5
+	VBROADCASTSS 52(DX), Y10
+	VFMADD213PS  Y10, Y8, Y6
+	VFMADD213PS  Y10, Y9, Y7
+	VBROADCASTSS (DX), Y8
+	VFNMADD213PS 64(CX), Y8, Y0
 	VFNMADD213PS 96(CX), Y8, Y1
 	VBROADCASTSS 16(DX), Y8
-	VBROADCASTSS 20(DX), Y9
-	VMOVUPS      (CX), Y10
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y9, Y10, Y2
 	VFNMADD213PS 64(CX), Y8, Y2
-	VMOVUPS      32(CX), Y10
-	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y9, Y10, Y3
 	VFNMADD213PS 96(CX), Y8, Y3
 	VBROADCASTSS 32(DX), Y8
-	VBROADCASTSS 36(DX), Y9
-	VMOVUPS      (CX), Y10
-	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y9, Y10, Y4
 	VFNMADD213PS 64(CX), Y8, Y4
-	VMOVUPS      32(CX), Y10
-	VCVTDQ2PS    Y5, Y5
-	VFMADD213PS  Y9, Y10, Y5
 	VFNMADD213PS 96(CX), Y8, Y5
 	VBROADCASTSS 48(DX), Y8
-	VBROADCASTSS 52(DX), Y9
-	VMOVUPS      (CX), Y10
-	VCVTDQ2PS    Y6, Y6
-	VFMADD213PS  Y9, Y10, Y6
 	VFNMADD213PS 64(CX), Y8, Y6
-	VMOVUPS      32(CX), Y10
-	VCVTDQ2PS    Y7, Y7
-	VFMADD213PS  Y9, Y10, Y7
 	VFNMADD213PS 96(CX), Y8, Y7
 	IMUL3Q       $0x00000080, (SP), R9
 	MOVQ         rows_base+104(FP), R10
 	ADDQ         R10, R9
 	VMOVDQU      allBits<>+0(SB), Y8
-	VBROADCASTSS 8(DX), Y9
-	VBROADCASTSS 12(DX), Y10
+	VMOVUPS      64(R9), Y9
+	VPMAXSD      96(R9), Y9, Y9
+	VPMINSD      Y0, Y1, Y10
+	VBROADCASTSS 1648(SP), Y11
+	VADDPS       Y9, Y11, Y11
+	VFMSUB213PS  Y10, Y11, Y11
+	VPAND        Y11, Y8, Y8
+	VPMINSD      Y2, Y3, Y10
+	VBROADCASTSS 1652(SP), Y11
+	VADDPS       Y9, Y11, Y11
+	VFMSUB213PS  Y10, Y11, Y11
+	VPAND        Y11, Y8, Y8
+	VPMINSD      Y4, Y5, Y10
+	VBROADCASTSS 1656(SP), Y11
+	VADDPS       Y9, Y11, Y11
+	VFMSUB213PS  Y10, Y11, Y11
+	VPAND        Y11, Y8, Y8
+	VPMINSD      Y6, Y7, Y10
+	VBROADCASTSS 1660(SP), Y11
+	VADDPS       Y9, Y11, Y11
+	VFMSUB213PS  Y10, Y11, Y11
+	VPAND        Y11, Y8, Y8
+	VPMINSD      Y0, Y6, Y9
+	VPMINSD      Y2, Y9, Y9
+	VPMINSD      Y4, Y9, Y9
+	VBROADCASTSS 1640(SP), Y10
 	VADDPS       64(R9), Y10, Y10
-	VMAXPS       (R9), Y9, Y9
-	VADDPS       Y10, Y9, Y9
-	VFMSUB213PS  Y0, Y9, Y9
-	VPAND        Y9, Y8, Y8
-	VBROADCASTSS 8(DX), Y9
-	VBROADCASTSS 12(DX), Y10
+	VADDPS       (R9), Y10, Y10
+	VFMSUB213PS  Y9, Y10, Y10
+	VPAND        Y10, Y8, Y8
+	VPMINSD      Y1, Y7, Y9
+	VPMINSD      Y3, Y9, Y9
+	VPMINSD      Y5, Y9, Y9
+	VBROADCASTSS 1640(SP), Y10
 	VADDPS       96(R9), Y10, Y10
-	VMAXPS       32(R9), Y9, Y9
-	VADDPS       Y10, Y9, Y9
-	VFMSUB213PS  Y1, Y9, Y9
-	VPAND        Y9, Y8, Y8
-	VBROADCASTSS 24(DX), Y9
-	VBROADCASTSS 28(DX), Y10
-	VADDPS       64(R9), Y10, Y10
-	VMAXPS       (R9), Y9, Y9
-	VADDPS       Y10, Y9, Y9
-	VFMSUB213PS  Y2, Y9, Y9
-	VPAND        Y9, Y8, Y8
-	VBROADCASTSS 24(DX), Y9
-	VBROADCASTSS 28(DX), Y10
-	VADDPS       96(R9), Y10, Y10
-	VMAXPS       32(R9), Y9, Y9
-	VADDPS       Y10, Y9, Y9
-	VFMSUB213PS  Y3, Y9, Y9
-	VPAND        Y9, Y8, Y8
-	VBROADCASTSS 40(DX), Y9
-	VBROADCASTSS 44(DX), Y10
-	VADDPS       64(R9), Y10, Y10
-	VMAXPS       (R9), Y9, Y9
-	VADDPS       Y10, Y9, Y9
-	VFMSUB213PS  Y4, Y9, Y9
-	VPAND        Y9, Y8, Y8
-	VBROADCASTSS 40(DX), Y9
-	VBROADCASTSS 44(DX), Y10
-	VADDPS       96(R9), Y10, Y10
-	VMAXPS       32(R9), Y9, Y9
-	VADDPS       Y10, Y9, Y9
-	VFMSUB213PS  Y5, Y9, Y9
-	VPAND        Y9, Y8, Y8
-	VBROADCASTSS 56(DX), Y9
-	VBROADCASTSS 60(DX), Y10
-	VADDPS       64(R9), Y10, Y10
-	VMAXPS       (R9), Y9, Y9
-	VADDPS       Y10, Y9, Y9
-	VFMSUB213PS  Y6, Y9, Y9
-	VPAND        Y9, Y8, Y8
-	VBROADCASTSS 56(DX), Y9
-	VBROADCASTSS 60(DX), Y10
-	VADDPS       96(R9), Y10, Y10
-	VMAXPS       32(R9), Y9, Y9
-	VADDPS       Y10, Y9, Y9
-	VFMSUB213PS  Y7, Y9, Y9
-	VPAND        Y9, Y8, Y8
+	VADDPS       32(R9), Y10, Y10
+	VFMSUB213PS  Y9, Y10, Y10
+	VPAND        Y10, Y8, Y8
 	VMOVMSKPS    Y8, R10
 	CMPL         R10, $0x000000ff
-	JEQ          skip496
+	JEQ          skip500
 	VBROADCASTSS 8(DX), Y8
 	VBROADCASTSS 12(DX), Y9
 	VADDPS       64(R9), Y9, Y9
@@ -11643,25 +11668,38 @@ skip495:
 	TESTL        R10, R10
 	CMOVQNE      R9, AX
 
-skip496:
+skip500:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel491
-	JMP  done475
+	JCS  panel495
+	JMP  done479
 
-skip490:
-	CMPQ SI, $0x03
-	JNE  skip497
-	MOVQ codes_base+48(FP), SI
-	LEAQ (SI)(BX*1), DI
-	LEAQ (DI)(BX*1), BX
+skip494:
+	CMPQ   SI, $0x03
+	JNE    skip501
+	MOVQ   codes_base+48(FP), SI
+	LEAQ   (SI)(BX*1), DI
+	LEAQ   (DI)(BX*1), BX
+	VMOVSS 12(DX), X0
+	VMAXSS 28(DX), X0, X0
+	VMAXSS 44(DX), X0, X0
+	VMOVSS X0, 1640(SP)
+	VMOVSS 8(DX), X0
+	VADDSS 12(DX), X0, X0
+	VMOVSS X0, 1648(SP)
+	VMOVSS 24(DX), X0
+	VADDSS 28(DX), X0, X0
+	VMOVSS X0, 1652(SP)
+	VMOVSS 40(DX), X0
+	VADDSS 44(DX), X0, X0
+	VMOVSS X0, 1656(SP)
 
-panel498:
+panel502:
 	XORL R8, R8
 	MOVQ 16(SP), R9
 
-chunk499:
+chunk503:
 	VMOVDQU      minusOffset<>+0(SB), Y5
 	VPBROADCASTD (SI)(R8*1), Y0
 	VPMULLW      Y5, Y0, Y0
@@ -11679,7 +11717,7 @@ chunk499:
 	SUBQ         R10, R9
 	ADDQ         R8, R10
 
-step500:
+step504:
 	VMOVDQU      (CX), Y6
 	VMOVDQU      32(CX), Y7
 	VPBROADCASTD (SI)(R8*1), Y8
@@ -11700,7 +11738,7 @@ step500:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step500
+	JLT          step504
 	VMOVDQU      ones<>+0(SB), Y6
 	VPMADDWD     Y6, Y0, Y0
 	VPMADDWD     Y6, Y1, Y1
@@ -11709,7 +11747,7 @@ step500:
 	VPMADDWD     Y6, Y4, Y4
 	VPMADDWD     Y6, Y5, Y5
 	CMPQ         R8, $0x00000084
-	JLE          skip501
+	JLE          skip505
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -11717,9 +11755,9 @@ step500:
 	VPADDD       152(SP), Y4, Y4
 	VPADDD       184(SP), Y5, Y5
 
-skip501:
+skip505:
 	TESTQ   R9, R9
-	JZ      skip502
+	JZ      skip506
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -11727,88 +11765,73 @@ skip501:
 	VMOVDQU Y4, 152(SP)
 	VMOVDQU Y5, 184(SP)
 
-skip502:
+skip506:
 	TESTQ        R9, R9
-	JNZ          chunk499
-	VBROADCASTSS (DX), Y6
-	VBROADCASTSS 4(DX), Y7
-	VMOVUPS      (CX), Y8
+	JNZ          chunk503
 	VCVTDQ2PS    Y0, Y0
-	VFMADD213PS  Y7, Y8, Y0
-	VFNMADD213PS 64(CX), Y6, Y0
-	VMOVUPS      32(CX), Y8
 	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y7, Y8, Y1
+	VCVTDQ2PS    Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VCVTDQ2PS    Y4, Y4
+	VCVTDQ2PS    Y5, Y5
+	VMOVDQU      (CX), Y6
+	VMOVDQU      32(CX), Y7
+	VBROADCASTSS 4(DX), Y8
+	VFMADD213PS  Y8, Y6, Y0
+	VFMADD213PS  Y8, Y7, Y1
+	VBROADCASTSS 20(DX), Y8
+	VFMADD213PS  Y8, Y6, Y2
+	VFMADD213PS  Y8, Y7, Y3
+	VBROADCASTSS 36(DX), Y8
+	VFMADD213PS  Y8, Y6, Y4
+	VFMADD213PS  Y8, Y7, Y5
+	VBROADCASTSS (DX), Y6
+	VFNMADD213PS 64(CX), Y6, Y0
 	VFNMADD213PS 96(CX), Y6, Y1
 	VBROADCASTSS 16(DX), Y6
-	VBROADCASTSS 20(DX), Y7
-	VMOVUPS      (CX), Y8
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y7, Y8, Y2
 	VFNMADD213PS 64(CX), Y6, Y2
-	VMOVUPS      32(CX), Y8
-	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y7, Y8, Y3
 	VFNMADD213PS 96(CX), Y6, Y3
 	VBROADCASTSS 32(DX), Y6
-	VBROADCASTSS 36(DX), Y7
-	VMOVUPS      (CX), Y8
-	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y7, Y8, Y4
 	VFNMADD213PS 64(CX), Y6, Y4
-	VMOVUPS      32(CX), Y8
-	VCVTDQ2PS    Y5, Y5
-	VFMADD213PS  Y7, Y8, Y5
 	VFNMADD213PS 96(CX), Y6, Y5
 	IMUL3Q       $0x00000080, (SP), R8
 	MOVQ         rows_base+104(FP), R9
 	ADDQ         R9, R8
 	VMOVDQU      allBits<>+0(SB), Y6
-	VBROADCASTSS 8(DX), Y7
-	VBROADCASTSS 12(DX), Y8
+	VMOVUPS      64(R8), Y7
+	VPMAXSD      96(R8), Y7, Y7
+	VPMINSD      Y0, Y1, Y8
+	VBROADCASTSS 1648(SP), Y9
+	VADDPS       Y7, Y9, Y9
+	VFMSUB213PS  Y8, Y9, Y9
+	VPAND        Y9, Y6, Y6
+	VPMINSD      Y2, Y3, Y8
+	VBROADCASTSS 1652(SP), Y9
+	VADDPS       Y7, Y9, Y9
+	VFMSUB213PS  Y8, Y9, Y9
+	VPAND        Y9, Y6, Y6
+	VPMINSD      Y4, Y5, Y8
+	VBROADCASTSS 1656(SP), Y9
+	VADDPS       Y7, Y9, Y9
+	VFMSUB213PS  Y8, Y9, Y9
+	VPAND        Y9, Y6, Y6
+	VPMINSD      Y0, Y4, Y7
+	VPMINSD      Y2, Y7, Y7
+	VBROADCASTSS 1640(SP), Y8
 	VADDPS       64(R8), Y8, Y8
-	VMAXPS       (R8), Y7, Y7
-	VADDPS       Y8, Y7, Y7
-	VFMSUB213PS  Y0, Y7, Y7
-	VPAND        Y7, Y6, Y6
-	VBROADCASTSS 8(DX), Y7
-	VBROADCASTSS 12(DX), Y8
+	VADDPS       (R8), Y8, Y8
+	VFMSUB213PS  Y7, Y8, Y8
+	VPAND        Y8, Y6, Y6
+	VPMINSD      Y1, Y5, Y7
+	VPMINSD      Y3, Y7, Y7
+	VBROADCASTSS 1640(SP), Y8
 	VADDPS       96(R8), Y8, Y8
-	VMAXPS       32(R8), Y7, Y7
-	VADDPS       Y8, Y7, Y7
-	VFMSUB213PS  Y1, Y7, Y7
-	VPAND        Y7, Y6, Y6
-	VBROADCASTSS 24(DX), Y7
-	VBROADCASTSS 28(DX), Y8
-	VADDPS       64(R8), Y8, Y8
-	VMAXPS       (R8), Y7, Y7
-	VADDPS       Y8, Y7, Y7
-	VFMSUB213PS  Y2, Y7, Y7
-	VPAND        Y7, Y6, Y6
-	VBROADCASTSS 24(DX), Y7
-	VBROADCASTSS 28(DX), Y8
-	VADDPS       96(R8), Y8, Y8
-	VMAXPS       32(R8), Y7, Y7
-	VADDPS       Y8, Y7, Y7
-	VFMSUB213PS  Y3, Y7, Y7
-	VPAND        Y7, Y6, Y6
-	VBROADCASTSS 40(DX), Y7
-	VBROADCASTSS 44(DX), Y8
-	VADDPS       64(R8), Y8, Y8
-	VMAXPS       (R8), Y7, Y7
-	VADDPS       Y8, Y7, Y7
-	VFMSUB213PS  Y4, Y7, Y7
-	VPAND        Y7, Y6, Y6
-	VBROADCASTSS 40(DX), Y7
-	VBROADCASTSS 44(DX), Y8
-	VADDPS       96(R8), Y8, Y8
-	VMAXPS       32(R8), Y7, Y7
-	VADDPS       Y8, Y7, Y7
-	VFMSUB213PS  Y5, Y7, Y7
-	VPAND        Y7, Y6, Y6
+	VADDPS       32(R8), Y8, Y8
+	VFMSUB213PS  Y7, Y8, Y8
+	VPAND        Y8, Y6, Y6
 	VMOVMSKPS    Y6, R9
 	CMPL         R9, $0x000000ff
-	JEQ          skip503
+	JEQ          skip507
 	VBROADCASTSS 8(DX), Y6
 	VBROADCASTSS 12(DX), Y7
 	VADDPS       64(R8), Y7, Y7
@@ -11888,24 +11911,33 @@ skip502:
 	TESTL        R9, R9
 	CMOVQNE      R8, AX
 
-skip503:
+skip507:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel498
-	JMP  done475
+	JCS  panel502
+	JMP  done479
 
-skip497:
-	CMPQ SI, $0x02
-	JNE  skip504
-	MOVQ codes_base+48(FP), SI
-	LEAQ (SI)(BX*1), BX
+skip501:
+	CMPQ   SI, $0x02
+	JNE    skip508
+	MOVQ   codes_base+48(FP), SI
+	LEAQ   (SI)(BX*1), BX
+	VMOVSS 12(DX), X0
+	VMAXSS 28(DX), X0, X0
+	VMOVSS X0, 1640(SP)
+	VMOVSS 8(DX), X0
+	VADDSS 12(DX), X0, X0
+	VMOVSS X0, 1648(SP)
+	VMOVSS 24(DX), X0
+	VADDSS 28(DX), X0, X0
+	VMOVSS X0, 1652(SP)
 
-panel505:
+panel509:
 	XORL DI, DI
 	MOVQ 16(SP), R8
 
-chunk506:
+chunk510:
 	VMOVDQU      minusOffset<>+0(SB), Y3
 	VPBROADCASTD (SI)(DI*1), Y0
 	VPMULLW      Y3, Y0, Y0
@@ -11920,7 +11952,7 @@ chunk506:
 	SUBQ         R9, R8
 	ADDQ         DI, R9
 
-step507:
+step511:
 	VMOVDQU      (CX), Y4
 	VMOVDQU      32(CX), Y5
 	VPBROADCASTD (SI)(DI*1), Y6
@@ -11936,85 +11968,79 @@ step507:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step507
+	JLT          step511
 	VMOVDQU      ones<>+0(SB), Y4
 	VPMADDWD     Y4, Y0, Y0
 	VPMADDWD     Y4, Y1, Y1
 	VPMADDWD     Y4, Y2, Y2
 	VPMADDWD     Y4, Y3, Y3
 	CMPQ         DI, $0x00000084
-	JLE          skip508
+	JLE          skip512
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
 	VPADDD       120(SP), Y3, Y3
 
-skip508:
+skip512:
 	TESTQ   R8, R8
-	JZ      skip509
+	JZ      skip513
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
 	VMOVDQU Y3, 120(SP)
 
-skip509:
+skip513:
 	TESTQ        R8, R8
-	JNZ          chunk506
-	VBROADCASTSS (DX), Y4
-	VBROADCASTSS 4(DX), Y5
-	VMOVUPS      (CX), Y6
+	JNZ          chunk510
 	VCVTDQ2PS    Y0, Y0
-	VFMADD213PS  Y5, Y6, Y0
-	VFNMADD213PS 64(CX), Y4, Y0
-	VMOVUPS      32(CX), Y6
 	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y5, Y6, Y1
+	VCVTDQ2PS    Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VMOVDQU      (CX), Y4
+	VMOVDQU      32(CX), Y5
+	VBROADCASTSS 4(DX), Y6
+	VFMADD213PS  Y6, Y4, Y0
+	VFMADD213PS  Y6, Y5, Y1
+	VBROADCASTSS 20(DX), Y6
+	VFMADD213PS  Y6, Y4, Y2
+	VFMADD213PS  Y6, Y5, Y3
+	VBROADCASTSS (DX), Y4
+	VFNMADD213PS 64(CX), Y4, Y0
 	VFNMADD213PS 96(CX), Y4, Y1
 	VBROADCASTSS 16(DX), Y4
-	VBROADCASTSS 20(DX), Y5
-	VMOVUPS      (CX), Y6
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y5, Y6, Y2
 	VFNMADD213PS 64(CX), Y4, Y2
-	VMOVUPS      32(CX), Y6
-	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y5, Y6, Y3
 	VFNMADD213PS 96(CX), Y4, Y3
 	IMUL3Q       $0x00000080, (SP), DI
 	MOVQ         rows_base+104(FP), R8
 	ADDQ         R8, DI
 	VMOVDQU      allBits<>+0(SB), Y4
-	VBROADCASTSS 8(DX), Y5
-	VBROADCASTSS 12(DX), Y6
+	VMOVUPS      64(DI), Y5
+	VPMAXSD      96(DI), Y5, Y5
+	VPMINSD      Y0, Y1, Y6
+	VBROADCASTSS 1648(SP), Y7
+	VADDPS       Y5, Y7, Y7
+	VFMSUB213PS  Y6, Y7, Y7
+	VPAND        Y7, Y4, Y4
+	VPMINSD      Y2, Y3, Y6
+	VBROADCASTSS 1652(SP), Y7
+	VADDPS       Y5, Y7, Y7
+	VFMSUB213PS  Y6, Y7, Y7
+	VPAND        Y7, Y4, Y4
+	VPMINSD      Y0, Y2, Y5
+	VBROADCASTSS 1640(SP), Y6
 	VADDPS       64(DI), Y6, Y6
-	VMAXPS       (DI), Y5, Y5
-	VADDPS       Y6, Y5, Y5
-	VFMSUB213PS  Y0, Y5, Y5
-	VPAND        Y5, Y4, Y4
-	VBROADCASTSS 8(DX), Y5
-	VBROADCASTSS 12(DX), Y6
+	VADDPS       (DI), Y6, Y6
+	VFMSUB213PS  Y5, Y6, Y6
+	VPAND        Y6, Y4, Y4
+	VPMINSD      Y1, Y3, Y5
+	VBROADCASTSS 1640(SP), Y6
 	VADDPS       96(DI), Y6, Y6
-	VMAXPS       32(DI), Y5, Y5
-	VADDPS       Y6, Y5, Y5
-	VFMSUB213PS  Y1, Y5, Y5
-	VPAND        Y5, Y4, Y4
-	VBROADCASTSS 24(DX), Y5
-	VBROADCASTSS 28(DX), Y6
-	VADDPS       64(DI), Y6, Y6
-	VMAXPS       (DI), Y5, Y5
-	VADDPS       Y6, Y5, Y5
-	VFMSUB213PS  Y2, Y5, Y5
-	VPAND        Y5, Y4, Y4
-	VBROADCASTSS 24(DX), Y5
-	VBROADCASTSS 28(DX), Y6
-	VADDPS       96(DI), Y6, Y6
-	VMAXPS       32(DI), Y5, Y5
-	VADDPS       Y6, Y5, Y5
-	VFMSUB213PS  Y3, Y5, Y5
-	VPAND        Y5, Y4, Y4
+	VADDPS       32(DI), Y6, Y6
+	VFMSUB213PS  Y5, Y6, Y6
+	VPAND        Y6, Y4, Y4
 	VMOVMSKPS    Y4, R8
 	CMPL         R8, $0x000000ff
-	JEQ          skip510
+	JEQ          skip514
 	VBROADCASTSS 8(DX), Y4
 	VBROADCASTSS 12(DX), Y5
 	VADDPS       64(DI), Y5, Y5
@@ -12068,23 +12094,28 @@ skip509:
 	TESTL        R8, R8
 	CMOVQNE      DI, AX
 
-skip510:
+skip514:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel505
-	JMP  done475
+	JCS  panel509
+	JMP  done479
 
-skip504:
-	CMPQ SI, $0x01
-	JNE  skip511
-	MOVQ codes_base+48(FP), BX
+skip508:
+	CMPQ   SI, $0x01
+	JNE    skip515
+	MOVQ   codes_base+48(FP), BX
+	VMOVSS 12(DX), X0
+	VMOVSS X0, 1640(SP)
+	VMOVSS 8(DX), X0
+	VADDSS 12(DX), X0, X0
+	VMOVSS X0, 1648(SP)
 
-panel512:
+panel516:
 	XORL SI, SI
 	MOVQ 16(SP), DI
 
-chunk513:
+chunk517:
 	VMOVDQU      minusOffset<>+0(SB), Y1
 	VPBROADCASTD (BX)(SI*1), Y0
 	VPMULLW      Y1, Y0, Y0
@@ -12096,7 +12127,7 @@ chunk513:
 	SUBQ         R8, DI
 	ADDQ         SI, R8
 
-step514:
+step518:
 	VMOVDQU      (CX), Y2
 	VMOVDQU      32(CX), Y3
 	VPBROADCASTD (BX)(SI*1), Y4
@@ -12107,55 +12138,60 @@ step514:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, SI
 	CMPQ         SI, R8
-	JLT          step514
+	JLT          step518
 	VMOVDQU      ones<>+0(SB), Y2
 	VPMADDWD     Y2, Y0, Y0
 	VPMADDWD     Y2, Y1, Y1
 	CMPQ         SI, $0x00000084
-	JLE          skip515
+	JLE          skip519
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 
-skip515:
+skip519:
 	TESTQ   DI, DI
-	JZ      skip516
+	JZ      skip520
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 
-skip516:
+skip520:
 	TESTQ        DI, DI
-	JNZ          chunk513
-	VBROADCASTSS (DX), Y2
-	VBROADCASTSS 4(DX), Y3
-	VMOVUPS      (CX), Y4
+	JNZ          chunk517
 	VCVTDQ2PS    Y0, Y0
-	VFMADD213PS  Y3, Y4, Y0
-	VFNMADD213PS 64(CX), Y2, Y0
-	VMOVUPS      32(CX), Y4
 	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y3, Y4, Y1
+	VMOVDQU      (CX), Y2
+	VMOVDQU      32(CX), Y3
+	VBROADCASTSS 4(DX), Y4
+	VFMADD213PS  Y4, Y2, Y0
+	VFMADD213PS  Y4, Y3, Y1
+	VBROADCASTSS (DX), Y2
+	VFNMADD213PS 64(CX), Y2, Y0
 	VFNMADD213PS 96(CX), Y2, Y1
 	IMUL3Q       $0x00000080, (SP), SI
 	MOVQ         rows_base+104(FP), DI
 	ADDQ         DI, SI
 	VMOVDQU      allBits<>+0(SB), Y2
-	VBROADCASTSS 8(DX), Y3
-	VBROADCASTSS 12(DX), Y4
+	VMOVUPS      64(SI), Y3
+	VPMAXSD      96(SI), Y3, Y3
+	VPMINSD      Y0, Y1, Y4
+	VBROADCASTSS 1648(SP), Y5
+	VADDPS       Y3, Y5, Y5
+	VFMSUB213PS  Y4, Y5, Y5
+	VPAND        Y5, Y2, Y2
+	VPMINSD      Y0, Y0, Y3
+	VBROADCASTSS 1640(SP), Y4
 	VADDPS       64(SI), Y4, Y4
-	VMAXPS       (SI), Y3, Y3
-	VADDPS       Y4, Y3, Y3
-	VFMSUB213PS  Y0, Y3, Y3
-	VPAND        Y3, Y2, Y2
-	VBROADCASTSS 8(DX), Y3
-	VBROADCASTSS 12(DX), Y4
+	VADDPS       (SI), Y4, Y4
+	VFMSUB213PS  Y3, Y4, Y4
+	VPAND        Y4, Y2, Y2
+	VPMINSD      Y1, Y1, Y3
+	VBROADCASTSS 1640(SP), Y4
 	VADDPS       96(SI), Y4, Y4
-	VMAXPS       32(SI), Y3, Y3
-	VADDPS       Y4, Y3, Y3
-	VFMSUB213PS  Y1, Y3, Y3
-	VPAND        Y3, Y2, Y2
+	VADDPS       32(SI), Y4, Y4
+	VFMSUB213PS  Y3, Y4, Y4
+	VPAND        Y4, Y2, Y2
 	VMOVMSKPS    Y2, DI
 	CMPL         DI, $0x000000ff
-	JEQ          skip517
+	JEQ          skip521
 	VBROADCASTSS 8(DX), Y2
 	VBROADCASTSS 12(DX), Y3
 	VADDPS       64(SI), Y3, Y3
@@ -12183,15 +12219,15 @@ skip516:
 	TESTL        DI, DI
 	CMOVQNE      SI, AX
 
-skip517:
+skip521:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel512
-	JMP  done475
+	JCS  panel516
+	JMP  done479
 
-skip511:
-done475:
+skip515:
+done479:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -12212,7 +12248,7 @@ GLOBL allBits<>(SB), RODATA|NOPTR, $32
 
 // func filterPairsDotVNNI(hits []byte, panels []byte, codes []byte, probes []byte, stride int, rows []byte) int
 // Requires: AVX, AVX512F, AVX512VNNI, CMOV
-TEXT ·filterPairsDotVNNI(SB), $1640-136
+TEXT ·filterPairsDotVNNI(SB), $1672-136
 	MOVQ         hits_base+0(FP), AX
 	MOVQ         panels_base+24(FP), CX
 	MOVQ         probes_base+72(FP), DX
@@ -12228,7 +12264,7 @@ TEXT ·filterPairsDotVNNI(SB), $1640-136
 	LEAQ         (BX)(SI*4), BX
 	MOVQ         probes_len+80(FP), SI
 	CMPQ         SI, $0x06
-	JNE          skip519
+	JNE          skip523
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -12243,62 +12279,62 @@ TEXT ·filterPairsDotVNNI(SB), $1640-136
 	VPXORD       Z1, Z1, Z1
 	XORL         R12, R12
 
-header520:
+header524:
 	VPBROADCASTD (SI)(R12*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header520
+	JLT          header524
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R12, R12
 
-header521:
+header525:
 	VPBROADCASTD (DI)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header521
+	JLT          header525
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R12, R12
 
-header522:
+header526:
 	VPBROADCASTD (R8)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header522
+	JLT          header526
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R12, R12
 
-header523:
+header527:
 	VPBROADCASTD (R9)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header523
+	JLT          header527
 	VMOVD        X5, 36(SP)
 	VPXORD       Z6, Z6, Z6
 	XORL         R12, R12
 
-header524:
+header528:
 	VPBROADCASTD (R10)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z6
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header524
+	JLT          header528
 	VMOVD        X6, 40(SP)
 	VPXORD       Z7, Z7, Z7
 	XORL         R12, R12
 
-header525:
+header529:
 	VPBROADCASTD (BX)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z7
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header525
+	JLT          header529
 	VMOVD        X7, 44(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
@@ -12307,16 +12343,16 @@ header525:
 	VMAXSS       60(DX), X0, X0
 	VMAXSS       76(DX), X0, X0
 	VMAXSS       92(DX), X0, X0
-	VMOVSS       X0, 48(SP)
+	VMOVSS       X0, 1640(SP)
 	MOVQ         16(SP), R11
 	ADDQ         $0x08, R11
 	SHLQ         $0x04, R11
 
-panels526:
+panels530:
 	IMUL3Q       $0x03, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip527
+	JHI          skip531
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -12338,7 +12374,7 @@ panels526:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk528:
+chunk532:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -12346,7 +12382,7 @@ chunk528:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step529:
+step533:
 	VMOVDQU32    (CX), Z18
 	VMOVDQU32    (CX)(R11*1), Z19
 	VMOVDQU32    (CX)(R11*2), Z20
@@ -12377,17 +12413,17 @@ step529:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step529
+	JLT          step533
 	TESTQ        R13, R13
-	JNZ          chunk528
+	JNZ          chunk532
 	CMPQ         1624(SP), $0x00
-	JEQ          skip530
+	JEQ          skip534
 	LEAQ         471(SP), R12
 	ANDQ         $-64, R12
 
-held531:
+held535:
 	CMPW           1624(SP), $0x00
-	JEQ            skip532
+	JEQ            skip536
 	IMUL3Q         $0x00000080, 1632(SP), R13
 	MOVQ           rows_base+104(FP), R14
 	ADDQ           R14, R13
@@ -12494,13 +12530,13 @@ held531:
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
 
-skip532:
+skip536:
 	ADDQ $0x00000180, R12
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held531
+	JNZ  held535
 
-skip530:
+skip534:
 	VMOVDQU32      (CX), Z18
 	VMOVDQU32      64(CX), Z19
 	VMOVDQU32      (CX)(R11*1), Z20
@@ -12578,11 +12614,11 @@ skip530:
 	IMUL3Q         $0x00000080, (SP), R13
 	MOVQ           rows_base+104(FP), R14
 	ADDQ           R14, R13
-	VPBROADCASTD   48(SP), Z18
+	VPBROADCASTD   1640(SP), Z18
 	VADDPS         64(R13), Z18, Z18
-	VPBROADCASTD   48(SP), Z19
+	VPBROADCASTD   1640(SP), Z19
 	VADDPS         192(R13), Z19, Z19
-	VPBROADCASTD   48(SP), Z20
+	VPBROADCASTD   1640(SP), Z20
 	VADDPS         320(R13), Z20, Z20
 	VBROADCASTSS   8(DX), Z21
 	VMOVUPS        Z0, (R12)
@@ -12689,14 +12725,14 @@ skip530:
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX)(R11*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels526
+	JMP            panels530
 
-skip527:
-panels533:
+skip531:
+panels537:
 	IMUL3Q       $0x02, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip534
+	JHI          skip538
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -12712,7 +12748,7 @@ panels533:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk535:
+chunk539:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -12720,7 +12756,7 @@ chunk535:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step536:
+step540:
 	VMOVDQU32    (CX), Z12
 	VMOVDQU32    (CX)(R11*1), Z13
 	VPBROADCASTD (SI)(R12*1), Z14
@@ -12744,17 +12780,17 @@ step536:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step536
+	JLT          step540
 	TESTQ        R13, R13
-	JNZ          chunk535
+	JNZ          chunk539
 	CMPQ         1624(SP), $0x00
-	JEQ          skip537
+	JEQ          skip541
 	LEAQ         471(SP), R12
 	ANDQ         $-64, R12
 
-held538:
+held542:
 	CMPW           1624(SP), $0x00
-	JEQ            skip539
+	JEQ            skip543
 	IMUL3Q         $0x00000080, 1632(SP), R13
 	MOVQ           rows_base+104(FP), R14
 	ADDQ           R14, R13
@@ -12861,13 +12897,13 @@ held538:
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
 
-skip539:
+skip543:
 	ADDQ $0x00000180, R12
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held538
+	JNZ  held542
 
-skip537:
+skip541:
 	VMOVDQU32      (CX), Z12
 	VMOVDQU32      64(CX), Z13
 	VMOVDQU32      (CX)(R11*1), Z14
@@ -12925,9 +12961,9 @@ skip537:
 	IMUL3Q         $0x00000080, (SP), R13
 	MOVQ           rows_base+104(FP), R14
 	ADDQ           R14, R13
-	VPBROADCASTD   48(SP), Z12
+	VPBROADCASTD   1640(SP), Z12
 	VADDPS         64(R13), Z12, Z12
-	VPBROADCASTD   48(SP), Z13
+	VPBROADCASTD   1640(SP), Z13
 	VADDPS         192(R13), Z13, Z13
 	VBROADCASTSS   8(DX), Z14
 	VMOVUPS        Z0, (R12)
@@ -13003,14 +13039,14 @@ skip537:
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX)(R11*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels533
+	JMP            panels537
 
-skip534:
-panels540:
+skip538:
+panels544:
 	IMUL3Q       $0x01, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip541
+	JHI          skip545
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -13020,7 +13056,7 @@ panels540:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk542:
+chunk546:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -13028,7 +13064,7 @@ chunk542:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step543:
+step547:
 	VMOVDQU32    (CX), Z6
 	VPBROADCASTD (SI)(R12*1), Z7
 	VPDPBUSD     Z7, Z6, Z0
@@ -13045,17 +13081,17 @@ step543:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step543
+	JLT          step547
 	TESTQ        R13, R13
-	JNZ          chunk542
+	JNZ          chunk546
 	CMPQ         1624(SP), $0x00
-	JEQ          skip544
+	JEQ          skip548
 	LEAQ         471(SP), R12
 	ANDQ         $-64, R12
 
-held545:
+held549:
 	CMPW           1624(SP), $0x00
-	JEQ            skip546
+	JEQ            skip550
 	IMUL3Q         $0x00000080, 1632(SP), R13
 	MOVQ           rows_base+104(FP), R14
 	ADDQ           R14, R13
@@ -13162,13 +13198,13 @@ held545:
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
 
-skip546:
+skip550:
 	ADDQ $0x00000180, R12
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held545
+	JNZ  held549
 
-skip544:
+skip548:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VBROADCASTSS   (DX), Z8
@@ -13206,7 +13242,7 @@ skip544:
 	IMUL3Q         $0x00000080, (SP), R13
 	MOVQ           rows_base+104(FP), R14
 	ADDQ           R14, R13
-	VPBROADCASTD   48(SP), Z6
+	VPBROADCASTD   1640(SP), Z6
 	VADDPS         64(R13), Z6, Z6
 	VBROADCASTSS   8(DX), Z7
 	VMOVUPS        Z0, (R12)
@@ -13251,17 +13287,17 @@ skip544:
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels540
+	JMP            panels544
 
-skip541:
+skip545:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip547
+	JEQ  skip551
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held548:
+held552:
 	CMPW           1624(SP), $0x00
-	JEQ            skip549
+	JEQ            skip553
 	IMUL3Q         $0x00000080, 1632(SP), BX
 	MOVQ           rows_base+104(FP), SI
 	ADDQ           SI, BX
@@ -13368,18 +13404,18 @@ held548:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip549:
+skip553:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held548
+	JNZ  held552
 
-skip547:
-	JMP done518
+skip551:
+	JMP done522
 
-skip519:
+skip523:
 	CMPQ         SI, $0x05
-	JNE          skip550
+	JNE          skip554
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -13393,52 +13429,52 @@ skip519:
 	VPXORD       Z1, Z1, Z1
 	XORL         R11, R11
 
-header551:
+header555:
 	VPBROADCASTD (SI)(R11*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header551
+	JLT          header555
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R11, R11
 
-header552:
+header556:
 	VPBROADCASTD (DI)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header552
+	JLT          header556
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R11, R11
 
-header553:
+header557:
 	VPBROADCASTD (R8)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header553
+	JLT          header557
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R11, R11
 
-header554:
+header558:
 	VPBROADCASTD (R9)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header554
+	JLT          header558
 	VMOVD        X5, 36(SP)
 	VPXORD       Z6, Z6, Z6
 	XORL         R11, R11
 
-header555:
+header559:
 	VPBROADCASTD (BX)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z6
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header555
+	JLT          header559
 	VMOVD        X6, 40(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
@@ -13446,16 +13482,16 @@ header555:
 	VMAXSS       44(DX), X0, X0
 	VMAXSS       60(DX), X0, X0
 	VMAXSS       76(DX), X0, X0
-	VMOVSS       X0, 48(SP)
+	VMOVSS       X0, 1640(SP)
 	MOVQ         16(SP), R10
 	ADDQ         $0x08, R10
 	SHLQ         $0x04, R10
 
-panels556:
+panels560:
 	IMUL3Q       $0x03, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip557
+	JHI          skip561
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -13474,7 +13510,7 @@ panels556:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk558:
+chunk562:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -13482,7 +13518,7 @@ chunk558:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step559:
+step563:
 	VMOVDQU32    (CX), Z15
 	VMOVDQU32    (CX)(R10*1), Z16
 	VMOVDQU32    (CX)(R10*2), Z17
@@ -13509,17 +13545,17 @@ step559:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step559
+	JLT          step563
 	TESTQ        R12, R12
-	JNZ          chunk558
+	JNZ          chunk562
 	CMPQ         1624(SP), $0x00
-	JEQ          skip560
+	JEQ          skip564
 	LEAQ         471(SP), R11
 	ANDQ         $-64, R11
 
-held561:
+held565:
 	CMPW           1624(SP), $0x00
-	JEQ            skip562
+	JEQ            skip566
 	IMUL3Q         $0x00000080, 1632(SP), R12
 	MOVQ           rows_base+104(FP), R13
 	ADDQ           R13, R12
@@ -13609,13 +13645,13 @@ held561:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-skip562:
+skip566:
 	ADDQ $0x00000180, R11
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held561
+	JNZ  held565
 
-skip560:
+skip564:
 	VMOVDQU32      (CX), Z15
 	VMOVDQU32      64(CX), Z16
 	VMOVDQU32      (CX)(R10*1), Z17
@@ -13682,11 +13718,11 @@ skip560:
 	IMUL3Q         $0x00000080, (SP), R12
 	MOVQ           rows_base+104(FP), R13
 	ADDQ           R13, R12
-	VPBROADCASTD   48(SP), Z15
+	VPBROADCASTD   1640(SP), Z15
 	VADDPS         64(R12), Z15, Z15
-	VPBROADCASTD   48(SP), Z16
+	VPBROADCASTD   1640(SP), Z16
 	VADDPS         192(R12), Z16, Z16
-	VPBROADCASTD   48(SP), Z17
+	VPBROADCASTD   1640(SP), Z17
 	VADDPS         320(R12), Z17, Z17
 	VBROADCASTSS   8(DX), Z18
 	VMOVUPS        Z0, (R11)
@@ -13777,14 +13813,14 @@ skip560:
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX)(R10*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels556
+	JMP            panels560
 
-skip557:
-panels563:
+skip561:
+panels567:
 	IMUL3Q       $0x02, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip564
+	JHI          skip568
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -13798,7 +13834,7 @@ panels563:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk565:
+chunk569:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -13806,7 +13842,7 @@ chunk565:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step566:
+step570:
 	VMOVDQU32    (CX), Z10
 	VMOVDQU32    (CX)(R10*1), Z11
 	VPBROADCASTD (SI)(R11*1), Z12
@@ -13827,17 +13863,17 @@ step566:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step566
+	JLT          step570
 	TESTQ        R12, R12
-	JNZ          chunk565
+	JNZ          chunk569
 	CMPQ         1624(SP), $0x00
-	JEQ          skip567
+	JEQ          skip571
 	LEAQ         471(SP), R11
 	ANDQ         $-64, R11
 
-held568:
+held572:
 	CMPW           1624(SP), $0x00
-	JEQ            skip569
+	JEQ            skip573
 	IMUL3Q         $0x00000080, 1632(SP), R12
 	MOVQ           rows_base+104(FP), R13
 	ADDQ           R13, R12
@@ -13927,13 +13963,13 @@ held568:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-skip569:
+skip573:
 	ADDQ $0x00000180, R11
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held568
+	JNZ  held572
 
-skip567:
+skip571:
 	VMOVDQU32      (CX), Z10
 	VMOVDQU32      64(CX), Z11
 	VMOVDQU32      (CX)(R10*1), Z12
@@ -13983,9 +14019,9 @@ skip567:
 	IMUL3Q         $0x00000080, (SP), R12
 	MOVQ           rows_base+104(FP), R13
 	ADDQ           R13, R12
-	VPBROADCASTD   48(SP), Z10
+	VPBROADCASTD   1640(SP), Z10
 	VADDPS         64(R12), Z10, Z10
-	VPBROADCASTD   48(SP), Z11
+	VPBROADCASTD   1640(SP), Z11
 	VADDPS         192(R12), Z11, Z11
 	VBROADCASTSS   8(DX), Z12
 	VMOVUPS        Z0, (R11)
@@ -14050,14 +14086,14 @@ skip567:
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX)(R10*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels563
+	JMP            panels567
 
-skip564:
-panels570:
+skip568:
+panels574:
 	IMUL3Q       $0x01, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip571
+	JHI          skip575
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -14066,7 +14102,7 @@ panels570:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk572:
+chunk576:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -14074,7 +14110,7 @@ chunk572:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step573:
+step577:
 	VMOVDQU32    (CX), Z5
 	VPBROADCASTD (SI)(R11*1), Z6
 	VPDPBUSD     Z6, Z5, Z0
@@ -14089,17 +14125,17 @@ step573:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step573
+	JLT          step577
 	TESTQ        R12, R12
-	JNZ          chunk572
+	JNZ          chunk576
 	CMPQ         1624(SP), $0x00
-	JEQ          skip574
+	JEQ          skip578
 	LEAQ         471(SP), R11
 	ANDQ         $-64, R11
 
-held575:
+held579:
 	CMPW           1624(SP), $0x00
-	JEQ            skip576
+	JEQ            skip580
 	IMUL3Q         $0x00000080, 1632(SP), R12
 	MOVQ           rows_base+104(FP), R13
 	ADDQ           R13, R12
@@ -14189,13 +14225,13 @@ held575:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-skip576:
+skip580:
 	ADDQ $0x00000180, R11
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held575
+	JNZ  held579
 
-skip574:
+skip578:
 	VMOVDQU32      (CX), Z5
 	VMOVDQU32      64(CX), Z6
 	VBROADCASTSS   (DX), Z7
@@ -14228,7 +14264,7 @@ skip574:
 	IMUL3Q         $0x00000080, (SP), R12
 	MOVQ           rows_base+104(FP), R13
 	ADDQ           R13, R12
-	VPBROADCASTD   48(SP), Z5
+	VPBROADCASTD   1640(SP), Z5
 	VADDPS         64(R12), Z5, Z5
 	VBROADCASTSS   8(DX), Z6
 	VMOVUPS        Z0, (R11)
@@ -14267,17 +14303,17 @@ skip574:
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels570
+	JMP            panels574
 
-skip571:
+skip575:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip577
+	JEQ  skip581
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held578:
+held582:
 	CMPW           1624(SP), $0x00
-	JEQ            skip579
+	JEQ            skip583
 	IMUL3Q         $0x00000080, 1632(SP), BX
 	MOVQ           rows_base+104(FP), SI
 	ADDQ           SI, BX
@@ -14367,18 +14403,18 @@ held578:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip579:
+skip583:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held578
+	JNZ  held582
 
-skip577:
-	JMP done518
+skip581:
+	JMP done522
 
-skip550:
+skip554:
 	CMPQ         SI, $0x04
-	JNE          skip580
+	JNE          skip584
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -14391,58 +14427,58 @@ skip550:
 	VPXORD       Z1, Z1, Z1
 	XORL         R10, R10
 
-header581:
+header585:
 	VPBROADCASTD (SI)(R10*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header581
+	JLT          header585
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R10, R10
 
-header582:
+header586:
 	VPBROADCASTD (DI)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header582
+	JLT          header586
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R10, R10
 
-header583:
+header587:
 	VPBROADCASTD (R8)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header583
+	JLT          header587
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R10, R10
 
-header584:
+header588:
 	VPBROADCASTD (BX)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header584
+	JLT          header588
 	VMOVD        X5, 36(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
 	VMAXSS       28(DX), X0, X0
 	VMAXSS       44(DX), X0, X0
 	VMAXSS       60(DX), X0, X0
-	VMOVSS       X0, 48(SP)
+	VMOVSS       X0, 1640(SP)
 	MOVQ         16(SP), R9
 	ADDQ         $0x08, R9
 	SHLQ         $0x04, R9
 
-panels585:
+panels589:
 	IMUL3Q       $0x03, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip586
+	JHI          skip590
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -14458,7 +14494,7 @@ panels585:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk587:
+chunk591:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -14466,7 +14502,7 @@ chunk587:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step588:
+step592:
 	VMOVDQU32    (CX), Z12
 	VMOVDQU32    (CX)(R9*1), Z13
 	VMOVDQU32    (CX)(R9*2), Z14
@@ -14489,17 +14525,17 @@ step588:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step588
+	JLT          step592
 	TESTQ        R11, R11
-	JNZ          chunk587
+	JNZ          chunk591
 	CMPQ         1624(SP), $0x00
-	JEQ          skip589
+	JEQ          skip593
 	LEAQ         471(SP), R10
 	ANDQ         $-64, R10
 
-held590:
+held594:
 	CMPW           1624(SP), $0x00
-	JEQ            skip591
+	JEQ            skip595
 	IMUL3Q         $0x00000080, 1632(SP), R11
 	MOVQ           rows_base+104(FP), R12
 	ADDQ           R12, R11
@@ -14572,13 +14608,13 @@ held590:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-skip591:
+skip595:
 	ADDQ $0x00000180, R10
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held590
+	JNZ  held594
 
-skip589:
+skip593:
 	VMOVDQU32      (CX), Z12
 	VMOVDQU32      64(CX), Z13
 	VMOVDQU32      (CX)(R9*1), Z14
@@ -14634,11 +14670,11 @@ skip589:
 	IMUL3Q         $0x00000080, (SP), R11
 	MOVQ           rows_base+104(FP), R12
 	ADDQ           R12, R11
-	VPBROADCASTD   48(SP), Z12
+	VPBROADCASTD   1640(SP), Z12
 	VADDPS         64(R11), Z12, Z12
-	VPBROADCASTD   48(SP), Z13
+	VPBROADCASTD   1640(SP), Z13
 	VADDPS         192(R11), Z13, Z13
-	VPBROADCASTD   48(SP), Z14
+	VPBROADCASTD   1640(SP), Z14
 	VADDPS         320(R11), Z14, Z14
 	VBROADCASTSS   8(DX), Z15
 	VMOVUPS        Z0, (R10)
@@ -14716,14 +14752,14 @@ skip589:
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX)(R9*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels585
+	JMP            panels589
 
-skip586:
-panels592:
+skip590:
+panels596:
 	IMUL3Q       $0x02, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip593
+	JHI          skip597
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -14735,7 +14771,7 @@ panels592:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk594:
+chunk598:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -14743,7 +14779,7 @@ chunk594:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step595:
+step599:
 	VMOVDQU32    (CX), Z8
 	VMOVDQU32    (CX)(R9*1), Z9
 	VPBROADCASTD (SI)(R10*1), Z10
@@ -14761,17 +14797,17 @@ step595:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step595
+	JLT          step599
 	TESTQ        R11, R11
-	JNZ          chunk594
+	JNZ          chunk598
 	CMPQ         1624(SP), $0x00
-	JEQ          skip596
+	JEQ          skip600
 	LEAQ         471(SP), R10
 	ANDQ         $-64, R10
 
-held597:
+held601:
 	CMPW           1624(SP), $0x00
-	JEQ            skip598
+	JEQ            skip602
 	IMUL3Q         $0x00000080, 1632(SP), R11
 	MOVQ           rows_base+104(FP), R12
 	ADDQ           R12, R11
@@ -14844,13 +14880,13 @@ held597:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-skip598:
+skip602:
 	ADDQ $0x00000180, R10
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held597
+	JNZ  held601
 
-skip596:
+skip600:
 	VMOVDQU32      (CX), Z8
 	VMOVDQU32      64(CX), Z9
 	VMOVDQU32      (CX)(R9*1), Z10
@@ -14892,9 +14928,9 @@ skip596:
 	IMUL3Q         $0x00000080, (SP), R11
 	MOVQ           rows_base+104(FP), R12
 	ADDQ           R12, R11
-	VPBROADCASTD   48(SP), Z8
+	VPBROADCASTD   1640(SP), Z8
 	VADDPS         64(R11), Z8, Z8
-	VPBROADCASTD   48(SP), Z9
+	VPBROADCASTD   1640(SP), Z9
 	VADDPS         192(R11), Z9, Z9
 	VBROADCASTSS   8(DX), Z10
 	VMOVUPS        Z0, (R10)
@@ -14950,14 +14986,14 @@ skip596:
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX)(R9*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels592
+	JMP            panels596
 
-skip593:
-panels599:
+skip597:
+panels603:
 	IMUL3Q       $0x01, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip600
+	JHI          skip604
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -14965,7 +15001,7 @@ panels599:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk601:
+chunk605:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -14973,7 +15009,7 @@ chunk601:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step602:
+step606:
 	VMOVDQU32    (CX), Z4
 	VPBROADCASTD (SI)(R10*1), Z5
 	VPDPBUSD     Z5, Z4, Z0
@@ -14986,17 +15022,17 @@ step602:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step602
+	JLT          step606
 	TESTQ        R11, R11
-	JNZ          chunk601
+	JNZ          chunk605
 	CMPQ         1624(SP), $0x00
-	JEQ          skip603
+	JEQ          skip607
 	LEAQ         471(SP), R10
 	ANDQ         $-64, R10
 
-held604:
+held608:
 	CMPW           1624(SP), $0x00
-	JEQ            skip605
+	JEQ            skip609
 	IMUL3Q         $0x00000080, 1632(SP), R11
 	MOVQ           rows_base+104(FP), R12
 	ADDQ           R12, R11
@@ -15069,13 +15105,13 @@ held604:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-skip605:
+skip609:
 	ADDQ $0x00000180, R10
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held604
+	JNZ  held608
 
-skip603:
+skip607:
 	VMOVDQU32      (CX), Z4
 	VMOVDQU32      64(CX), Z5
 	VBROADCASTSS   (DX), Z6
@@ -15103,7 +15139,7 @@ skip603:
 	IMUL3Q         $0x00000080, (SP), R11
 	MOVQ           rows_base+104(FP), R12
 	ADDQ           R12, R11
-	VPBROADCASTD   48(SP), Z4
+	VPBROADCASTD   1640(SP), Z4
 	VADDPS         64(R11), Z4, Z4
 	VBROADCASTSS   8(DX), Z5
 	VMOVUPS        Z0, (R10)
@@ -15137,17 +15173,17 @@ skip603:
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels599
+	JMP            panels603
 
-skip600:
+skip604:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip606
+	JEQ  skip610
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held607:
+held611:
 	CMPW           1624(SP), $0x00
-	JEQ            skip608
+	JEQ            skip612
 	IMUL3Q         $0x00000080, 1632(SP), BX
 	MOVQ           rows_base+104(FP), SI
 	ADDQ           SI, BX
@@ -15220,18 +15256,18 @@ held607:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip608:
+skip612:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held607
+	JNZ  held611
 
-skip606:
-	JMP done518
+skip610:
+	JMP done522
 
-skip580:
+skip584:
 	CMPQ         SI, $0x03
-	JNE          skip609
+	JNE          skip613
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), BX
@@ -15243,47 +15279,47 @@ skip580:
 	VPXORD       Z1, Z1, Z1
 	XORL         R9, R9
 
-header610:
+header614:
 	VPBROADCASTD (SI)(R9*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header610
+	JLT          header614
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R9, R9
 
-header611:
+header615:
 	VPBROADCASTD (DI)(R9*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header611
+	JLT          header615
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R9, R9
 
-header612:
+header616:
 	VPBROADCASTD (BX)(R9*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header612
+	JLT          header616
 	VMOVD        X4, 32(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
 	VMAXSS       28(DX), X0, X0
 	VMAXSS       44(DX), X0, X0
-	VMOVSS       X0, 48(SP)
+	VMOVSS       X0, 1640(SP)
 	MOVQ         16(SP), R8
 	ADDQ         $0x08, R8
 	SHLQ         $0x04, R8
 
-panels613:
+panels617:
 	IMUL3Q       $0x03, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip614
+	JHI          skip618
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -15296,7 +15332,7 @@ panels613:
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk615:
+chunk619:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -15304,7 +15340,7 @@ chunk615:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step616:
+step620:
 	VMOVDQU32    (CX), Z9
 	VMOVDQU32    (CX)(R8*1), Z10
 	VMOVDQU32    (CX)(R8*2), Z11
@@ -15323,17 +15359,17 @@ step616:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step616
+	JLT          step620
 	TESTQ        R10, R10
-	JNZ          chunk615
+	JNZ          chunk619
 	CMPQ         1624(SP), $0x00
-	JEQ          skip617
+	JEQ          skip621
 	LEAQ         471(SP), R9
 	ANDQ         $-64, R9
 
-held618:
+held622:
 	CMPW           1624(SP), $0x00
-	JEQ            skip619
+	JEQ            skip623
 	IMUL3Q         $0x00000080, 1632(SP), R10
 	MOVQ           rows_base+104(FP), R11
 	ADDQ           R11, R10
@@ -15389,13 +15425,13 @@ held618:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-skip619:
+skip623:
 	ADDQ $0x00000180, R9
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held618
+	JNZ  held622
 
-skip617:
+skip621:
 	VMOVDQU32      (CX), Z9
 	VMOVDQU32      64(CX), Z10
 	VMOVDQU32      (CX)(R8*1), Z11
@@ -15440,11 +15476,11 @@ skip617:
 	IMUL3Q         $0x00000080, (SP), R10
 	MOVQ           rows_base+104(FP), R11
 	ADDQ           R11, R10
-	VPBROADCASTD   48(SP), Z9
+	VPBROADCASTD   1640(SP), Z9
 	VADDPS         64(R10), Z9, Z9
-	VPBROADCASTD   48(SP), Z10
+	VPBROADCASTD   1640(SP), Z10
 	VADDPS         192(R10), Z10, Z10
-	VPBROADCASTD   48(SP), Z11
+	VPBROADCASTD   1640(SP), Z11
 	VADDPS         320(R10), Z11, Z11
 	VBROADCASTSS   8(DX), Z12
 	VMOVUPS        Z0, (R9)
@@ -15506,14 +15542,14 @@ skip617:
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX)(R8*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels613
+	JMP            panels617
 
-skip614:
-panels620:
+skip618:
+panels624:
 	IMUL3Q       $0x02, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip621
+	JHI          skip625
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -15523,7 +15559,7 @@ panels620:
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk622:
+chunk626:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -15531,7 +15567,7 @@ chunk622:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step623:
+step627:
 	VMOVDQU32    (CX), Z6
 	VMOVDQU32    (CX)(R8*1), Z7
 	VPBROADCASTD (SI)(R9*1), Z8
@@ -15546,17 +15582,17 @@ step623:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step623
+	JLT          step627
 	TESTQ        R10, R10
-	JNZ          chunk622
+	JNZ          chunk626
 	CMPQ         1624(SP), $0x00
-	JEQ          skip624
+	JEQ          skip628
 	LEAQ         471(SP), R9
 	ANDQ         $-64, R9
 
-held625:
+held629:
 	CMPW           1624(SP), $0x00
-	JEQ            skip626
+	JEQ            skip630
 	IMUL3Q         $0x00000080, 1632(SP), R10
 	MOVQ           rows_base+104(FP), R11
 	ADDQ           R11, R10
@@ -15612,13 +15648,13 @@ held625:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-skip626:
+skip630:
 	ADDQ $0x00000180, R9
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held625
+	JNZ  held629
 
-skip624:
+skip628:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VMOVDQU32      (CX)(R8*1), Z8
@@ -15652,9 +15688,9 @@ skip624:
 	IMUL3Q         $0x00000080, (SP), R10
 	MOVQ           rows_base+104(FP), R11
 	ADDQ           R11, R10
-	VPBROADCASTD   48(SP), Z6
+	VPBROADCASTD   1640(SP), Z6
 	VADDPS         64(R10), Z6, Z6
-	VPBROADCASTD   48(SP), Z7
+	VPBROADCASTD   1640(SP), Z7
 	VADDPS         192(R10), Z7, Z7
 	VBROADCASTSS   8(DX), Z8
 	VMOVUPS        Z0, (R9)
@@ -15699,21 +15735,21 @@ skip624:
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX)(R8*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels620
+	JMP            panels624
 
-skip621:
-panels627:
+skip625:
+panels631:
 	IMUL3Q       $0x01, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip628
+	JHI          skip632
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk629:
+chunk633:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -15721,7 +15757,7 @@ chunk629:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step630:
+step634:
 	VMOVDQU32    (CX), Z3
 	VPBROADCASTD (SI)(R9*1), Z4
 	VPDPBUSD     Z4, Z3, Z0
@@ -15732,17 +15768,17 @@ step630:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step630
+	JLT          step634
 	TESTQ        R10, R10
-	JNZ          chunk629
+	JNZ          chunk633
 	CMPQ         1624(SP), $0x00
-	JEQ          skip631
+	JEQ          skip635
 	LEAQ         471(SP), R9
 	ANDQ         $-64, R9
 
-held632:
+held636:
 	CMPW           1624(SP), $0x00
-	JEQ            skip633
+	JEQ            skip637
 	IMUL3Q         $0x00000080, 1632(SP), R10
 	MOVQ           rows_base+104(FP), R11
 	ADDQ           R11, R10
@@ -15798,13 +15834,13 @@ held632:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-skip633:
+skip637:
 	ADDQ $0x00000180, R9
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held632
+	JNZ  held636
 
-skip631:
+skip635:
 	VMOVDQU32      (CX), Z3
 	VMOVDQU32      64(CX), Z4
 	VBROADCASTSS   (DX), Z5
@@ -15827,7 +15863,7 @@ skip631:
 	IMUL3Q         $0x00000080, (SP), R10
 	MOVQ           rows_base+104(FP), R11
 	ADDQ           R11, R10
-	VPBROADCASTD   48(SP), Z3
+	VPBROADCASTD   1640(SP), Z3
 	VADDPS         64(R10), Z3, Z3
 	VBROADCASTSS   8(DX), Z4
 	VMOVUPS        Z0, (R9)
@@ -15855,17 +15891,17 @@ skip631:
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels627
+	JMP            panels631
 
-skip628:
+skip632:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip634
+	JEQ  skip638
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held635:
+held639:
 	CMPW           1624(SP), $0x00
-	JEQ            skip636
+	JEQ            skip640
 	IMUL3Q         $0x00000080, 1632(SP), BX
 	MOVQ           rows_base+104(FP), SI
 	ADDQ           SI, BX
@@ -15921,18 +15957,18 @@ held635:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip636:
+skip640:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held635
+	JNZ  held639
 
-skip634:
-	JMP done518
+skip638:
+	JMP done522
 
-skip609:
+skip613:
 	CMPQ         SI, $0x02
-	JNE          skip637
+	JNE          skip641
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), BX
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
@@ -15943,36 +15979,36 @@ skip609:
 	VPXORD       Z1, Z1, Z1
 	XORL         R8, R8
 
-header638:
+header642:
 	VPBROADCASTD (SI)(R8*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R8
 	CMPQ         R8, DI
-	JLT          header638
+	JLT          header642
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R8, R8
 
-header639:
+header643:
 	VPBROADCASTD (BX)(R8*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R8
 	CMPQ         R8, DI
-	JLT          header639
+	JLT          header643
 	VMOVD        X3, 28(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
 	VMAXSS       28(DX), X0, X0
-	VMOVSS       X0, 48(SP)
+	VMOVSS       X0, 1640(SP)
 	MOVQ         16(SP), DI
 	ADDQ         $0x08, DI
 	SHLQ         $0x04, DI
 
-panels640:
+panels644:
 	IMUL3Q       $0x03, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip641
+	JHI          skip645
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -15982,7 +16018,7 @@ panels640:
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk642:
+chunk646:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -15990,7 +16026,7 @@ chunk642:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step643:
+step647:
 	VMOVDQU32    (CX), Z6
 	VMOVDQU32    (CX)(DI*1), Z7
 	VMOVDQU32    (CX)(DI*2), Z8
@@ -16005,17 +16041,17 @@ step643:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step643
+	JLT          step647
 	TESTQ        R9, R9
-	JNZ          chunk642
+	JNZ          chunk646
 	CMPQ         1624(SP), $0x00
-	JEQ          skip644
+	JEQ          skip648
 	LEAQ         471(SP), R8
 	ANDQ         $-64, R8
 
-held645:
+held649:
 	CMPW           1624(SP), $0x00
-	JEQ            skip646
+	JEQ            skip650
 	IMUL3Q         $0x00000080, 1632(SP), R9
 	MOVQ           rows_base+104(FP), R10
 	ADDQ           R10, R9
@@ -16054,13 +16090,13 @@ held645:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-skip646:
+skip650:
 	ADDQ $0x00000180, R8
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held645
+	JNZ  held649
 
-skip644:
+skip648:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VMOVDQU32      (CX)(DI*1), Z8
@@ -16094,11 +16130,11 @@ skip644:
 	IMUL3Q         $0x00000080, (SP), R9
 	MOVQ           rows_base+104(FP), R10
 	ADDQ           R10, R9
-	VPBROADCASTD   48(SP), Z6
+	VPBROADCASTD   1640(SP), Z6
 	VADDPS         64(R9), Z6, Z6
-	VPBROADCASTD   48(SP), Z7
+	VPBROADCASTD   1640(SP), Z7
 	VADDPS         192(R9), Z7, Z7
-	VPBROADCASTD   48(SP), Z8
+	VPBROADCASTD   1640(SP), Z8
 	VADDPS         320(R9), Z8, Z8
 	VBROADCASTSS   8(DX), Z9
 	VMOVUPS        Z0, (R8)
@@ -16147,14 +16183,14 @@ skip644:
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX)(DI*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels640
+	JMP            panels644
 
-skip641:
-panels647:
+skip645:
+panels651:
 	IMUL3Q       $0x02, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip648
+	JHI          skip652
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -16162,7 +16198,7 @@ panels647:
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk649:
+chunk653:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -16170,7 +16206,7 @@ chunk649:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step650:
+step654:
 	VMOVDQU32    (CX), Z4
 	VMOVDQU32    (CX)(DI*1), Z5
 	VPBROADCASTD (SI)(R8*1), Z6
@@ -16182,17 +16218,17 @@ step650:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step650
+	JLT          step654
 	TESTQ        R9, R9
-	JNZ          chunk649
+	JNZ          chunk653
 	CMPQ         1624(SP), $0x00
-	JEQ          skip651
+	JEQ          skip655
 	LEAQ         471(SP), R8
 	ANDQ         $-64, R8
 
-held652:
+held656:
 	CMPW           1624(SP), $0x00
-	JEQ            skip653
+	JEQ            skip657
 	IMUL3Q         $0x00000080, 1632(SP), R9
 	MOVQ           rows_base+104(FP), R10
 	ADDQ           R10, R9
@@ -16231,13 +16267,13 @@ held652:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-skip653:
+skip657:
 	ADDQ $0x00000180, R8
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held652
+	JNZ  held656
 
-skip651:
+skip655:
 	VMOVDQU32      (CX), Z4
 	VMOVDQU32      64(CX), Z5
 	VMOVDQU32      (CX)(DI*1), Z6
@@ -16263,9 +16299,9 @@ skip651:
 	IMUL3Q         $0x00000080, (SP), R9
 	MOVQ           rows_base+104(FP), R10
 	ADDQ           R10, R9
-	VPBROADCASTD   48(SP), Z4
+	VPBROADCASTD   1640(SP), Z4
 	VADDPS         64(R9), Z4, Z4
-	VPBROADCASTD   48(SP), Z5
+	VPBROADCASTD   1640(SP), Z5
 	VADDPS         192(R9), Z5, Z5
 	VBROADCASTSS   8(DX), Z6
 	VMOVUPS        Z0, (R8)
@@ -16301,20 +16337,20 @@ skip651:
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX)(DI*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels647
+	JMP            panels651
 
-skip648:
-panels654:
+skip652:
+panels658:
 	IMUL3Q       $0x01, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip655
+	JHI          skip659
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk656:
+chunk660:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -16322,7 +16358,7 @@ chunk656:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step657:
+step661:
 	VMOVDQU32    (CX), Z2
 	VPBROADCASTD (SI)(R8*1), Z3
 	VPDPBUSD     Z3, Z2, Z0
@@ -16331,17 +16367,17 @@ step657:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step657
+	JLT          step661
 	TESTQ        R9, R9
-	JNZ          chunk656
+	JNZ          chunk660
 	CMPQ         1624(SP), $0x00
-	JEQ          skip658
+	JEQ          skip662
 	LEAQ         471(SP), R8
 	ANDQ         $-64, R8
 
-held659:
+held663:
 	CMPW           1624(SP), $0x00
-	JEQ            skip660
+	JEQ            skip664
 	IMUL3Q         $0x00000080, 1632(SP), R9
 	MOVQ           rows_base+104(FP), R10
 	ADDQ           R10, R9
@@ -16380,13 +16416,13 @@ held659:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-skip660:
+skip664:
 	ADDQ $0x00000180, R8
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held659
+	JNZ  held663
 
-skip658:
+skip662:
 	VMOVDQU32      (CX), Z2
 	VMOVDQU32      64(CX), Z3
 	VBROADCASTSS   (DX), Z4
@@ -16404,7 +16440,7 @@ skip658:
 	IMUL3Q         $0x00000080, (SP), R9
 	MOVQ           rows_base+104(FP), R10
 	ADDQ           R10, R9
-	VPBROADCASTD   48(SP), Z2
+	VPBROADCASTD   1640(SP), Z2
 	VADDPS         64(R9), Z2, Z2
 	VBROADCASTSS   8(DX), Z3
 	VMOVUPS        Z0, (R8)
@@ -16427,17 +16463,17 @@ skip658:
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels654
+	JMP            panels658
 
-skip655:
+skip659:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip661
+	JEQ  skip665
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held662:
+held666:
 	CMPW           1624(SP), $0x00
-	JEQ            skip663
+	JEQ            skip667
 	IMUL3Q         $0x00000080, 1632(SP), BX
 	MOVQ           rows_base+104(FP), SI
 	ADDQ           SI, BX
@@ -16476,18 +16512,18 @@ held662:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip663:
+skip667:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held662
+	JNZ  held666
 
-skip661:
-	JMP done518
+skip665:
+	JMP done522
 
-skip637:
+skip641:
 	CMPQ         SI, $0x01
-	JNE          skip664
+	JNE          skip668
 	MOVQ         codes_base+48(FP), BX
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	MOVQ         stride+96(FP), SI
@@ -16497,32 +16533,32 @@ skip637:
 	VPXORD       Z1, Z1, Z1
 	XORL         DI, DI
 
-header665:
+header669:
 	VPBROADCASTD (BX)(DI*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, DI
 	CMPQ         DI, SI
-	JLT          header665
+	JLT          header669
 	VMOVD        X1, 24(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
-	VMOVSS       X0, 48(SP)
+	VMOVSS       X0, 1640(SP)
 	MOVQ         16(SP), SI
 	ADDQ         $0x08, SI
 	SHLQ         $0x04, SI
 
-panels666:
+panels670:
 	IMUL3Q       $0x03, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip667
+	JHI          skip671
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk668:
+chunk672:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -16530,7 +16566,7 @@ chunk668:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step669:
+step673:
 	VMOVDQU32    (CX), Z3
 	VMOVDQU32    (CX)(SI*1), Z4
 	VMOVDQU32    (CX)(SI*2), Z5
@@ -16541,17 +16577,17 @@ step669:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step669
+	JLT          step673
 	TESTQ        R8, R8
-	JNZ          chunk668
+	JNZ          chunk672
 	CMPQ         1624(SP), $0x00
-	JEQ          skip670
+	JEQ          skip674
 	LEAQ         471(SP), DI
 	ANDQ         $-64, DI
 
-held671:
+held675:
 	CMPW           1624(SP), $0x00
-	JEQ            skip672
+	JEQ            skip676
 	IMUL3Q         $0x00000080, 1632(SP), R8
 	MOVQ           rows_base+104(FP), R9
 	ADDQ           R9, R8
@@ -16573,13 +16609,13 @@ held671:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-skip672:
+skip676:
 	ADDQ $0x00000180, DI
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held671
+	JNZ  held675
 
-skip670:
+skip674:
 	VMOVDQU32      (CX), Z3
 	VMOVDQU32      64(CX), Z4
 	VMOVDQU32      (CX)(SI*1), Z5
@@ -16602,11 +16638,11 @@ skip670:
 	IMUL3Q         $0x00000080, (SP), R8
 	MOVQ           rows_base+104(FP), R9
 	ADDQ           R9, R8
-	VPBROADCASTD   48(SP), Z3
+	VPBROADCASTD   1640(SP), Z3
 	VADDPS         64(R8), Z3, Z3
-	VPBROADCASTD   48(SP), Z4
+	VPBROADCASTD   1640(SP), Z4
 	VADDPS         192(R8), Z4, Z4
-	VPBROADCASTD   48(SP), Z5
+	VPBROADCASTD   1640(SP), Z5
 	VADDPS         320(R8), Z5, Z5
 	VBROADCASTSS   8(DX), Z6
 	VMOVUPS        Z0, (DI)
@@ -16639,20 +16675,20 @@ skip670:
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX)(SI*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels666
+	JMP            panels670
 
-skip667:
-panels673:
+skip671:
+panels677:
 	IMUL3Q       $0x02, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip674
+	JHI          skip678
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk675:
+chunk679:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -16660,7 +16696,7 @@ chunk675:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step676:
+step680:
 	VMOVDQU32    (CX), Z2
 	VMOVDQU32    (CX)(SI*1), Z3
 	VPBROADCASTD (BX)(DI*1), Z4
@@ -16669,17 +16705,17 @@ step676:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step676
+	JLT          step680
 	TESTQ        R8, R8
-	JNZ          chunk675
+	JNZ          chunk679
 	CMPQ         1624(SP), $0x00
-	JEQ          skip677
+	JEQ          skip681
 	LEAQ         471(SP), DI
 	ANDQ         $-64, DI
 
-held678:
+held682:
 	CMPW           1624(SP), $0x00
-	JEQ            skip679
+	JEQ            skip683
 	IMUL3Q         $0x00000080, 1632(SP), R8
 	MOVQ           rows_base+104(FP), R9
 	ADDQ           R9, R8
@@ -16701,13 +16737,13 @@ held678:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-skip679:
+skip683:
 	ADDQ $0x00000180, DI
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held678
+	JNZ  held682
 
-skip677:
+skip681:
 	VMOVDQU32      (CX), Z2
 	VMOVDQU32      64(CX), Z3
 	VMOVDQU32      (CX)(SI*1), Z4
@@ -16725,9 +16761,9 @@ skip677:
 	IMUL3Q         $0x00000080, (SP), R8
 	MOVQ           rows_base+104(FP), R9
 	ADDQ           R9, R8
-	VPBROADCASTD   48(SP), Z2
+	VPBROADCASTD   1640(SP), Z2
 	VADDPS         64(R8), Z2, Z2
-	VPBROADCASTD   48(SP), Z3
+	VPBROADCASTD   1640(SP), Z3
 	VADDPS         192(R8), Z3, Z3
 	VBROADCASTSS   8(DX), Z4
 	VMOVUPS        Z0, (DI)
@@ -16752,19 +16788,19 @@ skip677:
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX)(SI*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels673
+	JMP            panels677
 
-skip674:
-panels680:
+skip678:
+panels684:
 	IMUL3Q       $0x01, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip681
+	JHI          skip685
 	VPBROADCASTD 24(SP), Z0
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk682:
+chunk686:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -16772,24 +16808,24 @@ chunk682:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step683:
+step687:
 	VMOVDQU32    (CX), Z1
 	VPBROADCASTD (BX)(DI*1), Z2
 	VPDPBUSD     Z2, Z1, Z0
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step683
+	JLT          step687
 	TESTQ        R8, R8
-	JNZ          chunk682
+	JNZ          chunk686
 	CMPQ         1624(SP), $0x00
-	JEQ          skip684
+	JEQ          skip688
 	LEAQ         471(SP), DI
 	ANDQ         $-64, DI
 
-held685:
+held689:
 	CMPW           1624(SP), $0x00
-	JEQ            skip686
+	JEQ            skip690
 	IMUL3Q         $0x00000080, 1632(SP), R8
 	MOVQ           rows_base+104(FP), R9
 	ADDQ           R9, R8
@@ -16811,13 +16847,13 @@ held685:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-skip686:
+skip690:
 	ADDQ $0x00000180, DI
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held685
+	JNZ  held689
 
-skip684:
+skip688:
 	VMOVDQU32      (CX), Z1
 	VMOVDQU32      64(CX), Z2
 	VBROADCASTSS   (DX), Z3
@@ -16830,7 +16866,7 @@ skip684:
 	IMUL3Q         $0x00000080, (SP), R8
 	MOVQ           rows_base+104(FP), R9
 	ADDQ           R9, R8
-	VPBROADCASTD   48(SP), Z1
+	VPBROADCASTD   1640(SP), Z1
 	VADDPS         64(R8), Z1, Z1
 	VBROADCASTSS   8(DX), Z2
 	VMOVUPS        Z0, (DI)
@@ -16847,17 +16883,17 @@ skip684:
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels680
+	JMP            panels684
 
-skip681:
+skip685:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip687
+	JEQ  skip691
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held688:
+held692:
 	CMPW           1624(SP), $0x00
-	JEQ            skip689
+	JEQ            skip693
 	IMUL3Q         $0x00000080, 1632(SP), BX
 	MOVQ           rows_base+104(FP), SI
 	ADDQ           SI, BX
@@ -16879,17 +16915,17 @@ held688:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip689:
+skip693:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held688
+	JNZ  held692
 
-skip687:
-	JMP done518
+skip691:
+	JMP done522
 
-skip664:
-done518:
+skip668:
+done522:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -16900,7 +16936,7 @@ done518:
 
 // func filterPairsL1AVX512(hits []byte, panels []byte, codes []byte, probes []byte, stride int, rows []byte) int
 // Requires: AVX, AVX512BW, AVX512F, CMOV
-TEXT ·filterPairsL1AVX512(SB), $1640-136
+TEXT ·filterPairsL1AVX512(SB), $1672-136
 	MOVQ   hits_base+0(FP), AX
 	MOVQ   panels_base+24(FP), CX
 	MOVQ   probes_base+72(FP), DX
@@ -16915,7 +16951,7 @@ TEXT ·filterPairsL1AVX512(SB), $1640-136
 	ANDQ   $-8, BX
 	MOVQ   probes_len+80(FP), SI
 	CMPQ   SI, $0x06
-	JNE    skip691
+	JNE    skip695
 	MOVQ   codes_base+48(FP), SI
 	LEAQ   (SI)(BX*1), DI
 	LEAQ   (DI)(BX*1), R8
@@ -16950,7 +16986,7 @@ TEXT ·filterPairsL1AVX512(SB), $1640-136
 	ADDQ   $0x07, R11
 	ANDQ   $-8, R11
 
-panel692:
+panel696:
 	IMUL3Q       $0x00000080, (SP), R12
 	MOVQ         rows_base+104(FP), R13
 	ADDQ         R13, R12
@@ -16989,12 +17025,12 @@ panel692:
 	MOVQ         CX, R12
 	XORL         R13, R13
 
-stretch694:
+stretch698:
 	LEAQ    48(R13), R14
 	CMPQ    R11, R14
 	CMOVQLT R11, R14
 
-step695:
+step699:
 	VMOVDQU32      (R12), Z12
 	VMOVDQU32      64(R12), Z13
 	VPBROADCASTQ   (SI)(R13*1), Z14
@@ -17030,7 +17066,7 @@ step695:
 	SUBQ           $-128, R12
 	ADDQ           $0x08, R13
 	CMPQ           R13, R14
-	JLT            step695
+	JLT            step699
 	VPORQ          Z1, Z2, Z12
 	VPTERNLOGQ     $0xfe, Z3, Z4, Z12
 	VPTERNLOGQ     $0xfe, Z5, Z6, Z12
@@ -17039,9 +17075,9 @@ step695:
 	VPTERNLOGQ     $0xfe, Z11, Z0, Z12
 	VPTESTMQ.BCST  lowSign<>+0(SB), Z12, K1
 	KORTESTW       K1, K1
-	JZ             tooFar693
+	JZ             tooFar697
 	CMPQ           R13, R11
-	JLT            stretch694
+	JLT            stretch698
 	VMOVDQU32      evens<>+0(SB), Z12
 	IMUL3Q         $0x00000080, (SP), R12
 	MOVQ           rows_base+104(FP), R13
@@ -17211,17 +17247,17 @@ step695:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-tooFar693:
+tooFar697:
 	IMUL3Q $0x10, R11, R12
 	ADDQ   R12, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel692
-	JMP    done690
+	JCS    panel696
+	JMP    done694
 
-skip691:
+skip695:
 	CMPQ   SI, $0x05
-	JNE    skip696
+	JNE    skip700
 	MOVQ   codes_base+48(FP), SI
 	LEAQ   (SI)(BX*1), DI
 	LEAQ   (DI)(BX*1), R8
@@ -17251,7 +17287,7 @@ skip691:
 	ADDQ   $0x07, R10
 	ANDQ   $-8, R10
 
-panel697:
+panel701:
 	IMUL3Q       $0x00000080, (SP), R11
 	MOVQ         rows_base+104(FP), R12
 	ADDQ         R12, R11
@@ -17285,12 +17321,12 @@ panel697:
 	MOVQ         CX, R11
 	XORL         R12, R12
 
-stretch699:
+stretch703:
 	LEAQ    48(R12), R13
 	CMPQ    R10, R13
 	CMOVQLT R10, R13
 
-step700:
+step704:
 	VMOVDQU32      (R11), Z10
 	VMOVDQU32      64(R11), Z11
 	VPBROADCASTQ   (SI)(R12*1), Z12
@@ -17321,7 +17357,7 @@ step700:
 	SUBQ           $-128, R11
 	ADDQ           $0x08, R12
 	CMPQ           R12, R13
-	JLT            step700
+	JLT            step704
 	VPORQ          Z1, Z2, Z10
 	VPTERNLOGQ     $0xfe, Z3, Z4, Z10
 	VPTERNLOGQ     $0xfe, Z5, Z6, Z10
@@ -17329,9 +17365,9 @@ step700:
 	VPTERNLOGQ     $0xfe, Z9, Z0, Z10
 	VPTESTMQ.BCST  lowSign<>+0(SB), Z10, K1
 	KORTESTW       K1, K1
-	JZ             tooFar698
+	JZ             tooFar702
 	CMPQ           R12, R10
-	JLT            stretch699
+	JLT            stretch703
 	VMOVDQU32      evens<>+0(SB), Z10
 	IMUL3Q         $0x00000080, (SP), R11
 	MOVQ           rows_base+104(FP), R12
@@ -17474,17 +17510,17 @@ step700:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-tooFar698:
+tooFar702:
 	IMUL3Q $0x10, R10, R11
 	ADDQ   R11, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel697
-	JMP    done690
+	JCS    panel701
+	JMP    done694
 
-skip696:
+skip700:
 	CMPQ   SI, $0x04
-	JNE    skip701
+	JNE    skip705
 	MOVQ   codes_base+48(FP), SI
 	LEAQ   (SI)(BX*1), DI
 	LEAQ   (DI)(BX*1), R8
@@ -17509,7 +17545,7 @@ skip696:
 	ADDQ   $0x07, R9
 	ANDQ   $-8, R9
 
-panel702:
+panel706:
 	IMUL3Q       $0x00000080, (SP), R10
 	MOVQ         rows_base+104(FP), R11
 	ADDQ         R11, R10
@@ -17538,12 +17574,12 @@ panel702:
 	MOVQ         CX, R10
 	XORL         R11, R11
 
-stretch704:
+stretch708:
 	LEAQ    48(R11), R12
 	CMPQ    R9, R12
 	CMOVQLT R9, R12
 
-step705:
+step709:
 	VMOVDQU32      (R10), Z8
 	VMOVDQU32      64(R10), Z9
 	VPBROADCASTQ   (SI)(R11*1), Z10
@@ -17569,16 +17605,16 @@ step705:
 	SUBQ           $-128, R10
 	ADDQ           $0x08, R11
 	CMPQ           R11, R12
-	JLT            step705
+	JLT            step709
 	VPORQ          Z1, Z2, Z8
 	VPTERNLOGQ     $0xfe, Z3, Z4, Z8
 	VPTERNLOGQ     $0xfe, Z5, Z6, Z8
 	VPTERNLOGQ     $0xfe, Z7, Z0, Z8
 	VPTESTMQ.BCST  lowSign<>+0(SB), Z8, K1
 	KORTESTW       K1, K1
-	JZ             tooFar703
+	JZ             tooFar707
 	CMPQ           R11, R9
-	JLT            stretch704
+	JLT            stretch708
 	VMOVDQU32      evens<>+0(SB), Z8
 	IMUL3Q         $0x00000080, (SP), R10
 	MOVQ           rows_base+104(FP), R11
@@ -17694,17 +17730,17 @@ step705:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-tooFar703:
+tooFar707:
 	IMUL3Q $0x10, R9, R10
 	ADDQ   R10, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel702
-	JMP    done690
+	JCS    panel706
+	JMP    done694
 
-skip701:
+skip705:
 	CMPQ   SI, $0x03
-	JNE    skip706
+	JNE    skip710
 	MOVQ   codes_base+48(FP), SI
 	LEAQ   (SI)(BX*1), DI
 	LEAQ   (DI)(BX*1), BX
@@ -17724,7 +17760,7 @@ skip701:
 	ADDQ   $0x07, R8
 	ANDQ   $-8, R8
 
-panel707:
+panel711:
 	IMUL3Q       $0x00000080, (SP), R9
 	MOVQ         rows_base+104(FP), R10
 	ADDQ         R10, R9
@@ -17748,12 +17784,12 @@ panel707:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch709:
+stretch713:
 	LEAQ    48(R10), R11
 	CMPQ    R8, R11
 	CMOVQLT R8, R11
 
-step710:
+step714:
 	VMOVDQU32      (R9), Z6
 	VMOVDQU32      64(R9), Z7
 	VPBROADCASTQ   (SI)(R10*1), Z8
@@ -17774,15 +17810,15 @@ step710:
 	SUBQ           $-128, R9
 	ADDQ           $0x08, R10
 	CMPQ           R10, R11
-	JLT            step710
+	JLT            step714
 	VPORQ          Z1, Z2, Z6
 	VPTERNLOGQ     $0xfe, Z3, Z4, Z6
 	VPTERNLOGQ     $0xfe, Z5, Z0, Z6
 	VPTESTMQ.BCST  lowSign<>+0(SB), Z6, K1
 	KORTESTW       K1, K1
-	JZ             tooFar708
+	JZ             tooFar712
 	CMPQ           R10, R8
-	JLT            stretch709
+	JLT            stretch713
 	VMOVDQU32      evens<>+0(SB), Z6
 	IMUL3Q         $0x00000080, (SP), R9
 	MOVQ           rows_base+104(FP), R10
@@ -17871,17 +17907,17 @@ step710:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-tooFar708:
+tooFar712:
 	IMUL3Q $0x10, R8, R9
 	ADDQ   R9, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel707
-	JMP    done690
+	JCS    panel711
+	JMP    done694
 
-skip706:
+skip710:
 	CMPQ   SI, $0x02
-	JNE    skip711
+	JNE    skip715
 	MOVQ   codes_base+48(FP), SI
 	LEAQ   (SI)(BX*1), BX
 	VMOVSS minusOne<>+0(SB), X0
@@ -17896,7 +17932,7 @@ skip706:
 	ADDQ   $0x07, DI
 	ANDQ   $-8, DI
 
-panel712:
+panel716:
 	IMUL3Q       $0x00000080, (SP), R8
 	MOVQ         rows_base+104(FP), R9
 	ADDQ         R9, R8
@@ -17915,12 +17951,12 @@ panel712:
 	MOVQ         CX, R8
 	XORL         R9, R9
 
-stretch714:
+stretch718:
 	LEAQ    48(R9), R10
 	CMPQ    DI, R10
 	CMOVQLT DI, R10
 
-step715:
+step719:
 	VMOVDQU32      (R8), Z4
 	VMOVDQU32      64(R8), Z5
 	VPBROADCASTQ   (SI)(R9*1), Z6
@@ -17936,14 +17972,14 @@ step715:
 	SUBQ           $-128, R8
 	ADDQ           $0x08, R9
 	CMPQ           R9, R10
-	JLT            step715
+	JLT            step719
 	VPORQ          Z1, Z2, Z4
 	VPTERNLOGQ     $0xfe, Z3, Z0, Z4
 	VPTESTMQ.BCST  lowSign<>+0(SB), Z4, K1
 	KORTESTW       K1, K1
-	JZ             tooFar713
+	JZ             tooFar717
 	CMPQ           R9, DI
-	JLT            stretch714
+	JLT            stretch718
 	VMOVDQU32      evens<>+0(SB), Z4
 	IMUL3Q         $0x00000080, (SP), R8
 	MOVQ           rows_base+104(FP), R9
@@ -18005,17 +18041,17 @@ step715:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-tooFar713:
+tooFar717:
 	IMUL3Q $0x10, DI, R8
 	ADDQ   R8, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel712
-	JMP    done690
+	JCS    panel716
+	JMP    done694
 
-skip711:
+skip715:
 	CMPQ   SI, $0x01
-	JNE    skip716
+	JNE    skip720
 	MOVQ   codes_base+48(FP), BX
 	VMOVSS minusOne<>+0(SB), X0
 	VSUBSS 12(DX), X0, X0
@@ -18025,7 +18061,7 @@ skip711:
 	ADDQ   $0x07, SI
 	ANDQ   $-8, SI
 
-panel717:
+panel721:
 	IMUL3Q       $0x00000080, (SP), DI
 	MOVQ         rows_base+104(FP), R8
 	ADDQ         R8, DI
@@ -18039,12 +18075,12 @@ panel717:
 	MOVQ         CX, DI
 	XORL         R8, R8
 
-stretch719:
+stretch723:
 	LEAQ    48(R8), R9
 	CMPQ    SI, R9
 	CMOVQLT SI, R9
 
-step720:
+step724:
 	VMOVDQU32      (DI), Z2
 	VMOVDQU32      64(DI), Z3
 	VPBROADCASTQ   (BX)(R8*1), Z4
@@ -18055,13 +18091,13 @@ step720:
 	SUBQ           $-128, DI
 	ADDQ           $0x08, R8
 	CMPQ           R8, R9
-	JLT            step720
+	JLT            step724
 	VPORQ          Z1, Z0, Z2
 	VPTESTMQ.BCST  lowSign<>+0(SB), Z2, K1
 	KORTESTW       K1, K1
-	JZ             tooFar718
+	JZ             tooFar722
 	CMPQ           R8, SI
-	JLT            stretch719
+	JLT            stretch723
 	VMOVDQU32      evens<>+0(SB), Z2
 	IMUL3Q         $0x00000080, (SP), DI
 	MOVQ           rows_base+104(FP), R8
@@ -18096,16 +18132,16 @@ step720:
 	TESTL          DI, DI
 	CMOVQNE        R8, AX
 
-tooFar718:
+tooFar722:
 	IMUL3Q $0x10, SI, DI
 	ADDQ   DI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel717
-	JMP    done690
+	JCS    panel721
+	JMP    done694
 
-skip716:
-done690:
+skip720:
+done694:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -18149,7 +18185,7 @@ TEXT ·filterPairsL1AVX2(SB), $16-136
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel721:
+panel725:
 	MOVQ   codes_base+48(FP), SI
 	XORL   DI, DI
 	MOVQ   DX, R8
@@ -18157,7 +18193,7 @@ panel721:
 	MOVQ   rows_base+104(FP), R10
 	ADDQ   R10, R9
 
-probe722:
+probe726:
 	VBROADCASTSS 8(R8), Y0
 	VBROADCASTSS 12(R8), Y1
 	VMAXPS       (R9), Y0, Y2
@@ -18179,12 +18215,12 @@ probe722:
 	MOVQ         CX, R10
 	XORL         R11, R11
 
-stretch724:
+stretch728:
 	LEAQ    64(R11), R12
 	CMPQ    BX, R12
 	CMOVQLT BX, R12
 
-step725:
+step729:
 	VPBROADCASTQ (SI)(R11*1), Y8
 	VPSADBW      (R10), Y8, Y9
 	VPADDD       Y9, Y4, Y4
@@ -18197,7 +18233,7 @@ step725:
 	SUBQ         $-128, R10
 	ADDQ         $0x08, R11
 	CMPQ         R11, R12
-	JLT          step725
+	JLT          step729
 	VPCMPGTQ     Y2, Y4, Y8
 	VPCMPGTQ     Y3, Y5, Y9
 	VPAND        Y9, Y8, Y8
@@ -18207,9 +18243,9 @@ step725:
 	VPAND        Y9, Y8, Y8
 	VMOVMSKPD    Y8, R12
 	CMPL         R12, $0x0f
-	JEQ          tooFar723
+	JEQ          tooFar727
 	CMPQ         R11, BX
-	JLT          stretch724
+	JLT          stretch728
 	VSHUFPS      $0x88, Y5, Y4, Y4
 	VPERMQ       $0xd8, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
@@ -18241,18 +18277,18 @@ step725:
 	TESTL        R10, R10
 	CMOVQNE      R11, AX
 
-tooFar723:
+tooFar727:
 	ADDQ   BX, SI
 	ADDQ   $0x10, R8
 	INCQ   DI
 	MOVQ   probes_len+80(FP), R10
 	CMPQ   DI, R10
-	JLT    probe722
+	JLT    probe726
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel721
+	JCS    panel725
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -18275,7 +18311,7 @@ TEXT ·filterPairsLMaxAVX2(SB), $16-136
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel726:
+panel730:
 	MOVQ   codes_base+48(FP), SI
 	XORL   DI, DI
 	MOVQ   DX, R8
@@ -18283,7 +18319,7 @@ panel726:
 	MOVQ   rows_base+104(FP), R10
 	ADDQ   R10, R9
 
-probe727:
+probe731:
 	VBROADCASTSS 8(R8), Y0
 	VBROADCASTSS 12(R8), Y1
 	VMAXPS       (R9), Y0, Y2
@@ -18311,12 +18347,12 @@ probe727:
 	MOVQ         CX, R10
 	XORL         R11, R11
 
-stretch729:
+stretch733:
 	LEAQ    64(R11), R12
 	CMPQ    BX, R12
 	CMOVQLT BX, R12
 
-step730:
+step734:
 	VPBROADCASTQ (SI)(R11*1), Y8
 	VMOVDQU      (R10), Y9
 	VPMINUB      Y9, Y8, Y10
@@ -18341,7 +18377,7 @@ step730:
 	SUBQ         $-128, R10
 	ADDQ         $0x08, R11
 	CMPQ         R11, R12
-	JLT          step730
+	JLT          step734
 	VPXOR        Y8, Y8, Y8
 	VPMAXUB      Y4, Y2, Y9
 	VPCMPEQQ     Y9, Y2, Y9
@@ -18357,9 +18393,9 @@ step730:
 	VPOR         Y9, Y8, Y8
 	VMOVMSKPD    Y8, R12
 	TESTL        R12, R12
-	JZ           tooFar728
+	JZ           tooFar732
 	CMPQ         R11, BX
-	JLT          stretch729
+	JLT          stretch733
 	VPSLLQ       $0x20, Y4, Y0
 	VPMAXUB      Y0, Y4, Y4
 	VPSLLQ       $0x10, Y4, Y0
@@ -18419,18 +18455,18 @@ step730:
 	TESTL        R10, R10
 	CMOVQNE      R11, AX
 
-tooFar728:
+tooFar732:
 	ADDQ   BX, SI
 	ADDQ   $0x10, R8
 	INCQ   DI
 	MOVQ   probes_len+80(FP), R10
 	CMPQ   DI, R10
-	JLT    probe727
+	JLT    probe731
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel726
+	JCS    panel730
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -18457,7 +18493,7 @@ GLOBL lowestBytes<>(SB), RODATA|NOPTR, $32
 
 // func filterPowersVBMI(hits []byte, panels []byte, codes []byte, probes []byte, stride int, table *byte) int
 // Requires: AVX, AVX512BW, AVX512F, AVX512VBMI, CMOV
-TEXT ·filterPowersVBMI(SB), $1640-120
+TEXT ·filterPowersVBMI(SB), $1672-120
 	MOVQ         hits_base+0(FP), AX
 	MOVQ         panels_base+24(FP), CX
 	MOVQ         probes_base+72(FP), DX
@@ -18472,7 +18508,7 @@ TEXT ·filterPowersVBMI(SB), $1640-120
 	ANDQ         $-8, BX
 	MOVQ         probes_len+80(FP), SI
 	CMPQ         SI, $0x06
-	JNE          skip732
+	JNE          skip736
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -18506,7 +18542,7 @@ TEXT ·filterPowersVBMI(SB), $1640-120
 	ADDQ         $0x07, R11
 	ANDQ         $-8, R11
 
-panel733:
+panel737:
 	VPBROADCASTD 24(SP), Z4
 	VMOVDQA32    Z4, Z5
 	VPBROADCASTD 28(SP), Z6
@@ -18522,12 +18558,12 @@ panel733:
 	MOVQ         CX, R12
 	XORL         R13, R13
 
-stretch735:
+stretch739:
 	LEAQ    48(R13), R14
 	CMPQ    R11, R14
 	CMOVQLT R11, R14
 
-step736:
+step740:
 	VMOVDQU32      (R12), Z16
 	VMOVDQU32      64(R12), Z17
 	VPBROADCASTQ   (SI)(R13*1), Z18
@@ -18623,7 +18659,7 @@ step736:
 	SUBQ           $-128, R12
 	ADDQ           $0x08, R13
 	CMPQ           R13, R14
-	JLT            step736
+	JLT            step740
 	VPORQ          Z4, Z5, Z16
 	VPTERNLOGQ     $0xfe, Z6, Z7, Z16
 	VPTERNLOGQ     $0xfe, Z8, Z9, Z16
@@ -18632,9 +18668,9 @@ step736:
 	VPTERNLOGQ     $0xfe, Z14, Z15, Z16
 	VPTESTMQ.BCST  lowSign<>+0(SB), Z16, K1
 	KORTESTW       K1, K1
-	JZ             tooFar734
+	JZ             tooFar738
 	CMPQ           R13, R11
-	JLT            stretch735
+	JLT            stretch739
 	VMOVDQU32      evens<>+0(SB), Z16
 	VPBROADCASTD   24(SP), Z17
 	VMOVDQA32      Z17, Z18
@@ -18745,17 +18781,17 @@ step736:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-tooFar734:
+tooFar738:
 	IMUL3Q $0x10, R11, R12
 	ADDQ   R12, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel733
-	JMP    done731
+	JCS    panel737
+	JMP    done735
 
-skip732:
+skip736:
 	CMPQ         SI, $0x05
-	JNE          skip737
+	JNE          skip741
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -18785,7 +18821,7 @@ skip732:
 	ADDQ         $0x07, R10
 	ANDQ         $-8, R10
 
-panel738:
+panel742:
 	VPBROADCASTD 24(SP), Z4
 	VMOVDQA32    Z4, Z5
 	VPBROADCASTD 28(SP), Z6
@@ -18799,12 +18835,12 @@ panel738:
 	MOVQ         CX, R11
 	XORL         R12, R12
 
-stretch740:
+stretch744:
 	LEAQ    48(R12), R13
 	CMPQ    R10, R13
 	CMOVQLT R10, R13
 
-step741:
+step745:
 	VMOVDQU32      (R11), Z14
 	VMOVDQU32      64(R11), Z15
 	VPBROADCASTQ   (SI)(R12*1), Z16
@@ -18885,7 +18921,7 @@ step741:
 	SUBQ           $-128, R11
 	ADDQ           $0x08, R12
 	CMPQ           R12, R13
-	JLT            step741
+	JLT            step745
 	VPORQ          Z4, Z5, Z14
 	VPTERNLOGQ     $0xfe, Z6, Z7, Z14
 	VPTERNLOGQ     $0xfe, Z8, Z9, Z14
@@ -18893,9 +18929,9 @@ step741:
 	VPTERNLOGQ     $0xfe, Z12, Z13, Z14
 	VPTESTMQ.BCST  lowSign<>+0(SB), Z14, K1
 	KORTESTW       K1, K1
-	JZ             tooFar739
+	JZ             tooFar743
 	CMPQ           R12, R10
-	JLT            stretch740
+	JLT            stretch744
 	VMOVDQU32      evens<>+0(SB), Z14
 	VPBROADCASTD   24(SP), Z15
 	VMOVDQA32      Z15, Z16
@@ -18988,17 +19024,17 @@ step741:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-tooFar739:
+tooFar743:
 	IMUL3Q $0x10, R10, R11
 	ADDQ   R11, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel738
-	JMP    done731
+	JCS    panel742
+	JMP    done735
 
-skip737:
+skip741:
 	CMPQ         SI, $0x04
-	JNE          skip742
+	JNE          skip746
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -19024,7 +19060,7 @@ skip737:
 	ADDQ         $0x07, R9
 	ANDQ         $-8, R9
 
-panel743:
+panel747:
 	VPBROADCASTD 24(SP), Z4
 	VMOVDQA32    Z4, Z5
 	VPBROADCASTD 28(SP), Z6
@@ -19036,12 +19072,12 @@ panel743:
 	MOVQ         CX, R10
 	XORL         R11, R11
 
-stretch745:
+stretch749:
 	LEAQ    48(R11), R12
 	CMPQ    R9, R12
 	CMOVQLT R9, R12
 
-step746:
+step750:
 	VMOVDQU32      (R10), Z12
 	VMOVDQU32      64(R10), Z13
 	VPBROADCASTQ   (SI)(R11*1), Z14
@@ -19107,16 +19143,16 @@ step746:
 	SUBQ           $-128, R10
 	ADDQ           $0x08, R11
 	CMPQ           R11, R12
-	JLT            step746
+	JLT            step750
 	VPORQ          Z4, Z5, Z12
 	VPTERNLOGQ     $0xfe, Z6, Z7, Z12
 	VPTERNLOGQ     $0xfe, Z8, Z9, Z12
 	VPTERNLOGQ     $0xfe, Z10, Z11, Z12
 	VPTESTMQ.BCST  lowSign<>+0(SB), Z12, K1
 	KORTESTW       K1, K1
-	JZ             tooFar744
+	JZ             tooFar748
 	CMPQ           R11, R9
-	JLT            stretch745
+	JLT            stretch749
 	VMOVDQU32      evens<>+0(SB), Z12
 	VPBROADCASTD   24(SP), Z13
 	VMOVDQA32      Z13, Z14
@@ -19191,17 +19227,17 @@ step746:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-tooFar744:
+tooFar748:
 	IMUL3Q $0x10, R9, R10
 	ADDQ   R10, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel743
-	JMP    done731
+	JCS    panel747
+	JMP    done735
 
-skip742:
+skip746:
 	CMPQ         SI, $0x03
-	JNE          skip747
+	JNE          skip751
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), BX
@@ -19223,7 +19259,7 @@ skip742:
 	ADDQ         $0x07, R8
 	ANDQ         $-8, R8
 
-panel748:
+panel752:
 	VPBROADCASTD 24(SP), Z4
 	VMOVDQA32    Z4, Z5
 	VPBROADCASTD 28(SP), Z6
@@ -19233,12 +19269,12 @@ panel748:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch750:
+stretch754:
 	LEAQ    48(R10), R11
 	CMPQ    R8, R11
 	CMOVQLT R8, R11
 
-step751:
+step755:
 	VMOVDQU32      (R9), Z10
 	VMOVDQU32      64(R9), Z11
 	VPBROADCASTQ   (SI)(R10*1), Z12
@@ -19289,15 +19325,15 @@ step751:
 	SUBQ           $-128, R9
 	ADDQ           $0x08, R10
 	CMPQ           R10, R11
-	JLT            step751
+	JLT            step755
 	VPORQ          Z4, Z5, Z10
 	VPTERNLOGQ     $0xfe, Z6, Z7, Z10
 	VPTERNLOGQ     $0xfe, Z8, Z9, Z10
 	VPTESTMQ.BCST  lowSign<>+0(SB), Z10, K1
 	KORTESTW       K1, K1
-	JZ             tooFar749
+	JZ             tooFar753
 	CMPQ           R10, R8
-	JLT            stretch750
+	JLT            stretch754
 	VMOVDQU32      evens<>+0(SB), Z10
 	VPBROADCASTD   24(SP), Z11
 	VMOVDQA32      Z11, Z12
@@ -19354,17 +19390,17 @@ step751:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-tooFar749:
+tooFar753:
 	IMUL3Q $0x10, R8, R9
 	ADDQ   R9, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel748
-	JMP    done731
+	JCS    panel752
+	JMP    done735
 
-skip747:
+skip751:
 	CMPQ         SI, $0x02
-	JNE          skip752
+	JNE          skip756
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), BX
 	MOVQ         table+104(FP), DI
@@ -19382,7 +19418,7 @@ skip747:
 	ADDQ         $0x07, DI
 	ANDQ         $-8, DI
 
-panel753:
+panel757:
 	VPBROADCASTD 24(SP), Z4
 	VMOVDQA32    Z4, Z5
 	VPBROADCASTD 28(SP), Z6
@@ -19390,12 +19426,12 @@ panel753:
 	MOVQ         CX, R8
 	XORL         R9, R9
 
-stretch755:
+stretch759:
 	LEAQ    48(R9), R10
 	CMPQ    DI, R10
 	CMOVQLT DI, R10
 
-step756:
+step760:
 	VMOVDQU32      (R8), Z8
 	VMOVDQU32      64(R8), Z9
 	VPBROADCASTQ   (SI)(R9*1), Z10
@@ -19431,14 +19467,14 @@ step756:
 	SUBQ           $-128, R8
 	ADDQ           $0x08, R9
 	CMPQ           R9, R10
-	JLT            step756
+	JLT            step760
 	VPORQ          Z4, Z5, Z8
 	VPTERNLOGQ     $0xfe, Z6, Z7, Z8
 	VPTESTMQ.BCST  lowSign<>+0(SB), Z8, K1
 	KORTESTW       K1, K1
-	JZ             tooFar754
+	JZ             tooFar758
 	CMPQ           R9, DI
-	JLT            stretch755
+	JLT            stretch759
 	VMOVDQU32      evens<>+0(SB), Z8
 	VPBROADCASTD   24(SP), Z9
 	VMOVDQA32      Z9, Z10
@@ -19477,17 +19513,17 @@ step756:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-tooFar754:
+tooFar758:
 	IMUL3Q $0x10, DI, R8
 	ADDQ   R8, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel753
-	JMP    done731
+	JCS    panel757
+	JMP    done735
 
-skip752:
+skip756:
 	CMPQ         SI, $0x01
-	JNE          skip757
+	JNE          skip761
 	MOVQ         codes_base+48(FP), BX
 	MOVQ         table+104(FP), SI
 	VMOVDQU32    (SI), Z0
@@ -19501,18 +19537,18 @@ skip752:
 	ADDQ         $0x07, SI
 	ANDQ         $-8, SI
 
-panel758:
+panel762:
 	VPBROADCASTD 24(SP), Z4
 	VMOVDQA32    Z4, Z5
 	MOVQ         CX, DI
 	XORL         R8, R8
 
-stretch760:
+stretch764:
 	LEAQ    48(R8), R9
 	CMPQ    SI, R9
 	CMOVQLT SI, R9
 
-step761:
+step765:
 	VMOVDQU32      (DI), Z6
 	VMOVDQU32      64(DI), Z7
 	VPBROADCASTQ   (BX)(R8*1), Z8
@@ -19533,13 +19569,13 @@ step761:
 	SUBQ           $-128, DI
 	ADDQ           $0x08, R8
 	CMPQ           R8, R9
-	JLT            step761
+	JLT            step765
 	VPORQ          Z4, Z5, Z6
 	VPTESTMQ.BCST  lowSign<>+0(SB), Z6, K1
 	KORTESTW       K1, K1
-	JZ             tooFar759
+	JZ             tooFar763
 	CMPQ           R8, SI
-	JLT            stretch760
+	JLT            stretch764
 	VMOVDQU32      evens<>+0(SB), Z6
 	VPBROADCASTD   24(SP), Z7
 	VMOVDQA32      Z7, Z8
@@ -19560,16 +19596,16 @@ step761:
 	TESTL          DI, DI
 	CMOVQNE        R8, AX
 
-tooFar759:
+tooFar763:
 	IMUL3Q $0x10, SI, DI
 	ADDQ   DI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel758
-	JMP    done731
+	JCS    panel762
+	JMP    done735
 
-skip757:
-done731:
+skip761:
+done735:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -19595,16 +19631,16 @@ TEXT ·dotsVNNI(SB), NOSPLIT, $0-96
 	VPXORD       Z2, Z2, Z2
 	XORL         R8, R8
 
-vector762:
+vector766:
 	VPDPBUSD (CX)(R8*1), Z0, Z1
 	ADDQ     $0x40, R8
 	CMPQ     R8, SI
-	JLT      vector762
+	JLT      vector766
 	VPSUBD   Z1, Z2, Z2
 
-loop763:
+loop767:
 	CMPQ    DI, $0x04
-	JLT     skip764
+	JLT     skip768
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -19623,7 +19659,7 @@ loop763:
 	VMOVAPS Z2, Z5
 	XORL    R12, R12
 
-vector765:
+vector769:
 	VMOVUPS       (CX)(R12*1), Z6
 	VPXORD        (R8)(R12*1), Z0, Z7
 	VPDPBUSD      Z6, Z7, Z1
@@ -19635,7 +19671,7 @@ vector765:
 	VPDPBUSD      Z6, Z7, Z5
 	ADDQ          $0x40, R12
 	CMPQ          R12, SI
-	JLT           vector765
+	JLT           vector769
 	VEXTRACTI64X4 $0x01, Z1, Y6
 	VPADDD        Y6, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z3, Y6
@@ -19653,12 +19689,12 @@ vector765:
 	ADDQ          $0x10, AX
 	ADDQ          $0x10, BX
 	SUBQ          $0x04, DI
-	JMP           loop763
+	JMP           loop767
 
-skip764:
-loop766:
+skip768:
+loop770:
 	CMPQ    DI, $0x01
-	JLT     skip767
+	JLT     skip771
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -19668,13 +19704,13 @@ loop766:
 	VMOVAPS Z2, Z5
 	XORL    R9, R9
 
-vector768:
+vector772:
 	VMOVUPS       (CX)(R9*1), Z6
 	VPXORD        (R8)(R9*1), Z0, Z7
 	VPDPBUSD      Z6, Z7, Z1
 	ADDQ          $0x40, R9
 	CMPQ          R9, SI
-	JLT           vector768
+	JLT           vector772
 	VEXTRACTI64X4 $0x01, Z1, Y6
 	VPADDD        Y6, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z3, Y6
@@ -19692,9 +19728,9 @@ vector768:
 	ADDQ          $0x04, AX
 	ADDQ          $0x04, BX
 	SUBQ          $0x01, DI
-	JMP           loop766
+	JMP           loop770
 
-skip767:
+skip771:
 	VZEROUPPER
 	RET
 
@@ -19712,9 +19748,9 @@ TEXT ·differencesAVX512(SB), NOSPLIT, $0-96
 	MOVQ   ids_len+80(FP), DI
 	VPXORD Z0, Z0, Z0
 
-loop769:
+loop773:
 	CMPQ    DI, $0x04
-	JLT     skip770
+	JLT     skip774
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -19733,7 +19769,7 @@ loop769:
 	VMOVAPS Z0, Z4
 	XORL    R12, R12
 
-vector771:
+vector775:
 	VMOVUPS       (CX)(R12*1), Z5
 	VPSADBW       (R8)(R12*1), Z5, Z6
 	VPADDD        Z6, Z1, Z1
@@ -19745,7 +19781,7 @@ vector771:
 	VPADDD        Z5, Z4, Z4
 	ADDQ          $0x40, R12
 	CMPQ          R12, SI
-	JLT           vector771
+	JLT           vector775
 	VEXTRACTI64X4 $0x01, Z1, Y5
 	VPADDD        Y5, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z2, Y5
@@ -19763,12 +19799,12 @@ vector771:
 	ADDQ          $0x10, AX
 	ADDQ          $0x10, BX
 	SUBQ          $0x04, DI
-	JMP           loop769
+	JMP           loop773
 
-skip770:
-loop772:
+skip774:
+loop776:
 	CMPQ    DI, $0x01
-	JLT     skip773
+	JLT     skip777
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -19778,13 +19814,13 @@ loop772:
 	VMOVAPS Z0, Z4
 	XORL    R9, R9
 
-vector774:
+vector778:
 	VMOVUPS       (CX)(R9*1), Z5
 	VPSADBW       (R8)(R9*1), Z5, Z5
 	VPADDD        Z5, Z1, Z1
 	ADDQ          $0x40, R9
 	CMPQ          R9, SI
-	JLT           vector774
+	JLT           vector778
 	VEXTRACTI64X4 $0x01, Z1, Y5
 	VPADDD        Y5, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z2, Y5
@@ -19802,9 +19838,9 @@ vector774:
 	ADDQ          $0x04, AX
 	ADDQ          $0x04, BX
 	SUBQ          $0x01, DI
-	JMP           loop772
+	JMP           loop776
 
-skip773:
+skip777:
 	VZEROUPPER
 	RET
 
@@ -19825,16 +19861,16 @@ TEXT ·roundBoxL1AVX2(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop775:
+loop779:
 	CMPQ    R9, $0x01
-	JLT     skip776
+	JLT     skip780
 	MOVLQSX (R8), R10
 	IMULQ   DX, R10
 	ADDQ    DI, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector777:
+vector781:
 	VMOVUPD      (AX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
 	VMINPD       (CX)(R11*1), Y4, Y4
@@ -19852,13 +19888,13 @@ vector777:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, DX
-	JLT          vector777
+	JLT          vector781
 	TESTQ        $0x00000020, DX
-	JZ           skip778
+	JZ           skip782
 	MOVL         $0x00000000, (BX)
 	ADDQ         $0x04, BX
 
-skip778:
+skip782:
 	VPERMILPD    $0x05, Y3, Y4
 	VADDPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
@@ -19867,9 +19903,9 @@ skip778:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop775
+	JMP          loop779
 
-skip776:
+skip780:
 	VZEROUPPER
 	RET
 
@@ -19892,9 +19928,9 @@ TEXT ·roundBoxL1AVX512(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop779:
+loop783:
 	CMPQ    R9, $0x01
-	JLT     skip780
+	JLT     skip784
 	MOVLQSX (R8), R10
 	IMULQ   AX, R10
 	ADDQ    DI, R10
@@ -19902,9 +19938,9 @@ loop779:
 	XORL    R11, R11
 	LEAQ    -32(AX), R12
 
-vector781:
+vector785:
 	CMPQ    R11, R12
-	JGE     skip782
+	JGE     skip786
 	VMOVUPD (R10)(R11*1), Z4
 	VMOVUPD (DX)(R11*1), Z5
 	VMAXPD  Z4, Z5, Z4
@@ -19921,10 +19957,10 @@ vector781:
 	VPANDQ  Z2, Z4, Z4
 	VADDPD  Z4, Z3, Z3
 	ADDQ    $0x40, R11
-	JMP     vector781
+	JMP     vector785
 
-skip782:
-	JNE       skip783
+skip786:
+	JNE       skip787
 	VMOVUPD.Z (R10)(R11*1), K1, Z4
 	VMOVUPD.Z (DX)(R11*1), K1, Z5
 	VMAXPD    Z4, Z5, Z4
@@ -19942,15 +19978,15 @@ skip782:
 	VADDPD    Z4, Z3, Z3
 	ADDQ      $0x20, R11
 
-skip783:
+skip787:
 	VEXTRACTF64X4 $0x01, Z3, Y4
 	VADDPD        Y3, Y4, Y4
 	TESTQ         $0x00000020, AX
-	JZ            skip784
+	JZ            skip788
 	MOVL          $0x00000000, (CX)
 	ADDQ          $0x04, CX
 
-skip784:
+skip788:
 	VPERMILPD    $0x05, Y4, Y5
 	VADDPD       Y5, Y4, Y4
 	VEXTRACTF128 $0x01, Y4, X5
@@ -19959,9 +19995,9 @@ skip784:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop779
+	JMP          loop783
 
-skip780:
+skip784:
 	VZEROUPPER
 	RET
 
@@ -19982,16 +20018,16 @@ TEXT ·roundBoxLMaxAVX2(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop785:
+loop789:
 	CMPQ    R9, $0x01
-	JLT     skip786
+	JLT     skip790
 	MOVLQSX (R8), R10
 	IMULQ   DX, R10
 	ADDQ    DI, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector787:
+vector791:
 	VMOVUPD      (AX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
 	VMINPD       (CX)(R11*1), Y4, Y4
@@ -20009,13 +20045,13 @@ vector787:
 	VMAXPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, DX
-	JLT          vector787
+	JLT          vector791
 	TESTQ        $0x00000020, DX
-	JZ           skip788
+	JZ           skip792
 	MOVL         $0x00000000, (BX)
 	ADDQ         $0x04, BX
 
-skip788:
+skip792:
 	VPERMILPD    $0x05, Y3, Y4
 	VMAXPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
@@ -20024,9 +20060,9 @@ skip788:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop785
+	JMP          loop789
 
-skip786:
+skip790:
 	VZEROUPPER
 	RET
 
@@ -20049,9 +20085,9 @@ TEXT ·roundBoxLMaxAVX512(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop789:
+loop793:
 	CMPQ    R9, $0x01
-	JLT     skip790
+	JLT     skip794
 	MOVLQSX (R8), R10
 	IMULQ   AX, R10
 	ADDQ    DI, R10
@@ -20059,9 +20095,9 @@ loop789:
 	XORL    R11, R11
 	LEAQ    -32(AX), R12
 
-vector791:
+vector795:
 	CMPQ    R11, R12
-	JGE     skip792
+	JGE     skip796
 	VMOVUPD (R10)(R11*1), Z4
 	VMOVUPD (DX)(R11*1), Z5
 	VMAXPD  Z4, Z5, Z4
@@ -20078,10 +20114,10 @@ vector791:
 	VPANDQ  Z2, Z4, Z4
 	VMAXPD  Z4, Z3, Z3
 	ADDQ    $0x40, R11
-	JMP     vector791
+	JMP     vector795
 
-skip792:
-	JNE       skip793
+skip796:
+	JNE       skip797
 	VMOVUPD.Z (R10)(R11*1), K1, Z4
 	VMOVUPD.Z (DX)(R11*1), K1, Z5
 	VMAXPD    Z4, Z5, Z4
@@ -20099,15 +20135,15 @@ skip792:
 	VMAXPD    Z4, Z3, Z3
 	ADDQ      $0x20, R11
 
-skip793:
+skip797:
 	VEXTRACTF64X4 $0x01, Z3, Y4
 	VMAXPD        Y3, Y4, Y4
 	TESTQ         $0x00000020, AX
-	JZ            skip794
+	JZ            skip798
 	MOVL          $0x00000000, (CX)
 	ADDQ          $0x04, CX
 
-skip794:
+skip798:
 	VPERMILPD    $0x05, Y4, Y5
 	VMAXPD       Y5, Y4, Y4
 	VEXTRACTF128 $0x01, Y4, X5
@@ -20116,8 +20152,8 @@ skip794:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop789
+	JMP          loop793
 
-skip790:
+skip794:
 	VZEROUPPER
 	RET

@@ -33,6 +33,7 @@ func avx2() *Set {
 	set.Compare[L2], set.Compare[L1] = dotsAVX2, differencesAVX2
 	set.Mark, set.List, set.Cutoff, set.Rank = markAVX2, listAVX2, cutoffAVX2, rankAVX2
 	set.FilterPairs[L2], set.FilterPairs[L1], set.FilterPairs[LMax] = filterPairsDotAVX2, filterPairsL1AVX2, filterPairsLMaxAVX2
+	set.Insert = insertAVX2
 	set.Prefetch, set.Rough, set.RoughPowers = prefetch, roughAVX2, roughPowersAVX2
 	return set
 }
@@ -97,6 +98,7 @@ func filterPairsL1AVX512(hits []Hit, panels, codes []byte, probes []PairProbe, s
 //go:noescape
 func prefetch(first unsafe.Pointer, size int, ids []int32)
 
+func insertAVX2(sorted []uint64, key uint64, isNew bool) (last uint64)
 func insertAVX512(sorted []uint64, key uint64, isNew bool) (last uint64)
 func markAVX512(hits []Hit, every int, limit float32) int
 func cutoffAVX512(hits []Hit, every, k int) float32

@@ -23,6 +23,7 @@ type List struct {
 	low, high []float64 // the corners of the grid
 	unit      float64   // the length that scores count in: for L2 the list's radius, or else one step
 	mostLost  float64   // by rounding any row, in that row's steps
+	lostShare []uint8   // for L2, each row's own loss in 255ths of that, with padding to a whole panel
 	meanLost  float64   // for L2, by rounding a row, as a length
 	powers    *powers   // nil unless the encoder has a Power
 	coarsest  float64   // for L2, the largest step of a row
@@ -167,10 +168,11 @@ func (e *Encoder) encodeAroundCenter(l *List, rows []int32) error {
 		l.meanLost += math.Sqrt(r.Lost) * r.Step / float64(len(rows))
 	}
 	l.unit, l.mostLost = math.Sqrt(longest), math.Sqrt(mostLost)*(1+8*scoreSlack)
-	perUnit := 1 / l.unit
+	perUnit, perShare := 1/l.unit, math.MaxUint8/max(l.mostLost, scoreFloor)
+	l.lostShare = make([]uint8, fast.RoundUp(len(rows), kernel.PanelRows))
 	for i, r := range e.roundings {
 		step := r.Step * perUnit
-		l.coarsest = fast.Max(l.coarsest, step)
+		l.coarsest, l.lostShare[i] = fast.Max(l.coarsest, step), uint8(math.Sqrt(r.Lost)*perShare)+1
 		panel, row := e.panelOf(l, i)
 		kernel.SetWeights(panel, row, float32(step), float32((r.Squares*(1-scoreSlack)-r.Lost*(1+3*scoreSlack))*step*step))
 	}

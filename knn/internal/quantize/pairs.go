@@ -92,14 +92,14 @@ func (f *PairFilter) pairProbeL2(q *kernel.Rounding) kernel.PairProbe {
 // SetSpan picks the span of the list that starts at from, and returns its number of rows. Each then needs a radius.
 func (f *PairFilter) SetSpan(from int) int {
 	count := min(f.SpanRows, f.list.Rows-from)
-	perStep := float32(f.list.mostLost * f.doubt * (1 + pairSlack))
+	perShare := float32(f.list.mostLost / math.MaxUint8 * f.doubt * (1 + pairSlack))
 	f.from = from
 	fast.Resize(&f.rows, (count+kernel.PanelRows-1)/kernel.PanelRows)
 	for i := 0; i < len(f.rows) && f.norm == kernel.L2; i++ {
 		steps, _ := kernel.Weights(f.list.panels[(from/kernel.PanelRows+i)*f.panelBytes:][:f.panelBytes])
-		lost := &f.rows[i].Lost
+		lost, shares := &f.rows[i].Lost, (*[kernel.PanelRows]uint8)(f.list.lostShare[from+i*kernel.PanelRows:])
 		for row, step := range steps {
-			lost[row] = step * perStep
+			lost[row] = step * float32(shares[row]) * perShare
 		}
 	}
 	return count

@@ -33,6 +33,10 @@ func (f tileFilter) chunks(header, step func(offset Register), end func(offset, 
 type avx2Dot struct{}
 
 func (k avx2Dot) panels(f tileFilter) {
+	if f.pairs {
+		f.spillMostLost()
+		f.spillReaches()
+	}
 	top := here("panel")
 	sums := k.dots(f)
 	if k.score(f, sums); f.pairs {
@@ -108,13 +112,29 @@ func (avx2Dot) dots(f tileFilter) [][2]VecVirtual {
 	return sums
 }
 
+// score takes all sums through one step before the next, so that few instructions wait for each other.
 func (avx2Dot) score(f tileFilter, sums [][2]VecVirtual) {
+	for _, pair := range sums {
+		VCVTDQ2PS(pair[0], pair[0])
+		VCVTDQ2PS(pair[1], pair[1])
+	}
+	ofRows := loadPair(at(f.panel, 0))
+	scales := func(probe int, rows bool) [2]VecVirtual {
+		if rows {
+			return ofRows
+		}
+		scale := f.spread(probe, probeScale, YMM)
+		return [2]VecVirtual{scale, scale}
+	}
 	for i, pair := range sums {
-		score := f.scorer(i, YMM)
-		for half, sum := range pair {
-			scales := YMM()
-			VMOVUPS(at(f.panel, 32*half), scales)
-			score(sum, scales, at(f.panel, 4*panelRows+32*half))
+		addend := f.spread(i, probeReach, YMM)
+		for half, scale := range scales(i, f.pairs) {
+			VFMADD213PS(addend, scale, pair[half])
+		}
+	}
+	for i, pair := range sums {
+		for half, scale := range scales(i, !f.pairs) {
+			VFNMADD213PS(at(f.panel, 4*panelRows+32*half), scale, pair[half])
 		}
 	}
 }

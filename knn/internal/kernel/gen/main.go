@@ -46,6 +46,7 @@ func main() {
 	cutoff("cutoffAVX2", lowestOfPiles)
 	cutoff("cutoffAVX512", wideLowestOfPiles)
 	wideMark()
+	insert()
 	wideInsert()
 	prefetch()
 	rank()

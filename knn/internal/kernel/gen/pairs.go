@@ -2,8 +2,6 @@ package main
 
 //nolint:revive // dot imports let the generator read as assembly
 import (
-	"slices"
-
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
@@ -20,8 +18,6 @@ func (f filter) pairRows(panel Mem) Register {
 	return rows
 }
 
-func (f tileFilter) mostLost() Mem { return f.spill.Offset(4 * tile) }
-
 // spillMostLost stores the most that any probe lost.
 func (f tileFilter) spillMostLost() {
 	most := XMM()
@@ -29,7 +25,7 @@ func (f tileFilter) spillMostLost() {
 	for i := 1; i < len(f.codes); i++ {
 		VMAXSS(f.probe(i, pairLost), most, most)
 	}
-	VMOVSS(most, f.mostLost())
+	VMOVSS(most, f.mostLost)
 }
 
 // pairRoom returns the square of the larger radius plus what was lost, less the scores. rows points at their Radii.
@@ -46,13 +42,43 @@ func plusRowsLost(lost VecVirtual, rows Mem) VecVirtual {
 	return lost
 }
 
-// testPairs is the AVX2 filter's test of a panel's scores, for pairs.
+// spillReaches stores each probe's radius plus what it lost.
+func (f tileFilter) spillReaches() {
+	for i := range f.codes {
+		reach := XMM()
+		VMOVSS(f.probe(i, probeLimit), reach)
+		VADDSS(f.probe(i, pairLost), reach, reach)
+		VMOVSS(reach, f.reaches.Offset(4*i))
+	}
+}
+
+// testPairs is the AVX2 filter's test of a panel's scores, for pairs. It first tries only the least score of each probe and of
+// each row. Those are found as integers, which more of a CPU's units compare: that misorders only negative scores, which all pass.
 func (f tileFilter) testPairs(scores [][2]VecVirtual) {
 	rows, signs, mask := f.pairRows(f.number), vector("allBits", U32(0xffffffff)), GP32()
+	test := func(reach, least VecVirtual) {
+		VFMSUB213PS(least, reach, reach)
+		VPAND(reach, signs, signs)
+	}
+	lost := YMM()
+	VMOVUPS(at(rows, 4*panelRows), lost)
+	VPMAXSD(at(rows, 4*panelRows+32), lost, lost)
 	for i, pair := range scores {
-		for half, score := range pair {
-			VPAND(f.room(i, score, at(rows, 32*half), YMM), signs, signs)
+		least, reach := YMM(), YMM()
+		VPMINSD(pair[0], pair[1], least)
+		VBROADCASTSS(f.reaches.Offset(4*i), reach)
+		VADDPS(lost, reach, reach)
+		test(reach, least)
+	}
+	for half := range 2 {
+		least, reach := YMM(), YMM()
+		VPMINSD(scores[0][half], scores[len(scores)-1][half], least)
+		for i := 1; i < len(scores)-1; i++ {
+			VPMINSD(scores[i][half], least, least)
 		}
+		VBROADCASTSS(f.mostLost, reach)
+		VADDPS(at(rows, 32*half), plusRowsLost(reach, at(rows, 32*half)), reach)
+		test(reach, least)
 	}
 	VMOVMSKPS(signs, mask)
 	CMPL(mask, U32(0xff))
@@ -60,47 +86,5 @@ func (f tileFilter) testPairs(scores [][2]VecVirtual) {
 		for i, pair := range scores {
 			f.keepHalves(i, U16(i), pair, rows)
 		}
-	})
-}
-
-// wideInsert moves the keys up to the one with the same low half, and none after it. Without one, all may move.
-func wideInsert() {
-	TEXT("insertAVX512", NOSPLIT, "func(sorted []uint64, key uint64, isNew bool) (last uint64)")
-	sorted, size, key, before := base("sorted"), floatBytes("sorted"), ZMM(), wideZero()
-	VPBROADCASTQ(Load(Param("key"), GP64()), key)
-	// moving returns the mask, if any, of the lanes that may change.
-	shift := func(moving func(others VecVirtual) []Op) {
-		eachStep(size, 64, func(offset Register) {
-			others, moved := wideLoad(indexed(sorted, offset)), ZMM()
-			mask := moving(others)
-			VALIGNQ(Imm(7), before, others, moved)
-			VMOVDQA64(others, before)
-			VPMAXUQ(key, moved, moved)
-			VPMINUQ(slices.Concat([]Op{others, moved}, mask, []Op{others})...)
-			VMOVDQU64(others, indexed(sorted, offset))
-		})
-		last := GP64()
-		MOVQ(indexed(sorted, size).Offset(-8), last)
-		Store(last, ReturnIndex(0))
-		finish()
-	}
-	isNew := Load(Param("isNew"), GP8())
-	TESTB(isNew, isNew)
-	unless(JZ, func() { shift(func(VecVirtual) []Op { return nil }) })
-	lowHalf, unseen := ZMM(), copied(U32(0xff))
-	VPBROADCASTQ(constant("lowHalf", 8, U64(1<<32-1)), lowHalf)
-	shift(func(others VecVirtual) []Op {
-		differing, same, lanes, after := ZMM(), K(), GP64(), GP64()
-		VPXORQ(others, key, differing)
-		VPTESTNMQ(lowHalf, differing, same)
-		KMOVW(same, after.As32())
-		LEAQ(at(after, -1), lanes)
-		XORQ(after, lanes) // those up to the first that is the same, or all 64
-		ANDQ(unseen, lanes)
-		KMOVW(lanes.As32(), same)
-		DECQ(after)
-		SARQ(Imm(8), after)
-		ANDQ(after, unseen)
-		return []Op{same}
 	})
 }

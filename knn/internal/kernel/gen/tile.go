@@ -14,11 +14,13 @@ type tileFilter struct {
 	stride Mem
 	spill  Mem // room for two vectors for each probe
 	held   heldScores
+
+	mostLost, reaches Mem // for pairs
 }
 
 // filterTile emits the walk over all panels once for each number of probes, so that all sums stay in registers.
 func filterTile(begun filter, panels func(f tileFilter)) {
-	f := tileFilter{filter: begun, stride: AllocLocal(8), spill: AllocLocal(64 * tile), held: newHeldScores()}
+	f := tileFilter{filter: begun, stride: AllocLocal(8), spill: AllocLocal(64 * tile), held: newHeldScores(), mostLost: AllocLocal(8), reaches: AllocLocal(4 * tile)}
 	MOVQ(Load(Param("stride"), GP64()), f.stride)
 	codeBytes, count, done := f.norm.codeBytes(), length("probes"), label("done")
 	for probes := tile; probes > 0; probes-- {
@@ -44,20 +46,6 @@ func (f filter) spread(probe, field int, vector func() VecVirtual) VecVirtual {
 	v := vector()
 	VBROADCASTSS(f.probe(probe, field), v)
 	return v
-}
-
-// scorer returns a function that turns a probe's products into scores, given the rows' weights.
-func (f tileFilter) scorer(probe int, vector func() VecVirtual) func(sums, scales VecVirtual, biases Op) {
-	scale, addend := f.spread(probe, probeScale, vector), f.spread(probe, probeReach, vector)
-	return func(sums, scales VecVirtual, biases Op) {
-		first, second := scale, scales
-		if f.pairs {
-			first, second = second, first
-		}
-		VCVTDQ2PS(sums, sums)
-		VFMADD213PS(addend, first, sums)
-		VFNMADD213PS(biases, second, sums)
-	}
 }
 
 // room returns a probe's limits less its scores, so that a score within its limit leaves the sign clear.

@@ -88,9 +88,15 @@ func (f tileFilter) wideScore(sums [][]VecVirtual, panel func(int) Mem) {
 		scales, biases = append(scales, wideLoad(panel(p))), append(biases, wideLoad(panel(p).Offset(4*panelRows)))
 	}
 	for i := range f.codes {
-		score := f.scorer(i, ZMM)
+		scale, addend := f.spread(i, probeScale, ZMM), f.spread(i, probeReach, ZMM)
 		for p := range sums {
-			score(sums[p][i], scales[p], biases[p])
+			sum, first, second := sums[p][i], scale, scales[p]
+			if f.pairs {
+				first, second = second, first
+			}
+			VCVTDQ2PS(sum, sum)
+			VFMADD213PS(addend, first, sum)
+			VFNMADD213PS(biases[p], second, sum)
 		}
 	}
 }
@@ -121,7 +127,7 @@ func (f tileFilter) hold(scores [][]VecVirtual) {
 	held, rows := f.held.aligned(), f.pairRows(f.number)
 	rooms, lost := make([][]VecVirtual, len(scores)), make([]VecVirtual, len(scores))
 	for p := 0; p < len(scores) && f.pairs; p++ {
-		lost[p] = plusRowsLost(wideSpread(f.mostLost()), at(rows, p*pairRowsBytes))
+		lost[p] = plusRowsLost(wideSpread(f.mostLost), at(rows, p*pairRowsBytes))
 	}
 	for i := range f.codes {
 		limit := f.spread(i, probeLimit, ZMM)
