@@ -22,7 +22,8 @@ import (
 //     neighbours are in a gota DataFrame, as codes for their values, as R's factors are.
 //   - Numeric features are in a matrix. They stay as they were read until something computes on them, so
 //     that a stage that only drops rows leaves their types alone.
-//   - Ids and other columns that are only carried stay in Arrow.
+//   - Ids and other columns that are only carried stay in Arrow. So do dates that are only to become numeric
+//     features, if nearly all of them differ.
 //
 // Nothing changes a dataset in place: methods return a new one that shares what is the same.
 type Dataset struct {
@@ -88,7 +89,8 @@ func NewDataset(t *Table, tested ...string) *Dataset {
 	for i, c := range t.Columns {
 		d.Fields = append(d.Fields, Field{Name: c.Name, Role: c.Role, Length: c.ListLength(), ChangedBy: c.ChangedBy, Notation: c.Notation, values: c.Data})
 		isTested := !c.Role.IsNumber() && slices.ContainsFunc(tested, func(name string) bool { return lookup.SameName(name, c.Name) })
-		if c.ListLength() == 0 && (isTested || c.Role.Has(Label|Category|Group|Time|Split|Restricting)) {
+		isDecidedOn := isTested || c.Role.Has(Label|Group|Time|Split|Restricting)
+		if c.ListLength() == 0 && (isDecidedOn || c.Role.Has(Category) && (!c.Role.Has(Date) || !c.mostlyDiffers())) {
 			framed = append(framed, i)
 		}
 	}
@@ -246,7 +248,13 @@ func (d *Dataset) take(positions []int, owns bool) *Dataset {
 
 // Where returns the rows for whose position keep is true.
 func (d *Dataset) Where(keep func(position int) bool) *Dataset {
-	positions := indices.Where(d.Len(), keep)
+	return d.only(indices.Where(d.Len(), keep))
+}
+
+// Filter returns the rows whose flag is set.
+func (d *Dataset) Filter(keep []bool) *Dataset { return d.only(indices.Flagged(keep)) }
+
+func (d *Dataset) only(positions []int) *Dataset {
 	if len(positions) == d.Len() {
 		return d
 	}

@@ -183,8 +183,11 @@ func (d *Dataset) stored(f Field) storedValues {
 // Levels numbers a field's different values in order of appearance.
 func (d *Dataset) Levels(f Field) Levels { return d.stored(f).levels() }
 
-// Gaps counts the rows that have no value for a field of the frame.
+// Gaps counts the rows that have no value for a field that is not a numeric feature.
 func (d *Dataset) Gaps(f Field) (gaps int) {
+	if f.key == "" {
+		return f.values.NullN()
+	}
 	column := d.series(f)
 	for i := range d.Len() {
 		if column.Elem(i).IsNA() {

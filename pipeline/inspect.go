@@ -52,7 +52,9 @@ func countWords(c Column) (int, int) {
 		var words, numbers int64
 		for i := lo; i < hi; i++ {
 			text := c.Text(i)
-			if _, ok := c.Notation.Parse(text); ok {
+			if numeral.IsWord(text) {
+				words++
+			} else if _, ok := c.Notation.Parse(text); ok {
 				numbers++
 			} else if _, ok := numeral.Parse(text); ok {
 				numbers++

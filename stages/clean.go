@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/arrays"
 	"github.com/knnpipe/knnpipe/pipeline/dates"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
+	"github.com/knnpipe/knnpipe/pipeline/indices"
 	"github.com/knnpipe/knnpipe/pipeline/labels"
 )
 
@@ -61,13 +64,13 @@ func (c Clean) Transform(_ context.Context, d *pipeline.Dataset) (*pipeline.Data
 	if err != nil {
 		return nil, "", err
 	}
-	rows := dropped{flags: make([]bool, d.Len())}
+	rows := remaining{kept: slices.Repeat([]bool{true}, d.Len())}
 	for _, condition := range conditions {
 		meets, err := condition.test(d, c.DateOrder)
 		if err != nil {
 			return nil, "", err
 		}
-		rows.drop("failing "+condition.text, func(i int) bool { return !meets[i] })
+		rows.keep("failing "+condition.text, meets)
 	}
 	if c.DropUnlabeled {
 		label, err := labels.Field(d)
@@ -91,23 +94,30 @@ func (c Clean) Transform(_ context.Context, d *pipeline.Dataset) (*pipeline.Data
 		}
 		rows.drop("repeated", repeats)
 	}
-	kept := d.Where(func(i int) bool { return !rows.flags[i] })
-	return kept, fmt.Sprintf("kept %d of %d rows; removed %s", kept.Len(), d.Len(), strings.Join(rows.counts, ", ")), nil
+	kept := d.Filter(rows.kept)
+	return kept, fmt.Sprintf("kept %d of %d rows; removed %s", kept.Len(), d.Len(), strings.Join(rows.removed, ", ")), nil
 }
 
-// dropped counts each dropped row under the first reason that applies.
-type dropped struct {
-	flags  []bool
-	counts []string
+// remaining is the rows that are still kept. It counts each other row under the first reason that applies.
+type remaining struct {
+	kept    []bool
+	removed []string
 }
 
-func (s *dropped) drop(reason string, unwanted func(position int) bool) {
-	count := 0
-	for i, gone := range s.flags {
-		if !gone {
-			gone = unwanted(i)
-			s.flags[i], count = gone, count+bit(gone)
-		}
+// keep drops the rows whose flag is not set.
+func (r *remaining) keep(reason string, wanted []bool) {
+	before, kept := indices.Count(r.kept), arrays.Bytes(r.kept)
+	for i, flag := range arrays.Bytes(wanted) {
+		kept[i] &= flag
 	}
-	s.counts = append(s.counts, fmt.Sprintf("%d %s", count, reason))
+	r.removed = append(r.removed, fmt.Sprintf("%d %s", before-indices.Count(r.kept), reason))
+}
+
+// drop asks unwanted only about the rows that are still kept.
+func (r *remaining) drop(reason string, unwanted func(position int) bool) {
+	wanted := make([]bool, len(r.kept))
+	for i, kept := range r.kept {
+		wanted[i] = kept && !unwanted(i)
+	}
+	r.keep(reason, wanted)
 }

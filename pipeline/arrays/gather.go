@@ -12,13 +12,7 @@ import (
 // Take returns the values of a at the given positions. A negative position gives a null, and the
 // elements of a null list are null too.
 func Take(a arrow.Array, positions []int) (arrow.Array, error) {
-	n := len(positions)
-	valid, nullable := AllValid(n), a.NullN() > 0
-	for i, at := range positions {
-		if at < 0 || nullable && a.IsNull(at) {
-			bitutil.ClearBit(valid, i)
-		}
-	}
+	n, valid := len(positions), takeValidity(a, positions)
 	present := func(yield func(i, at int) bool) {
 		for i, at := range positions {
 			if bitutil.BitIsSet(valid, i) && !yield(i, at) {
@@ -51,6 +45,22 @@ func Take(a arrow.Array, positions []int) (arrow.Array, error) {
 		}
 	}
 	return New(a.DataType(), n, valid, values), nil
+}
+
+func takeValidity(a arrow.Array, positions []int) []byte {
+	valid, signs := AllValid(len(positions)), 0
+	for _, at := range positions {
+		signs |= at
+	}
+	if signs >= 0 && a.NullN() == 0 {
+		return valid
+	}
+	for i, at := range positions {
+		if at < 0 || a.IsNull(at) {
+			bitutil.ClearBit(valid, i)
+		}
+	}
+	return valid
 }
 
 func takeValues[T any](to, from []byte, positions []int) {

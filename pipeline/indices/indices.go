@@ -2,7 +2,9 @@
 package indices
 
 import (
-	"math/bits"
+	"bytes"
+
+	"github.com/parquet-go/bitpack/unsafecast"
 
 	"github.com/knnpipe/knnpipe/pipeline/bulk"
 )
@@ -27,23 +29,26 @@ func Spaced(n, most int) []int {
 
 // Where returns those of 0 to n-1 for which keep is true.
 func Where(n int, keep func(position int) bool) []int {
-	// One bit a row first, so that the positions are allocated once and no branch depends on keep.
-	kept, count := make([]uint64, (n+63)/64), 0
-	for i := range n {
-		var bit uint64
-		if keep(i) {
-			bit = 1
-		}
-		kept[i/64], count = kept[i/64]|bit<<(i%64), count+int(bit)
+	flags := make([]bool, n)
+	for i := range flags {
+		flags[i] = keep(i)
 	}
+	return Flagged(flags)
+}
+
+// Count returns how many flags are set.
+func Count(flags []bool) int { return bytes.Count(unsafecast.Slice[byte](flags), []byte{1}) }
+
+// Flagged returns the positions of the flags that are set.
+func Flagged(flags []bool) []int {
+	count := Count(flags)
 	if count == 0 {
 		return nil
 	}
-	positions := bulk.Make[int](count)[:0]
-	for at, word := range kept {
-		for ; word != 0; word &= word - 1 {
-			positions = append(positions, 64*at+bits.TrailingZeros64(word))
-		}
+	// No branch depends on a flag, as that is hard to foresee.
+	positions, set := bulk.Make[int](count), unsafecast.Slice[byte](flags)
+	for i, found := 0, 0; found < count; i++ {
+		positions[found], found = i, found+int(set[i])
 	}
 	return positions
 }

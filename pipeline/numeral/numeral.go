@@ -24,7 +24,7 @@ func Parse(text string) (float64, bool) { return Notation{}.Parse(text) }
 
 // Parse reads a decimal number.
 func (n Notation) Parse(text string) (float64, bool) {
-	if isWord(text) {
+	if IsWord(text) {
 		return 0, false
 	}
 	number, err := strconv.ParseFloat(n.Plain(text), 64)
@@ -39,8 +39,8 @@ var wordBytes = func() (set [256]bool) {
 	return set
 }()
 
-// isWord tells most words and dates at a glance. strconv takes ten times as long to make an error of them.
-func isWord(text string) bool {
+// IsWord tells most words and dates at a glance. strconv takes ten times as long to make an error of them.
+func IsWord(text string) bool {
 	for i := range len(text) {
 		if wordBytes[text[i]] || text[i] == '-' && i > 0 && text[i-1]-'0' <= 9 {
 			return true
