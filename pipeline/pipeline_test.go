@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
@@ -223,5 +224,20 @@ func TestStagesDecideOnTheFrame(t *testing.T) {
 	expect(t, "codes", d.Frame().Col("colour").Float(), []float64{1, 0})
 	for _, c := range d.Table().Columns[1:] {
 		expect(t, c.Name, texts(c), []string{"NaN", "007"})
+	}
+}
+
+func TestDatesThatAllDifferAreTheSameOutsideTheFrame(t *testing.T) {
+	c := pipeline.ColumnOf("seen", indices.Range(70_000), func(i int) (string, bool) {
+		return time.Unix(int64(i%69_990), 0).UTC().Format(time.DateTime), i%1000 != 7
+	})
+	c.Role = pipeline.FeatureRoles
+	table, positions := pipeline.NewTable(c), []int{69_995, 7, 3, 5, 1007}
+	carried, framed := pipeline.NewDataset(table).Take(positions), pipeline.NewDataset(table, "seen").Take(positions)
+	expect(t, "columns in the frames", []int{carried.Frame().Ncol(), framed.Frame().Ncol()}, []int{0, 1})
+	for _, d := range []*pipeline.Dataset{carried, framed} {
+		expect(t, "gaps", d.Gaps(d.Fields[0]), 2)
+		expect(t, "codes", d.Levels(d.Fields[0]).Codes, []int32{0, -1, 1, 0, -1})
+		expect(t, "values", texts(d.Table().Columns[0]), texts(c.Take(positions)))
 	}
 }
