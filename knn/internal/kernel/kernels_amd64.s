@@ -10332,13 +10332,13 @@ panel469:
 	MOVQ DX, R8
 
 probe470:
-	VCVTTSS2SIQ  8(R8), R9
-	VMOVQ        R9, X0
-	VPBROADCASTQ X0, Y0
+	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
 	VPXOR        Y2, Y2, Y2
 	VPXOR        Y3, Y3, Y3
-	VPXOR        Y4, Y4, Y4
+	VCVTTSS2SIQ  8(R8), R9
+	VMOVQ        R9, X4
+	VPBROADCASTQ X4, Y4
 	MOVQ         CX, R9
 	XORL         R10, R10
 
@@ -10350,43 +10350,44 @@ stretch472:
 step473:
 	VPBROADCASTQ (SI)(R10*1), Y5
 	VPSADBW      (R9), Y5, Y6
-	VPADDD       Y6, Y1, Y1
+	VPADDD       Y6, Y0, Y0
 	VPSADBW      32(R9), Y5, Y6
-	VPADDD       Y6, Y2, Y2
+	VPADDD       Y6, Y1, Y1
 	VPSADBW      64(R9), Y5, Y6
-	VPADDD       Y6, Y3, Y3
+	VPADDD       Y6, Y2, Y2
 	VPSADBW      96(R9), Y5, Y5
-	VPADDD       Y5, Y4, Y4
+	VPADDD       Y5, Y3, Y3
 	SUBQ         $-128, R9
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
 	JLT          step473
-	VPMINSD      Y1, Y2, Y5
+	VPMINSD      Y0, Y1, Y5
+	VPMINSD      Y2, Y5, Y5
 	VPMINSD      Y3, Y5, Y5
-	VPMINSD      Y4, Y5, Y5
-	VPCMPGTQ     Y0, Y5, Y5
-	VMOVMSKPD    Y5, R11
-	CMPL         R11, $0x0f
+	VPCMPGTD     Y4, Y5, Y5
+	VMOVMSKPS    Y5, R11
+	ORL          $0x000000aa, R11
+	CMPL         R11, $0x000000ff
 	JEQ          tooFar471
 	CMPQ         R10, BX
 	JLT          stretch472
-	VSHUFPS      $0x88, Y2, Y1, Y1
-	VPERMQ       $0xd8, Y1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VSHUFPS      $0x88, Y4, Y3, Y3
-	VPERMQ       $0xd8, Y3, Y3
-	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS 8(R8), Y0
-	VSUBPS       Y1, Y0, Y0
-	VMOVMSKPS    Y0, R9
-	VBROADCASTSS 8(R8), Y0
-	VSUBPS       Y3, Y0, Y0
-	VMOVMSKPS    Y0, R10
+	VSHUFPS      $0x88, Y1, Y0, Y0
+	VPERMQ       $0xd8, Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSHUFPS      $0x88, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VBROADCASTSS 8(R8), Y1
+	VSUBPS       Y0, Y1, Y1
+	VMOVMSKPS    Y1, R9
+	VBROADCASTSS 8(R8), Y1
+	VSUBPS       Y2, Y1, Y1
+	VMOVMSKPS    Y1, R10
 	SHLL         $0x08, R10
 	ORL          R10, R9
 	XORL         $0x0000ffff, R9
-	VMOVUPS      Y1, (AX)
-	VMOVUPS      Y3, 32(AX)
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y2, 32(AX)
 	MOVQ         (SP), R10
 	MOVL         R10, 64(AX)
 	MOVW         DI, 68(AX)
@@ -10435,16 +10436,16 @@ panel474:
 	MOVQ DX, R8
 
 probe475:
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
 	VCVTTSS2SIQ  8(R8), R9
 	MOVQ         $0x000000ff, R10
 	CMPQ         R9, R10
 	CMOVQLT      R9, R10
-	VMOVQ        R10, X0
-	VPBROADCASTB X0, Y0
-	VPXOR        Y1, Y1, Y1
-	VPXOR        Y2, Y2, Y2
-	VPXOR        Y3, Y3, Y3
-	VPXOR        Y4, Y4, Y4
+	VMOVQ        R10, X4
+	VPBROADCASTB X4, Y4
 	MOVQ         CX, R9
 	XORL         R10, R10
 
@@ -10459,89 +10460,89 @@ step478:
 	VPMINUB      Y6, Y5, Y7
 	VPMAXUB      Y6, Y5, Y6
 	VPSUBB       Y7, Y6, Y6
-	VPMAXUB      Y6, Y1, Y1
+	VPMAXUB      Y6, Y0, Y0
 	VMOVDQU      32(R9), Y6
 	VPMINUB      Y6, Y5, Y7
 	VPMAXUB      Y6, Y5, Y6
 	VPSUBB       Y7, Y6, Y6
-	VPMAXUB      Y6, Y2, Y2
+	VPMAXUB      Y6, Y1, Y1
 	VMOVDQU      64(R9), Y6
 	VPMINUB      Y6, Y5, Y7
 	VPMAXUB      Y6, Y5, Y6
 	VPSUBB       Y7, Y6, Y6
-	VPMAXUB      Y6, Y3, Y3
+	VPMAXUB      Y6, Y2, Y2
 	VMOVDQU      96(R9), Y6
 	VPMINUB      Y6, Y5, Y7
 	VPMAXUB      Y6, Y5, Y6
 	VPSUBB       Y7, Y6, Y6
-	VPMAXUB      Y6, Y4, Y4
+	VPMAXUB      Y6, Y3, Y3
 	SUBQ         $-128, R9
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
 	JLT          step478
 	VPXOR        Y5, Y5, Y5
-	VPMAXUB      Y1, Y0, Y6
-	VPCMPEQQ     Y6, Y0, Y6
+	VPMAXUB      Y0, Y4, Y6
+	VPCMPEQQ     Y6, Y4, Y6
 	VPOR         Y6, Y5, Y5
-	VPMAXUB      Y2, Y0, Y6
-	VPCMPEQQ     Y6, Y0, Y6
+	VPMAXUB      Y1, Y4, Y6
+	VPCMPEQQ     Y6, Y4, Y6
 	VPOR         Y6, Y5, Y5
-	VPMAXUB      Y3, Y0, Y6
-	VPCMPEQQ     Y6, Y0, Y6
+	VPMAXUB      Y2, Y4, Y6
+	VPCMPEQQ     Y6, Y4, Y6
 	VPOR         Y6, Y5, Y5
-	VPMAXUB      Y4, Y0, Y6
-	VPCMPEQQ     Y6, Y0, Y6
+	VPMAXUB      Y3, Y4, Y6
+	VPCMPEQQ     Y6, Y4, Y6
 	VPOR         Y6, Y5, Y5
 	VMOVMSKPD    Y5, R11
 	TESTL        R11, R11
 	JZ           tooFar476
 	CMPQ         R10, BX
 	JLT          stretch477
-	VPSLLQ       $0x20, Y1, Y0
-	VPMAXUB      Y0, Y1, Y1
-	VPSLLQ       $0x10, Y1, Y0
-	VPMAXUB      Y0, Y1, Y1
-	VPSLLQ       $0x08, Y1, Y0
-	VPMAXUB      Y0, Y1, Y1
+	VPSLLQ       $0x20, Y0, Y4
+	VPMAXUB      Y4, Y0, Y0
+	VPSLLQ       $0x10, Y0, Y4
+	VPMAXUB      Y4, Y0, Y0
+	VPSLLQ       $0x08, Y0, Y4
+	VPMAXUB      Y4, Y0, Y0
+	VPSRLQ       $0x38, Y0, Y0
+	VPSLLQ       $0x20, Y1, Y4
+	VPMAXUB      Y4, Y1, Y1
+	VPSLLQ       $0x10, Y1, Y4
+	VPMAXUB      Y4, Y1, Y1
+	VPSLLQ       $0x08, Y1, Y4
+	VPMAXUB      Y4, Y1, Y1
 	VPSRLQ       $0x38, Y1, Y1
-	VPSLLQ       $0x20, Y2, Y0
-	VPMAXUB      Y0, Y2, Y2
-	VPSLLQ       $0x10, Y2, Y0
-	VPMAXUB      Y0, Y2, Y2
-	VPSLLQ       $0x08, Y2, Y0
-	VPMAXUB      Y0, Y2, Y2
+	VSHUFPS      $0x88, Y1, Y0, Y0
+	VPERMQ       $0xd8, Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VPSLLQ       $0x20, Y2, Y1
+	VPMAXUB      Y1, Y2, Y2
+	VPSLLQ       $0x10, Y2, Y1
+	VPMAXUB      Y1, Y2, Y2
+	VPSLLQ       $0x08, Y2, Y1
+	VPMAXUB      Y1, Y2, Y2
 	VPSRLQ       $0x38, Y2, Y2
-	VSHUFPS      $0x88, Y2, Y1, Y1
-	VPERMQ       $0xd8, Y1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VPSLLQ       $0x20, Y3, Y0
-	VPMAXUB      Y0, Y3, Y3
-	VPSLLQ       $0x10, Y3, Y0
-	VPMAXUB      Y0, Y3, Y3
-	VPSLLQ       $0x08, Y3, Y0
-	VPMAXUB      Y0, Y3, Y3
+	VPSLLQ       $0x20, Y3, Y1
+	VPMAXUB      Y1, Y3, Y3
+	VPSLLQ       $0x10, Y3, Y1
+	VPMAXUB      Y1, Y3, Y3
+	VPSLLQ       $0x08, Y3, Y1
+	VPMAXUB      Y1, Y3, Y3
 	VPSRLQ       $0x38, Y3, Y3
-	VPSLLQ       $0x20, Y4, Y0
-	VPMAXUB      Y0, Y4, Y4
-	VPSLLQ       $0x10, Y4, Y0
-	VPMAXUB      Y0, Y4, Y4
-	VPSLLQ       $0x08, Y4, Y0
-	VPMAXUB      Y0, Y4, Y4
-	VPSRLQ       $0x38, Y4, Y4
-	VSHUFPS      $0x88, Y4, Y3, Y3
-	VPERMQ       $0xd8, Y3, Y3
-	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS 8(R8), Y0
-	VSUBPS       Y1, Y0, Y0
-	VMOVMSKPS    Y0, R9
-	VBROADCASTSS 8(R8), Y0
-	VSUBPS       Y3, Y0, Y0
-	VMOVMSKPS    Y0, R10
+	VSHUFPS      $0x88, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VBROADCASTSS 8(R8), Y1
+	VSUBPS       Y0, Y1, Y1
+	VMOVMSKPS    Y1, R9
+	VBROADCASTSS 8(R8), Y1
+	VSUBPS       Y2, Y1, Y1
+	VMOVMSKPS    Y1, R10
 	SHLL         $0x08, R10
 	ORL          R10, R9
 	XORL         $0x0000ffff, R9
-	VMOVUPS      Y1, (AX)
-	VMOVUPS      Y3, 32(AX)
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y2, 32(AX)
 	MOVQ         (SP), R10
 	MOVL         R10, 64(AX)
 	MOVW         DI, 68(AX)
@@ -18186,32 +18187,36 @@ TEXT ·filterPairsL1AVX2(SB), $16-136
 	ANDQ $-8, BX
 
 panel725:
-	MOVQ   codes_base+48(FP), SI
-	XORL   DI, DI
-	MOVQ   DX, R8
-	IMUL3Q $0x00000080, (SP), R9
-	MOVQ   rows_base+104(FP), R10
-	ADDQ   R10, R9
+	MOVQ       codes_base+48(FP), SI
+	XORL       DI, DI
+	MOVQ       DX, R8
+	IMUL3Q     $0x00000080, (SP), R9
+	MOVQ       rows_base+104(FP), R10
+	ADDQ       R10, R9
+	VPMOVZXDQ  (R9), Y0
+	VMULPS     minusOnes<>+0(SB), Y0, Y0
+	VCVTTPS2DQ Y0, Y0
+	VPMOVZXDQ  16(R9), Y1
+	VMULPS     minusOnes<>+0(SB), Y1, Y1
+	VCVTTPS2DQ Y1, Y1
+	VPMOVZXDQ  32(R9), Y2
+	VMULPS     minusOnes<>+0(SB), Y2, Y2
+	VCVTTPS2DQ Y2, Y2
+	VPMOVZXDQ  48(R9), Y3
+	VMULPS     minusOnes<>+0(SB), Y3, Y3
+	VCVTTPS2DQ Y3, Y3
 
 probe726:
-	VBROADCASTSS 8(R8), Y0
-	VBROADCASTSS 12(R8), Y1
-	VMAXPS       (R9), Y0, Y2
-	VADDPS       Y1, Y2, Y2
-	VCVTTPS2DQ   Y2, Y2
-	VEXTRACTI128 $0x01, Y2, X3
-	VPMOVSXDQ    X2, Y2
-	VPMOVSXDQ    X3, Y3
-	VMAXPS       32(R9), Y0, Y0
-	VADDPS       Y1, Y0, Y0
-	VCVTTPS2DQ   Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPMOVSXDQ    X0, Y0
-	VPMOVSXDQ    X1, Y1
-	VPXOR        Y4, Y4, Y4
-	VPXOR        Y5, Y5, Y5
-	VPXOR        Y6, Y6, Y6
-	VPXOR        Y7, Y7, Y7
+	VBROADCASTSS 8(R8), Y4
+	VMULPS       minusOnes<>+0(SB), Y4, Y4
+	VCVTTPS2DQ   Y4, Y4
+	VBROADCASTSS 12(R8), Y5
+	VADDPS       floatOnes<>+0(SB), Y5, Y5
+	VCVTTPS2DQ   Y5, Y5
+	VPMINSD      Y0, Y4, Y6
+	VPMINSD      Y1, Y4, Y7
+	VPMINSD      Y2, Y4, Y8
+	VPMINSD      Y3, Y4, Y9
 	MOVQ         CX, R10
 	XORL         R11, R11
 
@@ -18221,54 +18226,60 @@ stretch728:
 	CMOVQLT BX, R12
 
 step729:
-	VPBROADCASTQ (SI)(R11*1), Y8
-	VPSADBW      (R10), Y8, Y9
-	VPADDD       Y9, Y4, Y4
-	VPSADBW      32(R10), Y8, Y9
-	VPADDD       Y9, Y5, Y5
-	VPSADBW      64(R10), Y8, Y9
-	VPADDD       Y9, Y6, Y6
-	VPSADBW      96(R10), Y8, Y8
-	VPADDD       Y8, Y7, Y7
+	VPBROADCASTQ (SI)(R11*1), Y10
+	VPSADBW      (R10), Y10, Y11
+	VPADDD       Y11, Y6, Y6
+	VPSADBW      32(R10), Y10, Y11
+	VPADDD       Y11, Y7, Y7
+	VPSADBW      64(R10), Y10, Y11
+	VPADDD       Y11, Y8, Y8
+	VPSADBW      96(R10), Y10, Y10
+	VPADDD       Y10, Y9, Y9
 	SUBQ         $-128, R10
 	ADDQ         $0x08, R11
 	CMPQ         R11, R12
 	JLT          step729
-	VPCMPGTQ     Y2, Y4, Y8
-	VPCMPGTQ     Y3, Y5, Y9
-	VPAND        Y9, Y8, Y8
-	VPCMPGTQ     Y0, Y6, Y9
-	VPAND        Y9, Y8, Y8
-	VPCMPGTQ     Y1, Y7, Y9
-	VPAND        Y9, Y8, Y8
-	VMOVMSKPD    Y8, R12
-	CMPL         R12, $0x0f
+	VPMINSD      Y6, Y7, Y10
+	VPMINSD      Y8, Y10, Y10
+	VPMINSD      Y9, Y10, Y10
+	VPCMPGTD     Y5, Y10, Y10
+	VMOVMSKPS    Y10, R12
+	ORL          $0x000000aa, R12
+	CMPL         R12, $0x000000ff
 	JEQ          tooFar727
 	CMPQ         R11, BX
 	JLT          stretch728
-	VSHUFPS      $0x88, Y5, Y4, Y4
-	VPERMQ       $0xd8, Y4, Y4
-	VCVTDQ2PS    Y4, Y4
+	VPMINSD      Y0, Y4, Y5
+	VPSUBD       Y5, Y6, Y6
+	VPMINSD      Y1, Y4, Y5
+	VPSUBD       Y5, Y7, Y7
+	VPMINSD      Y2, Y4, Y5
+	VPSUBD       Y5, Y8, Y8
+	VPMINSD      Y3, Y4, Y4
+	VPSUBD       Y4, Y9, Y9
 	VSHUFPS      $0x88, Y7, Y6, Y6
 	VPERMQ       $0xd8, Y6, Y6
 	VCVTDQ2PS    Y6, Y6
-	VBROADCASTSS 8(R8), Y0
-	VMAXPS       (R9), Y0, Y0
-	VBROADCASTSS 12(R8), Y1
-	VADDPS       Y1, Y0, Y0
-	VSUBPS       Y4, Y0, Y0
-	VMOVMSKPS    Y0, R10
-	VBROADCASTSS 8(R8), Y0
-	VMAXPS       32(R9), Y0, Y0
-	VBROADCASTSS 12(R8), Y1
-	VADDPS       Y1, Y0, Y0
-	VSUBPS       Y6, Y0, Y0
-	VMOVMSKPS    Y0, R11
+	VSHUFPS      $0x88, Y9, Y8, Y8
+	VPERMQ       $0xd8, Y8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VBROADCASTSS 8(R8), Y4
+	VMAXPS       (R9), Y4, Y4
+	VBROADCASTSS 12(R8), Y5
+	VADDPS       Y5, Y4, Y4
+	VSUBPS       Y6, Y4, Y4
+	VMOVMSKPS    Y4, R10
+	VBROADCASTSS 8(R8), Y4
+	VMAXPS       32(R9), Y4, Y4
+	VBROADCASTSS 12(R8), Y5
+	VADDPS       Y5, Y4, Y4
+	VSUBPS       Y8, Y4, Y4
+	VMOVMSKPS    Y4, R11
 	SHLL         $0x08, R11
 	ORL          R11, R10
 	XORL         $0x0000ffff, R10
-	VMOVUPS      Y4, (AX)
-	VMOVUPS      Y6, 32(AX)
+	VMOVUPS      Y6, (AX)
+	VMOVUPS      Y8, 32(AX)
 	MOVQ         (SP), R11
 	MOVL         R11, 64(AX)
 	MOVW         DI, 68(AX)
@@ -18297,6 +18308,26 @@ tooFar727:
 	VZEROUPPER
 	RET
 
+DATA minusOnes<>+0(SB)/4, $(-1.0)
+DATA minusOnes<>+4(SB)/4, $(-1.0)
+DATA minusOnes<>+8(SB)/4, $(-1.0)
+DATA minusOnes<>+12(SB)/4, $(-1.0)
+DATA minusOnes<>+16(SB)/4, $(-1.0)
+DATA minusOnes<>+20(SB)/4, $(-1.0)
+DATA minusOnes<>+24(SB)/4, $(-1.0)
+DATA minusOnes<>+28(SB)/4, $(-1.0)
+GLOBL minusOnes<>(SB), RODATA|NOPTR, $32
+
+DATA floatOnes<>+0(SB)/4, $(1.0)
+DATA floatOnes<>+4(SB)/4, $(1.0)
+DATA floatOnes<>+8(SB)/4, $(1.0)
+DATA floatOnes<>+12(SB)/4, $(1.0)
+DATA floatOnes<>+16(SB)/4, $(1.0)
+DATA floatOnes<>+20(SB)/4, $(1.0)
+DATA floatOnes<>+24(SB)/4, $(1.0)
+DATA floatOnes<>+28(SB)/4, $(1.0)
+GLOBL floatOnes<>(SB), RODATA|NOPTR, $32
+
 // func filterPairsLMaxAVX2(hits []byte, panels []byte, codes []byte, probes []byte, stride int, rows []byte) int
 // Requires: AVX, AVX2, CMOV
 TEXT ·filterPairsLMaxAVX2(SB), $16-136
@@ -18320,30 +18351,30 @@ panel730:
 	ADDQ   R10, R9
 
 probe731:
-	VBROADCASTSS 8(R8), Y0
-	VBROADCASTSS 12(R8), Y1
-	VMAXPS       (R9), Y0, Y2
-	VADDPS       Y1, Y2, Y2
-	VCVTTPS2DQ   Y2, Y2
-	VPMINSD      largestByte<>+0(SB), Y2, Y2
-	VEXTRACTI128 $0x01, Y2, X3
-	VPMOVSXDQ    X2, Y2
-	VPSHUFB      lowestBytes<>+0(SB), Y2, Y2
-	VPMOVSXDQ    X3, Y3
-	VPSHUFB      lowestBytes<>+0(SB), Y3, Y3
-	VMAXPS       32(R9), Y0, Y0
-	VADDPS       Y1, Y0, Y0
-	VCVTTPS2DQ   Y0, Y0
-	VPMINSD      largestByte<>+0(SB), Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPMOVSXDQ    X0, Y0
-	VPSHUFB      lowestBytes<>+0(SB), Y0, Y0
-	VPMOVSXDQ    X1, Y1
-	VPSHUFB      lowestBytes<>+0(SB), Y1, Y1
-	VPXOR        Y4, Y4, Y4
-	VPXOR        Y5, Y5, Y5
-	VPXOR        Y6, Y6, Y6
-	VPXOR        Y7, Y7, Y7
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VBROADCASTSS 8(R8), Y4
+	VBROADCASTSS 12(R8), Y5
+	VMAXPS       (R9), Y4, Y6
+	VADDPS       Y5, Y6, Y6
+	VCVTTPS2DQ   Y6, Y6
+	VPMINSD      largestByte<>+0(SB), Y6, Y6
+	VEXTRACTI128 $0x01, Y6, X7
+	VPMOVSXDQ    X6, Y6
+	VPSHUFB      lowestBytes<>+0(SB), Y6, Y6
+	VPMOVSXDQ    X7, Y7
+	VPSHUFB      lowestBytes<>+0(SB), Y7, Y7
+	VMAXPS       32(R9), Y4, Y4
+	VADDPS       Y5, Y4, Y4
+	VCVTTPS2DQ   Y4, Y4
+	VPMINSD      largestByte<>+0(SB), Y4, Y4
+	VEXTRACTI128 $0x01, Y4, X5
+	VPMOVSXDQ    X4, Y4
+	VPSHUFB      lowestBytes<>+0(SB), Y4, Y4
+	VPMOVSXDQ    X5, Y5
+	VPSHUFB      lowestBytes<>+0(SB), Y5, Y5
 	MOVQ         CX, R10
 	XORL         R11, R11
 
@@ -18358,95 +18389,95 @@ step734:
 	VPMINUB      Y9, Y8, Y10
 	VPMAXUB      Y9, Y8, Y9
 	VPSUBB       Y10, Y9, Y9
-	VPMAXUB      Y9, Y4, Y4
+	VPMAXUB      Y9, Y0, Y0
 	VMOVDQU      32(R10), Y9
 	VPMINUB      Y9, Y8, Y10
 	VPMAXUB      Y9, Y8, Y9
 	VPSUBB       Y10, Y9, Y9
-	VPMAXUB      Y9, Y5, Y5
+	VPMAXUB      Y9, Y1, Y1
 	VMOVDQU      64(R10), Y9
 	VPMINUB      Y9, Y8, Y10
 	VPMAXUB      Y9, Y8, Y9
 	VPSUBB       Y10, Y9, Y9
-	VPMAXUB      Y9, Y6, Y6
+	VPMAXUB      Y9, Y2, Y2
 	VMOVDQU      96(R10), Y9
 	VPMINUB      Y9, Y8, Y10
 	VPMAXUB      Y9, Y8, Y9
 	VPSUBB       Y10, Y9, Y9
-	VPMAXUB      Y9, Y7, Y7
+	VPMAXUB      Y9, Y3, Y3
 	SUBQ         $-128, R10
 	ADDQ         $0x08, R11
 	CMPQ         R11, R12
 	JLT          step734
 	VPXOR        Y8, Y8, Y8
-	VPMAXUB      Y4, Y2, Y9
-	VPCMPEQQ     Y9, Y2, Y9
+	VPMAXUB      Y0, Y6, Y9
+	VPCMPEQQ     Y9, Y6, Y9
 	VPOR         Y9, Y8, Y8
-	VPMAXUB      Y5, Y3, Y9
-	VPCMPEQQ     Y9, Y3, Y9
+	VPMAXUB      Y1, Y7, Y9
+	VPCMPEQQ     Y9, Y7, Y9
 	VPOR         Y9, Y8, Y8
-	VPMAXUB      Y6, Y0, Y9
-	VPCMPEQQ     Y9, Y0, Y9
+	VPMAXUB      Y2, Y4, Y9
+	VPCMPEQQ     Y9, Y4, Y9
 	VPOR         Y9, Y8, Y8
-	VPMAXUB      Y7, Y1, Y9
-	VPCMPEQQ     Y9, Y1, Y9
+	VPMAXUB      Y3, Y5, Y9
+	VPCMPEQQ     Y9, Y5, Y9
 	VPOR         Y9, Y8, Y8
 	VMOVMSKPD    Y8, R12
 	TESTL        R12, R12
 	JZ           tooFar732
 	CMPQ         R11, BX
 	JLT          stretch733
-	VPSLLQ       $0x20, Y4, Y0
-	VPMAXUB      Y0, Y4, Y4
-	VPSLLQ       $0x10, Y4, Y0
-	VPMAXUB      Y0, Y4, Y4
-	VPSLLQ       $0x08, Y4, Y0
-	VPMAXUB      Y0, Y4, Y4
-	VPSRLQ       $0x38, Y4, Y4
-	VPSLLQ       $0x20, Y5, Y0
-	VPMAXUB      Y0, Y5, Y5
-	VPSLLQ       $0x10, Y5, Y0
-	VPMAXUB      Y0, Y5, Y5
-	VPSLLQ       $0x08, Y5, Y0
-	VPMAXUB      Y0, Y5, Y5
-	VPSRLQ       $0x38, Y5, Y5
-	VSHUFPS      $0x88, Y5, Y4, Y4
-	VPERMQ       $0xd8, Y4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VPSLLQ       $0x20, Y6, Y0
-	VPMAXUB      Y0, Y6, Y6
-	VPSLLQ       $0x10, Y6, Y0
-	VPMAXUB      Y0, Y6, Y6
-	VPSLLQ       $0x08, Y6, Y0
-	VPMAXUB      Y0, Y6, Y6
-	VPSRLQ       $0x38, Y6, Y6
-	VPSLLQ       $0x20, Y7, Y0
-	VPMAXUB      Y0, Y7, Y7
-	VPSLLQ       $0x10, Y7, Y0
-	VPMAXUB      Y0, Y7, Y7
-	VPSLLQ       $0x08, Y7, Y0
-	VPMAXUB      Y0, Y7, Y7
-	VPSRLQ       $0x38, Y7, Y7
-	VSHUFPS      $0x88, Y7, Y6, Y6
-	VPERMQ       $0xd8, Y6, Y6
-	VCVTDQ2PS    Y6, Y6
-	VBROADCASTSS 8(R8), Y0
-	VMAXPS       (R9), Y0, Y0
-	VBROADCASTSS 12(R8), Y1
-	VADDPS       Y1, Y0, Y0
-	VSUBPS       Y4, Y0, Y0
-	VMOVMSKPS    Y0, R10
-	VBROADCASTSS 8(R8), Y0
-	VMAXPS       32(R9), Y0, Y0
-	VBROADCASTSS 12(R8), Y1
-	VADDPS       Y1, Y0, Y0
-	VSUBPS       Y6, Y0, Y0
-	VMOVMSKPS    Y0, R11
+	VPSLLQ       $0x20, Y0, Y4
+	VPMAXUB      Y4, Y0, Y0
+	VPSLLQ       $0x10, Y0, Y4
+	VPMAXUB      Y4, Y0, Y0
+	VPSLLQ       $0x08, Y0, Y4
+	VPMAXUB      Y4, Y0, Y0
+	VPSRLQ       $0x38, Y0, Y0
+	VPSLLQ       $0x20, Y1, Y4
+	VPMAXUB      Y4, Y1, Y1
+	VPSLLQ       $0x10, Y1, Y4
+	VPMAXUB      Y4, Y1, Y1
+	VPSLLQ       $0x08, Y1, Y4
+	VPMAXUB      Y4, Y1, Y1
+	VPSRLQ       $0x38, Y1, Y1
+	VSHUFPS      $0x88, Y1, Y0, Y0
+	VPERMQ       $0xd8, Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VPSLLQ       $0x20, Y2, Y1
+	VPMAXUB      Y1, Y2, Y2
+	VPSLLQ       $0x10, Y2, Y1
+	VPMAXUB      Y1, Y2, Y2
+	VPSLLQ       $0x08, Y2, Y1
+	VPMAXUB      Y1, Y2, Y2
+	VPSRLQ       $0x38, Y2, Y2
+	VPSLLQ       $0x20, Y3, Y1
+	VPMAXUB      Y1, Y3, Y3
+	VPSLLQ       $0x10, Y3, Y1
+	VPMAXUB      Y1, Y3, Y3
+	VPSLLQ       $0x08, Y3, Y1
+	VPMAXUB      Y1, Y3, Y3
+	VPSRLQ       $0x38, Y3, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VBROADCASTSS 8(R8), Y1
+	VMAXPS       (R9), Y1, Y1
+	VBROADCASTSS 12(R8), Y3
+	VADDPS       Y3, Y1, Y1
+	VSUBPS       Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	VBROADCASTSS 8(R8), Y1
+	VMAXPS       32(R9), Y1, Y1
+	VBROADCASTSS 12(R8), Y3
+	VADDPS       Y3, Y1, Y1
+	VSUBPS       Y2, Y1, Y1
+	VMOVMSKPS    Y1, R11
 	SHLL         $0x08, R11
 	ORL          R11, R10
 	XORL         $0x0000ffff, R10
-	VMOVUPS      Y4, (AX)
-	VMOVUPS      Y6, 32(AX)
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y2, 32(AX)
 	MOVQ         (SP), R11
 	MOVL         R11, 64(AX)
 	MOVW         DI, 68(AX)

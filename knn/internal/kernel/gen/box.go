@@ -14,8 +14,17 @@ func filterBox(f filter) {
 	one, codes, probe := f, base("codes"), zeroed()
 	one.probes = copied(f.probes)
 	radii := f.pairRows(f.number)
+	score := func(tooFar LabelRef) []VecVirtual {
+		rows, limits := []VecVirtual{zeroVector(), zeroVector(), zeroVector(), zeroVector()}, one.boxLimits(radii)
+		n.scoreRows(rows, f.panel, codes, codeBytes, func() { n.jumpIfTooFar(rows, limits, tooFar) })
+		return rows
+	}
+	if f.pairs && n == l1 {
+		whole := wholeRadii(radii)
+		score = func(tooFar LabelRef) []VecVirtual { return one.scorePairsL1(whole, codes, codeBytes, tooFar) }
+	}
 	nextProbe, tooFar := here("probe"), label("tooFar")
-	rows := n.scoreRows(f.panel, codes, codeBytes, one.boxLimits(radii), LabelRef(tooFar))
+	rows := score(LabelRef(tooFar))
 	scores := [2]VecVirtual{n.packScores(rows[0], rows[1]), n.packScores(rows[2], rows[3])}
 	one.keepHalves(0, probe.As16(), scores, radii)
 	Label(tooFar)
@@ -34,7 +43,7 @@ func filterBox(f filter) {
 }
 
 // boxLimits spreads the first probe's limit as scoreRows compares it: in each row for L1, each byte for LMax.
-// For pairs it gives a vector for every four rows.
+// For pairs by LMax it gives a vector for every four rows.
 func (f filter) boxLimits(radii Register) (limits []VecVirtual) {
 	if f.pairs {
 		return f.pairBoxLimits(radii)
@@ -57,25 +66,56 @@ func (f filter) pairBoxLimits(radii Register) (limits []VecVirtual) {
 		whole := YMM()
 		VMAXPS(at(radii, 32*half), radius, whole)
 		VADDPS(lost, whole, whole)
-		if VCVTTPS2DQ(whole, whole); f.norm == lMax {
-			VPMINSD(constant("largestByte", 32, U32(255)), whole, whole)
-		}
+		VCVTTPS2DQ(whole, whole)
+		VPMINSD(constant("largestByte", 32, U32(255)), whole, whole)
 		upper := YMM()
 		VEXTRACTI128(Imm(1), whole, upper.AsX())
 		for _, limit := range []VecVirtual{whole, upper} {
-			if VPMOVSXDQ(limit.AsX(), limit); f.norm == lMax {
-				VPSHUFB(constant("lowestBytes", 32, U64(0), U64(0x0808080808080808)), limit, limit)
-			}
+			VPMOVSXDQ(limit.AsX(), limit)
+			VPSHUFB(constant("lowestBytes", 32, U64(0), U64(0x0808080808080808)), limit, limit)
 			limits = append(limits, limit)
 		}
 	}
 	return limits
 }
 
-// scoreRows compares a probe with a panel, four rows to a vector. Every 64 columns, and at the
-// end, it jumps to tooFar if no row is still within the limit.
-func (n norm) scoreRows(panel, codes, codeBytes Register, limits []VecVirtual, tooFar LabelRef) []VecVirtual {
-	rows := []VecVirtual{zeroVector(), zeroVector(), zeroVector(), zeroVector()}
+// wholeRadii returns a panel's radii, rounded down and negated, four rows to a vector.
+func wholeRadii(radii Register) (whole []VecVirtual) {
+	for i := range panelRows / 4 {
+		v := YMM()
+		VPMOVZXDQ(at(radii, 16*i), v)
+		whole = append(whole, negatedWhole(v))
+	}
+	return whole
+}
+
+func negatedWhole(v VecVirtual) VecVirtual {
+	VMULPS(constant("minusOnes", 32, F32(-1)), v, v)
+	VCVTTPS2DQ(v, v)
+	return v
+}
+
+// scorePairsL1 starts each row's sum at minus the larger radius of its pair, so that all rows have one limit, as in a usual filter.
+func (f filter) scorePairsL1(whole []VecVirtual, codes, codeBytes Register, tooFar LabelRef) []VecVirtual {
+	radius, limit := negatedWhole(f.spread(0, probeLimit, YMM)), f.spread(0, pairLost, YMM)
+	VADDPS(constant("floatOnes", 32, F32(1)), limit, limit) // two parts are rounded down
+	VCVTTPS2DQ(limit, limit)
+	rows := make([]VecVirtual, len(whole))
+	for i := range rows {
+		rows[i] = YMM()
+		VPMINSD(whole[i], radius, rows[i])
+	}
+	l1.scoreRows(rows, f.panel, codes, codeBytes, func() { l1.jumpIfTooFar(rows, []VecVirtual{limit}, tooFar) })
+	for i, row := range rows {
+		start := YMM()
+		VPMINSD(whole[i], radius, start)
+		VPSUBD(start, row, row)
+	}
+	return rows
+}
+
+// scoreRows compares a probe with a panel, four rows to a vector. It emits check every 64 columns, and at the end.
+func (n norm) scoreRows(rows []VecVirtual, panel, codes, codeBytes Register, check func()) {
 	next := copied(panel)
 	eachStretch(codeBytes, 64, func(offset Register) {
 		q := YMM()
@@ -94,8 +134,7 @@ func (n norm) scoreRows(panel, codes, codeBytes Register, limits []VecVirtual, t
 			VPMAXUB(x, row, row)
 		}
 		SUBQ(I8(-8*panelRows), next)
-	}, func() { n.jumpIfTooFar(rows, limits, tooFar) })
-	return rows
+	}, check)
 }
 
 // eachStretch emits a loop over a probe's codes, eight to a step, which runs check after every so
@@ -119,20 +158,13 @@ func eachStretch(codeBytes Register, stretch int, step func(offset Register), ch
 func (n norm) jumpIfTooFar(rows, limits []VecVirtual, tooFar LabelRef) {
 	all, mask := YMM(), GP32()
 	if n == l1 {
-		if len(limits) == 1 {
-			VPMINSD(rows[0], rows[1], all)
-			VPMINSD(rows[2], all, all)
-			VPMINSD(rows[3], all, all)
-			rows = []VecVirtual{all}
-		}
-		VPCMPGTQ(limits[0], rows[0], all)
-		for i := 1; i < len(rows); i++ {
-			beyond := YMM()
-			VPCMPGTQ(limits[i], rows[i], beyond)
-			VPAND(beyond, all, all)
-		}
-		VMOVMSKPD(all, mask)
-		CMPL(mask, Imm(15))
+		VPMINSD(rows[0], rows[1], all)
+		VPMINSD(rows[2], all, all)
+		VPMINSD(rows[3], all, all)
+		VPCMPGTD(limits[0], all, all)
+		VMOVMSKPS(all, mask)
+		ORL(U32(0b1010_1010), mask) // a sum is in the lower half of its row
+		CMPL(mask, U32(0xff))
 		JEQ(tooFar)
 		return
 	}
