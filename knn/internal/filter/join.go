@@ -5,13 +5,10 @@ import (
 	"math"
 	"slices"
 	"sync/atomic"
-	"unsafe"
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/knnpipe/knnpipe/knn/internal/fast"
 	"github.com/knnpipe/knnpipe/knn/internal/points"
-	"github.com/knnpipe/knnpipe/knn/internal/quantize"
 	"github.com/knnpipe/knnpipe/knn/internal/search"
 	"github.com/knnpipe/knnpipe/pipeline/bulk"
 	"github.com/knnpipe/knnpipe/pipeline/parallel"
@@ -89,67 +86,89 @@ func (ix *Index) newJoin(request *search.Request, b *batch, pairing Pairing) *jo
 
 // compareAll finds the candidates for about k neighbours each, and reports so many steps of progress.
 func (j *join) compareAll(ctx context.Context, k int, progress func(int), steps int) error {
-	ix, entries := j.ix, j.entries
-	j.entries = nil
-	size := ix.blockRows(ctx, ix.stride)
+	b := j.takeBlocks(ctx)
+	if err := j.seed(ctx, b, k); err != nil {
+		return err
+	}
+	if err := j.narrow(ctx, b); err != nil {
+		return err
+	}
+	if j.NewChooser != nil {
+		return j.compare(ctx, b, (*joiner).compareWithChosen, progress, steps)
+	}
+	// A row's own list has most of its neighbours, so that it takes few offers from the others afterwards.
+	atHome := steps / len(j.ix.lists)
+	if err := j.compare(ctx, b, (*joiner).compareAtHome, progress, atHome); err != nil {
+		return err
+	}
+	return j.compare(ctx, b, (*joiner).compareWithLater, progress, steps-atHome)
+}
+
+// blocks is a join's entries, in the parts that workers take one at a time.
+type blocks [][]entry
+
+// takeBlocks moves the entries out of the join, which outlives their use.
+func (j *join) takeBlocks(ctx context.Context) (b blocks) {
+	size := j.ix.blockRows(ctx, j.ix.stride)
 	if j.NewChooser == nil { // each block loads all later lists, and the limits of their rows
 		size *= 2
 	}
-	cuts := cutBlocks(len(entries), size, parallel.Threads(ctx))
-	work := func(block int) int { return cuts[block+1] - cuts[block] }
-	if j.NewChooser == nil { // a row is compared with those after it
-		work = func(block int) int { return (cuts[block+1] - cuts[block]) * (len(entries) - cuts[block]) }
+	cuts := cutBlocks(len(j.entries), size, parallel.Threads(ctx))
+	for i, to := range cuts[1:] {
+		b = append(b, j.entries[cuts[i]:to])
 	}
-	total := 0
-	for block := range len(cuts) - 1 {
-		total += work(block)
-	}
-	eachBlock := func(do func(w *joiner, block int) error) error {
-		return parallel.Workers(ctx, len(cuts)-1, func() func(int) error {
-			w := newJoiner(ctx, j, cuts[1])
-			return func(block int) error { return do(w, block) }
-		})
-	}
-	err := eachBlock(func(w *joiner, block int) error {
-		if block == 0 { // Go may have to clear all this memory, and the other threads need not wait for that
-			j.allocate()
+	j.entries = nil
+	return b
+}
+
+// seed gives each entry a first radius. Meanwhile one worker allocates the shortlists, which Go may have to clear.
+func (j *join) seed(ctx context.Context, b blocks, k int) error {
+	return parallel.Workers(ctx, 1+len(b), func() func(int) error {
+		w := newJoiner(ctx, j, len(b[0]))
+		return func(task int) error {
+			if task == 0 {
+				j.allocate()
+				return nil
+			}
+			return w.seed(b[task-1], k)
 		}
-		return w.seed(entries[cuts[block]:cuts[block+1]], k)
 	})
-	if err != nil {
-		return err
-	}
-	// Most of the candidates that a row takes are soon pushed out again, and both of these spare it many of those.
+}
+
+// narrow starts each shortlist with no more of its seed's radius and margin than the sample needed.
+// Most of the candidates that a row takes are soon pushed out again, and this spares it many of those.
+func (j *join) narrow(ctx context.Context, b blocks) error {
 	share := min(1, max(0.5, j.nearlyAllNeed(0.1, func(r knownRow, slot int32) float64 { return r.radius / j.states[slot].limit.Bound() })))
 	margin := j.nearlyAllNeed(0.6, func(r knownRow, slot int32) float64 { return r.pastRank / j.states[slot].margin })
-	err = parallel.Each(ctx, len(cuts)-1, func(block int) error {
-		for _, e := range entries[cuts[block]:cuts[block+1]] {
+	return parallel.Each(ctx, len(b), func(block int) error {
+		for _, e := range b[block] {
 			j.start(e.slot, j.states[e.slot].limit.Bound()*share*pastRounding, j.states[e.slot].margin*margin)
 		}
 		return nil
 	})
-	if err != nil {
-		return err
+}
+
+// compare scans for each block, and reports so many steps of progress.
+func (j *join) compare(ctx context.Context, b blocks, scan func(*joiner), progress func(int), steps int) error {
+	work, total, later := make([]int, len(b)), 0, 0
+	for i, block := range slices.Backward(b) {
+		if work[i], later = len(block), later+len(block); j.NewChooser == nil { // a row is compared with those after it
+			work[i] *= later
+		}
+		total += work[i]
 	}
-	compare := func(scan func(*joiner), report func(int)) error {
-		return eachBlock(func(w *joiner, block int) error {
-			if err := w.begin(entries[cuts[block]:cuts[block+1]]); err != nil {
+	report := scaled(progress, total, steps)
+	return parallel.Workers(ctx, len(b), func() func(int) error {
+		w := newJoiner(ctx, j, len(b[0]))
+		return func(block int) error {
+			if err := w.begin(b[block]); err != nil {
 				return err
 			}
 			scan(w)
-			report(work(block))
+			report(work[block])
 			return ctx.Err()
-		})
-	}
-	if j.NewChooser != nil {
-		return compare((*joiner).compareWithChosen, scaled(progress, total, steps))
-	}
-	// A row's own list has most of its neighbours, so that it takes few offers from the others afterwards.
-	atHome := steps / len(ix.lists)
-	if err := compare((*joiner).compareAtHome, scaled(progress, total, atHome)); err != nil {
-		return err
-	}
-	return compare((*joiner).compareWithLater, scaled(progress, total, steps-atHome))
+		}
+	})
 }
 
 // nearlyAllNeed returns the highest ratio in the sample, plus the share spare of its lead on the median, or more. It is +Inf if most rows have none.
@@ -167,7 +186,7 @@ func (j *join) nearlyAllNeed(spare float64, ratio func(r knownRow, slot int32) f
 	// The highest of so few is often too low by chance, and their spread varies less.
 	highest := ratios[len(ratios)-1]
 	mean, deviation := stat.PopMeanStdDev(ratios, nil)
-	return max(highest+spare*(highest-ratios[len(ratios)/2]), mean+2.5*deviation)
+	return max(highest+spare*(highest-ratios[len(ratios)/2]), mean+2.9*deviation)
 }
 
 // scaled returns a function that turns amounts which add up to total into calls of progress which add up to steps.
@@ -202,57 +221,4 @@ func (j *join) listRows() {
 			}
 		}
 	}
-}
-
-// takeJoined refines each query's candidates from the batch's join. Those for which they may be too few are to be searched again.
-func (s *Scanner) takeJoined() {
-	j, kernels := s.batch.join, s.batch.queries.Kernels
-	slots := fast.Resize(&s.sums, len(s.queries))
-	for i := range slots {
-		if slots[i] = s.queries[i].row; j.mutual {
-			slots[i] = j.slots[slots[i]]
-		}
-	}
-	prefetch := func(ids []int32) {
-		kernels.Prefetch(unsafe.Pointer(&j.reference.Stored(0)[0]), len(j.reference.Stored(0)), s.rowsOf(ids))
-	}
-	for i, slot := range slots {
-		q := &s.queries[i]
-		if i+1 < len(slots) { // the next query's rows arrive while this one's are measured
-			j.prefetch(j.heads, slots[i+2:min(i+3, len(slots))])
-			j.prefetch(j.tails, slots[i+1:i+2])
-			next, _ := s.nextJoined(j.headOf(slots[i+1]), math.Inf(1), s.k)
-			prefetch(next)
-		}
-		highest := j.states[slot].limit.Bound()
-		ids, rest := s.nextJoined(j.headOf(slot), q.radius, s.k)
-		if j.mutual {
-			ids = append(ids, s.ix.ids[slot])
-		}
-		for ; len(ids) > 0; ids, rest = s.nextJoined(rest, q.radius, s.k) {
-			s.refine(q, ids)
-		}
-		if ids, _ = s.nextJoined(j.tailOf(slot), q.radius, j.tail); len(ids) > 0 {
-			prefetch(ids)
-			s.refine(q, ids)
-		}
-		if s.err == nil && q.radius >= highest {
-			s.restart(q)
-			s.batch.again[q.row] = true
-		}
-	}
-}
-
-// nextJoined returns the ids of the first candidates that are within a radius, up to most, and the candidates after them.
-func (s *Scanner) nextJoined(candidates []quantize.Candidate, radius float64, most int) (ids []int32, rest []quantize.Candidate) {
-	ids = fast.Resize(&s.ids, most+1)
-	count, last := 0, quantize.NewCandidate(radius, -1)
-	for rest = candidates; len(rest) > 0 && count < most; rest = rest[1:] {
-		ids[count] = rest[0].ID()
-		count += fast.OneIf(rest[0] <= last) & fast.OneIf(rest[0].ID() >= 0)
-	}
-	for i, place := range ids[:count] {
-		ids[i] = s.ix.ids[place]
-	}
-	return ids[:count], rest
 }

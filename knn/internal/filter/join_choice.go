@@ -65,7 +65,7 @@ func candidatesWork(width int) float64 {
 // exactPairing searches a sample as usual. Unless the index has a Width, it gives a join of every pair as many
 // candidates as nearly all rows would need, or no Width if that would not be quicker.
 func (ix *Index) exactPairing(ctx context.Context, request *search.Request) (none Pairing, err error) {
-	const sampleRows, mostBytesPerCol = 66, 8
+	const sampleRows, mostBytes, mostBytesPerCol = 66, 344 << 20, 11
 	rows, p := request.Reference.Rows, Pairing{Width: ix.pairing.Width, Doubt: 1}
 	mostWidth := MostWidth
 	if ix.Bound.Norm == kernel.LMax { // its bounds tie so often that far more candidates are offered than are kept
@@ -74,7 +74,7 @@ func (ix *Index) exactPairing(ctx context.Context, request *search.Request) (non
 	pays := func(width int, scans float64) bool {
 		usual := scans + 0.75*candidatesWork(width) // a usual search has about as many to refine
 		return ix.pairing.Width > 0 || width <= mostWidth && JoinWork(rows, ix.stride, width) <= usual &&
-			shortlistBytes(width)*rows <= budget.Buffer(max(256<<20, mostBytesPerCol*ix.stride*rows), 6)
+			shortlistBytes(width)*rows <= budget.Buffer(max(mostBytes, mostBytesPerCol*ix.stride*rows), 6)
 	}
 	if p.Width == 0 && (request.K > MostWidth/2 || rows < sampleRows) || !pays(request.K, 0.9*ScanWork(float64(rows), ix.stride)) {
 		return none, nil

@@ -3,9 +3,11 @@ package filter
 import (
 	"context"
 	"slices"
+	"unsafe"
 
 	"github.com/knnpipe/knnpipe/knn/internal/fast"
 	"github.com/knnpipe/knnpipe/knn/internal/kernel"
+	"github.com/knnpipe/knnpipe/knn/internal/points"
 	"github.com/knnpipe/knnpipe/knn/internal/quantize"
 	"github.com/knnpipe/knnpipe/knn/internal/search"
 )
@@ -17,22 +19,23 @@ type Scanner struct {
 	Points  []float64 // the queries, after any projection
 	Reaches []float64 // their radii by the index's norm, squared for L2 as the kernels give it
 
-	ctx      context.Context
-	ix       *Index
-	batch    *batch
-	k        int
-	radiusOf func(distance float64) float64 // the metric's
-	visit    func(queries []int32)
-	refiner  *search.Refiner
-	filter   quantize.Filter
-	selector quantize.Selector
-	queries  []query
-	list     *list
-	guessing bool
-	fixed    bool    // the request's
-	seeding  bool    // the queries need a first radius from their own lists
-	work     float64 // see ScanWork
-	err      error
+	ctx       context.Context
+	ix        *Index
+	batch     *batch
+	reference *points.View
+	k         int
+	radiusOf  func(distance float64) float64 // the metric's
+	visit     func(queries []int32)
+	refiner   *search.Refiner
+	filter    quantize.Filter
+	selector  quantize.Selector
+	queries   []query
+	list      *list
+	guessing  bool
+	fixed     bool    // the request's
+	seeding   bool    // the queries need a first radius from their own lists
+	work      float64 // see ScanWork
+	err       error
 
 	unanswered, ids, earlierIDs, rows, sums []int32
 }
@@ -58,11 +61,14 @@ func newScanner(ctx context.Context, ix *Index, request *search.Request, b *batc
 	kernels := b.queries.Kernels
 	s := &Scanner{
 		Reaches: make([]float64, queries), ctx: ctx, ix: ix, batch: b, k: request.K, radiusOf: b.queries.Metric.Radius,
-		refiner: search.NewRefiner(request, queries), filter: quantize.NewFilter(kernels, ix.Bound.Norm, ix.stride, queries),
+		reference: request.Reference, refiner: search.NewRefiner(request, queries), filter: quantize.NewFilter(kernels, ix.Bound.Norm, ix.stride, queries),
 		selector: quantize.Selector{Kernels: kernels}, queries: make([]query, queries), guessing: ix.worthGuessing(request.K), fixed: request.Fixed,
 		seeding: !request.Fixed && request.Limits == nil,
 	}
 	s.refiner.Keys.Within, s.refiner.Keys.Before = nil, nil
+	if b.join != nil && b.join.apart != nil { // it has offered no row with the query's key
+		s.refiner.Keys.Apart = nil
+	}
 	if s.Points = s.refiner.Points; ix.Projection != nil {
 		s.Points = make([]float64, queries*ix.stride)
 	}
@@ -282,6 +288,12 @@ func (s *Scanner) idsOf(rows []kernel.Scored, first int32) []int32 {
 		ids[i] = own[r.Row]
 	}
 	return ids
+}
+
+// prefetch fetches the rows with some ids.
+func (s *Scanner) prefetch(ids []int32) {
+	first := s.reference.Stored(0)
+	s.reference.Kernels.Prefetch(unsafe.Pointer(&first[0]), len(first), s.rowsOf(ids))
 }
 
 // rowsOf returns a reference row for each id.
