@@ -2,21 +2,29 @@
 package bulk
 
 import (
+	"reflect"
 	"unsafe"
 
 	"github.com/knnpipe/knnpipe/pipeline/budget"
 	"github.com/knnpipe/knnpipe/pipeline/parallel"
 )
 
+// large is the size from which a buffer's pages are worth some system calls.
+const large = 4 << 20
+
 // Make returns n zeros that are about to be filled, and draws them from the memory budget. On Linux a
 // large buffer gets huge pages, which fault in several times faster, and are faster to read out of order.
-func Make[T any](n int) []T {
+func Make[T any](n int) (values []T) {
 	size := n * int(unsafe.Sizeof(*new(T)))
-	budget.Draw(size)
-	values := make([]T, n)
-	if size >= 4<<20 {
-		adviseHuge(unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), size))
+	if budget.Draw(size); size < large {
+		return make([]T, n)
 	}
+	if reflect.TypeFor[T]().Kind() <= reflect.Complex128 { // a number, in which the collector seeks no pointers
+		values = unsafe.Slice((*T)(unsafe.Pointer(&largeZeros(size)[0])), n)
+	} else {
+		values = make([]T, n)
+	}
+	adviseHuge(unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), size))
 	return values
 }
 

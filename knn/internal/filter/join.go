@@ -121,17 +121,11 @@ func (j *join) takeBlocks(ctx context.Context) (b blocks) {
 	return b
 }
 
-// seed gives each entry a first radius. Meanwhile one worker allocates the shortlists, which Go may have to clear.
+// seed gives each entry a first radius.
 func (j *join) seed(ctx context.Context, b blocks, k int) error {
-	return parallel.Workers(ctx, 1+len(b), func() func(int) error {
+	return parallel.Workers(ctx, len(b), func() func(int) error {
 		w := newJoiner(ctx, j, len(b[0]))
-		return func(task int) error {
-			if task == 0 {
-				j.allocate()
-				return nil
-			}
-			return w.seed(b[task-1], k)
-		}
+		return func(block int) error { return w.seed(b[block], k) }
 	})
 }
 

@@ -41,12 +41,13 @@ const pastRounding = 1 + 0x1p-16
 // tailKept is the share to which a full tail is cut, so that it is seldom full.
 const tailKept = 0.75
 
-// newShortlists leaves the heads and tails to allocate.
 func newShortlists(kernels *kernel.Set, slots int, p Pairing) shortlists {
 	rank := cmp.Or(p.rank, p.Width)
 	head := min(p.Width, fast.RoundUp(rank+rank/4, kernel.InsertAlign))
+	tail := fast.RoundUp(int(float64(p.Width-head)/tailKept), kernel.InsertAlign)
 	return shortlists{
-		kernels: kernels, head: head, tail: fast.RoundUp(int(float64(p.Width-head)/tailKept), kernel.InsertAlign), rank: rank, once: p.NewChooser == nil,
+		kernels: kernels, head: head, tail: tail, rank: rank, once: p.NewChooser == nil,
+		heads: bulk.Make[quantize.Candidate](slots * head), tails: bulk.Make[quantize.Candidate](slots * tail),
 		states: bulk.Make[shortlistState](slots), locks: make([]sync.Mutex, 1+slots/slotsPerLock),
 	}
 }
@@ -54,10 +55,6 @@ func newShortlists(kernels *kernel.Set, slots int, p Pairing) shortlists {
 // shortlistBytes is about the most that a slot takes.
 func shortlistBytes(width int) int {
 	return int(float64(8*width)/tailKept) + int(unsafe.Sizeof(shortlistState{}))
-}
-
-func (s *shortlists) allocate() {
-	s.heads, s.tails = bulk.Make[quantize.Candidate](len(s.states)*s.head), bulk.Make[quantize.Candidate](len(s.states)*s.tail)
 }
 
 func (s *shortlists) headOf(slot int32) []quantize.Candidate {
