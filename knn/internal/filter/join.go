@@ -132,7 +132,7 @@ func (j *join) seed(ctx context.Context, b blocks, k int) error {
 // narrow starts each shortlist with no more of its seed's radius and margin than the sample needed.
 // Most of the candidates that a row takes are soon pushed out again, and this spares it many of those.
 func (j *join) narrow(ctx context.Context, b blocks) error {
-	share := min(1, max(0.5, j.nearlyAllNeed(0.1, func(r knownRow, slot int32) float64 { return r.radius / j.states[slot].limit.Bound() })))
+	share := min(1, max(0.5, j.nearlyAllNeed(0.4, func(r knownRow, slot int32) float64 { return r.radius / j.states[slot].limit.Bound() })))
 	margin := j.nearlyAllNeed(0.6, func(r knownRow, slot int32) float64 { return r.pastRank / j.states[slot].margin })
 	return parallel.Each(ctx, len(b), func(block int) error {
 		for _, e := range b[block] {

@@ -87,7 +87,7 @@ func (w *joiner) seed(block []entry, k int) error {
 			for first := from; first < to; first += kernel.Tile {
 				tile := part[first:min(first+kernel.Tile, to)]
 				w.filter.SetTile(first-from, len(tile), 0)
-				w.filter.ScoreAll(min(l.Rows, 2*seedRows))
+				w.filter.ScoreAll(min(l.Rows, seedRows))
 				for probe, e := range tile {
 					w.states[e.slot].limit = quantize.NewCandidate(w.filter.LengthAtRank(probe, k+spare), -1)
 					w.states[e.slot].margin = w.filter.UsualLoss(probe) + radiusFloor
@@ -184,7 +184,7 @@ func (w *joiner) sameKeyRun(l *list, slots []int32) (from, to int) {
 }
 
 // offersInBatch is few enough that their shortlists stay in the cache, and that the limits are seldom out of date.
-const offersInBatch = 128
+const offersInBatch = 256
 
 // queuePairs makes an offer of each row of the pairs that passed to the other. The offers wait at least
 // while the next tile is compared, so that the takers' shortlists reach the cache meanwhile.
