@@ -5,6 +5,7 @@ package main
 //nolint:revive // dot imports let the generator read as assembly
 import (
 	"fmt"
+	"slices"
 
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
@@ -163,19 +164,29 @@ func zeroVector() VecVirtual {
 	return v
 }
 
-var constants = map[string]Mem{}
+type definition struct {
+	address Mem
+	size    int
+	values  []Constant
+}
 
-// constant returns read-only data that repeats values for size bytes.
+var constants = map[string]definition{}
+
+// constant returns read-only data that repeats values for size bytes. A name stands for one such run of data.
 func constant(name string, size int, values ...Constant) Mem {
-	if _, known := constants[name]; !known {
-		constants[name] = GLOBL(name, RODATA|NOPTR)
-		for i, offset := 0, 0; offset < size; i++ {
-			value := values[i%len(values)]
-			DATA(offset, value)
-			offset += value.Bytes()
+	if known, ok := constants[name]; ok {
+		if known.size != size || !slices.Equal(known.values, values) {
+			panic("two constants are named " + name)
 		}
+		return known.address
 	}
-	return constants[name]
+	constants[name] = definition{GLOBL(name, RODATA|NOPTR), size, values}
+	for i, offset := 0, 0; offset < size; i++ {
+		value := values[i%len(values)]
+		DATA(offset, value)
+		offset += value.Bytes()
+	}
+	return constants[name].address
 }
 
 // vector loads a constant that repeats values.
