@@ -242,6 +242,12 @@ func TestGowerIsTheSameWhateverEncodesOrScales(t *testing.T) {
 	expectNumbers(t, "weighted", floatsOf(t, weighted.Table, "distance"), []float64{(0.2 + 3 + 0.5) / 3, (1 + 3 + 0.3) / 3, (1 + 3 + 0.5) / 3})
 }
 
+func TestGowerTakesCategoriesWithoutAColumnAsOne(t *testing.T) {
+	j := job(t, jobs.Neighbors, "input="+file(t, "c / u / u / v / v / rare"), "query="+file(t, "c / u / rare / new"), "distance=gower", "k=5")
+	j.Stages = []pipeline.Stage{stages.Encode{MaxCategories: 2}}
+	expectNumbers(t, "distances", floatsOf(t, run(t, j).Table, "distance"), []float64{0, 0, 1, 1, 1, 0, 1, 1, 1, 1, 0, 1, 1, 1, 1})
+}
+
 func TestAChainCarriesTheColumnsOfComparables(t *testing.T) {
 	input, link := "input="+salesFile(t, sales(6, 80)), filepath.Join(t.TempDir(), "link.parquet")
 	columns := []string{"features=a,b,floor", "within=zone,floor", "before=sold", "show=a,zone", "keep=zone"}

@@ -42,13 +42,13 @@ func (c *Coding) Fits(features int) bool {
 		!slices.ContainsFunc(c.OneHot, func(h oneHot) bool { return h.First < 0 || h.Width < 1 || h.Width > features-h.First })
 }
 
-// Apply returns reference rows as the search takes them.
+// Apply returns rows as the search takes them.
 func (c *Coding) Apply(m *matrix.Matrix) *matrix.Matrix {
 	switch {
 	case c.LongitudeFirst:
 		return m.Select([]int{1, 0})
 	case c.Shift != nil:
-		return m.Scaled(c.Shift, c.Spread)
+		return c.withOthers(m).Scaled(c.Shift, c.Spread)
 	}
 	return m
 }

@@ -58,18 +58,27 @@ func gowerCoding(reference Points, lows, highs []float64) (*Coding, error) {
 	return c, nil
 }
 
-// withUnseen returns queries in which an unseen category, which is all zeros, is as far from each other one as those
-// are from each other. A negative first column does that.
-func (c *Coding) withUnseen(queries *matrix.Matrix) *matrix.Matrix {
+// withOthers returns rows in which the categories that have no column, and so are all zeros, are one more category.
+// A negative first column makes that as far from each other one as those are from each other.
+func (c *Coding) withOthers(m *matrix.Matrix) *matrix.Matrix {
 	if c.OneHot == nil {
-		return queries
+		return m
 	}
-	return queries.Map(queries.Cols, func(dst, row []float64) {
-		copy(dst, row)
+	mark := func(row []float64) (marked bool) {
 		for _, h := range c.OneHot {
 			if floats.Max(row[h.First:][:h.Width]) == 0 {
-				dst[h.First] = -h.Weight
+				row[h.First], marked = -h.Weight, true
 			}
 		}
-	})
+		return marked
+	}
+	for i, row := 0, make([]float64, m.Cols); i < m.Rows; i++ {
+		if mark(m.Row(i, row)) { // most tables have no such row, and need no copy
+			return m.Map(m.Cols, func(dst, row []float64) {
+				copy(dst, row)
+				mark(dst)
+			})
+		}
+	}
+	return m
 }

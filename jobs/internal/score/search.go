@@ -95,7 +95,7 @@ func (s *Searcher) queriesOf(p Points) (q queries, err error) {
 	if err := s.learn(); err != nil {
 		return q, err
 	}
-	q.coded = s.coding.Apply(s.coding.withUnseen(p.Matrix))
+	q.coded = s.coding.Apply(p.Matrix)
 	q.check = func() error { return s.coding.badValues(s.options.Distance, p.Matrix, p.Dataset, 0).Err(valueAdvice) }
 	if q.keys, err = s.keys.of(p.Dataset); err == nil && s.reference.Restricted() { // the search may never look at some
 		err = q.check()

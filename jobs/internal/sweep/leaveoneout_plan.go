@@ -61,9 +61,8 @@ func (c Config) planLeaveOneOut(ctx context.Context, rows *pipeline.Dataset, ste
 		plan.reported = plan.staged
 	}
 	plan.stages = plan.reported.History[done:].Stages()
-	// LDA would see how Gower's categories are numbered, and Gower treats a query whose category has no column unlike such a reference row.
-	dropsCategories := slices.ContainsFunc(stages.Of[stages.Encode](steps), func(e stages.Encode) bool { return e.MaxCategories > 0 })
-	plan.all = plan.all || hasGower && (c.LDA || dropsCategories) || c.LDA && plan.fillings != nil
+	// LDA would see how Gower's categories are numbered.
+	plan.all = plan.all || c.LDA && (hasGower || plan.fillings != nil)
 	if plan.all || rows.Len() != n { // a function that dropped rows is reported by the fit of any one unit
 		plan.alone = indices.Range(u.count())
 		return plan, nil
