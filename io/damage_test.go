@@ -17,6 +17,7 @@ import (
 
 	tableio "github.com/knnpipe/knnpipe/io"
 	"github.com/knnpipe/knnpipe/io/format"
+	"github.com/knnpipe/knnpipe/pipeline"
 	"github.com/knnpipe/knnpipe/pipeline/fault"
 )
 
@@ -52,6 +53,13 @@ func TestNoFlippedBitChangesWrittenParquet(t *testing.T) {
 	want := tableOf(column(t, "x", floats, "[0.5, null, 2.25, 7]"), column(t, "kind", texts, `["a", "b", null, "a"]`),
 		column(t, "v", arrow.FixedSizeListOf(2, integers), "[[1, 2], [3, 4], [5, 6], [7, 8]]"))
 	want.Metadata = map[string]string{"knnpipe": `{"scale":1.25}`}
+	wantNoFlippedBitToChange(t, want)
+	withDictionaries, _ := integerTable(rand.New(rand.NewPCG(1, 1)), 1024, 3)
+	wantNoFlippedBitToChange(t, withDictionaries)
+}
+
+func wantNoFlippedBitToChange(t *testing.T, want *pipeline.Table) {
+	t.Helper()
 	sound := encode(t, tableio.Parquet, want)
 	for bit := 0; bit < 8*len(sound); bit += 3 {
 		data := slices.Clone(sound)

@@ -24,8 +24,10 @@ const pageBytes = 256 << 10
 // encodedPage is some rows of a column on their way out. Its buffer serves one row group after another.
 type encodedPage struct {
 	column int
-	pieces []arrow.Array
-	nulls  int
+	// pieces is nil in the page that holds the dictionary, which is nil if the column has none.
+	pieces     []arrow.Array
+	dictionary *integerRange
+	nulls      int
 	// levels and size count the page's levels, and its bytes before compression.
 	levels, size       int
 	header, compressed []byte
@@ -59,37 +61,61 @@ func cutPages(pieces []arrow.Array) (pages [][]arrow.Array) {
 	return pages
 }
 
-func (p *encodedPage) encode(t storedType) error {
-	values, err := arrays.Concat(p.pieces)
-	if err != nil {
-		return err
-	}
-	p.pieces, p.nulls = nil, values.NullN()
-	plain, levels := scratch.Get().(*[]byte), scratch.Get().(*[]byte)
+func (p *encodedPage) encode(t storedType) (err error) {
+	plain := scratch.Get().(*[]byte)
 	defer scratch.Put(plain)
-	defer scratch.Put(levels)
-	data := (*plain)[:0]
-	if list, ok := values.(array.ListLike); ok {
-		values, data, err = p.appendListLevels(data, list, levels)
+	var header meta.PageHeader
+	if p.pieces == nil {
+		*plain, p.levels, p.nulls = p.dictionary.appendValues((*plain)[:0], t.physical.ByteSize()), 0, 0
+		header.Type, header.DictionaryPageHeader = meta.DictionaryPage, thrift.Null[meta.DictionaryPageHeader]{
+			Valid: true, V: meta.DictionaryPageHeader{NumValues: int32(p.dictionary.count), Encoding: meta.Plain},
+		}
 	} else {
-		p.levels = values.Len()
-		data, err = appendLevels(data, definitions(values, 1, levels), 1)
+		if *plain, err = p.appendRows((*plain)[:0], t); err != nil {
+			return err
+		}
+		header.Type, header.DataPageHeader = meta.DataPage, thrift.Null[meta.DataPageHeader]{Valid: true, V: meta.DataPageHeader{
+			NumValues: int32(p.levels), Encoding: p.encoding(), DefinitionLevelEncoding: meta.RLE, RepetitionLevelEncoding: meta.RLE,
+		}}
 	}
-	if err != nil {
-		return err
-	}
-	*plain = t.plain(data, values)
 	p.size = len(*plain)
 	p.compressed = s2.EncodeSnappy(resize(p.compressed, s2.MaxEncodedLen(p.size)), *plain)
 	// Arrow's page writer cannot add the checksum.
-	p.header, err = thrift.Marshal(new(thrift.CompactProtocol), &meta.PageHeader{
-		Type: meta.DataPage, UncompressedPageSize: int32(p.size), CompressedPageSize: int32(len(p.compressed)),
-		CRC: int32(crc32.ChecksumIEEE(p.compressed)),
-		DataPageHeader: thrift.Null[meta.DataPageHeader]{Valid: true, V: meta.DataPageHeader{
-			NumValues: int32(p.levels), Encoding: meta.Plain, DefinitionLevelEncoding: meta.RLE, RepetitionLevelEncoding: meta.RLE,
-		}},
-	})
+	header.UncompressedPageSize, header.CompressedPageSize, header.CRC = int32(p.size), int32(len(p.compressed)), int32(crc32.ChecksumIEEE(p.compressed))
+	p.header, err = thrift.Marshal(new(thrift.CompactProtocol), &header)
 	return err
+}
+
+// encoding is that of the column's data pages.
+func (p *encodedPage) encoding() meta.Encoding {
+	if p.dictionary != nil {
+		return meta.RLEDictionary
+	}
+	return meta.Plain
+}
+
+// appendRows appends the levels and the values of a data page.
+func (p *encodedPage) appendRows(dst []byte, t storedType) ([]byte, error) {
+	values, err := arrays.Concat(p.pieces)
+	if err != nil {
+		return nil, err
+	}
+	p.pieces, p.nulls = nil, values.NullN()
+	buffer := scratch.Get().(*[]byte)
+	defer scratch.Put(buffer)
+	if list, ok := values.(array.ListLike); ok {
+		values, dst, err = p.appendListLevels(dst, list, buffer)
+	} else {
+		p.levels = values.Len()
+		dst, err = appendLevels(dst, definitions(values, 1, buffer), 1)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case p.dictionary != nil:
+		return p.dictionary.appendIndices(dst, values, buffer), nil
+	}
+	return t.plain(dst, values), nil
 }
 
 // definitions returns a level for each value: present, or one less for a null.

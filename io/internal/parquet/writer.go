@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"io"
+	"slices"
 	"sort"
 	"sync"
 
@@ -45,8 +46,8 @@ type writer struct {
 	pages                     []encodedPage
 }
 
-// NewWriter returns a writer of Parquet that any reader knows: version 1 pages with checksums,
-// plain encoding and Snappy. The bytes depend on the rows alone, not on their batches or the number of threads.
+// NewWriter returns a writer of Parquet that any reader knows: version 1 pages with checksums, plain or
+// dictionary encoding, and Snappy. The bytes depend on the rows alone, not on their batches or the number of threads.
 func NewWriter(out io.Writer) format.Writer {
 	return &writer{out: ipc.NewOutput(out, 1<<20), groupBytes: budget.Buffer(groupBytes, 32)}
 }
@@ -139,11 +140,15 @@ func (w *writer) writeGroup() error {
 func (w *writer) writePages() ([]encodedPage, error) {
 	n := 0
 	for column, pending := range w.pending {
-		for _, pieces := range cutPages(pending) {
+		dictionary, pages := rangeOf(pending), cutPages(pending)
+		if dictionary != nil {
+			pages = slices.Insert(pages, 0, nil)
+		}
+		for _, pieces := range pages {
 			if n == len(w.pages) {
 				w.pages = append(w.pages, encodedPage{})
 			}
-			w.pages[n].column, w.pages[n].pieces, w.pages[n].ready = column, pieces, false
+			w.pages[n].column, w.pages[n].pieces, w.pages[n].dictionary, w.pages[n].ready = column, pieces, dictionary, false
 			n++
 		}
 	}
@@ -173,8 +178,14 @@ func finishChunk(chunk *metadata.ColumnChunkMetaDataBuilder, pages []encodedPage
 		info.UncompressedSize += int64(len(p.header) + p.size)
 		info.CompressedSize += int64(len(p.header) + len(p.compressed))
 	}
-	encodings := map[arrowparquet.Encoding]int32{arrowparquet.Encodings.Plain: int32(len(pages))}
-	return chunk.Finish(info, false, false, metadata.EncodingStats{DataEncodingStats: encodings}, nil)
+	var stats metadata.EncodingStats
+	hasDictionary := pages[0].dictionary != nil
+	if hasDictionary {
+		stats.DictEncodingStats = map[arrowparquet.Encoding]int32{arrowparquet.Encodings.Plain: 1}
+		info.DictPageOffset, info.DataPageOffset, pages = pages[0].offset, pages[1].offset, pages[1:]
+	}
+	stats.DataEncodingStats = map[arrowparquet.Encoding]int32{arrowparquet.Encoding(pages[0].encoding()): int32(len(pages))}
+	return chunk.Finish(info, hasDictionary, false, stats, nil)
 }
 
 func (w *writer) Close() error {
