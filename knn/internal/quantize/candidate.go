@@ -108,18 +108,26 @@ func lowestLast(c, spare []Candidate, count int) {
 			slices.Reverse(c)
 			return
 		}
-		a, b, z := c[0], c[len(c)/2], c[len(c)-1]
-		pivot := max(min(a, b), min(max(a, b), z))
-		if len(c) == 2 {
-			pivot = min(a, z)
-		}
-		higher := partition(c, spare, pivot)
+		higher := partition(c, spare, pivotFor(c, count))
 		if lower := len(c) - higher; lower > count {
 			c = c[higher:]
 		} else {
 			c, count = c[:higher], count-lower
 		}
 	}
+}
+
+// pivotFor returns a candidate other than the highest. Where few of many are wanted, it is the lowest of
+// a sample, which leaves a few times that many after one pass. Otherwise it is the median of three.
+func pivotFor(c []Candidate, count int) Candidate {
+	a, b, z := c[0], c[len(c)/2], c[len(c)-1]
+	if step := 3 * count; len(c) > 2*step || len(c) == 2 {
+		for i := 0; i < len(c); i += step {
+			z = min(z, c[i])
+		}
+		return z
+	}
+	return max(min(a, b), min(max(a, b), z))
 }
 
 // partition moves the candidates above pivot to the front, and counts them. Swapping in place
