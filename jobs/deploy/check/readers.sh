@@ -36,7 +36,7 @@ columns=(--id id --keep account,note --features x,y)
   knnpipe audit rows.csv --id id --features x,y --label kind --test rows.csv -o out/audit
   for format in parquet arrow; do
     knnpipe predict rows.csv --model model.knn --keep account,note --probabilities -o out/predictions.$format
-    knnpipe neighbors rows.csv --id id --features x,y --label kind -k 3 --show note,price -o out/neighbors.$format
+    knnpipe neighbors rows.csv --id id --features x,y --label kind -k 5 --show note,price -o out/neighbors.$format
     knnpipe normalize rows.csv "${columns[@]}" --method standard -o out/normalized.$format
     knnpipe split rows.csv "${columns[@]}" --label kind --cv 3 -o out/split.$format
     knnpipe convert "$root/jobs/examples/data/digits.h5#test" -o out/digits.$format
