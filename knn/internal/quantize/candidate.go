@@ -121,11 +121,16 @@ func lowestLast(c, spare []Candidate, count int) {
 // a sample, which leaves a few times that many after one pass. Otherwise it is the median of three.
 func pivotFor(c []Candidate, count int) Candidate {
 	a, b, z := c[0], c[len(c)/2], c[len(c)-1]
-	if step := 3 * count; len(c) > 2*step || len(c) == 2 {
-		for i := 0; i < len(c); i += step {
-			z = min(z, c[i])
+	switch step := 3 * count; {
+	case len(c) > 2*step:
+		// Tied candidates come in order, so the first would often be the lowest, and a pass would set only it apart.
+		lowest := c[step]
+		for i := 2 * step; i < len(c); i += step {
+			lowest = min(lowest, c[i])
 		}
-		return z
+		return lowest
+	case len(c) == 2:
+		return min(a, z)
 	}
 	return max(min(a, b), min(max(a, b), z))
 }
