@@ -9432,41 +9432,48 @@ TEXT ·filterL1AVX512(SB), $1672-112
 	LEAQ        (R8)(BX*1), R9
 	LEAQ        (R9)(BX*1), R10
 	LEAQ        (R10)(BX*1), BX
-	VCVTTSS2SIQ 8(DX), R11
+	VMOVSS      8(DX), X0
+	VCVTTSS2SIQ X0, R11
 	NOTQ        R11
 	MOVL        R11, 24(SP)
-	VCVTTSS2SIQ 20(DX), R11
+	VMOVSS      20(DX), X0
+	VCVTTSS2SIQ X0, R11
 	NOTQ        R11
 	MOVL        R11, 28(SP)
-	VCVTTSS2SIQ 32(DX), R11
+	VMOVSS      32(DX), X0
+	VCVTTSS2SIQ X0, R11
 	NOTQ        R11
 	MOVL        R11, 32(SP)
-	VCVTTSS2SIQ 44(DX), R11
+	VMOVSS      44(DX), X0
+	VCVTTSS2SIQ X0, R11
 	NOTQ        R11
 	MOVL        R11, 36(SP)
-	VCVTTSS2SIQ 56(DX), R11
+	VMOVSS      56(DX), X0
+	VCVTTSS2SIQ X0, R11
 	NOTQ        R11
 	MOVL        R11, 40(SP)
-	VCVTTSS2SIQ 68(DX), R11
+	VMOVSS      68(DX), X0
+	VCVTTSS2SIQ X0, R11
 	NOTQ        R11
 	MOVL        R11, 44(SP)
 	MOVQ        stride+96(FP), R11
 	ADDQ        $0x07, R11
 	ANDQ        $-8, R11
+	VMOVDQU32   evens<>+0(SB), Z0
 
 panel440:
-	VPBROADCASTD 24(SP), Z0
-	VMOVDQA32    Z0, Z1
-	VPBROADCASTD 28(SP), Z2
-	VMOVDQA32    Z2, Z3
-	VPBROADCASTD 32(SP), Z4
-	VMOVDQA32    Z4, Z5
-	VPBROADCASTD 36(SP), Z6
-	VMOVDQA32    Z6, Z7
-	VPBROADCASTD 40(SP), Z8
-	VMOVDQA32    Z8, Z9
-	VPBROADCASTD 44(SP), Z10
-	VMOVDQA32    Z10, Z11
+	VPBROADCASTD 24(SP), Z1
+	VPBROADCASTD 24(SP), Z2
+	VPBROADCASTD 28(SP), Z3
+	VPBROADCASTD 28(SP), Z4
+	VPBROADCASTD 32(SP), Z5
+	VPBROADCASTD 32(SP), Z6
+	VPBROADCASTD 36(SP), Z7
+	VPBROADCASTD 36(SP), Z8
+	VPBROADCASTD 40(SP), Z9
+	VPBROADCASTD 40(SP), Z10
+	VPBROADCASTD 44(SP), Z11
+	VPBROADCASTD 44(SP), Z12
 	MOVQ         CX, R12
 	XORL         R13, R13
 
@@ -9476,162 +9483,76 @@ stretch442:
 	CMOVQLT R11, R14
 
 step443:
-	VMOVDQU32      (R12), Z12
-	VMOVDQU32      64(R12), Z13
-	VPBROADCASTQ   (SI)(R13*1), Z14
-	VPSADBW        Z14, Z12, Z15
-	VPADDD         Z15, Z0, Z0
-	VPSADBW        Z14, Z13, Z14
-	VPADDD         Z14, Z1, Z1
-	VPBROADCASTQ   (DI)(R13*1), Z14
-	VPSADBW        Z14, Z12, Z15
-	VPADDD         Z15, Z2, Z2
-	VPSADBW        Z14, Z13, Z14
-	VPADDD         Z14, Z3, Z3
-	VPBROADCASTQ   (R8)(R13*1), Z14
-	VPSADBW        Z14, Z12, Z15
-	VPADDD         Z15, Z4, Z4
-	VPSADBW        Z14, Z13, Z14
-	VPADDD         Z14, Z5, Z5
-	VPBROADCASTQ   (R9)(R13*1), Z14
-	VPSADBW        Z14, Z12, Z15
-	VPADDD         Z15, Z6, Z6
-	VPSADBW        Z14, Z13, Z14
-	VPADDD         Z14, Z7, Z7
-	VPBROADCASTQ   (R10)(R13*1), Z14
-	VPSADBW        Z14, Z12, Z15
-	VPADDD         Z15, Z8, Z8
-	VPSADBW        Z14, Z13, Z14
-	VPADDD         Z14, Z9, Z9
-	VPBROADCASTQ   (BX)(R13*1), Z14
-	VPSADBW        Z14, Z12, Z12
-	VPADDD         Z12, Z10, Z10
-	VPSADBW        Z14, Z13, Z12
-	VPADDD         Z12, Z11, Z11
-	SUBQ           $-128, R12
-	ADDQ           $0x08, R13
-	CMPQ           R13, R14
-	JLT            step443
-	VPORQ          Z0, Z1, Z12
-	VPTERNLOGQ     $0xfe, Z2, Z3, Z12
-	VPTERNLOGQ     $0xfe, Z4, Z5, Z12
-	VPTERNLOGQ     $0xfe, Z6, Z7, Z12
-	VPTERNLOGQ     $0xfe, Z8, Z9, Z12
-	VPTERNLOGQ     $0xfe, Z10, Z11, Z12
-	VPTESTMQ.BCST  lowSign<>+0(SB), Z12, K1
-	KORTESTW       K1, K1
-	JZ             tooFar441
-	CMPQ           R13, R11
-	JLT            stretch442
-	VMOVDQU32      evens<>+0(SB), Z12
-	VPBROADCASTD   24(SP), Z13
-	VMOVDQA32      Z13, Z14
-	VPBROADCASTD   28(SP), Z15
-	VMOVDQA32      Z15, Z16
-	VPBROADCASTD   32(SP), Z17
-	VMOVDQA32      Z17, Z18
-	VPBROADCASTD   36(SP), Z19
-	VMOVDQA32      Z19, Z20
-	VPBROADCASTD   40(SP), Z21
-	VMOVDQA32      Z21, Z22
-	VPBROADCASTD   44(SP), Z23
-	VMOVDQA32      Z23, Z24
-	VPSUBD         Z13, Z0, Z0
-	VPSUBD         Z14, Z1, Z1
-	VPSUBD         Z15, Z2, Z2
-	VPSUBD         Z16, Z3, Z3
-	VPSUBD         Z17, Z4, Z4
-	VPSUBD         Z18, Z5, Z5
-	VPSUBD         Z19, Z6, Z6
-	VPSUBD         Z20, Z7, Z7
-	VPSUBD         Z21, Z8, Z8
-	VPSUBD         Z22, Z9, Z9
-	VPSUBD         Z23, Z10, Z10
-	VPSUBD         Z24, Z11, Z11
-	VPERMT2D       Z1, Z12, Z0
-	VCVTDQ2PS      Z0, Z0
-	VPERMT2D       Z3, Z12, Z2
-	VCVTDQ2PS      Z2, Z2
-	VPERMT2D       Z5, Z12, Z4
-	VCVTDQ2PS      Z4, Z4
-	VPERMT2D       Z7, Z12, Z6
-	VCVTDQ2PS      Z6, Z6
-	VPERMT2D       Z9, Z12, Z8
-	VCVTDQ2PS      Z8, Z8
-	VPERMT2D       Z11, Z12, Z10
-	VCVTDQ2PS      Z10, Z10
-	VMOVUPS        Z0, (AX)
-	VBROADCASTSS   8(DX), Z1
-	VSUBPS         Z0, Z1, Z1
-	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, R12
-	MOVQ           (SP), R13
-	MOVL           R13, 64(AX)
-	MOVW           $0x0000, 68(AX)
-	MOVW           R12, 70(AX)
-	LEAQ           72(AX), R13
-	TESTL          R12, R12
-	CMOVQNE        R13, AX
-	VMOVUPS        Z2, (AX)
-	VBROADCASTSS   20(DX), Z0
-	VSUBPS         Z2, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R12
-	MOVQ           (SP), R13
-	MOVL           R13, 64(AX)
-	MOVW           $0x0001, 68(AX)
-	MOVW           R12, 70(AX)
-	LEAQ           72(AX), R13
-	TESTL          R12, R12
-	CMOVQNE        R13, AX
-	VMOVUPS        Z4, (AX)
-	VBROADCASTSS   32(DX), Z0
-	VSUBPS         Z4, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R12
-	MOVQ           (SP), R13
-	MOVL           R13, 64(AX)
-	MOVW           $0x0002, 68(AX)
-	MOVW           R12, 70(AX)
-	LEAQ           72(AX), R13
-	TESTL          R12, R12
-	CMOVQNE        R13, AX
-	VMOVUPS        Z6, (AX)
-	VBROADCASTSS   44(DX), Z0
-	VSUBPS         Z6, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R12
-	MOVQ           (SP), R13
-	MOVL           R13, 64(AX)
-	MOVW           $0x0003, 68(AX)
-	MOVW           R12, 70(AX)
-	LEAQ           72(AX), R13
-	TESTL          R12, R12
-	CMOVQNE        R13, AX
-	VMOVUPS        Z8, (AX)
-	VBROADCASTSS   56(DX), Z0
-	VSUBPS         Z8, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R12
-	MOVQ           (SP), R13
-	MOVL           R13, 64(AX)
-	MOVW           $0x0004, 68(AX)
-	MOVW           R12, 70(AX)
-	LEAQ           72(AX), R13
-	TESTL          R12, R12
-	CMOVQNE        R13, AX
-	VMOVUPS        Z10, (AX)
-	VBROADCASTSS   68(DX), Z0
-	VSUBPS         Z10, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R12
-	MOVQ           (SP), R13
-	MOVL           R13, 64(AX)
-	MOVW           $0x0005, 68(AX)
-	MOVW           R12, 70(AX)
-	LEAQ           72(AX), R13
-	TESTL          R12, R12
-	CMOVQNE        R13, AX
+	VMOVDQU32     (R12), Z13
+	VMOVDQU32     64(R12), Z14
+	VPBROADCASTQ  (SI)(R13*1), Z15
+	VPSADBW       Z15, Z13, Z16
+	VPADDD        Z16, Z1, Z1
+	VPSADBW       Z15, Z14, Z15
+	VPADDD        Z15, Z2, Z2
+	VPBROADCASTQ  (DI)(R13*1), Z15
+	VPSADBW       Z15, Z13, Z16
+	VPADDD        Z16, Z3, Z3
+	VPSADBW       Z15, Z14, Z15
+	VPADDD        Z15, Z4, Z4
+	VPBROADCASTQ  (R8)(R13*1), Z15
+	VPSADBW       Z15, Z13, Z16
+	VPADDD        Z16, Z5, Z5
+	VPSADBW       Z15, Z14, Z15
+	VPADDD        Z15, Z6, Z6
+	VPBROADCASTQ  (R9)(R13*1), Z15
+	VPSADBW       Z15, Z13, Z16
+	VPADDD        Z16, Z7, Z7
+	VPSADBW       Z15, Z14, Z15
+	VPADDD        Z15, Z8, Z8
+	VPBROADCASTQ  (R10)(R13*1), Z15
+	VPSADBW       Z15, Z13, Z16
+	VPADDD        Z16, Z9, Z9
+	VPSADBW       Z15, Z14, Z15
+	VPADDD        Z15, Z10, Z10
+	VPBROADCASTQ  (BX)(R13*1), Z15
+	VPSADBW       Z15, Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPSADBW       Z15, Z14, Z13
+	VPADDD        Z13, Z12, Z12
+	SUBQ          $-128, R12
+	ADDQ          $0x08, R13
+	CMPQ          R13, R14
+	JLT           step443
+	VPORD         Z1, Z2, Z13
+	VPTERNLOGD    $0xfe, Z3, Z4, Z13
+	VPTERNLOGD    $0xfe, Z5, Z6, Z13
+	VPTERNLOGD    $0xfe, Z7, Z8, Z13
+	VPTERNLOGD    $0xfe, Z9, Z10, Z13
+	VPTERNLOGD    $0xfe, Z11, Z12, Z13
+	VPTESTMQ.BCST lowSign<>+0(SB), Z13, K1
+	KORTESTW      K1, K1
+	JZ            tooFar441
+	CMPQ          R13, R11
+	JLT           stretch442
+	VMOVDQA32     Z0, Z13
+	VPERMI2D      Z2, Z1, Z13
+	VMOVDQA32     Z0, Z1
+	VPERMI2D      Z4, Z3, Z1
+	VMOVDQA32     Z0, Z2
+	VPERMI2D      Z6, Z5, Z2
+	VMOVDQA32     Z0, Z3
+	VPERMI2D      Z8, Z7, Z3
+	VMOVDQA32     Z0, Z4
+	VPERMI2D      Z10, Z9, Z4
+	VMOVDQA32     Z0, Z5
+	VPERMI2D      Z12, Z11, Z5
+	VMOVDQU32     Z13, (AX)
+	VMOVDQU32     Z1, 72(AX)
+	VMOVDQU32     Z2, 144(AX)
+	VMOVDQU32     Z3, 216(AX)
+	VMOVDQU32     Z4, 288(AX)
+	VMOVDQU32     Z5, 360(AX)
+	MOVQ          (SP), R12
+	MOVL          R12, 64(AX)
+	LEAQ          432(AX), R12
+	KORTESTW      K1, K1
+	CMOVQNE       R12, AX
 
 tooFar441:
 	IMUL3Q $0x10, R11, R12
@@ -9639,649 +9560,863 @@ tooFar441:
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
 	JCS    panel440
-	JMP    done438
+	MOVQ   hits_base+0(FP), CX
+	MOVQ   AX, BX
+	MOVQ   CX, AX
+	CMPQ   CX, BX
+	JEQ    skip444
+
+held445:
+	MOVL           64(CX), SI
+	MOVQ           SI, (SP)
+	VMOVDQU32      (CX), Z0
+	VPSUBD.BCST    24(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   8(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	VMOVDQU32      72(CX), Z0
+	VPSUBD.BCST    28(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   20(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	VMOVDQU32      144(CX), Z0
+	VPSUBD.BCST    32(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   32(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	VMOVDQU32      216(CX), Z0
+	VPSUBD.BCST    36(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   44(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	VMOVDQU32      288(CX), Z0
+	VPSUBD.BCST    40(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   56(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0004, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	VMOVDQU32      360(CX), Z0
+	VPSUBD.BCST    44(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   68(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0005, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	ADDQ           $0x000001b0, CX
+	CMPQ           CX, BX
+	JCS            held445
+
+skip444:
+	JMP done438
 
 skip439:
 	CMPQ        SI, $0x05
-	JNE         skip444
+	JNE         skip446
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), DI
 	LEAQ        (DI)(BX*1), R8
 	LEAQ        (R8)(BX*1), R9
 	LEAQ        (R9)(BX*1), BX
-	VCVTTSS2SIQ 8(DX), R10
+	VMOVSS      8(DX), X0
+	VCVTTSS2SIQ X0, R10
 	NOTQ        R10
 	MOVL        R10, 24(SP)
-	VCVTTSS2SIQ 20(DX), R10
+	VMOVSS      20(DX), X0
+	VCVTTSS2SIQ X0, R10
 	NOTQ        R10
 	MOVL        R10, 28(SP)
-	VCVTTSS2SIQ 32(DX), R10
+	VMOVSS      32(DX), X0
+	VCVTTSS2SIQ X0, R10
 	NOTQ        R10
 	MOVL        R10, 32(SP)
-	VCVTTSS2SIQ 44(DX), R10
+	VMOVSS      44(DX), X0
+	VCVTTSS2SIQ X0, R10
 	NOTQ        R10
 	MOVL        R10, 36(SP)
-	VCVTTSS2SIQ 56(DX), R10
+	VMOVSS      56(DX), X0
+	VCVTTSS2SIQ X0, R10
 	NOTQ        R10
 	MOVL        R10, 40(SP)
 	MOVQ        stride+96(FP), R10
 	ADDQ        $0x07, R10
 	ANDQ        $-8, R10
+	VMOVDQU32   evens<>+0(SB), Z0
 
-panel445:
-	VPBROADCASTD 24(SP), Z0
-	VMOVDQA32    Z0, Z1
-	VPBROADCASTD 28(SP), Z2
-	VMOVDQA32    Z2, Z3
-	VPBROADCASTD 32(SP), Z4
-	VMOVDQA32    Z4, Z5
-	VPBROADCASTD 36(SP), Z6
-	VMOVDQA32    Z6, Z7
-	VPBROADCASTD 40(SP), Z8
-	VMOVDQA32    Z8, Z9
+panel447:
+	VPBROADCASTD 24(SP), Z1
+	VPBROADCASTD 24(SP), Z2
+	VPBROADCASTD 28(SP), Z3
+	VPBROADCASTD 28(SP), Z4
+	VPBROADCASTD 32(SP), Z5
+	VPBROADCASTD 32(SP), Z6
+	VPBROADCASTD 36(SP), Z7
+	VPBROADCASTD 36(SP), Z8
+	VPBROADCASTD 40(SP), Z9
+	VPBROADCASTD 40(SP), Z10
 	MOVQ         CX, R11
 	XORL         R12, R12
 
-stretch447:
+stretch449:
 	LEAQ    48(R12), R13
 	CMPQ    R10, R13
 	CMOVQLT R10, R13
 
-step448:
-	VMOVDQU32      (R11), Z10
-	VMOVDQU32      64(R11), Z11
-	VPBROADCASTQ   (SI)(R12*1), Z12
-	VPSADBW        Z12, Z10, Z13
-	VPADDD         Z13, Z0, Z0
-	VPSADBW        Z12, Z11, Z12
-	VPADDD         Z12, Z1, Z1
-	VPBROADCASTQ   (DI)(R12*1), Z12
-	VPSADBW        Z12, Z10, Z13
-	VPADDD         Z13, Z2, Z2
-	VPSADBW        Z12, Z11, Z12
-	VPADDD         Z12, Z3, Z3
-	VPBROADCASTQ   (R8)(R12*1), Z12
-	VPSADBW        Z12, Z10, Z13
-	VPADDD         Z13, Z4, Z4
-	VPSADBW        Z12, Z11, Z12
-	VPADDD         Z12, Z5, Z5
-	VPBROADCASTQ   (R9)(R12*1), Z12
-	VPSADBW        Z12, Z10, Z13
-	VPADDD         Z13, Z6, Z6
-	VPSADBW        Z12, Z11, Z12
-	VPADDD         Z12, Z7, Z7
-	VPBROADCASTQ   (BX)(R12*1), Z12
-	VPSADBW        Z12, Z10, Z10
-	VPADDD         Z10, Z8, Z8
-	VPSADBW        Z12, Z11, Z10
-	VPADDD         Z10, Z9, Z9
-	SUBQ           $-128, R11
-	ADDQ           $0x08, R12
-	CMPQ           R12, R13
-	JLT            step448
-	VPORQ          Z0, Z1, Z10
-	VPTERNLOGQ     $0xfe, Z2, Z3, Z10
-	VPTERNLOGQ     $0xfe, Z4, Z5, Z10
-	VPTERNLOGQ     $0xfe, Z6, Z7, Z10
-	VPTERNLOGQ     $0xfe, Z8, Z9, Z10
-	VPTESTMQ.BCST  lowSign<>+0(SB), Z10, K1
-	KORTESTW       K1, K1
-	JZ             tooFar446
-	CMPQ           R12, R10
-	JLT            stretch447
-	VMOVDQU32      evens<>+0(SB), Z10
-	VPBROADCASTD   24(SP), Z11
-	VMOVDQA32      Z11, Z12
-	VPBROADCASTD   28(SP), Z13
-	VMOVDQA32      Z13, Z14
-	VPBROADCASTD   32(SP), Z15
-	VMOVDQA32      Z15, Z16
-	VPBROADCASTD   36(SP), Z17
-	VMOVDQA32      Z17, Z18
-	VPBROADCASTD   40(SP), Z19
-	VMOVDQA32      Z19, Z20
-	VPSUBD         Z11, Z0, Z0
-	VPSUBD         Z12, Z1, Z1
-	VPSUBD         Z13, Z2, Z2
-	VPSUBD         Z14, Z3, Z3
-	VPSUBD         Z15, Z4, Z4
-	VPSUBD         Z16, Z5, Z5
-	VPSUBD         Z17, Z6, Z6
-	VPSUBD         Z18, Z7, Z7
-	VPSUBD         Z19, Z8, Z8
-	VPSUBD         Z20, Z9, Z9
-	VPERMT2D       Z1, Z10, Z0
-	VCVTDQ2PS      Z0, Z0
-	VPERMT2D       Z3, Z10, Z2
-	VCVTDQ2PS      Z2, Z2
-	VPERMT2D       Z5, Z10, Z4
-	VCVTDQ2PS      Z4, Z4
-	VPERMT2D       Z7, Z10, Z6
-	VCVTDQ2PS      Z6, Z6
-	VPERMT2D       Z9, Z10, Z8
-	VCVTDQ2PS      Z8, Z8
-	VMOVUPS        Z0, (AX)
-	VBROADCASTSS   8(DX), Z1
-	VSUBPS         Z0, Z1, Z1
-	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, R11
-	MOVQ           (SP), R12
-	MOVL           R12, 64(AX)
-	MOVW           $0x0000, 68(AX)
-	MOVW           R11, 70(AX)
-	LEAQ           72(AX), R12
-	TESTL          R11, R11
-	CMOVQNE        R12, AX
-	VMOVUPS        Z2, (AX)
-	VBROADCASTSS   20(DX), Z0
-	VSUBPS         Z2, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R11
-	MOVQ           (SP), R12
-	MOVL           R12, 64(AX)
-	MOVW           $0x0001, 68(AX)
-	MOVW           R11, 70(AX)
-	LEAQ           72(AX), R12
-	TESTL          R11, R11
-	CMOVQNE        R12, AX
-	VMOVUPS        Z4, (AX)
-	VBROADCASTSS   32(DX), Z0
-	VSUBPS         Z4, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R11
-	MOVQ           (SP), R12
-	MOVL           R12, 64(AX)
-	MOVW           $0x0002, 68(AX)
-	MOVW           R11, 70(AX)
-	LEAQ           72(AX), R12
-	TESTL          R11, R11
-	CMOVQNE        R12, AX
-	VMOVUPS        Z6, (AX)
-	VBROADCASTSS   44(DX), Z0
-	VSUBPS         Z6, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R11
-	MOVQ           (SP), R12
-	MOVL           R12, 64(AX)
-	MOVW           $0x0003, 68(AX)
-	MOVW           R11, 70(AX)
-	LEAQ           72(AX), R12
-	TESTL          R11, R11
-	CMOVQNE        R12, AX
-	VMOVUPS        Z8, (AX)
-	VBROADCASTSS   56(DX), Z0
-	VSUBPS         Z8, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R11
-	MOVQ           (SP), R12
-	MOVL           R12, 64(AX)
-	MOVW           $0x0004, 68(AX)
-	MOVW           R11, 70(AX)
-	LEAQ           72(AX), R12
-	TESTL          R11, R11
-	CMOVQNE        R12, AX
+step450:
+	VMOVDQU32     (R11), Z11
+	VMOVDQU32     64(R11), Z12
+	VPBROADCASTQ  (SI)(R12*1), Z13
+	VPSADBW       Z13, Z11, Z14
+	VPADDD        Z14, Z1, Z1
+	VPSADBW       Z13, Z12, Z13
+	VPADDD        Z13, Z2, Z2
+	VPBROADCASTQ  (DI)(R12*1), Z13
+	VPSADBW       Z13, Z11, Z14
+	VPADDD        Z14, Z3, Z3
+	VPSADBW       Z13, Z12, Z13
+	VPADDD        Z13, Z4, Z4
+	VPBROADCASTQ  (R8)(R12*1), Z13
+	VPSADBW       Z13, Z11, Z14
+	VPADDD        Z14, Z5, Z5
+	VPSADBW       Z13, Z12, Z13
+	VPADDD        Z13, Z6, Z6
+	VPBROADCASTQ  (R9)(R12*1), Z13
+	VPSADBW       Z13, Z11, Z14
+	VPADDD        Z14, Z7, Z7
+	VPSADBW       Z13, Z12, Z13
+	VPADDD        Z13, Z8, Z8
+	VPBROADCASTQ  (BX)(R12*1), Z13
+	VPSADBW       Z13, Z11, Z11
+	VPADDD        Z11, Z9, Z9
+	VPSADBW       Z13, Z12, Z11
+	VPADDD        Z11, Z10, Z10
+	SUBQ          $-128, R11
+	ADDQ          $0x08, R12
+	CMPQ          R12, R13
+	JLT           step450
+	VPORD         Z1, Z2, Z11
+	VPTERNLOGD    $0xfe, Z3, Z4, Z11
+	VPTERNLOGD    $0xfe, Z5, Z6, Z11
+	VPTERNLOGD    $0xfe, Z7, Z8, Z11
+	VPTERNLOGD    $0xfe, Z9, Z10, Z11
+	VPTESTMQ.BCST lowSign<>+0(SB), Z11, K1
+	KORTESTW      K1, K1
+	JZ            tooFar448
+	CMPQ          R12, R10
+	JLT           stretch449
+	VMOVDQA32     Z0, Z11
+	VPERMI2D      Z2, Z1, Z11
+	VMOVDQA32     Z0, Z1
+	VPERMI2D      Z4, Z3, Z1
+	VMOVDQA32     Z0, Z2
+	VPERMI2D      Z6, Z5, Z2
+	VMOVDQA32     Z0, Z3
+	VPERMI2D      Z8, Z7, Z3
+	VMOVDQA32     Z0, Z4
+	VPERMI2D      Z10, Z9, Z4
+	VMOVDQU32     Z11, (AX)
+	VMOVDQU32     Z1, 72(AX)
+	VMOVDQU32     Z2, 144(AX)
+	VMOVDQU32     Z3, 216(AX)
+	VMOVDQU32     Z4, 288(AX)
+	MOVQ          (SP), R11
+	MOVL          R11, 64(AX)
+	LEAQ          360(AX), R11
+	KORTESTW      K1, K1
+	CMOVQNE       R11, AX
 
-tooFar446:
+tooFar448:
 	IMUL3Q $0x10, R10, R11
 	ADDQ   R11, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel445
-	JMP    done438
+	JCS    panel447
+	MOVQ   hits_base+0(FP), CX
+	MOVQ   AX, BX
+	MOVQ   CX, AX
+	CMPQ   CX, BX
+	JEQ    skip451
 
-skip444:
+held452:
+	MOVL           64(CX), SI
+	MOVQ           SI, (SP)
+	VMOVDQU32      (CX), Z0
+	VPSUBD.BCST    24(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   8(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	VMOVDQU32      72(CX), Z0
+	VPSUBD.BCST    28(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   20(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	VMOVDQU32      144(CX), Z0
+	VPSUBD.BCST    32(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   32(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	VMOVDQU32      216(CX), Z0
+	VPSUBD.BCST    36(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   44(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	VMOVDQU32      288(CX), Z0
+	VPSUBD.BCST    40(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   56(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0004, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	ADDQ           $0x00000168, CX
+	CMPQ           CX, BX
+	JCS            held452
+
+skip451:
+	JMP done438
+
+skip446:
 	CMPQ        SI, $0x04
-	JNE         skip449
+	JNE         skip453
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), DI
 	LEAQ        (DI)(BX*1), R8
 	LEAQ        (R8)(BX*1), BX
-	VCVTTSS2SIQ 8(DX), R9
+	VMOVSS      8(DX), X0
+	VCVTTSS2SIQ X0, R9
 	NOTQ        R9
 	MOVL        R9, 24(SP)
-	VCVTTSS2SIQ 20(DX), R9
+	VMOVSS      20(DX), X0
+	VCVTTSS2SIQ X0, R9
 	NOTQ        R9
 	MOVL        R9, 28(SP)
-	VCVTTSS2SIQ 32(DX), R9
+	VMOVSS      32(DX), X0
+	VCVTTSS2SIQ X0, R9
 	NOTQ        R9
 	MOVL        R9, 32(SP)
-	VCVTTSS2SIQ 44(DX), R9
+	VMOVSS      44(DX), X0
+	VCVTTSS2SIQ X0, R9
 	NOTQ        R9
 	MOVL        R9, 36(SP)
 	MOVQ        stride+96(FP), R9
 	ADDQ        $0x07, R9
 	ANDQ        $-8, R9
+	VMOVDQU32   evens<>+0(SB), Z0
 
-panel450:
-	VPBROADCASTD 24(SP), Z0
-	VMOVDQA32    Z0, Z1
-	VPBROADCASTD 28(SP), Z2
-	VMOVDQA32    Z2, Z3
-	VPBROADCASTD 32(SP), Z4
-	VMOVDQA32    Z4, Z5
-	VPBROADCASTD 36(SP), Z6
-	VMOVDQA32    Z6, Z7
+panel454:
+	VPBROADCASTD 24(SP), Z1
+	VPBROADCASTD 24(SP), Z2
+	VPBROADCASTD 28(SP), Z3
+	VPBROADCASTD 28(SP), Z4
+	VPBROADCASTD 32(SP), Z5
+	VPBROADCASTD 32(SP), Z6
+	VPBROADCASTD 36(SP), Z7
+	VPBROADCASTD 36(SP), Z8
 	MOVQ         CX, R10
 	XORL         R11, R11
 
-stretch452:
+stretch456:
 	LEAQ    48(R11), R12
 	CMPQ    R9, R12
 	CMOVQLT R9, R12
 
-step453:
-	VMOVDQU32      (R10), Z8
-	VMOVDQU32      64(R10), Z9
-	VPBROADCASTQ   (SI)(R11*1), Z10
-	VPSADBW        Z10, Z8, Z11
-	VPADDD         Z11, Z0, Z0
-	VPSADBW        Z10, Z9, Z10
-	VPADDD         Z10, Z1, Z1
-	VPBROADCASTQ   (DI)(R11*1), Z10
-	VPSADBW        Z10, Z8, Z11
-	VPADDD         Z11, Z2, Z2
-	VPSADBW        Z10, Z9, Z10
-	VPADDD         Z10, Z3, Z3
-	VPBROADCASTQ   (R8)(R11*1), Z10
-	VPSADBW        Z10, Z8, Z11
-	VPADDD         Z11, Z4, Z4
-	VPSADBW        Z10, Z9, Z10
-	VPADDD         Z10, Z5, Z5
-	VPBROADCASTQ   (BX)(R11*1), Z10
-	VPSADBW        Z10, Z8, Z8
-	VPADDD         Z8, Z6, Z6
-	VPSADBW        Z10, Z9, Z8
-	VPADDD         Z8, Z7, Z7
-	SUBQ           $-128, R10
-	ADDQ           $0x08, R11
-	CMPQ           R11, R12
-	JLT            step453
-	VPORQ          Z0, Z1, Z8
-	VPTERNLOGQ     $0xfe, Z2, Z3, Z8
-	VPTERNLOGQ     $0xfe, Z4, Z5, Z8
-	VPTERNLOGQ     $0xfe, Z6, Z7, Z8
-	VPTESTMQ.BCST  lowSign<>+0(SB), Z8, K1
-	KORTESTW       K1, K1
-	JZ             tooFar451
-	CMPQ           R11, R9
-	JLT            stretch452
-	VMOVDQU32      evens<>+0(SB), Z8
-	VPBROADCASTD   24(SP), Z9
-	VMOVDQA32      Z9, Z10
-	VPBROADCASTD   28(SP), Z11
-	VMOVDQA32      Z11, Z12
-	VPBROADCASTD   32(SP), Z13
-	VMOVDQA32      Z13, Z14
-	VPBROADCASTD   36(SP), Z15
-	VMOVDQA32      Z15, Z16
-	VPSUBD         Z9, Z0, Z0
-	VPSUBD         Z10, Z1, Z1
-	VPSUBD         Z11, Z2, Z2
-	VPSUBD         Z12, Z3, Z3
-	VPSUBD         Z13, Z4, Z4
-	VPSUBD         Z14, Z5, Z5
-	VPSUBD         Z15, Z6, Z6
-	VPSUBD         Z16, Z7, Z7
-	VPERMT2D       Z1, Z8, Z0
-	VCVTDQ2PS      Z0, Z0
-	VPERMT2D       Z3, Z8, Z2
-	VCVTDQ2PS      Z2, Z2
-	VPERMT2D       Z5, Z8, Z4
-	VCVTDQ2PS      Z4, Z4
-	VPERMT2D       Z7, Z8, Z6
-	VCVTDQ2PS      Z6, Z6
-	VMOVUPS        Z0, (AX)
-	VBROADCASTSS   8(DX), Z1
-	VSUBPS         Z0, Z1, Z1
-	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, R10
-	MOVQ           (SP), R11
-	MOVL           R11, 64(AX)
-	MOVW           $0x0000, 68(AX)
-	MOVW           R10, 70(AX)
-	LEAQ           72(AX), R11
-	TESTL          R10, R10
-	CMOVQNE        R11, AX
-	VMOVUPS        Z2, (AX)
-	VBROADCASTSS   20(DX), Z0
-	VSUBPS         Z2, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R10
-	MOVQ           (SP), R11
-	MOVL           R11, 64(AX)
-	MOVW           $0x0001, 68(AX)
-	MOVW           R10, 70(AX)
-	LEAQ           72(AX), R11
-	TESTL          R10, R10
-	CMOVQNE        R11, AX
-	VMOVUPS        Z4, (AX)
-	VBROADCASTSS   32(DX), Z0
-	VSUBPS         Z4, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R10
-	MOVQ           (SP), R11
-	MOVL           R11, 64(AX)
-	MOVW           $0x0002, 68(AX)
-	MOVW           R10, 70(AX)
-	LEAQ           72(AX), R11
-	TESTL          R10, R10
-	CMOVQNE        R11, AX
-	VMOVUPS        Z6, (AX)
-	VBROADCASTSS   44(DX), Z0
-	VSUBPS         Z6, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R10
-	MOVQ           (SP), R11
-	MOVL           R11, 64(AX)
-	MOVW           $0x0003, 68(AX)
-	MOVW           R10, 70(AX)
-	LEAQ           72(AX), R11
-	TESTL          R10, R10
-	CMOVQNE        R11, AX
+step457:
+	VMOVDQU32     (R10), Z9
+	VMOVDQU32     64(R10), Z10
+	VPBROADCASTQ  (SI)(R11*1), Z11
+	VPSADBW       Z11, Z9, Z12
+	VPADDD        Z12, Z1, Z1
+	VPSADBW       Z11, Z10, Z11
+	VPADDD        Z11, Z2, Z2
+	VPBROADCASTQ  (DI)(R11*1), Z11
+	VPSADBW       Z11, Z9, Z12
+	VPADDD        Z12, Z3, Z3
+	VPSADBW       Z11, Z10, Z11
+	VPADDD        Z11, Z4, Z4
+	VPBROADCASTQ  (R8)(R11*1), Z11
+	VPSADBW       Z11, Z9, Z12
+	VPADDD        Z12, Z5, Z5
+	VPSADBW       Z11, Z10, Z11
+	VPADDD        Z11, Z6, Z6
+	VPBROADCASTQ  (BX)(R11*1), Z11
+	VPSADBW       Z11, Z9, Z9
+	VPADDD        Z9, Z7, Z7
+	VPSADBW       Z11, Z10, Z9
+	VPADDD        Z9, Z8, Z8
+	SUBQ          $-128, R10
+	ADDQ          $0x08, R11
+	CMPQ          R11, R12
+	JLT           step457
+	VPORD         Z1, Z2, Z9
+	VPTERNLOGD    $0xfe, Z3, Z4, Z9
+	VPTERNLOGD    $0xfe, Z5, Z6, Z9
+	VPTERNLOGD    $0xfe, Z7, Z8, Z9
+	VPTESTMQ.BCST lowSign<>+0(SB), Z9, K1
+	KORTESTW      K1, K1
+	JZ            tooFar455
+	CMPQ          R11, R9
+	JLT           stretch456
+	VMOVDQA32     Z0, Z9
+	VPERMI2D      Z2, Z1, Z9
+	VMOVDQA32     Z0, Z1
+	VPERMI2D      Z4, Z3, Z1
+	VMOVDQA32     Z0, Z2
+	VPERMI2D      Z6, Z5, Z2
+	VMOVDQA32     Z0, Z3
+	VPERMI2D      Z8, Z7, Z3
+	VMOVDQU32     Z9, (AX)
+	VMOVDQU32     Z1, 72(AX)
+	VMOVDQU32     Z2, 144(AX)
+	VMOVDQU32     Z3, 216(AX)
+	MOVQ          (SP), R10
+	MOVL          R10, 64(AX)
+	LEAQ          288(AX), R10
+	KORTESTW      K1, K1
+	CMOVQNE       R10, AX
 
-tooFar451:
+tooFar455:
 	IMUL3Q $0x10, R9, R10
 	ADDQ   R10, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel450
-	JMP    done438
+	JCS    panel454
+	MOVQ   hits_base+0(FP), CX
+	MOVQ   AX, BX
+	MOVQ   CX, AX
+	CMPQ   CX, BX
+	JEQ    skip458
 
-skip449:
+held459:
+	MOVL           64(CX), SI
+	MOVQ           SI, (SP)
+	VMOVDQU32      (CX), Z0
+	VPSUBD.BCST    24(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   8(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	VMOVDQU32      72(CX), Z0
+	VPSUBD.BCST    28(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   20(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	VMOVDQU32      144(CX), Z0
+	VPSUBD.BCST    32(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   32(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	VMOVDQU32      216(CX), Z0
+	VPSUBD.BCST    36(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   44(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	ADDQ           $0x00000120, CX
+	CMPQ           CX, BX
+	JCS            held459
+
+skip458:
+	JMP done438
+
+skip453:
 	CMPQ        SI, $0x03
-	JNE         skip454
+	JNE         skip460
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), DI
 	LEAQ        (DI)(BX*1), BX
-	VCVTTSS2SIQ 8(DX), R8
+	VMOVSS      8(DX), X0
+	VCVTTSS2SIQ X0, R8
 	NOTQ        R8
 	MOVL        R8, 24(SP)
-	VCVTTSS2SIQ 20(DX), R8
+	VMOVSS      20(DX), X0
+	VCVTTSS2SIQ X0, R8
 	NOTQ        R8
 	MOVL        R8, 28(SP)
-	VCVTTSS2SIQ 32(DX), R8
+	VMOVSS      32(DX), X0
+	VCVTTSS2SIQ X0, R8
 	NOTQ        R8
 	MOVL        R8, 32(SP)
 	MOVQ        stride+96(FP), R8
 	ADDQ        $0x07, R8
 	ANDQ        $-8, R8
+	VMOVDQU32   evens<>+0(SB), Z0
 
-panel455:
-	VPBROADCASTD 24(SP), Z0
-	VMOVDQA32    Z0, Z1
-	VPBROADCASTD 28(SP), Z2
-	VMOVDQA32    Z2, Z3
-	VPBROADCASTD 32(SP), Z4
-	VMOVDQA32    Z4, Z5
+panel461:
+	VPBROADCASTD 24(SP), Z1
+	VPBROADCASTD 24(SP), Z2
+	VPBROADCASTD 28(SP), Z3
+	VPBROADCASTD 28(SP), Z4
+	VPBROADCASTD 32(SP), Z5
+	VPBROADCASTD 32(SP), Z6
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch457:
+stretch463:
 	LEAQ    48(R10), R11
 	CMPQ    R8, R11
 	CMOVQLT R8, R11
 
-step458:
-	VMOVDQU32      (R9), Z6
-	VMOVDQU32      64(R9), Z7
-	VPBROADCASTQ   (SI)(R10*1), Z8
-	VPSADBW        Z8, Z6, Z9
-	VPADDD         Z9, Z0, Z0
-	VPSADBW        Z8, Z7, Z8
-	VPADDD         Z8, Z1, Z1
-	VPBROADCASTQ   (DI)(R10*1), Z8
-	VPSADBW        Z8, Z6, Z9
-	VPADDD         Z9, Z2, Z2
-	VPSADBW        Z8, Z7, Z8
-	VPADDD         Z8, Z3, Z3
-	VPBROADCASTQ   (BX)(R10*1), Z8
-	VPSADBW        Z8, Z6, Z6
-	VPADDD         Z6, Z4, Z4
-	VPSADBW        Z8, Z7, Z6
-	VPADDD         Z6, Z5, Z5
-	SUBQ           $-128, R9
-	ADDQ           $0x08, R10
-	CMPQ           R10, R11
-	JLT            step458
-	VPORQ          Z0, Z1, Z6
-	VPTERNLOGQ     $0xfe, Z2, Z3, Z6
-	VPTERNLOGQ     $0xfe, Z4, Z5, Z6
-	VPTESTMQ.BCST  lowSign<>+0(SB), Z6, K1
-	KORTESTW       K1, K1
-	JZ             tooFar456
-	CMPQ           R10, R8
-	JLT            stretch457
-	VMOVDQU32      evens<>+0(SB), Z6
-	VPBROADCASTD   24(SP), Z7
-	VMOVDQA32      Z7, Z8
-	VPBROADCASTD   28(SP), Z9
-	VMOVDQA32      Z9, Z10
-	VPBROADCASTD   32(SP), Z11
-	VMOVDQA32      Z11, Z12
-	VPSUBD         Z7, Z0, Z0
-	VPSUBD         Z8, Z1, Z1
-	VPSUBD         Z9, Z2, Z2
-	VPSUBD         Z10, Z3, Z3
-	VPSUBD         Z11, Z4, Z4
-	VPSUBD         Z12, Z5, Z5
-	VPERMT2D       Z1, Z6, Z0
-	VCVTDQ2PS      Z0, Z0
-	VPERMT2D       Z3, Z6, Z2
-	VCVTDQ2PS      Z2, Z2
-	VPERMT2D       Z5, Z6, Z4
-	VCVTDQ2PS      Z4, Z4
-	VMOVUPS        Z0, (AX)
-	VBROADCASTSS   8(DX), Z1
-	VSUBPS         Z0, Z1, Z1
-	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, R9
-	MOVQ           (SP), R10
-	MOVL           R10, 64(AX)
-	MOVW           $0x0000, 68(AX)
-	MOVW           R9, 70(AX)
-	LEAQ           72(AX), R10
-	TESTL          R9, R9
-	CMOVQNE        R10, AX
-	VMOVUPS        Z2, (AX)
-	VBROADCASTSS   20(DX), Z0
-	VSUBPS         Z2, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R9
-	MOVQ           (SP), R10
-	MOVL           R10, 64(AX)
-	MOVW           $0x0001, 68(AX)
-	MOVW           R9, 70(AX)
-	LEAQ           72(AX), R10
-	TESTL          R9, R9
-	CMOVQNE        R10, AX
-	VMOVUPS        Z4, (AX)
-	VBROADCASTSS   32(DX), Z0
-	VSUBPS         Z4, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R9
-	MOVQ           (SP), R10
-	MOVL           R10, 64(AX)
-	MOVW           $0x0002, 68(AX)
-	MOVW           R9, 70(AX)
-	LEAQ           72(AX), R10
-	TESTL          R9, R9
-	CMOVQNE        R10, AX
+step464:
+	VMOVDQU32     (R9), Z7
+	VMOVDQU32     64(R9), Z8
+	VPBROADCASTQ  (SI)(R10*1), Z9
+	VPSADBW       Z9, Z7, Z10
+	VPADDD        Z10, Z1, Z1
+	VPSADBW       Z9, Z8, Z9
+	VPADDD        Z9, Z2, Z2
+	VPBROADCASTQ  (DI)(R10*1), Z9
+	VPSADBW       Z9, Z7, Z10
+	VPADDD        Z10, Z3, Z3
+	VPSADBW       Z9, Z8, Z9
+	VPADDD        Z9, Z4, Z4
+	VPBROADCASTQ  (BX)(R10*1), Z9
+	VPSADBW       Z9, Z7, Z7
+	VPADDD        Z7, Z5, Z5
+	VPSADBW       Z9, Z8, Z7
+	VPADDD        Z7, Z6, Z6
+	SUBQ          $-128, R9
+	ADDQ          $0x08, R10
+	CMPQ          R10, R11
+	JLT           step464
+	VPORD         Z1, Z2, Z7
+	VPTERNLOGD    $0xfe, Z3, Z4, Z7
+	VPTERNLOGD    $0xfe, Z5, Z6, Z7
+	VPTESTMQ.BCST lowSign<>+0(SB), Z7, K1
+	KORTESTW      K1, K1
+	JZ            tooFar462
+	CMPQ          R10, R8
+	JLT           stretch463
+	VMOVDQA32     Z0, Z7
+	VPERMI2D      Z2, Z1, Z7
+	VMOVDQA32     Z0, Z1
+	VPERMI2D      Z4, Z3, Z1
+	VMOVDQA32     Z0, Z2
+	VPERMI2D      Z6, Z5, Z2
+	VMOVDQU32     Z7, (AX)
+	VMOVDQU32     Z1, 72(AX)
+	VMOVDQU32     Z2, 144(AX)
+	MOVQ          (SP), R9
+	MOVL          R9, 64(AX)
+	LEAQ          216(AX), R9
+	KORTESTW      K1, K1
+	CMOVQNE       R9, AX
 
-tooFar456:
+tooFar462:
 	IMUL3Q $0x10, R8, R9
 	ADDQ   R9, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel455
-	JMP    done438
+	JCS    panel461
+	MOVQ   hits_base+0(FP), CX
+	MOVQ   AX, BX
+	MOVQ   CX, AX
+	CMPQ   CX, BX
+	JEQ    skip465
 
-skip454:
+held466:
+	MOVL           64(CX), SI
+	MOVQ           SI, (SP)
+	VMOVDQU32      (CX), Z0
+	VPSUBD.BCST    24(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   8(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	VMOVDQU32      72(CX), Z0
+	VPSUBD.BCST    28(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   20(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	VMOVDQU32      144(CX), Z0
+	VPSUBD.BCST    32(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   32(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	ADDQ           $0x000000d8, CX
+	CMPQ           CX, BX
+	JCS            held466
+
+skip465:
+	JMP done438
+
+skip460:
 	CMPQ        SI, $0x02
-	JNE         skip459
+	JNE         skip467
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), BX
-	VCVTTSS2SIQ 8(DX), DI
+	VMOVSS      8(DX), X0
+	VCVTTSS2SIQ X0, DI
 	NOTQ        DI
 	MOVL        DI, 24(SP)
-	VCVTTSS2SIQ 20(DX), DI
+	VMOVSS      20(DX), X0
+	VCVTTSS2SIQ X0, DI
 	NOTQ        DI
 	MOVL        DI, 28(SP)
 	MOVQ        stride+96(FP), DI
 	ADDQ        $0x07, DI
 	ANDQ        $-8, DI
+	VMOVDQU32   evens<>+0(SB), Z0
 
-panel460:
-	VPBROADCASTD 24(SP), Z0
-	VMOVDQA32    Z0, Z1
-	VPBROADCASTD 28(SP), Z2
-	VMOVDQA32    Z2, Z3
+panel468:
+	VPBROADCASTD 24(SP), Z1
+	VPBROADCASTD 24(SP), Z2
+	VPBROADCASTD 28(SP), Z3
+	VPBROADCASTD 28(SP), Z4
 	MOVQ         CX, R8
 	XORL         R9, R9
 
-stretch462:
+stretch470:
 	LEAQ    48(R9), R10
 	CMPQ    DI, R10
 	CMOVQLT DI, R10
 
-step463:
-	VMOVDQU32      (R8), Z4
-	VMOVDQU32      64(R8), Z5
-	VPBROADCASTQ   (SI)(R9*1), Z6
-	VPSADBW        Z6, Z4, Z7
-	VPADDD         Z7, Z0, Z0
-	VPSADBW        Z6, Z5, Z6
-	VPADDD         Z6, Z1, Z1
-	VPBROADCASTQ   (BX)(R9*1), Z6
-	VPSADBW        Z6, Z4, Z4
-	VPADDD         Z4, Z2, Z2
-	VPSADBW        Z6, Z5, Z4
-	VPADDD         Z4, Z3, Z3
-	SUBQ           $-128, R8
-	ADDQ           $0x08, R9
-	CMPQ           R9, R10
-	JLT            step463
-	VPORQ          Z0, Z1, Z4
-	VPTERNLOGQ     $0xfe, Z2, Z3, Z4
-	VPTESTMQ.BCST  lowSign<>+0(SB), Z4, K1
-	KORTESTW       K1, K1
-	JZ             tooFar461
-	CMPQ           R9, DI
-	JLT            stretch462
-	VMOVDQU32      evens<>+0(SB), Z4
-	VPBROADCASTD   24(SP), Z5
-	VMOVDQA32      Z5, Z6
-	VPBROADCASTD   28(SP), Z7
-	VMOVDQA32      Z7, Z8
-	VPSUBD         Z5, Z0, Z0
-	VPSUBD         Z6, Z1, Z1
-	VPSUBD         Z7, Z2, Z2
-	VPSUBD         Z8, Z3, Z3
-	VPERMT2D       Z1, Z4, Z0
-	VCVTDQ2PS      Z0, Z0
-	VPERMT2D       Z3, Z4, Z2
-	VCVTDQ2PS      Z2, Z2
-	VMOVUPS        Z0, (AX)
-	VBROADCASTSS   8(DX), Z1
-	VSUBPS         Z0, Z1, Z1
-	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, R8
-	MOVQ           (SP), R9
-	MOVL           R9, 64(AX)
-	MOVW           $0x0000, 68(AX)
-	MOVW           R8, 70(AX)
-	LEAQ           72(AX), R9
-	TESTL          R8, R8
-	CMOVQNE        R9, AX
-	VMOVUPS        Z2, (AX)
-	VBROADCASTSS   20(DX), Z0
-	VSUBPS         Z2, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R8
-	MOVQ           (SP), R9
-	MOVL           R9, 64(AX)
-	MOVW           $0x0001, 68(AX)
-	MOVW           R8, 70(AX)
-	LEAQ           72(AX), R9
-	TESTL          R8, R8
-	CMOVQNE        R9, AX
+step471:
+	VMOVDQU32     (R8), Z5
+	VMOVDQU32     64(R8), Z6
+	VPBROADCASTQ  (SI)(R9*1), Z7
+	VPSADBW       Z7, Z5, Z8
+	VPADDD        Z8, Z1, Z1
+	VPSADBW       Z7, Z6, Z7
+	VPADDD        Z7, Z2, Z2
+	VPBROADCASTQ  (BX)(R9*1), Z7
+	VPSADBW       Z7, Z5, Z5
+	VPADDD        Z5, Z3, Z3
+	VPSADBW       Z7, Z6, Z5
+	VPADDD        Z5, Z4, Z4
+	SUBQ          $-128, R8
+	ADDQ          $0x08, R9
+	CMPQ          R9, R10
+	JLT           step471
+	VPORD         Z1, Z2, Z5
+	VPTERNLOGD    $0xfe, Z3, Z4, Z5
+	VPTESTMQ.BCST lowSign<>+0(SB), Z5, K1
+	KORTESTW      K1, K1
+	JZ            tooFar469
+	CMPQ          R9, DI
+	JLT           stretch470
+	VMOVDQA32     Z0, Z5
+	VPERMI2D      Z2, Z1, Z5
+	VMOVDQA32     Z0, Z1
+	VPERMI2D      Z4, Z3, Z1
+	VMOVDQU32     Z5, (AX)
+	VMOVDQU32     Z1, 72(AX)
+	MOVQ          (SP), R8
+	MOVL          R8, 64(AX)
+	LEAQ          144(AX), R8
+	KORTESTW      K1, K1
+	CMOVQNE       R8, AX
 
-tooFar461:
+tooFar469:
 	IMUL3Q $0x10, DI, R8
 	ADDQ   R8, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel460
-	JMP    done438
+	JCS    panel468
+	MOVQ   hits_base+0(FP), CX
+	MOVQ   AX, BX
+	MOVQ   CX, AX
+	CMPQ   CX, BX
+	JEQ    skip472
 
-skip459:
+held473:
+	MOVL           64(CX), SI
+	MOVQ           SI, (SP)
+	VMOVDQU32      (CX), Z0
+	VPSUBD.BCST    24(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   8(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	VMOVDQU32      72(CX), Z0
+	VPSUBD.BCST    28(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   20(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	ADDQ           $0x00000090, CX
+	CMPQ           CX, BX
+	JCS            held473
+
+skip472:
+	JMP done438
+
+skip467:
 	CMPQ        SI, $0x01
-	JNE         skip464
+	JNE         skip474
 	MOVQ        codes_base+48(FP), BX
-	VCVTTSS2SIQ 8(DX), SI
+	VMOVSS      8(DX), X0
+	VCVTTSS2SIQ X0, SI
 	NOTQ        SI
 	MOVL        SI, 24(SP)
 	MOVQ        stride+96(FP), SI
 	ADDQ        $0x07, SI
 	ANDQ        $-8, SI
+	VMOVDQU32   evens<>+0(SB), Z0
 
-panel465:
-	VPBROADCASTD 24(SP), Z0
-	VMOVDQA32    Z0, Z1
+panel475:
+	VPBROADCASTD 24(SP), Z1
+	VPBROADCASTD 24(SP), Z2
 	MOVQ         CX, DI
 	XORL         R8, R8
 
-stretch467:
+stretch477:
 	LEAQ    48(R8), R9
 	CMPQ    SI, R9
 	CMOVQLT SI, R9
 
-step468:
-	VMOVDQU32      (DI), Z2
-	VMOVDQU32      64(DI), Z3
-	VPBROADCASTQ   (BX)(R8*1), Z4
-	VPSADBW        Z4, Z2, Z2
-	VPADDD         Z2, Z0, Z0
-	VPSADBW        Z4, Z3, Z2
-	VPADDD         Z2, Z1, Z1
-	SUBQ           $-128, DI
-	ADDQ           $0x08, R8
-	CMPQ           R8, R9
-	JLT            step468
-	VPORQ          Z0, Z1, Z2
-	VPTESTMQ.BCST  lowSign<>+0(SB), Z2, K1
-	KORTESTW       K1, K1
-	JZ             tooFar466
-	CMPQ           R8, SI
-	JLT            stretch467
-	VMOVDQU32      evens<>+0(SB), Z2
-	VPBROADCASTD   24(SP), Z3
-	VMOVDQA32      Z3, Z4
-	VPSUBD         Z3, Z0, Z0
-	VPSUBD         Z4, Z1, Z1
-	VPERMT2D       Z1, Z2, Z0
+step478:
+	VMOVDQU32     (DI), Z3
+	VMOVDQU32     64(DI), Z4
+	VPBROADCASTQ  (BX)(R8*1), Z5
+	VPSADBW       Z5, Z3, Z3
+	VPADDD        Z3, Z1, Z1
+	VPSADBW       Z5, Z4, Z3
+	VPADDD        Z3, Z2, Z2
+	SUBQ          $-128, DI
+	ADDQ          $0x08, R8
+	CMPQ          R8, R9
+	JLT           step478
+	VPORD         Z1, Z2, Z3
+	VPTESTMQ.BCST lowSign<>+0(SB), Z3, K1
+	KORTESTW      K1, K1
+	JZ            tooFar476
+	CMPQ          R8, SI
+	JLT           stretch477
+	VMOVDQA32     Z0, Z3
+	VPERMI2D      Z2, Z1, Z3
+	VMOVDQU32     Z3, (AX)
+	MOVQ          (SP), DI
+	MOVL          DI, 64(AX)
+	LEAQ          72(AX), DI
+	KORTESTW      K1, K1
+	CMOVQNE       DI, AX
+
+tooFar476:
+	IMUL3Q $0x10, SI, DI
+	ADDQ   DI, CX
+	INCQ   (SP)
+	CMPQ   CX, 8(SP)
+	JCS    panel475
+	MOVQ   hits_base+0(FP), CX
+	MOVQ   AX, BX
+	MOVQ   CX, AX
+	CMPQ   CX, BX
+	JEQ    skip479
+
+held480:
+	MOVL           64(CX), SI
+	MOVQ           SI, (SP)
+	VMOVDQU32      (CX), Z0
+	VPSUBD.BCST    24(SP), Z0, Z0
 	VCVTDQ2PS      Z0, Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
 	VSUBPS         Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, DI
-	MOVQ           (SP), R8
-	MOVL           R8, 64(AX)
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
 	MOVW           $0x0000, 68(AX)
-	MOVW           DI, 70(AX)
-	LEAQ           72(AX), R8
-	TESTL          DI, DI
-	CMOVQNE        R8, AX
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	ADDQ           $0x00000048, CX
+	CMPQ           CX, BX
+	JCS            held480
 
-tooFar466:
-	IMUL3Q $0x10, SI, DI
-	ADDQ   DI, CX
-	INCQ   (SP)
-	CMPQ   CX, 8(SP)
-	JCS    panel465
-	JMP    done438
+skip479:
+	JMP done438
 
-skip464:
+skip474:
 done438:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
@@ -10290,9 +10425,6 @@ done438:
 	MOVQ   AX, ret+104(FP)
 	VZEROUPPER
 	RET
-
-DATA lowSign<>+0(SB)/8, $0x0000000080000000
-GLOBL lowSign<>(SB), RODATA|NOPTR, $8
 
 DATA evens<>+0(SB)/4, $0x00000000
 DATA evens<>+4(SB)/4, $0x00000002
@@ -10312,6 +10444,9 @@ DATA evens<>+56(SB)/4, $0x0000001c
 DATA evens<>+60(SB)/4, $0x0000001e
 GLOBL evens<>(SB), RODATA|NOPTR, $64
 
+DATA lowSign<>+0(SB)/8, $0x0000000080000000
+GLOBL lowSign<>(SB), RODATA|NOPTR, $8
+
 // func filterL1AVX2(hits []byte, panels []byte, codes []byte, probes []byte, stride int) int
 // Requires: AVX, AVX2, CMOV
 TEXT ·filterL1AVX2(SB), $16-112
@@ -10326,12 +10461,12 @@ TEXT ·filterL1AVX2(SB), $16-112
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel469:
+panel481:
 	MOVQ codes_base+48(FP), SI
 	XORL DI, DI
 	MOVQ DX, R8
 
-probe470:
+probe482:
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
 	VPXOR        Y2, Y2, Y2
@@ -10342,12 +10477,12 @@ probe470:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch472:
+stretch484:
 	LEAQ    64(R10), R11
 	CMPQ    BX, R11
 	CMOVQLT BX, R11
 
-step473:
+step485:
 	VPBROADCASTQ (SI)(R10*1), Y5
 	VPSADBW      (R9), Y5, Y6
 	VPADDD       Y6, Y0, Y0
@@ -10360,7 +10495,7 @@ step473:
 	SUBQ         $-128, R9
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          step473
+	JLT          step485
 	VPMINSD      Y0, Y1, Y5
 	VPMINSD      Y2, Y5, Y5
 	VPMINSD      Y3, Y5, Y5
@@ -10368,9 +10503,9 @@ step473:
 	VMOVMSKPS    Y5, R11
 	ORL          $0x000000aa, R11
 	CMPL         R11, $0x000000ff
-	JEQ          tooFar471
+	JEQ          tooFar483
 	CMPQ         R10, BX
-	JLT          stretch472
+	JLT          stretch484
 	VSHUFPS      $0x88, Y1, Y0, Y0
 	VPERMQ       $0xd8, Y0, Y0
 	VCVTDQ2PS    Y0, Y0
@@ -10396,18 +10531,18 @@ step473:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-tooFar471:
+tooFar483:
 	ADDQ   BX, SI
 	ADDQ   $0x0c, R8
 	INCQ   DI
 	MOVQ   probes_len+80(FP), R9
 	CMPQ   DI, R9
-	JLT    probe470
+	JLT    probe482
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel469
+	JCS    panel481
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -10430,12 +10565,12 @@ TEXT ·filterLMaxAVX2(SB), $16-112
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel474:
+panel486:
 	MOVQ codes_base+48(FP), SI
 	XORL DI, DI
 	MOVQ DX, R8
 
-probe475:
+probe487:
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
 	VPXOR        Y2, Y2, Y2
@@ -10449,12 +10584,12 @@ probe475:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch477:
+stretch489:
 	LEAQ    64(R10), R11
 	CMPQ    BX, R11
 	CMOVQLT BX, R11
 
-step478:
+step490:
 	VPBROADCASTQ (SI)(R10*1), Y5
 	VMOVDQU      (R9), Y6
 	VPMINUB      Y6, Y5, Y7
@@ -10479,7 +10614,7 @@ step478:
 	SUBQ         $-128, R9
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          step478
+	JLT          step490
 	VPXOR        Y5, Y5, Y5
 	VPMAXUB      Y0, Y4, Y6
 	VPCMPEQQ     Y6, Y4, Y6
@@ -10495,9 +10630,9 @@ step478:
 	VPOR         Y6, Y5, Y5
 	VMOVMSKPD    Y5, R11
 	TESTL        R11, R11
-	JZ           tooFar476
+	JZ           tooFar488
 	CMPQ         R10, BX
-	JLT          stretch477
+	JLT          stretch489
 	VPSLLQ       $0x20, Y0, Y4
 	VPMAXUB      Y4, Y0, Y0
 	VPSLLQ       $0x10, Y0, Y4
@@ -10551,18 +10686,18 @@ step478:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-tooFar476:
+tooFar488:
 	ADDQ   BX, SI
 	ADDQ   $0x0c, R8
 	INCQ   DI
 	MOVQ   probes_len+80(FP), R9
 	CMPQ   DI, R9
-	JLT    probe475
+	JLT    probe487
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel474
+	JCS    panel486
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -10589,7 +10724,7 @@ TEXT ·filterPairsDotAVX2(SB), $1672-136
 	LEAQ   (BX)(SI*4), BX
 	MOVQ   probes_len+80(FP), SI
 	CMPQ   SI, $0x06
-	JNE    skip480
+	JNE    skip492
 	MOVQ   codes_base+48(FP), SI
 	LEAQ   (SI)(BX*1), DI
 	LEAQ   (DI)(BX*1), R8
@@ -10622,11 +10757,11 @@ TEXT ·filterPairsDotAVX2(SB), $1672-136
 	VADDSS 92(DX), X0, X0
 	VMOVSS X0, 1668(SP)
 
-panel481:
+panel493:
 	XORL R11, R11
 	MOVQ 16(SP), R12
 
-chunk482:
+chunk494:
 	VMOVDQU      minusOffset<>+0(SB), Y11
 	VPBROADCASTD (SI)(R11*1), Y0
 	VPMULLW      Y11, Y0, Y0
@@ -10653,7 +10788,7 @@ chunk482:
 	SUBQ         R13, R12
 	ADDQ         R11, R13
 
-step483:
+step495:
 	VMOVDQU      (CX), Y12
 	VMOVDQU      32(CX), Y13
 	VPBROADCASTD (SI)(R11*1), Y14
@@ -10689,7 +10824,7 @@ step483:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step483
+	JLT          step495
 	VMOVDQU      ones<>+0(SB), Y12
 	VPMADDWD     Y12, Y0, Y0
 	VPMADDWD     Y12, Y1, Y1
@@ -10704,7 +10839,7 @@ step483:
 	VPMADDWD     Y12, Y10, Y10
 	VPMADDWD     Y12, Y11, Y11
 	CMPQ         R11, $0x00000084
-	JLE          skip484
+	JLE          skip496
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -10718,9 +10853,9 @@ step483:
 	VPADDD       344(SP), Y10, Y10
 	VPADDD       376(SP), Y11, Y11
 
-skip484:
+skip496:
 	TESTQ   R12, R12
-	JZ      skip485
+	JZ      skip497
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -10734,9 +10869,9 @@ skip484:
 	VMOVDQU Y10, 344(SP)
 	VMOVDQU Y11, 376(SP)
 
-skip485:
+skip497:
 	TESTQ        R12, R12
-	JNZ          chunk482
+	JNZ          chunk494
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
 	VCVTDQ2PS    Y2, Y2
@@ -10845,7 +10980,7 @@ skip485:
 	VPAND        Y14, Y12, Y12
 	VMOVMSKPS    Y12, R12
 	CMPL         R12, $0x000000ff
-	JEQ          skip486
+	JEQ          skip498
 	VBROADCASTSS 8(DX), Y12
 	VBROADCASTSS 12(DX), Y13
 	VADDPS       64(R11), Y13, Y13
@@ -11003,16 +11138,16 @@ skip485:
 	TESTL        R12, R12
 	CMOVQNE      R11, AX
 
-skip486:
+skip498:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel481
-	JMP  done479
+	JCS  panel493
+	JMP  done491
 
-skip480:
+skip492:
 	CMPQ   SI, $0x05
-	JNE    skip487
+	JNE    skip499
 	MOVQ   codes_base+48(FP), SI
 	LEAQ   (SI)(BX*1), DI
 	LEAQ   (DI)(BX*1), R8
@@ -11040,11 +11175,11 @@ skip480:
 	VADDSS 76(DX), X0, X0
 	VMOVSS X0, 1664(SP)
 
-panel488:
+panel500:
 	XORL R10, R10
 	MOVQ 16(SP), R11
 
-chunk489:
+chunk501:
 	VMOVDQU      minusOffset<>+0(SB), Y9
 	VPBROADCASTD (SI)(R10*1), Y0
 	VPMULLW      Y9, Y0, Y0
@@ -11068,7 +11203,7 @@ chunk489:
 	SUBQ         R12, R11
 	ADDQ         R10, R12
 
-step490:
+step502:
 	VMOVDQU      (CX), Y10
 	VMOVDQU      32(CX), Y11
 	VPBROADCASTD (SI)(R10*1), Y12
@@ -11099,7 +11234,7 @@ step490:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step490
+	JLT          step502
 	VMOVDQU      ones<>+0(SB), Y10
 	VPMADDWD     Y10, Y0, Y0
 	VPMADDWD     Y10, Y1, Y1
@@ -11112,7 +11247,7 @@ step490:
 	VPMADDWD     Y10, Y8, Y8
 	VPMADDWD     Y10, Y9, Y9
 	CMPQ         R10, $0x00000084
-	JLE          skip491
+	JLE          skip503
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -11124,9 +11259,9 @@ step490:
 	VPADDD       280(SP), Y8, Y8
 	VPADDD       312(SP), Y9, Y9
 
-skip491:
+skip503:
 	TESTQ   R11, R11
-	JZ      skip492
+	JZ      skip504
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -11138,9 +11273,9 @@ skip491:
 	VMOVDQU Y8, 280(SP)
 	VMOVDQU Y9, 312(SP)
 
-skip492:
+skip504:
 	TESTQ        R11, R11
-	JNZ          chunk489
+	JNZ          chunk501
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
 	VCVTDQ2PS    Y2, Y2
@@ -11234,7 +11369,7 @@ skip492:
 	VPAND        Y12, Y10, Y10
 	VMOVMSKPS    Y10, R11
 	CMPL         R11, $0x000000ff
-	JEQ          skip493
+	JEQ          skip505
 	VBROADCASTSS 8(DX), Y10
 	VBROADCASTSS 12(DX), Y11
 	VADDPS       64(R10), Y11, Y11
@@ -11366,16 +11501,16 @@ skip492:
 	TESTL        R11, R11
 	CMOVQNE      R10, AX
 
-skip493:
+skip505:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel488
-	JMP  done479
+	JCS  panel500
+	JMP  done491
 
-skip487:
+skip499:
 	CMPQ   SI, $0x04
-	JNE    skip494
+	JNE    skip506
 	MOVQ   codes_base+48(FP), SI
 	LEAQ   (SI)(BX*1), DI
 	LEAQ   (DI)(BX*1), R8
@@ -11398,11 +11533,11 @@ skip487:
 	VADDSS 60(DX), X0, X0
 	VMOVSS X0, 1660(SP)
 
-panel495:
+panel507:
 	XORL R9, R9
 	MOVQ 16(SP), R10
 
-chunk496:
+chunk508:
 	VMOVDQU      minusOffset<>+0(SB), Y7
 	VPBROADCASTD (SI)(R9*1), Y0
 	VPMULLW      Y7, Y0, Y0
@@ -11423,7 +11558,7 @@ chunk496:
 	SUBQ         R11, R10
 	ADDQ         R9, R11
 
-step497:
+step509:
 	VMOVDQU      (CX), Y8
 	VMOVDQU      32(CX), Y9
 	VPBROADCASTD (SI)(R9*1), Y10
@@ -11449,7 +11584,7 @@ step497:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step497
+	JLT          step509
 	VMOVDQU      ones<>+0(SB), Y8
 	VPMADDWD     Y8, Y0, Y0
 	VPMADDWD     Y8, Y1, Y1
@@ -11460,7 +11595,7 @@ step497:
 	VPMADDWD     Y8, Y6, Y6
 	VPMADDWD     Y8, Y7, Y7
 	CMPQ         R9, $0x00000084
-	JLE          skip498
+	JLE          skip510
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -11470,9 +11605,9 @@ step497:
 	VPADDD       216(SP), Y6, Y6
 	VPADDD       248(SP), Y7, Y7
 
-skip498:
+skip510:
 	TESTQ   R10, R10
-	JZ      skip499
+	JZ      skip511
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -11482,9 +11617,9 @@ skip498:
 	VMOVDQU Y6, 216(SP)
 	VMOVDQU Y7, 248(SP)
 
-skip499:
+skip511:
 	TESTQ        R10, R10
-	JNZ          chunk496
+	JNZ          chunk508
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
 	VCVTDQ2PS    Y2, Y2
@@ -11563,7 +11698,7 @@ skip499:
 	VPAND        Y10, Y8, Y8
 	VMOVMSKPS    Y8, R10
 	CMPL         R10, $0x000000ff
-	JEQ          skip500
+	JEQ          skip512
 	VBROADCASTSS 8(DX), Y8
 	VBROADCASTSS 12(DX), Y9
 	VADDPS       64(R9), Y9, Y9
@@ -11669,16 +11804,16 @@ skip499:
 	TESTL        R10, R10
 	CMOVQNE      R9, AX
 
-skip500:
+skip512:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel495
-	JMP  done479
+	JCS  panel507
+	JMP  done491
 
-skip494:
+skip506:
 	CMPQ   SI, $0x03
-	JNE    skip501
+	JNE    skip513
 	MOVQ   codes_base+48(FP), SI
 	LEAQ   (SI)(BX*1), DI
 	LEAQ   (DI)(BX*1), BX
@@ -11696,11 +11831,11 @@ skip494:
 	VADDSS 44(DX), X0, X0
 	VMOVSS X0, 1656(SP)
 
-panel502:
+panel514:
 	XORL R8, R8
 	MOVQ 16(SP), R9
 
-chunk503:
+chunk515:
 	VMOVDQU      minusOffset<>+0(SB), Y5
 	VPBROADCASTD (SI)(R8*1), Y0
 	VPMULLW      Y5, Y0, Y0
@@ -11718,7 +11853,7 @@ chunk503:
 	SUBQ         R10, R9
 	ADDQ         R8, R10
 
-step504:
+step516:
 	VMOVDQU      (CX), Y6
 	VMOVDQU      32(CX), Y7
 	VPBROADCASTD (SI)(R8*1), Y8
@@ -11739,7 +11874,7 @@ step504:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step504
+	JLT          step516
 	VMOVDQU      ones<>+0(SB), Y6
 	VPMADDWD     Y6, Y0, Y0
 	VPMADDWD     Y6, Y1, Y1
@@ -11748,7 +11883,7 @@ step504:
 	VPMADDWD     Y6, Y4, Y4
 	VPMADDWD     Y6, Y5, Y5
 	CMPQ         R8, $0x00000084
-	JLE          skip505
+	JLE          skip517
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -11756,9 +11891,9 @@ step504:
 	VPADDD       152(SP), Y4, Y4
 	VPADDD       184(SP), Y5, Y5
 
-skip505:
+skip517:
 	TESTQ   R9, R9
-	JZ      skip506
+	JZ      skip518
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -11766,9 +11901,9 @@ skip505:
 	VMOVDQU Y4, 152(SP)
 	VMOVDQU Y5, 184(SP)
 
-skip506:
+skip518:
 	TESTQ        R9, R9
-	JNZ          chunk503
+	JNZ          chunk515
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
 	VCVTDQ2PS    Y2, Y2
@@ -11832,7 +11967,7 @@ skip506:
 	VPAND        Y8, Y6, Y6
 	VMOVMSKPS    Y6, R9
 	CMPL         R9, $0x000000ff
-	JEQ          skip507
+	JEQ          skip519
 	VBROADCASTSS 8(DX), Y6
 	VBROADCASTSS 12(DX), Y7
 	VADDPS       64(R8), Y7, Y7
@@ -11912,16 +12047,16 @@ skip506:
 	TESTL        R9, R9
 	CMOVQNE      R8, AX
 
-skip507:
+skip519:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel502
-	JMP  done479
+	JCS  panel514
+	JMP  done491
 
-skip501:
+skip513:
 	CMPQ   SI, $0x02
-	JNE    skip508
+	JNE    skip520
 	MOVQ   codes_base+48(FP), SI
 	LEAQ   (SI)(BX*1), BX
 	VMOVSS 12(DX), X0
@@ -11934,11 +12069,11 @@ skip501:
 	VADDSS 28(DX), X0, X0
 	VMOVSS X0, 1652(SP)
 
-panel509:
+panel521:
 	XORL DI, DI
 	MOVQ 16(SP), R8
 
-chunk510:
+chunk522:
 	VMOVDQU      minusOffset<>+0(SB), Y3
 	VPBROADCASTD (SI)(DI*1), Y0
 	VPMULLW      Y3, Y0, Y0
@@ -11953,7 +12088,7 @@ chunk510:
 	SUBQ         R9, R8
 	ADDQ         DI, R9
 
-step511:
+step523:
 	VMOVDQU      (CX), Y4
 	VMOVDQU      32(CX), Y5
 	VPBROADCASTD (SI)(DI*1), Y6
@@ -11969,30 +12104,30 @@ step511:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step511
+	JLT          step523
 	VMOVDQU      ones<>+0(SB), Y4
 	VPMADDWD     Y4, Y0, Y0
 	VPMADDWD     Y4, Y1, Y1
 	VPMADDWD     Y4, Y2, Y2
 	VPMADDWD     Y4, Y3, Y3
 	CMPQ         DI, $0x00000084
-	JLE          skip512
+	JLE          skip524
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
 	VPADDD       120(SP), Y3, Y3
 
-skip512:
+skip524:
 	TESTQ   R8, R8
-	JZ      skip513
+	JZ      skip525
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
 	VMOVDQU Y3, 120(SP)
 
-skip513:
+skip525:
 	TESTQ        R8, R8
-	JNZ          chunk510
+	JNZ          chunk522
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
 	VCVTDQ2PS    Y2, Y2
@@ -12041,7 +12176,7 @@ skip513:
 	VPAND        Y6, Y4, Y4
 	VMOVMSKPS    Y4, R8
 	CMPL         R8, $0x000000ff
-	JEQ          skip514
+	JEQ          skip526
 	VBROADCASTSS 8(DX), Y4
 	VBROADCASTSS 12(DX), Y5
 	VADDPS       64(DI), Y5, Y5
@@ -12095,16 +12230,16 @@ skip513:
 	TESTL        R8, R8
 	CMOVQNE      DI, AX
 
-skip514:
+skip526:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel509
-	JMP  done479
+	JCS  panel521
+	JMP  done491
 
-skip508:
+skip520:
 	CMPQ   SI, $0x01
-	JNE    skip515
+	JNE    skip527
 	MOVQ   codes_base+48(FP), BX
 	VMOVSS 12(DX), X0
 	VMOVSS X0, 1640(SP)
@@ -12112,11 +12247,11 @@ skip508:
 	VADDSS 12(DX), X0, X0
 	VMOVSS X0, 1648(SP)
 
-panel516:
+panel528:
 	XORL SI, SI
 	MOVQ 16(SP), DI
 
-chunk517:
+chunk529:
 	VMOVDQU      minusOffset<>+0(SB), Y1
 	VPBROADCASTD (BX)(SI*1), Y0
 	VPMULLW      Y1, Y0, Y0
@@ -12128,7 +12263,7 @@ chunk517:
 	SUBQ         R8, DI
 	ADDQ         SI, R8
 
-step518:
+step530:
 	VMOVDQU      (CX), Y2
 	VMOVDQU      32(CX), Y3
 	VPBROADCASTD (BX)(SI*1), Y4
@@ -12139,24 +12274,24 @@ step518:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, SI
 	CMPQ         SI, R8
-	JLT          step518
+	JLT          step530
 	VMOVDQU      ones<>+0(SB), Y2
 	VPMADDWD     Y2, Y0, Y0
 	VPMADDWD     Y2, Y1, Y1
 	CMPQ         SI, $0x00000084
-	JLE          skip519
+	JLE          skip531
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 
-skip519:
+skip531:
 	TESTQ   DI, DI
-	JZ      skip520
+	JZ      skip532
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 
-skip520:
+skip532:
 	TESTQ        DI, DI
-	JNZ          chunk517
+	JNZ          chunk529
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
 	VMOVDQU      (CX), Y2
@@ -12192,7 +12327,7 @@ skip520:
 	VPAND        Y4, Y2, Y2
 	VMOVMSKPS    Y2, DI
 	CMPL         DI, $0x000000ff
-	JEQ          skip521
+	JEQ          skip533
 	VBROADCASTSS 8(DX), Y2
 	VBROADCASTSS 12(DX), Y3
 	VADDPS       64(SI), Y3, Y3
@@ -12220,15 +12355,15 @@ skip520:
 	TESTL        DI, DI
 	CMOVQNE      SI, AX
 
-skip521:
+skip533:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel516
-	JMP  done479
+	JCS  panel528
+	JMP  done491
 
-skip515:
-done479:
+skip527:
+done491:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -12265,7 +12400,7 @@ TEXT ·filterPairsDotVNNI(SB), $1672-136
 	LEAQ         (BX)(SI*4), BX
 	MOVQ         probes_len+80(FP), SI
 	CMPQ         SI, $0x06
-	JNE          skip523
+	JNE          skip535
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -12280,62 +12415,62 @@ TEXT ·filterPairsDotVNNI(SB), $1672-136
 	VPXORD       Z1, Z1, Z1
 	XORL         R12, R12
 
-header524:
+header536:
 	VPBROADCASTD (SI)(R12*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header524
+	JLT          header536
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R12, R12
 
-header525:
+header537:
 	VPBROADCASTD (DI)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header525
+	JLT          header537
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R12, R12
 
-header526:
+header538:
 	VPBROADCASTD (R8)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header526
+	JLT          header538
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R12, R12
 
-header527:
+header539:
 	VPBROADCASTD (R9)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header527
+	JLT          header539
 	VMOVD        X5, 36(SP)
 	VPXORD       Z6, Z6, Z6
 	XORL         R12, R12
 
-header528:
+header540:
 	VPBROADCASTD (R10)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z6
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header528
+	JLT          header540
 	VMOVD        X6, 40(SP)
 	VPXORD       Z7, Z7, Z7
 	XORL         R12, R12
 
-header529:
+header541:
 	VPBROADCASTD (BX)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z7
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header529
+	JLT          header541
 	VMOVD        X7, 44(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
@@ -12349,11 +12484,11 @@ header529:
 	ADDQ         $0x08, R11
 	SHLQ         $0x04, R11
 
-panels530:
+panels542:
 	IMUL3Q       $0x03, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip531
+	JHI          skip543
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -12375,7 +12510,7 @@ panels530:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk532:
+chunk544:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -12383,7 +12518,7 @@ chunk532:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step533:
+step545:
 	VMOVDQU32    (CX), Z18
 	VMOVDQU32    (CX)(R11*1), Z19
 	VMOVDQU32    (CX)(R11*2), Z20
@@ -12414,17 +12549,17 @@ step533:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step533
+	JLT          step545
 	TESTQ        R13, R13
-	JNZ          chunk532
+	JNZ          chunk544
 	CMPQ         1624(SP), $0x00
-	JEQ          skip534
+	JEQ          skip546
 	LEAQ         471(SP), R12
 	ANDQ         $-64, R12
 
-held535:
+held547:
 	CMPW           1624(SP), $0x00
-	JEQ            skip536
+	JEQ            skip548
 	IMUL3Q         $0x00000080, 1632(SP), R13
 	MOVQ           rows_base+104(FP), R14
 	ADDQ           R14, R13
@@ -12531,13 +12666,13 @@ held535:
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
 
-skip536:
+skip548:
 	ADDQ $0x00000180, R12
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held535
+	JNZ  held547
 
-skip534:
+skip546:
 	VMOVDQU32      (CX), Z18
 	VMOVDQU32      64(CX), Z19
 	VMOVDQU32      (CX)(R11*1), Z20
@@ -12726,14 +12861,14 @@ skip534:
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX)(R11*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels530
+	JMP            panels542
 
-skip531:
-panels537:
+skip543:
+panels549:
 	IMUL3Q       $0x02, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip538
+	JHI          skip550
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -12749,7 +12884,7 @@ panels537:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk539:
+chunk551:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -12757,7 +12892,7 @@ chunk539:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step540:
+step552:
 	VMOVDQU32    (CX), Z12
 	VMOVDQU32    (CX)(R11*1), Z13
 	VPBROADCASTD (SI)(R12*1), Z14
@@ -12781,17 +12916,17 @@ step540:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step540
+	JLT          step552
 	TESTQ        R13, R13
-	JNZ          chunk539
+	JNZ          chunk551
 	CMPQ         1624(SP), $0x00
-	JEQ          skip541
+	JEQ          skip553
 	LEAQ         471(SP), R12
 	ANDQ         $-64, R12
 
-held542:
+held554:
 	CMPW           1624(SP), $0x00
-	JEQ            skip543
+	JEQ            skip555
 	IMUL3Q         $0x00000080, 1632(SP), R13
 	MOVQ           rows_base+104(FP), R14
 	ADDQ           R14, R13
@@ -12898,13 +13033,13 @@ held542:
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
 
-skip543:
+skip555:
 	ADDQ $0x00000180, R12
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held542
+	JNZ  held554
 
-skip541:
+skip553:
 	VMOVDQU32      (CX), Z12
 	VMOVDQU32      64(CX), Z13
 	VMOVDQU32      (CX)(R11*1), Z14
@@ -13040,14 +13175,14 @@ skip541:
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX)(R11*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels537
+	JMP            panels549
 
-skip538:
-panels544:
+skip550:
+panels556:
 	IMUL3Q       $0x01, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip545
+	JHI          skip557
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -13057,7 +13192,7 @@ panels544:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk546:
+chunk558:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -13065,7 +13200,7 @@ chunk546:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step547:
+step559:
 	VMOVDQU32    (CX), Z6
 	VPBROADCASTD (SI)(R12*1), Z7
 	VPDPBUSD     Z7, Z6, Z0
@@ -13082,17 +13217,17 @@ step547:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step547
+	JLT          step559
 	TESTQ        R13, R13
-	JNZ          chunk546
+	JNZ          chunk558
 	CMPQ         1624(SP), $0x00
-	JEQ          skip548
+	JEQ          skip560
 	LEAQ         471(SP), R12
 	ANDQ         $-64, R12
 
-held549:
+held561:
 	CMPW           1624(SP), $0x00
-	JEQ            skip550
+	JEQ            skip562
 	IMUL3Q         $0x00000080, 1632(SP), R13
 	MOVQ           rows_base+104(FP), R14
 	ADDQ           R14, R13
@@ -13199,13 +13334,13 @@ held549:
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
 
-skip550:
+skip562:
 	ADDQ $0x00000180, R12
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held549
+	JNZ  held561
 
-skip548:
+skip560:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VBROADCASTSS   (DX), Z8
@@ -13288,17 +13423,17 @@ skip548:
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels544
+	JMP            panels556
 
-skip545:
+skip557:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip551
+	JEQ  skip563
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held552:
+held564:
 	CMPW           1624(SP), $0x00
-	JEQ            skip553
+	JEQ            skip565
 	IMUL3Q         $0x00000080, 1632(SP), BX
 	MOVQ           rows_base+104(FP), SI
 	ADDQ           SI, BX
@@ -13405,18 +13540,18 @@ held552:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip553:
+skip565:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held552
+	JNZ  held564
 
-skip551:
-	JMP done522
+skip563:
+	JMP done534
 
-skip523:
+skip535:
 	CMPQ         SI, $0x05
-	JNE          skip554
+	JNE          skip566
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -13430,52 +13565,52 @@ skip523:
 	VPXORD       Z1, Z1, Z1
 	XORL         R11, R11
 
-header555:
+header567:
 	VPBROADCASTD (SI)(R11*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header555
+	JLT          header567
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R11, R11
 
-header556:
+header568:
 	VPBROADCASTD (DI)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header556
+	JLT          header568
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R11, R11
 
-header557:
+header569:
 	VPBROADCASTD (R8)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header557
+	JLT          header569
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R11, R11
 
-header558:
+header570:
 	VPBROADCASTD (R9)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header558
+	JLT          header570
 	VMOVD        X5, 36(SP)
 	VPXORD       Z6, Z6, Z6
 	XORL         R11, R11
 
-header559:
+header571:
 	VPBROADCASTD (BX)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z6
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header559
+	JLT          header571
 	VMOVD        X6, 40(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
@@ -13488,11 +13623,11 @@ header559:
 	ADDQ         $0x08, R10
 	SHLQ         $0x04, R10
 
-panels560:
+panels572:
 	IMUL3Q       $0x03, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip561
+	JHI          skip573
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -13511,7 +13646,7 @@ panels560:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk562:
+chunk574:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -13519,7 +13654,7 @@ chunk562:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step563:
+step575:
 	VMOVDQU32    (CX), Z15
 	VMOVDQU32    (CX)(R10*1), Z16
 	VMOVDQU32    (CX)(R10*2), Z17
@@ -13546,17 +13681,17 @@ step563:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step563
+	JLT          step575
 	TESTQ        R12, R12
-	JNZ          chunk562
+	JNZ          chunk574
 	CMPQ         1624(SP), $0x00
-	JEQ          skip564
+	JEQ          skip576
 	LEAQ         471(SP), R11
 	ANDQ         $-64, R11
 
-held565:
+held577:
 	CMPW           1624(SP), $0x00
-	JEQ            skip566
+	JEQ            skip578
 	IMUL3Q         $0x00000080, 1632(SP), R12
 	MOVQ           rows_base+104(FP), R13
 	ADDQ           R13, R12
@@ -13646,13 +13781,13 @@ held565:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-skip566:
+skip578:
 	ADDQ $0x00000180, R11
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held565
+	JNZ  held577
 
-skip564:
+skip576:
 	VMOVDQU32      (CX), Z15
 	VMOVDQU32      64(CX), Z16
 	VMOVDQU32      (CX)(R10*1), Z17
@@ -13814,14 +13949,14 @@ skip564:
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX)(R10*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels560
+	JMP            panels572
 
-skip561:
-panels567:
+skip573:
+panels579:
 	IMUL3Q       $0x02, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip568
+	JHI          skip580
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -13835,7 +13970,7 @@ panels567:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk569:
+chunk581:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -13843,7 +13978,7 @@ chunk569:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step570:
+step582:
 	VMOVDQU32    (CX), Z10
 	VMOVDQU32    (CX)(R10*1), Z11
 	VPBROADCASTD (SI)(R11*1), Z12
@@ -13864,17 +13999,17 @@ step570:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step570
+	JLT          step582
 	TESTQ        R12, R12
-	JNZ          chunk569
+	JNZ          chunk581
 	CMPQ         1624(SP), $0x00
-	JEQ          skip571
+	JEQ          skip583
 	LEAQ         471(SP), R11
 	ANDQ         $-64, R11
 
-held572:
+held584:
 	CMPW           1624(SP), $0x00
-	JEQ            skip573
+	JEQ            skip585
 	IMUL3Q         $0x00000080, 1632(SP), R12
 	MOVQ           rows_base+104(FP), R13
 	ADDQ           R13, R12
@@ -13964,13 +14099,13 @@ held572:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-skip573:
+skip585:
 	ADDQ $0x00000180, R11
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held572
+	JNZ  held584
 
-skip571:
+skip583:
 	VMOVDQU32      (CX), Z10
 	VMOVDQU32      64(CX), Z11
 	VMOVDQU32      (CX)(R10*1), Z12
@@ -14087,14 +14222,14 @@ skip571:
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX)(R10*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels567
+	JMP            panels579
 
-skip568:
-panels574:
+skip580:
+panels586:
 	IMUL3Q       $0x01, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip575
+	JHI          skip587
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -14103,7 +14238,7 @@ panels574:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk576:
+chunk588:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -14111,7 +14246,7 @@ chunk576:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step577:
+step589:
 	VMOVDQU32    (CX), Z5
 	VPBROADCASTD (SI)(R11*1), Z6
 	VPDPBUSD     Z6, Z5, Z0
@@ -14126,17 +14261,17 @@ step577:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step577
+	JLT          step589
 	TESTQ        R12, R12
-	JNZ          chunk576
+	JNZ          chunk588
 	CMPQ         1624(SP), $0x00
-	JEQ          skip578
+	JEQ          skip590
 	LEAQ         471(SP), R11
 	ANDQ         $-64, R11
 
-held579:
+held591:
 	CMPW           1624(SP), $0x00
-	JEQ            skip580
+	JEQ            skip592
 	IMUL3Q         $0x00000080, 1632(SP), R12
 	MOVQ           rows_base+104(FP), R13
 	ADDQ           R13, R12
@@ -14226,13 +14361,13 @@ held579:
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
 
-skip580:
+skip592:
 	ADDQ $0x00000180, R11
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held579
+	JNZ  held591
 
-skip578:
+skip590:
 	VMOVDQU32      (CX), Z5
 	VMOVDQU32      64(CX), Z6
 	VBROADCASTSS   (DX), Z7
@@ -14304,17 +14439,17 @@ skip578:
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels574
+	JMP            panels586
 
-skip575:
+skip587:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip581
+	JEQ  skip593
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held582:
+held594:
 	CMPW           1624(SP), $0x00
-	JEQ            skip583
+	JEQ            skip595
 	IMUL3Q         $0x00000080, 1632(SP), BX
 	MOVQ           rows_base+104(FP), SI
 	ADDQ           SI, BX
@@ -14404,18 +14539,18 @@ held582:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip583:
+skip595:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held582
+	JNZ  held594
 
-skip581:
-	JMP done522
+skip593:
+	JMP done534
 
-skip554:
+skip566:
 	CMPQ         SI, $0x04
-	JNE          skip584
+	JNE          skip596
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -14428,42 +14563,42 @@ skip554:
 	VPXORD       Z1, Z1, Z1
 	XORL         R10, R10
 
-header585:
+header597:
 	VPBROADCASTD (SI)(R10*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header585
+	JLT          header597
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R10, R10
 
-header586:
+header598:
 	VPBROADCASTD (DI)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header586
+	JLT          header598
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R10, R10
 
-header587:
+header599:
 	VPBROADCASTD (R8)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header587
+	JLT          header599
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R10, R10
 
-header588:
+header600:
 	VPBROADCASTD (BX)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header588
+	JLT          header600
 	VMOVD        X5, 36(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
@@ -14475,11 +14610,11 @@ header588:
 	ADDQ         $0x08, R9
 	SHLQ         $0x04, R9
 
-panels589:
+panels601:
 	IMUL3Q       $0x03, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip590
+	JHI          skip602
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -14495,7 +14630,7 @@ panels589:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk591:
+chunk603:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -14503,7 +14638,7 @@ chunk591:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step592:
+step604:
 	VMOVDQU32    (CX), Z12
 	VMOVDQU32    (CX)(R9*1), Z13
 	VMOVDQU32    (CX)(R9*2), Z14
@@ -14526,17 +14661,17 @@ step592:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step592
+	JLT          step604
 	TESTQ        R11, R11
-	JNZ          chunk591
+	JNZ          chunk603
 	CMPQ         1624(SP), $0x00
-	JEQ          skip593
+	JEQ          skip605
 	LEAQ         471(SP), R10
 	ANDQ         $-64, R10
 
-held594:
+held606:
 	CMPW           1624(SP), $0x00
-	JEQ            skip595
+	JEQ            skip607
 	IMUL3Q         $0x00000080, 1632(SP), R11
 	MOVQ           rows_base+104(FP), R12
 	ADDQ           R12, R11
@@ -14609,13 +14744,13 @@ held594:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-skip595:
+skip607:
 	ADDQ $0x00000180, R10
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held594
+	JNZ  held606
 
-skip593:
+skip605:
 	VMOVDQU32      (CX), Z12
 	VMOVDQU32      64(CX), Z13
 	VMOVDQU32      (CX)(R9*1), Z14
@@ -14753,14 +14888,14 @@ skip593:
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX)(R9*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels589
+	JMP            panels601
 
-skip590:
-panels596:
+skip602:
+panels608:
 	IMUL3Q       $0x02, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip597
+	JHI          skip609
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -14772,7 +14907,7 @@ panels596:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk598:
+chunk610:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -14780,7 +14915,7 @@ chunk598:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step599:
+step611:
 	VMOVDQU32    (CX), Z8
 	VMOVDQU32    (CX)(R9*1), Z9
 	VPBROADCASTD (SI)(R10*1), Z10
@@ -14798,17 +14933,17 @@ step599:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step599
+	JLT          step611
 	TESTQ        R11, R11
-	JNZ          chunk598
+	JNZ          chunk610
 	CMPQ         1624(SP), $0x00
-	JEQ          skip600
+	JEQ          skip612
 	LEAQ         471(SP), R10
 	ANDQ         $-64, R10
 
-held601:
+held613:
 	CMPW           1624(SP), $0x00
-	JEQ            skip602
+	JEQ            skip614
 	IMUL3Q         $0x00000080, 1632(SP), R11
 	MOVQ           rows_base+104(FP), R12
 	ADDQ           R12, R11
@@ -14881,13 +15016,13 @@ held601:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-skip602:
+skip614:
 	ADDQ $0x00000180, R10
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held601
+	JNZ  held613
 
-skip600:
+skip612:
 	VMOVDQU32      (CX), Z8
 	VMOVDQU32      64(CX), Z9
 	VMOVDQU32      (CX)(R9*1), Z10
@@ -14987,14 +15122,14 @@ skip600:
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX)(R9*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels596
+	JMP            panels608
 
-skip597:
-panels603:
+skip609:
+panels615:
 	IMUL3Q       $0x01, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip604
+	JHI          skip616
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -15002,7 +15137,7 @@ panels603:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk605:
+chunk617:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -15010,7 +15145,7 @@ chunk605:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step606:
+step618:
 	VMOVDQU32    (CX), Z4
 	VPBROADCASTD (SI)(R10*1), Z5
 	VPDPBUSD     Z5, Z4, Z0
@@ -15023,17 +15158,17 @@ step606:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step606
+	JLT          step618
 	TESTQ        R11, R11
-	JNZ          chunk605
+	JNZ          chunk617
 	CMPQ         1624(SP), $0x00
-	JEQ          skip607
+	JEQ          skip619
 	LEAQ         471(SP), R10
 	ANDQ         $-64, R10
 
-held608:
+held620:
 	CMPW           1624(SP), $0x00
-	JEQ            skip609
+	JEQ            skip621
 	IMUL3Q         $0x00000080, 1632(SP), R11
 	MOVQ           rows_base+104(FP), R12
 	ADDQ           R12, R11
@@ -15106,13 +15241,13 @@ held608:
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
 
-skip609:
+skip621:
 	ADDQ $0x00000180, R10
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held608
+	JNZ  held620
 
-skip607:
+skip619:
 	VMOVDQU32      (CX), Z4
 	VMOVDQU32      64(CX), Z5
 	VBROADCASTSS   (DX), Z6
@@ -15174,17 +15309,17 @@ skip607:
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels603
+	JMP            panels615
 
-skip604:
+skip616:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip610
+	JEQ  skip622
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held611:
+held623:
 	CMPW           1624(SP), $0x00
-	JEQ            skip612
+	JEQ            skip624
 	IMUL3Q         $0x00000080, 1632(SP), BX
 	MOVQ           rows_base+104(FP), SI
 	ADDQ           SI, BX
@@ -15257,18 +15392,18 @@ held611:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip612:
+skip624:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held611
+	JNZ  held623
 
-skip610:
-	JMP done522
+skip622:
+	JMP done534
 
-skip584:
+skip596:
 	CMPQ         SI, $0x03
-	JNE          skip613
+	JNE          skip625
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), BX
@@ -15280,32 +15415,32 @@ skip584:
 	VPXORD       Z1, Z1, Z1
 	XORL         R9, R9
 
-header614:
+header626:
 	VPBROADCASTD (SI)(R9*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header614
+	JLT          header626
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R9, R9
 
-header615:
+header627:
 	VPBROADCASTD (DI)(R9*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header615
+	JLT          header627
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R9, R9
 
-header616:
+header628:
 	VPBROADCASTD (BX)(R9*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header616
+	JLT          header628
 	VMOVD        X4, 32(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
@@ -15316,11 +15451,11 @@ header616:
 	ADDQ         $0x08, R8
 	SHLQ         $0x04, R8
 
-panels617:
+panels629:
 	IMUL3Q       $0x03, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip618
+	JHI          skip630
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -15333,7 +15468,7 @@ panels617:
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk619:
+chunk631:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -15341,7 +15476,7 @@ chunk619:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step620:
+step632:
 	VMOVDQU32    (CX), Z9
 	VMOVDQU32    (CX)(R8*1), Z10
 	VMOVDQU32    (CX)(R8*2), Z11
@@ -15360,17 +15495,17 @@ step620:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step620
+	JLT          step632
 	TESTQ        R10, R10
-	JNZ          chunk619
+	JNZ          chunk631
 	CMPQ         1624(SP), $0x00
-	JEQ          skip621
+	JEQ          skip633
 	LEAQ         471(SP), R9
 	ANDQ         $-64, R9
 
-held622:
+held634:
 	CMPW           1624(SP), $0x00
-	JEQ            skip623
+	JEQ            skip635
 	IMUL3Q         $0x00000080, 1632(SP), R10
 	MOVQ           rows_base+104(FP), R11
 	ADDQ           R11, R10
@@ -15426,13 +15561,13 @@ held622:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-skip623:
+skip635:
 	ADDQ $0x00000180, R9
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held622
+	JNZ  held634
 
-skip621:
+skip633:
 	VMOVDQU32      (CX), Z9
 	VMOVDQU32      64(CX), Z10
 	VMOVDQU32      (CX)(R8*1), Z11
@@ -15543,14 +15678,14 @@ skip621:
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX)(R8*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels617
+	JMP            panels629
 
-skip618:
-panels624:
+skip630:
+panels636:
 	IMUL3Q       $0x02, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip625
+	JHI          skip637
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -15560,7 +15695,7 @@ panels624:
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk626:
+chunk638:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -15568,7 +15703,7 @@ chunk626:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step627:
+step639:
 	VMOVDQU32    (CX), Z6
 	VMOVDQU32    (CX)(R8*1), Z7
 	VPBROADCASTD (SI)(R9*1), Z8
@@ -15583,17 +15718,17 @@ step627:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step627
+	JLT          step639
 	TESTQ        R10, R10
-	JNZ          chunk626
+	JNZ          chunk638
 	CMPQ         1624(SP), $0x00
-	JEQ          skip628
+	JEQ          skip640
 	LEAQ         471(SP), R9
 	ANDQ         $-64, R9
 
-held629:
+held641:
 	CMPW           1624(SP), $0x00
-	JEQ            skip630
+	JEQ            skip642
 	IMUL3Q         $0x00000080, 1632(SP), R10
 	MOVQ           rows_base+104(FP), R11
 	ADDQ           R11, R10
@@ -15649,13 +15784,13 @@ held629:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-skip630:
+skip642:
 	ADDQ $0x00000180, R9
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held629
+	JNZ  held641
 
-skip628:
+skip640:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VMOVDQU32      (CX)(R8*1), Z8
@@ -15736,21 +15871,21 @@ skip628:
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX)(R8*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels624
+	JMP            panels636
 
-skip625:
-panels631:
+skip637:
+panels643:
 	IMUL3Q       $0x01, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip632
+	JHI          skip644
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk633:
+chunk645:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -15758,7 +15893,7 @@ chunk633:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step634:
+step646:
 	VMOVDQU32    (CX), Z3
 	VPBROADCASTD (SI)(R9*1), Z4
 	VPDPBUSD     Z4, Z3, Z0
@@ -15769,17 +15904,17 @@ step634:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step634
+	JLT          step646
 	TESTQ        R10, R10
-	JNZ          chunk633
+	JNZ          chunk645
 	CMPQ         1624(SP), $0x00
-	JEQ          skip635
+	JEQ          skip647
 	LEAQ         471(SP), R9
 	ANDQ         $-64, R9
 
-held636:
+held648:
 	CMPW           1624(SP), $0x00
-	JEQ            skip637
+	JEQ            skip649
 	IMUL3Q         $0x00000080, 1632(SP), R10
 	MOVQ           rows_base+104(FP), R11
 	ADDQ           R11, R10
@@ -15835,13 +15970,13 @@ held636:
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
 
-skip637:
+skip649:
 	ADDQ $0x00000180, R9
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held636
+	JNZ  held648
 
-skip635:
+skip647:
 	VMOVDQU32      (CX), Z3
 	VMOVDQU32      64(CX), Z4
 	VBROADCASTSS   (DX), Z5
@@ -15892,17 +16027,17 @@ skip635:
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels631
+	JMP            panels643
 
-skip632:
+skip644:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip638
+	JEQ  skip650
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held639:
+held651:
 	CMPW           1624(SP), $0x00
-	JEQ            skip640
+	JEQ            skip652
 	IMUL3Q         $0x00000080, 1632(SP), BX
 	MOVQ           rows_base+104(FP), SI
 	ADDQ           SI, BX
@@ -15958,18 +16093,18 @@ held639:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip640:
+skip652:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held639
+	JNZ  held651
 
-skip638:
-	JMP done522
+skip650:
+	JMP done534
 
-skip613:
+skip625:
 	CMPQ         SI, $0x02
-	JNE          skip641
+	JNE          skip653
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), BX
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
@@ -15980,22 +16115,22 @@ skip613:
 	VPXORD       Z1, Z1, Z1
 	XORL         R8, R8
 
-header642:
+header654:
 	VPBROADCASTD (SI)(R8*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R8
 	CMPQ         R8, DI
-	JLT          header642
+	JLT          header654
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R8, R8
 
-header643:
+header655:
 	VPBROADCASTD (BX)(R8*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R8
 	CMPQ         R8, DI
-	JLT          header643
+	JLT          header655
 	VMOVD        X3, 28(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
@@ -16005,11 +16140,11 @@ header643:
 	ADDQ         $0x08, DI
 	SHLQ         $0x04, DI
 
-panels644:
+panels656:
 	IMUL3Q       $0x03, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip645
+	JHI          skip657
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -16019,7 +16154,7 @@ panels644:
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk646:
+chunk658:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -16027,7 +16162,7 @@ chunk646:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step647:
+step659:
 	VMOVDQU32    (CX), Z6
 	VMOVDQU32    (CX)(DI*1), Z7
 	VMOVDQU32    (CX)(DI*2), Z8
@@ -16042,17 +16177,17 @@ step647:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step647
+	JLT          step659
 	TESTQ        R9, R9
-	JNZ          chunk646
+	JNZ          chunk658
 	CMPQ         1624(SP), $0x00
-	JEQ          skip648
+	JEQ          skip660
 	LEAQ         471(SP), R8
 	ANDQ         $-64, R8
 
-held649:
+held661:
 	CMPW           1624(SP), $0x00
-	JEQ            skip650
+	JEQ            skip662
 	IMUL3Q         $0x00000080, 1632(SP), R9
 	MOVQ           rows_base+104(FP), R10
 	ADDQ           R10, R9
@@ -16091,13 +16226,13 @@ held649:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-skip650:
+skip662:
 	ADDQ $0x00000180, R8
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held649
+	JNZ  held661
 
-skip648:
+skip660:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VMOVDQU32      (CX)(DI*1), Z8
@@ -16184,14 +16319,14 @@ skip648:
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX)(DI*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels644
+	JMP            panels656
 
-skip645:
-panels651:
+skip657:
+panels663:
 	IMUL3Q       $0x02, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip652
+	JHI          skip664
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -16199,7 +16334,7 @@ panels651:
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk653:
+chunk665:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -16207,7 +16342,7 @@ chunk653:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step654:
+step666:
 	VMOVDQU32    (CX), Z4
 	VMOVDQU32    (CX)(DI*1), Z5
 	VPBROADCASTD (SI)(R8*1), Z6
@@ -16219,17 +16354,17 @@ step654:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step654
+	JLT          step666
 	TESTQ        R9, R9
-	JNZ          chunk653
+	JNZ          chunk665
 	CMPQ         1624(SP), $0x00
-	JEQ          skip655
+	JEQ          skip667
 	LEAQ         471(SP), R8
 	ANDQ         $-64, R8
 
-held656:
+held668:
 	CMPW           1624(SP), $0x00
-	JEQ            skip657
+	JEQ            skip669
 	IMUL3Q         $0x00000080, 1632(SP), R9
 	MOVQ           rows_base+104(FP), R10
 	ADDQ           R10, R9
@@ -16268,13 +16403,13 @@ held656:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-skip657:
+skip669:
 	ADDQ $0x00000180, R8
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held656
+	JNZ  held668
 
-skip655:
+skip667:
 	VMOVDQU32      (CX), Z4
 	VMOVDQU32      64(CX), Z5
 	VMOVDQU32      (CX)(DI*1), Z6
@@ -16338,20 +16473,20 @@ skip655:
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX)(DI*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels651
+	JMP            panels663
 
-skip652:
-panels658:
+skip664:
+panels670:
 	IMUL3Q       $0x01, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip659
+	JHI          skip671
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk660:
+chunk672:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -16359,7 +16494,7 @@ chunk660:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step661:
+step673:
 	VMOVDQU32    (CX), Z2
 	VPBROADCASTD (SI)(R8*1), Z3
 	VPDPBUSD     Z3, Z2, Z0
@@ -16368,17 +16503,17 @@ step661:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step661
+	JLT          step673
 	TESTQ        R9, R9
-	JNZ          chunk660
+	JNZ          chunk672
 	CMPQ         1624(SP), $0x00
-	JEQ          skip662
+	JEQ          skip674
 	LEAQ         471(SP), R8
 	ANDQ         $-64, R8
 
-held663:
+held675:
 	CMPW           1624(SP), $0x00
-	JEQ            skip664
+	JEQ            skip676
 	IMUL3Q         $0x00000080, 1632(SP), R9
 	MOVQ           rows_base+104(FP), R10
 	ADDQ           R10, R9
@@ -16417,13 +16552,13 @@ held663:
 	TESTL          R9, R9
 	CMOVQNE        R10, AX
 
-skip664:
+skip676:
 	ADDQ $0x00000180, R8
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held663
+	JNZ  held675
 
-skip662:
+skip674:
 	VMOVDQU32      (CX), Z2
 	VMOVDQU32      64(CX), Z3
 	VBROADCASTSS   (DX), Z4
@@ -16464,17 +16599,17 @@ skip662:
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels658
+	JMP            panels670
 
-skip659:
+skip671:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip665
+	JEQ  skip677
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held666:
+held678:
 	CMPW           1624(SP), $0x00
-	JEQ            skip667
+	JEQ            skip679
 	IMUL3Q         $0x00000080, 1632(SP), BX
 	MOVQ           rows_base+104(FP), SI
 	ADDQ           SI, BX
@@ -16513,18 +16648,18 @@ held666:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip667:
+skip679:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held666
+	JNZ  held678
 
-skip665:
-	JMP done522
+skip677:
+	JMP done534
 
-skip641:
+skip653:
 	CMPQ         SI, $0x01
-	JNE          skip668
+	JNE          skip680
 	MOVQ         codes_base+48(FP), BX
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	MOVQ         stride+96(FP), SI
@@ -16534,12 +16669,12 @@ skip641:
 	VPXORD       Z1, Z1, Z1
 	XORL         DI, DI
 
-header669:
+header681:
 	VPBROADCASTD (BX)(DI*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, DI
 	CMPQ         DI, SI
-	JLT          header669
+	JLT          header681
 	VMOVD        X1, 24(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
@@ -16548,18 +16683,18 @@ header669:
 	ADDQ         $0x08, SI
 	SHLQ         $0x04, SI
 
-panels670:
+panels682:
 	IMUL3Q       $0x03, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip671
+	JHI          skip683
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk672:
+chunk684:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -16567,7 +16702,7 @@ chunk672:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step673:
+step685:
 	VMOVDQU32    (CX), Z3
 	VMOVDQU32    (CX)(SI*1), Z4
 	VMOVDQU32    (CX)(SI*2), Z5
@@ -16578,17 +16713,17 @@ step673:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step673
+	JLT          step685
 	TESTQ        R8, R8
-	JNZ          chunk672
+	JNZ          chunk684
 	CMPQ         1624(SP), $0x00
-	JEQ          skip674
+	JEQ          skip686
 	LEAQ         471(SP), DI
 	ANDQ         $-64, DI
 
-held675:
+held687:
 	CMPW           1624(SP), $0x00
-	JEQ            skip676
+	JEQ            skip688
 	IMUL3Q         $0x00000080, 1632(SP), R8
 	MOVQ           rows_base+104(FP), R9
 	ADDQ           R9, R8
@@ -16610,13 +16745,13 @@ held675:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-skip676:
+skip688:
 	ADDQ $0x00000180, DI
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held675
+	JNZ  held687
 
-skip674:
+skip686:
 	VMOVDQU32      (CX), Z3
 	VMOVDQU32      64(CX), Z4
 	VMOVDQU32      (CX)(SI*1), Z5
@@ -16676,20 +16811,20 @@ skip674:
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX)(SI*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels670
+	JMP            panels682
 
-skip671:
-panels677:
+skip683:
+panels689:
 	IMUL3Q       $0x02, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip678
+	JHI          skip690
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk679:
+chunk691:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -16697,7 +16832,7 @@ chunk679:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step680:
+step692:
 	VMOVDQU32    (CX), Z2
 	VMOVDQU32    (CX)(SI*1), Z3
 	VPBROADCASTD (BX)(DI*1), Z4
@@ -16706,17 +16841,17 @@ step680:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step680
+	JLT          step692
 	TESTQ        R8, R8
-	JNZ          chunk679
+	JNZ          chunk691
 	CMPQ         1624(SP), $0x00
-	JEQ          skip681
+	JEQ          skip693
 	LEAQ         471(SP), DI
 	ANDQ         $-64, DI
 
-held682:
+held694:
 	CMPW           1624(SP), $0x00
-	JEQ            skip683
+	JEQ            skip695
 	IMUL3Q         $0x00000080, 1632(SP), R8
 	MOVQ           rows_base+104(FP), R9
 	ADDQ           R9, R8
@@ -16738,13 +16873,13 @@ held682:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-skip683:
+skip695:
 	ADDQ $0x00000180, DI
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held682
+	JNZ  held694
 
-skip681:
+skip693:
 	VMOVDQU32      (CX), Z2
 	VMOVDQU32      64(CX), Z3
 	VMOVDQU32      (CX)(SI*1), Z4
@@ -16789,19 +16924,19 @@ skip681:
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX)(SI*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels677
+	JMP            panels689
 
-skip678:
-panels684:
+skip690:
+panels696:
 	IMUL3Q       $0x01, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip685
+	JHI          skip697
 	VPBROADCASTD 24(SP), Z0
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk686:
+chunk698:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -16809,24 +16944,24 @@ chunk686:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step687:
+step699:
 	VMOVDQU32    (CX), Z1
 	VPBROADCASTD (BX)(DI*1), Z2
 	VPDPBUSD     Z2, Z1, Z0
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step687
+	JLT          step699
 	TESTQ        R8, R8
-	JNZ          chunk686
+	JNZ          chunk698
 	CMPQ         1624(SP), $0x00
-	JEQ          skip688
+	JEQ          skip700
 	LEAQ         471(SP), DI
 	ANDQ         $-64, DI
 
-held689:
+held701:
 	CMPW           1624(SP), $0x00
-	JEQ            skip690
+	JEQ            skip702
 	IMUL3Q         $0x00000080, 1632(SP), R8
 	MOVQ           rows_base+104(FP), R9
 	ADDQ           R9, R8
@@ -16848,13 +16983,13 @@ held689:
 	TESTL          R8, R8
 	CMOVQNE        R9, AX
 
-skip690:
+skip702:
 	ADDQ $0x00000180, DI
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held689
+	JNZ  held701
 
-skip688:
+skip700:
 	VMOVDQU32      (CX), Z1
 	VMOVDQU32      64(CX), Z2
 	VBROADCASTSS   (DX), Z3
@@ -16884,17 +17019,17 @@ skip688:
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels684
+	JMP            panels696
 
-skip685:
+skip697:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip691
+	JEQ  skip703
 	LEAQ 471(SP), CX
 	ANDQ $-64, CX
 
-held692:
+held704:
 	CMPW           1624(SP), $0x00
-	JEQ            skip693
+	JEQ            skip705
 	IMUL3Q         $0x00000080, 1632(SP), BX
 	MOVQ           rows_base+104(FP), SI
 	ADDQ           SI, BX
@@ -16916,17 +17051,17 @@ held692:
 	TESTL          BX, BX
 	CMOVQNE        SI, AX
 
-skip693:
+skip705:
 	ADDQ $0x00000180, CX
 	INCQ 1632(SP)
 	SHRQ $0x10, 1624(SP)
-	JNZ  held692
+	JNZ  held704
 
-skip691:
-	JMP done522
+skip703:
+	JMP done534
 
-skip668:
-done522:
+skip680:
+done534:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -16938,1192 +17073,225 @@ done522:
 // func filterPairsL1AVX512(hits []byte, panels []byte, codes []byte, probes []byte, stride int, rows []byte) int
 // Requires: AVX, AVX512BW, AVX512F, CMOV
 TEXT ·filterPairsL1AVX512(SB), $1672-136
-	MOVQ   hits_base+0(FP), AX
-	MOVQ   panels_base+24(FP), CX
-	MOVQ   probes_base+72(FP), DX
-	MOVQ   panels_len+32(FP), BX
-	ADDQ   CX, BX
-	MOVQ   BX, 8(SP)
-	MOVQ   $0x00000000, (SP)
-	MOVQ   stride+96(FP), BX
-	MOVQ   BX, 16(SP)
-	MOVQ   stride+96(FP), BX
-	ADDQ   $0x07, BX
-	ANDQ   $-8, BX
-	MOVQ   probes_len+80(FP), SI
-	CMPQ   SI, $0x06
-	JNE    skip695
-	MOVQ   codes_base+48(FP), SI
-	LEAQ   (SI)(BX*1), DI
-	LEAQ   (DI)(BX*1), R8
-	LEAQ   (R8)(BX*1), R9
-	LEAQ   (R9)(BX*1), R10
-	LEAQ   (R10)(BX*1), BX
-	VMOVSS minusOne<>+0(SB), X0
-	VSUBSS 12(DX), X0, X0
-	VMOVD  X0, R11
-	MOVL   R11, 24(SP)
-	VMOVSS minusOne<>+0(SB), X0
-	VSUBSS 28(DX), X0, X0
-	VMOVD  X0, R11
-	MOVL   R11, 28(SP)
-	VMOVSS minusOne<>+0(SB), X0
-	VSUBSS 44(DX), X0, X0
-	VMOVD  X0, R11
-	MOVL   R11, 32(SP)
-	VMOVSS minusOne<>+0(SB), X0
-	VSUBSS 60(DX), X0, X0
-	VMOVD  X0, R11
-	MOVL   R11, 36(SP)
-	VMOVSS minusOne<>+0(SB), X0
-	VSUBSS 76(DX), X0, X0
-	VMOVD  X0, R11
-	MOVL   R11, 40(SP)
-	VMOVSS minusOne<>+0(SB), X0
-	VSUBSS 92(DX), X0, X0
-	VMOVD  X0, R11
-	MOVL   R11, 44(SP)
-	MOVQ   stride+96(FP), R11
-	ADDQ   $0x07, R11
-	ANDQ   $-8, R11
+	MOVQ        hits_base+0(FP), AX
+	MOVQ        panels_base+24(FP), CX
+	MOVQ        probes_base+72(FP), DX
+	MOVQ        panels_len+32(FP), BX
+	ADDQ        CX, BX
+	MOVQ        BX, 8(SP)
+	MOVQ        $0x00000000, (SP)
+	MOVQ        stride+96(FP), BX
+	MOVQ        BX, 16(SP)
+	MOVQ        stride+96(FP), BX
+	ADDQ        $0x07, BX
+	ANDQ        $-8, BX
+	MOVQ        probes_len+80(FP), SI
+	CMPQ        SI, $0x06
+	JNE         skip707
+	MOVQ        codes_base+48(FP), SI
+	LEAQ        (SI)(BX*1), DI
+	LEAQ        (DI)(BX*1), R8
+	LEAQ        (R8)(BX*1), R9
+	LEAQ        (R9)(BX*1), R10
+	LEAQ        (R10)(BX*1), BX
+	VMOVSS      8(DX), X0
+	VADDSS      12(DX), X0, X0
+	VCVTTSS2SIQ X0, R11
+	VCVTTSS2SIQ 12(DX), R12
+	NOTQ        R12
+	ADDQ        R11, R12
+	MOVL        R12, 48(SP)
+	NOTQ        R11
+	MOVL        R11, 24(SP)
+	VMOVSS      24(DX), X0
+	VADDSS      28(DX), X0, X0
+	VCVTTSS2SIQ X0, R11
+	VCVTTSS2SIQ 28(DX), R12
+	NOTQ        R12
+	ADDQ        R11, R12
+	MOVL        R12, 52(SP)
+	NOTQ        R11
+	MOVL        R11, 28(SP)
+	VMOVSS      40(DX), X0
+	VADDSS      44(DX), X0, X0
+	VCVTTSS2SIQ X0, R11
+	VCVTTSS2SIQ 44(DX), R12
+	NOTQ        R12
+	ADDQ        R11, R12
+	MOVL        R12, 56(SP)
+	NOTQ        R11
+	MOVL        R11, 32(SP)
+	VMOVSS      56(DX), X0
+	VADDSS      60(DX), X0, X0
+	VCVTTSS2SIQ X0, R11
+	VCVTTSS2SIQ 60(DX), R12
+	NOTQ        R12
+	ADDQ        R11, R12
+	MOVL        R12, 60(SP)
+	NOTQ        R11
+	MOVL        R11, 36(SP)
+	VMOVSS      72(DX), X0
+	VADDSS      76(DX), X0, X0
+	VCVTTSS2SIQ X0, R11
+	VCVTTSS2SIQ 76(DX), R12
+	NOTQ        R12
+	ADDQ        R11, R12
+	MOVL        R12, 64(SP)
+	NOTQ        R11
+	MOVL        R11, 40(SP)
+	VMOVSS      88(DX), X0
+	VADDSS      92(DX), X0, X0
+	VCVTTSS2SIQ X0, R11
+	VCVTTSS2SIQ 92(DX), R12
+	NOTQ        R12
+	ADDQ        R11, R12
+	MOVL        R12, 68(SP)
+	NOTQ        R11
+	MOVL        R11, 44(SP)
+	MOVQ        stride+96(FP), R11
+	ADDQ        $0x07, R11
+	ANDQ        $-8, R11
+	VMOVDQU32   evens<>+0(SB), Z0
 
-panel696:
-	IMUL3Q       $0x00000080, (SP), R12
-	MOVQ         rows_base+104(FP), R13
-	ADDQ         R13, R12
-	VMOVDQU32    interleaved<>+0(SB), Z0
-	VPERMD       (R12), Z0, Z0
+panel708:
 	VPBROADCASTD 24(SP), Z1
-	VMAXPS.BCST  8(DX), Z0, Z2
-	VSUBPS       Z2, Z1, Z1
-	VCVTTPS2DQ   Z1, Z1
-	VPSRLQ       $0x20, Z1, Z2
+	VPBROADCASTD 24(SP), Z2
 	VPBROADCASTD 28(SP), Z3
-	VMAXPS.BCST  24(DX), Z0, Z4
-	VSUBPS       Z4, Z3, Z3
-	VCVTTPS2DQ   Z3, Z3
-	VPSRLQ       $0x20, Z3, Z4
+	VPBROADCASTD 28(SP), Z4
 	VPBROADCASTD 32(SP), Z5
-	VMAXPS.BCST  40(DX), Z0, Z6
-	VSUBPS       Z6, Z5, Z5
-	VCVTTPS2DQ   Z5, Z5
-	VPSRLQ       $0x20, Z5, Z6
+	VPBROADCASTD 32(SP), Z6
 	VPBROADCASTD 36(SP), Z7
-	VMAXPS.BCST  56(DX), Z0, Z8
-	VSUBPS       Z8, Z7, Z7
-	VCVTTPS2DQ   Z7, Z7
-	VPSRLQ       $0x20, Z7, Z8
+	VPBROADCASTD 36(SP), Z8
 	VPBROADCASTD 40(SP), Z9
-	VMAXPS.BCST  72(DX), Z0, Z10
-	VSUBPS       Z10, Z9, Z9
-	VCVTTPS2DQ   Z9, Z9
-	VPSRLQ       $0x20, Z9, Z10
+	VPBROADCASTD 40(SP), Z10
 	VPBROADCASTD 44(SP), Z11
-	VMAXPS.BCST  88(DX), Z0, Z0
-	VSUBPS       Z0, Z11, Z11
-	VCVTTPS2DQ   Z11, Z11
-	VPSRLQ       $0x20, Z11, Z0
+	VPBROADCASTD 44(SP), Z12
 	MOVQ         CX, R12
 	XORL         R13, R13
 
-stretch698:
-	LEAQ    48(R13), R14
+stretch710:
+	LEAQ    128(R13), R14
 	CMPQ    R11, R14
 	CMOVQLT R11, R14
 
-step699:
-	VMOVDQU32      (R12), Z12
-	VMOVDQU32      64(R12), Z13
-	VPBROADCASTQ   (SI)(R13*1), Z14
-	VPSADBW        Z14, Z12, Z15
-	VPADDD         Z15, Z1, Z1
-	VPSADBW        Z14, Z13, Z14
-	VPADDD         Z14, Z2, Z2
-	VPBROADCASTQ   (DI)(R13*1), Z14
-	VPSADBW        Z14, Z12, Z15
-	VPADDD         Z15, Z3, Z3
-	VPSADBW        Z14, Z13, Z14
-	VPADDD         Z14, Z4, Z4
-	VPBROADCASTQ   (R8)(R13*1), Z14
-	VPSADBW        Z14, Z12, Z15
-	VPADDD         Z15, Z5, Z5
-	VPSADBW        Z14, Z13, Z14
-	VPADDD         Z14, Z6, Z6
-	VPBROADCASTQ   (R9)(R13*1), Z14
-	VPSADBW        Z14, Z12, Z15
-	VPADDD         Z15, Z7, Z7
-	VPSADBW        Z14, Z13, Z14
-	VPADDD         Z14, Z8, Z8
-	VPBROADCASTQ   (R10)(R13*1), Z14
-	VPSADBW        Z14, Z12, Z15
-	VPADDD         Z15, Z9, Z9
-	VPSADBW        Z14, Z13, Z14
-	VPADDD         Z14, Z10, Z10
-	VPBROADCASTQ   (BX)(R13*1), Z14
-	VPSADBW        Z14, Z12, Z12
-	VPADDD         Z12, Z11, Z11
-	VPSADBW        Z14, Z13, Z12
-	VPADDD         Z12, Z0, Z0
-	SUBQ           $-128, R12
-	ADDQ           $0x08, R13
-	CMPQ           R13, R14
-	JLT            step699
-	VPORQ          Z1, Z2, Z12
-	VPTERNLOGQ     $0xfe, Z3, Z4, Z12
-	VPTERNLOGQ     $0xfe, Z5, Z6, Z12
-	VPTERNLOGQ     $0xfe, Z7, Z8, Z12
-	VPTERNLOGQ     $0xfe, Z9, Z10, Z12
-	VPTERNLOGQ     $0xfe, Z11, Z0, Z12
-	VPTESTMQ.BCST  lowSign<>+0(SB), Z12, K1
-	KORTESTW       K1, K1
-	JZ             tooFar697
-	CMPQ           R13, R11
-	JLT            stretch698
-	VMOVDQU32      evens<>+0(SB), Z12
-	IMUL3Q         $0x00000080, (SP), R12
-	MOVQ           rows_base+104(FP), R13
-	ADDQ           R13, R12
-	VMOVDQU32      interleaved<>+0(SB), Z13
-	VPERMD         (R12), Z13, Z13
-	VPBROADCASTD   24(SP), Z14
-	VMAXPS.BCST    8(DX), Z13, Z15
-	VSUBPS         Z15, Z14, Z14
-	VCVTTPS2DQ     Z14, Z14
-	VPSRLQ         $0x20, Z14, Z15
-	VPBROADCASTD   28(SP), Z16
-	VMAXPS.BCST    24(DX), Z13, Z17
-	VSUBPS         Z17, Z16, Z16
-	VCVTTPS2DQ     Z16, Z16
-	VPSRLQ         $0x20, Z16, Z17
-	VPBROADCASTD   32(SP), Z18
-	VMAXPS.BCST    40(DX), Z13, Z19
-	VSUBPS         Z19, Z18, Z18
-	VCVTTPS2DQ     Z18, Z18
-	VPSRLQ         $0x20, Z18, Z19
-	VPBROADCASTD   36(SP), Z20
-	VMAXPS.BCST    56(DX), Z13, Z21
-	VSUBPS         Z21, Z20, Z20
-	VCVTTPS2DQ     Z20, Z20
-	VPSRLQ         $0x20, Z20, Z21
-	VPBROADCASTD   40(SP), Z22
-	VMAXPS.BCST    72(DX), Z13, Z23
-	VSUBPS         Z23, Z22, Z22
-	VCVTTPS2DQ     Z22, Z22
-	VPSRLQ         $0x20, Z22, Z23
-	VPBROADCASTD   44(SP), Z24
-	VMAXPS.BCST    88(DX), Z13, Z13
-	VSUBPS         Z13, Z24, Z24
-	VCVTTPS2DQ     Z24, Z24
-	VPSRLQ         $0x20, Z24, Z13
-	VPSUBD         Z14, Z1, Z1
-	VPSUBD         Z15, Z2, Z2
-	VPSUBD         Z16, Z3, Z3
-	VPSUBD         Z17, Z4, Z4
-	VPSUBD         Z18, Z5, Z5
-	VPSUBD         Z19, Z6, Z6
-	VPSUBD         Z20, Z7, Z7
-	VPSUBD         Z21, Z8, Z8
-	VPSUBD         Z22, Z9, Z9
-	VPSUBD         Z23, Z10, Z10
-	VPSUBD         Z24, Z11, Z11
-	VPSUBD         Z13, Z0, Z0
-	VPERMT2D       Z2, Z12, Z1
-	VCVTDQ2PS      Z1, Z1
-	VPERMT2D       Z4, Z12, Z3
-	VCVTDQ2PS      Z3, Z3
-	VPERMT2D       Z6, Z12, Z5
-	VCVTDQ2PS      Z5, Z5
-	VPERMT2D       Z8, Z12, Z7
-	VCVTDQ2PS      Z7, Z7
-	VPERMT2D       Z10, Z12, Z9
-	VCVTDQ2PS      Z9, Z9
-	VPERMT2D       Z0, Z12, Z11
-	VCVTDQ2PS      Z11, Z11
-	IMUL3Q         $0x00000080, (SP), R12
-	MOVQ           rows_base+104(FP), R13
-	ADDQ           R13, R12
-	VMOVUPS        Z1, (AX)
-	VBROADCASTSS   8(DX), Z0
-	VMAXPS         (R12), Z0, Z0
-	VBROADCASTSS   12(DX), Z2
-	VADDPS         Z2, Z0, Z0
-	VSUBPS         Z1, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R12
-	MOVQ           (SP), R13
-	MOVL           R13, 64(AX)
-	MOVW           $0x0000, 68(AX)
-	MOVW           R12, 70(AX)
-	LEAQ           72(AX), R13
-	TESTL          R12, R12
-	CMOVQNE        R13, AX
-	IMUL3Q         $0x00000080, (SP), R12
-	MOVQ           rows_base+104(FP), R13
-	ADDQ           R13, R12
-	VMOVUPS        Z3, (AX)
-	VBROADCASTSS   24(DX), Z0
-	VMAXPS         (R12), Z0, Z0
-	VBROADCASTSS   28(DX), Z1
-	VADDPS         Z1, Z0, Z0
-	VSUBPS         Z3, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R12
-	MOVQ           (SP), R13
-	MOVL           R13, 64(AX)
-	MOVW           $0x0001, 68(AX)
-	MOVW           R12, 70(AX)
-	LEAQ           72(AX), R13
-	TESTL          R12, R12
-	CMOVQNE        R13, AX
-	IMUL3Q         $0x00000080, (SP), R12
-	MOVQ           rows_base+104(FP), R13
-	ADDQ           R13, R12
-	VMOVUPS        Z5, (AX)
-	VBROADCASTSS   40(DX), Z0
-	VMAXPS         (R12), Z0, Z0
-	VBROADCASTSS   44(DX), Z1
-	VADDPS         Z1, Z0, Z0
-	VSUBPS         Z5, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R12
-	MOVQ           (SP), R13
-	MOVL           R13, 64(AX)
-	MOVW           $0x0002, 68(AX)
-	MOVW           R12, 70(AX)
-	LEAQ           72(AX), R13
-	TESTL          R12, R12
-	CMOVQNE        R13, AX
-	IMUL3Q         $0x00000080, (SP), R12
-	MOVQ           rows_base+104(FP), R13
-	ADDQ           R13, R12
-	VMOVUPS        Z7, (AX)
-	VBROADCASTSS   56(DX), Z0
-	VMAXPS         (R12), Z0, Z0
-	VBROADCASTSS   60(DX), Z1
-	VADDPS         Z1, Z0, Z0
-	VSUBPS         Z7, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R12
-	MOVQ           (SP), R13
-	MOVL           R13, 64(AX)
-	MOVW           $0x0003, 68(AX)
-	MOVW           R12, 70(AX)
-	LEAQ           72(AX), R13
-	TESTL          R12, R12
-	CMOVQNE        R13, AX
-	IMUL3Q         $0x00000080, (SP), R12
-	MOVQ           rows_base+104(FP), R13
-	ADDQ           R13, R12
-	VMOVUPS        Z9, (AX)
-	VBROADCASTSS   72(DX), Z0
-	VMAXPS         (R12), Z0, Z0
-	VBROADCASTSS   76(DX), Z1
-	VADDPS         Z1, Z0, Z0
-	VSUBPS         Z9, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R12
-	MOVQ           (SP), R13
-	MOVL           R13, 64(AX)
-	MOVW           $0x0004, 68(AX)
-	MOVW           R12, 70(AX)
-	LEAQ           72(AX), R13
-	TESTL          R12, R12
-	CMOVQNE        R13, AX
-	IMUL3Q         $0x00000080, (SP), R12
-	MOVQ           rows_base+104(FP), R13
-	ADDQ           R13, R12
-	VMOVUPS        Z11, (AX)
-	VBROADCASTSS   88(DX), Z0
-	VMAXPS         (R12), Z0, Z0
-	VBROADCASTSS   92(DX), Z1
-	VADDPS         Z1, Z0, Z0
-	VSUBPS         Z11, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R12
-	MOVQ           (SP), R13
-	MOVL           R13, 64(AX)
-	MOVW           $0x0005, 68(AX)
-	MOVW           R12, 70(AX)
-	LEAQ           72(AX), R13
-	TESTL          R12, R12
-	CMOVQNE        R13, AX
+step711:
+	VMOVDQU32     (R12), Z13
+	VMOVDQU32     64(R12), Z14
+	VPBROADCASTQ  (SI)(R13*1), Z15
+	VPSADBW       Z15, Z13, Z16
+	VPADDD        Z16, Z1, Z1
+	VPSADBW       Z15, Z14, Z15
+	VPADDD        Z15, Z2, Z2
+	VPBROADCASTQ  (DI)(R13*1), Z15
+	VPSADBW       Z15, Z13, Z16
+	VPADDD        Z16, Z3, Z3
+	VPSADBW       Z15, Z14, Z15
+	VPADDD        Z15, Z4, Z4
+	VPBROADCASTQ  (R8)(R13*1), Z15
+	VPSADBW       Z15, Z13, Z16
+	VPADDD        Z16, Z5, Z5
+	VPSADBW       Z15, Z14, Z15
+	VPADDD        Z15, Z6, Z6
+	VPBROADCASTQ  (R9)(R13*1), Z15
+	VPSADBW       Z15, Z13, Z16
+	VPADDD        Z16, Z7, Z7
+	VPSADBW       Z15, Z14, Z15
+	VPADDD        Z15, Z8, Z8
+	VPBROADCASTQ  (R10)(R13*1), Z15
+	VPSADBW       Z15, Z13, Z16
+	VPADDD        Z16, Z9, Z9
+	VPSADBW       Z15, Z14, Z15
+	VPADDD        Z15, Z10, Z10
+	VPBROADCASTQ  (BX)(R13*1), Z15
+	VPSADBW       Z15, Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPSADBW       Z15, Z14, Z13
+	VPADDD        Z13, Z12, Z12
+	SUBQ          $-128, R12
+	ADDQ          $0x08, R13
+	CMPQ          R13, R14
+	JLT           step711
+	VMOVDQA32     Z0, Z13
+	VPERMI2D      Z2, Z1, Z13
+	VMOVDQA32     Z0, Z14
+	VPERMI2D      Z4, Z3, Z14
+	VMOVDQA32     Z0, Z15
+	VPERMI2D      Z6, Z5, Z15
+	VMOVDQA32     Z0, Z16
+	VPERMI2D      Z8, Z7, Z16
+	VMOVDQA32     Z0, Z17
+	VPERMI2D      Z10, Z9, Z17
+	VMOVDQA32     Z0, Z18
+	VPERMI2D      Z12, Z11, Z18
+	VPADDD.BCST   48(SP), Z13, Z19
+	VPADDD.BCST   52(SP), Z14, Z20
+	VPMINSD       Z20, Z19, Z19
+	VPADDD.BCST   56(SP), Z15, Z20
+	VPMINSD       Z20, Z19, Z19
+	VPADDD.BCST   60(SP), Z16, Z20
+	VPMINSD       Z20, Z19, Z19
+	VPADDD.BCST   64(SP), Z17, Z20
+	VPMINSD       Z20, Z19, Z19
+	VPADDD.BCST   68(SP), Z18, Z20
+	VPMINSD       Z20, Z19, Z19
+	IMUL3Q        $0x00000080, (SP), R14
+	MOVQ          rows_base+104(FP), R15
+	ADDQ          R15, R14
+	VCVTTPS2DQ    (R14), Z20
+	VPSUBD        Z20, Z19, Z19
+	VPORD         Z13, Z14, Z20
+	VPTERNLOGD    $0xfe, Z15, Z16, Z20
+	VPTERNLOGD    $0xfe, Z17, Z18, Z20
+	VPTERNLOGD    $0xfe, Z19, Z19, Z20
+	VPTESTMD.BCST sign<>+0(SB), Z20, K1
+	CMPQ          R13, R11
+	JGE           skip712
+	KORTESTW      K1, K1
+	JZ            tooFar709
 
-tooFar697:
+skip712:
+	CMPQ      R13, R11
+	JLT       stretch710
+	VMOVDQU32 Z13, (AX)
+	VMOVDQU32 Z14, 72(AX)
+	VMOVDQU32 Z15, 144(AX)
+	VMOVDQU32 Z16, 216(AX)
+	VMOVDQU32 Z17, 288(AX)
+	VMOVDQU32 Z18, 360(AX)
+	MOVQ      (SP), R12
+	MOVL      R12, 64(AX)
+	LEAQ      432(AX), R12
+	KORTESTW  K1, K1
+	CMOVQNE   R12, AX
+
+tooFar709:
 	IMUL3Q $0x10, R11, R12
 	ADDQ   R12, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel696
-	JMP    done694
+	JCS    panel708
+	MOVQ   hits_base+0(FP), CX
+	MOVQ   AX, BX
+	MOVQ   CX, AX
+	CMPQ   CX, BX
+	JEQ    skip713
 
-skip695:
-	CMPQ   SI, $0x05
-	JNE    skip700
-	MOVQ   codes_base+48(FP), SI
-	LEAQ   (SI)(BX*1), DI
-	LEAQ   (DI)(BX*1), R8
-	LEAQ   (R8)(BX*1), R9
-	LEAQ   (R9)(BX*1), BX
-	VMOVSS minusOne<>+0(SB), X0
-	VSUBSS 12(DX), X0, X0
-	VMOVD  X0, R10
-	MOVL   R10, 24(SP)
-	VMOVSS minusOne<>+0(SB), X0
-	VSUBSS 28(DX), X0, X0
-	VMOVD  X0, R10
-	MOVL   R10, 28(SP)
-	VMOVSS minusOne<>+0(SB), X0
-	VSUBSS 44(DX), X0, X0
-	VMOVD  X0, R10
-	MOVL   R10, 32(SP)
-	VMOVSS minusOne<>+0(SB), X0
-	VSUBSS 60(DX), X0, X0
-	VMOVD  X0, R10
-	MOVL   R10, 36(SP)
-	VMOVSS minusOne<>+0(SB), X0
-	VSUBSS 76(DX), X0, X0
-	VMOVD  X0, R10
-	MOVL   R10, 40(SP)
-	MOVQ   stride+96(FP), R10
-	ADDQ   $0x07, R10
-	ANDQ   $-8, R10
-
-panel701:
-	IMUL3Q       $0x00000080, (SP), R11
-	MOVQ         rows_base+104(FP), R12
-	ADDQ         R12, R11
-	VMOVDQU32    interleaved<>+0(SB), Z0
-	VPERMD       (R11), Z0, Z0
-	VPBROADCASTD 24(SP), Z1
-	VMAXPS.BCST  8(DX), Z0, Z2
-	VSUBPS       Z2, Z1, Z1
-	VCVTTPS2DQ   Z1, Z1
-	VPSRLQ       $0x20, Z1, Z2
-	VPBROADCASTD 28(SP), Z3
-	VMAXPS.BCST  24(DX), Z0, Z4
-	VSUBPS       Z4, Z3, Z3
-	VCVTTPS2DQ   Z3, Z3
-	VPSRLQ       $0x20, Z3, Z4
-	VPBROADCASTD 32(SP), Z5
-	VMAXPS.BCST  40(DX), Z0, Z6
-	VSUBPS       Z6, Z5, Z5
-	VCVTTPS2DQ   Z5, Z5
-	VPSRLQ       $0x20, Z5, Z6
-	VPBROADCASTD 36(SP), Z7
-	VMAXPS.BCST  56(DX), Z0, Z8
-	VSUBPS       Z8, Z7, Z7
-	VCVTTPS2DQ   Z7, Z7
-	VPSRLQ       $0x20, Z7, Z8
-	VPBROADCASTD 40(SP), Z9
-	VMAXPS.BCST  72(DX), Z0, Z0
-	VSUBPS       Z0, Z9, Z9
-	VCVTTPS2DQ   Z9, Z9
-	VPSRLQ       $0x20, Z9, Z0
-	MOVQ         CX, R11
-	XORL         R12, R12
-
-stretch703:
-	LEAQ    48(R12), R13
-	CMPQ    R10, R13
-	CMOVQLT R10, R13
-
-step704:
-	VMOVDQU32      (R11), Z10
-	VMOVDQU32      64(R11), Z11
-	VPBROADCASTQ   (SI)(R12*1), Z12
-	VPSADBW        Z12, Z10, Z13
-	VPADDD         Z13, Z1, Z1
-	VPSADBW        Z12, Z11, Z12
-	VPADDD         Z12, Z2, Z2
-	VPBROADCASTQ   (DI)(R12*1), Z12
-	VPSADBW        Z12, Z10, Z13
-	VPADDD         Z13, Z3, Z3
-	VPSADBW        Z12, Z11, Z12
-	VPADDD         Z12, Z4, Z4
-	VPBROADCASTQ   (R8)(R12*1), Z12
-	VPSADBW        Z12, Z10, Z13
-	VPADDD         Z13, Z5, Z5
-	VPSADBW        Z12, Z11, Z12
-	VPADDD         Z12, Z6, Z6
-	VPBROADCASTQ   (R9)(R12*1), Z12
-	VPSADBW        Z12, Z10, Z13
-	VPADDD         Z13, Z7, Z7
-	VPSADBW        Z12, Z11, Z12
-	VPADDD         Z12, Z8, Z8
-	VPBROADCASTQ   (BX)(R12*1), Z12
-	VPSADBW        Z12, Z10, Z10
-	VPADDD         Z10, Z9, Z9
-	VPSADBW        Z12, Z11, Z10
-	VPADDD         Z10, Z0, Z0
-	SUBQ           $-128, R11
-	ADDQ           $0x08, R12
-	CMPQ           R12, R13
-	JLT            step704
-	VPORQ          Z1, Z2, Z10
-	VPTERNLOGQ     $0xfe, Z3, Z4, Z10
-	VPTERNLOGQ     $0xfe, Z5, Z6, Z10
-	VPTERNLOGQ     $0xfe, Z7, Z8, Z10
-	VPTERNLOGQ     $0xfe, Z9, Z0, Z10
-	VPTESTMQ.BCST  lowSign<>+0(SB), Z10, K1
-	KORTESTW       K1, K1
-	JZ             tooFar702
-	CMPQ           R12, R10
-	JLT            stretch703
-	VMOVDQU32      evens<>+0(SB), Z10
-	IMUL3Q         $0x00000080, (SP), R11
-	MOVQ           rows_base+104(FP), R12
-	ADDQ           R12, R11
-	VMOVDQU32      interleaved<>+0(SB), Z11
-	VPERMD         (R11), Z11, Z11
-	VPBROADCASTD   24(SP), Z12
-	VMAXPS.BCST    8(DX), Z11, Z13
-	VSUBPS         Z13, Z12, Z12
-	VCVTTPS2DQ     Z12, Z12
-	VPSRLQ         $0x20, Z12, Z13
-	VPBROADCASTD   28(SP), Z14
-	VMAXPS.BCST    24(DX), Z11, Z15
-	VSUBPS         Z15, Z14, Z14
-	VCVTTPS2DQ     Z14, Z14
-	VPSRLQ         $0x20, Z14, Z15
-	VPBROADCASTD   32(SP), Z16
-	VMAXPS.BCST    40(DX), Z11, Z17
-	VSUBPS         Z17, Z16, Z16
-	VCVTTPS2DQ     Z16, Z16
-	VPSRLQ         $0x20, Z16, Z17
-	VPBROADCASTD   36(SP), Z18
-	VMAXPS.BCST    56(DX), Z11, Z19
-	VSUBPS         Z19, Z18, Z18
-	VCVTTPS2DQ     Z18, Z18
-	VPSRLQ         $0x20, Z18, Z19
-	VPBROADCASTD   40(SP), Z20
-	VMAXPS.BCST    72(DX), Z11, Z11
-	VSUBPS         Z11, Z20, Z20
-	VCVTTPS2DQ     Z20, Z20
-	VPSRLQ         $0x20, Z20, Z11
-	VPSUBD         Z12, Z1, Z1
-	VPSUBD         Z13, Z2, Z2
-	VPSUBD         Z14, Z3, Z3
-	VPSUBD         Z15, Z4, Z4
-	VPSUBD         Z16, Z5, Z5
-	VPSUBD         Z17, Z6, Z6
-	VPSUBD         Z18, Z7, Z7
-	VPSUBD         Z19, Z8, Z8
-	VPSUBD         Z20, Z9, Z9
-	VPSUBD         Z11, Z0, Z0
-	VPERMT2D       Z2, Z10, Z1
-	VCVTDQ2PS      Z1, Z1
-	VPERMT2D       Z4, Z10, Z3
-	VCVTDQ2PS      Z3, Z3
-	VPERMT2D       Z6, Z10, Z5
-	VCVTDQ2PS      Z5, Z5
-	VPERMT2D       Z8, Z10, Z7
-	VCVTDQ2PS      Z7, Z7
-	VPERMT2D       Z0, Z10, Z9
-	VCVTDQ2PS      Z9, Z9
-	IMUL3Q         $0x00000080, (SP), R11
-	MOVQ           rows_base+104(FP), R12
-	ADDQ           R12, R11
-	VMOVUPS        Z1, (AX)
-	VBROADCASTSS   8(DX), Z0
-	VMAXPS         (R11), Z0, Z0
+held714:
+	MOVL           64(CX), SI
+	MOVQ           SI, (SP)
+	IMUL3Q         $0x00000080, (SP), SI
+	MOVQ           rows_base+104(FP), DI
+	ADDQ           DI, SI
+	VMOVDQU32      (CX), Z0
+	VPSUBD.BCST    24(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   8(DX), Z1
+	VMAXPS         (SI), Z1, Z1
 	VBROADCASTSS   12(DX), Z2
-	VADDPS         Z2, Z0, Z0
-	VSUBPS         Z1, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R11
-	MOVQ           (SP), R12
-	MOVL           R12, 64(AX)
-	MOVW           $0x0000, 68(AX)
-	MOVW           R11, 70(AX)
-	LEAQ           72(AX), R12
-	TESTL          R11, R11
-	CMOVQNE        R12, AX
-	IMUL3Q         $0x00000080, (SP), R11
-	MOVQ           rows_base+104(FP), R12
-	ADDQ           R12, R11
-	VMOVUPS        Z3, (AX)
-	VBROADCASTSS   24(DX), Z0
-	VMAXPS         (R11), Z0, Z0
-	VBROADCASTSS   28(DX), Z1
-	VADDPS         Z1, Z0, Z0
-	VSUBPS         Z3, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R11
-	MOVQ           (SP), R12
-	MOVL           R12, 64(AX)
-	MOVW           $0x0001, 68(AX)
-	MOVW           R11, 70(AX)
-	LEAQ           72(AX), R12
-	TESTL          R11, R11
-	CMOVQNE        R12, AX
-	IMUL3Q         $0x00000080, (SP), R11
-	MOVQ           rows_base+104(FP), R12
-	ADDQ           R12, R11
-	VMOVUPS        Z5, (AX)
-	VBROADCASTSS   40(DX), Z0
-	VMAXPS         (R11), Z0, Z0
-	VBROADCASTSS   44(DX), Z1
-	VADDPS         Z1, Z0, Z0
-	VSUBPS         Z5, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R11
-	MOVQ           (SP), R12
-	MOVL           R12, 64(AX)
-	MOVW           $0x0002, 68(AX)
-	MOVW           R11, 70(AX)
-	LEAQ           72(AX), R12
-	TESTL          R11, R11
-	CMOVQNE        R12, AX
-	IMUL3Q         $0x00000080, (SP), R11
-	MOVQ           rows_base+104(FP), R12
-	ADDQ           R12, R11
-	VMOVUPS        Z7, (AX)
-	VBROADCASTSS   56(DX), Z0
-	VMAXPS         (R11), Z0, Z0
-	VBROADCASTSS   60(DX), Z1
-	VADDPS         Z1, Z0, Z0
-	VSUBPS         Z7, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R11
-	MOVQ           (SP), R12
-	MOVL           R12, 64(AX)
-	MOVW           $0x0003, 68(AX)
-	MOVW           R11, 70(AX)
-	LEAQ           72(AX), R12
-	TESTL          R11, R11
-	CMOVQNE        R12, AX
-	IMUL3Q         $0x00000080, (SP), R11
-	MOVQ           rows_base+104(FP), R12
-	ADDQ           R12, R11
-	VMOVUPS        Z9, (AX)
-	VBROADCASTSS   72(DX), Z0
-	VMAXPS         (R11), Z0, Z0
-	VBROADCASTSS   76(DX), Z1
-	VADDPS         Z1, Z0, Z0
-	VSUBPS         Z9, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R11
-	MOVQ           (SP), R12
-	MOVL           R12, 64(AX)
-	MOVW           $0x0004, 68(AX)
-	MOVW           R11, 70(AX)
-	LEAQ           72(AX), R12
-	TESTL          R11, R11
-	CMOVQNE        R12, AX
-
-tooFar702:
-	IMUL3Q $0x10, R10, R11
-	ADDQ   R11, CX
-	INCQ   (SP)
-	CMPQ   CX, 8(SP)
-	JCS    panel701
-	JMP    done694
-
-skip700:
-	CMPQ   SI, $0x04
-	JNE    skip705
-	MOVQ   codes_base+48(FP), SI
-	LEAQ   (SI)(BX*1), DI
-	LEAQ   (DI)(BX*1), R8
-	LEAQ   (R8)(BX*1), BX
-	VMOVSS minusOne<>+0(SB), X0
-	VSUBSS 12(DX), X0, X0
-	VMOVD  X0, R9
-	MOVL   R9, 24(SP)
-	VMOVSS minusOne<>+0(SB), X0
-	VSUBSS 28(DX), X0, X0
-	VMOVD  X0, R9
-	MOVL   R9, 28(SP)
-	VMOVSS minusOne<>+0(SB), X0
-	VSUBSS 44(DX), X0, X0
-	VMOVD  X0, R9
-	MOVL   R9, 32(SP)
-	VMOVSS minusOne<>+0(SB), X0
-	VSUBSS 60(DX), X0, X0
-	VMOVD  X0, R9
-	MOVL   R9, 36(SP)
-	MOVQ   stride+96(FP), R9
-	ADDQ   $0x07, R9
-	ANDQ   $-8, R9
-
-panel706:
-	IMUL3Q       $0x00000080, (SP), R10
-	MOVQ         rows_base+104(FP), R11
-	ADDQ         R11, R10
-	VMOVDQU32    interleaved<>+0(SB), Z0
-	VPERMD       (R10), Z0, Z0
-	VPBROADCASTD 24(SP), Z1
-	VMAXPS.BCST  8(DX), Z0, Z2
-	VSUBPS       Z2, Z1, Z1
-	VCVTTPS2DQ   Z1, Z1
-	VPSRLQ       $0x20, Z1, Z2
-	VPBROADCASTD 28(SP), Z3
-	VMAXPS.BCST  24(DX), Z0, Z4
-	VSUBPS       Z4, Z3, Z3
-	VCVTTPS2DQ   Z3, Z3
-	VPSRLQ       $0x20, Z3, Z4
-	VPBROADCASTD 32(SP), Z5
-	VMAXPS.BCST  40(DX), Z0, Z6
-	VSUBPS       Z6, Z5, Z5
-	VCVTTPS2DQ   Z5, Z5
-	VPSRLQ       $0x20, Z5, Z6
-	VPBROADCASTD 36(SP), Z7
-	VMAXPS.BCST  56(DX), Z0, Z0
-	VSUBPS       Z0, Z7, Z7
-	VCVTTPS2DQ   Z7, Z7
-	VPSRLQ       $0x20, Z7, Z0
-	MOVQ         CX, R10
-	XORL         R11, R11
-
-stretch708:
-	LEAQ    48(R11), R12
-	CMPQ    R9, R12
-	CMOVQLT R9, R12
-
-step709:
-	VMOVDQU32      (R10), Z8
-	VMOVDQU32      64(R10), Z9
-	VPBROADCASTQ   (SI)(R11*1), Z10
-	VPSADBW        Z10, Z8, Z11
-	VPADDD         Z11, Z1, Z1
-	VPSADBW        Z10, Z9, Z10
-	VPADDD         Z10, Z2, Z2
-	VPBROADCASTQ   (DI)(R11*1), Z10
-	VPSADBW        Z10, Z8, Z11
-	VPADDD         Z11, Z3, Z3
-	VPSADBW        Z10, Z9, Z10
-	VPADDD         Z10, Z4, Z4
-	VPBROADCASTQ   (R8)(R11*1), Z10
-	VPSADBW        Z10, Z8, Z11
-	VPADDD         Z11, Z5, Z5
-	VPSADBW        Z10, Z9, Z10
-	VPADDD         Z10, Z6, Z6
-	VPBROADCASTQ   (BX)(R11*1), Z10
-	VPSADBW        Z10, Z8, Z8
-	VPADDD         Z8, Z7, Z7
-	VPSADBW        Z10, Z9, Z8
-	VPADDD         Z8, Z0, Z0
-	SUBQ           $-128, R10
-	ADDQ           $0x08, R11
-	CMPQ           R11, R12
-	JLT            step709
-	VPORQ          Z1, Z2, Z8
-	VPTERNLOGQ     $0xfe, Z3, Z4, Z8
-	VPTERNLOGQ     $0xfe, Z5, Z6, Z8
-	VPTERNLOGQ     $0xfe, Z7, Z0, Z8
-	VPTESTMQ.BCST  lowSign<>+0(SB), Z8, K1
-	KORTESTW       K1, K1
-	JZ             tooFar707
-	CMPQ           R11, R9
-	JLT            stretch708
-	VMOVDQU32      evens<>+0(SB), Z8
-	IMUL3Q         $0x00000080, (SP), R10
-	MOVQ           rows_base+104(FP), R11
-	ADDQ           R11, R10
-	VMOVDQU32      interleaved<>+0(SB), Z9
-	VPERMD         (R10), Z9, Z9
-	VPBROADCASTD   24(SP), Z10
-	VMAXPS.BCST    8(DX), Z9, Z11
-	VSUBPS         Z11, Z10, Z10
-	VCVTTPS2DQ     Z10, Z10
-	VPSRLQ         $0x20, Z10, Z11
-	VPBROADCASTD   28(SP), Z12
-	VMAXPS.BCST    24(DX), Z9, Z13
-	VSUBPS         Z13, Z12, Z12
-	VCVTTPS2DQ     Z12, Z12
-	VPSRLQ         $0x20, Z12, Z13
-	VPBROADCASTD   32(SP), Z14
-	VMAXPS.BCST    40(DX), Z9, Z15
-	VSUBPS         Z15, Z14, Z14
-	VCVTTPS2DQ     Z14, Z14
-	VPSRLQ         $0x20, Z14, Z15
-	VPBROADCASTD   36(SP), Z16
-	VMAXPS.BCST    56(DX), Z9, Z9
-	VSUBPS         Z9, Z16, Z16
-	VCVTTPS2DQ     Z16, Z16
-	VPSRLQ         $0x20, Z16, Z9
-	VPSUBD         Z10, Z1, Z1
-	VPSUBD         Z11, Z2, Z2
-	VPSUBD         Z12, Z3, Z3
-	VPSUBD         Z13, Z4, Z4
-	VPSUBD         Z14, Z5, Z5
-	VPSUBD         Z15, Z6, Z6
-	VPSUBD         Z16, Z7, Z7
-	VPSUBD         Z9, Z0, Z0
-	VPERMT2D       Z2, Z8, Z1
-	VCVTDQ2PS      Z1, Z1
-	VPERMT2D       Z4, Z8, Z3
-	VCVTDQ2PS      Z3, Z3
-	VPERMT2D       Z6, Z8, Z5
-	VCVTDQ2PS      Z5, Z5
-	VPERMT2D       Z0, Z8, Z7
-	VCVTDQ2PS      Z7, Z7
-	IMUL3Q         $0x00000080, (SP), R10
-	MOVQ           rows_base+104(FP), R11
-	ADDQ           R11, R10
-	VMOVUPS        Z1, (AX)
-	VBROADCASTSS   8(DX), Z0
-	VMAXPS         (R10), Z0, Z0
-	VBROADCASTSS   12(DX), Z2
-	VADDPS         Z2, Z0, Z0
-	VSUBPS         Z1, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R10
-	MOVQ           (SP), R11
-	MOVL           R11, 64(AX)
-	MOVW           $0x0000, 68(AX)
-	MOVW           R10, 70(AX)
-	LEAQ           72(AX), R11
-	TESTL          R10, R10
-	CMOVQNE        R11, AX
-	IMUL3Q         $0x00000080, (SP), R10
-	MOVQ           rows_base+104(FP), R11
-	ADDQ           R11, R10
-	VMOVUPS        Z3, (AX)
-	VBROADCASTSS   24(DX), Z0
-	VMAXPS         (R10), Z0, Z0
-	VBROADCASTSS   28(DX), Z1
-	VADDPS         Z1, Z0, Z0
-	VSUBPS         Z3, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R10
-	MOVQ           (SP), R11
-	MOVL           R11, 64(AX)
-	MOVW           $0x0001, 68(AX)
-	MOVW           R10, 70(AX)
-	LEAQ           72(AX), R11
-	TESTL          R10, R10
-	CMOVQNE        R11, AX
-	IMUL3Q         $0x00000080, (SP), R10
-	MOVQ           rows_base+104(FP), R11
-	ADDQ           R11, R10
-	VMOVUPS        Z5, (AX)
-	VBROADCASTSS   40(DX), Z0
-	VMAXPS         (R10), Z0, Z0
-	VBROADCASTSS   44(DX), Z1
-	VADDPS         Z1, Z0, Z0
-	VSUBPS         Z5, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R10
-	MOVQ           (SP), R11
-	MOVL           R11, 64(AX)
-	MOVW           $0x0002, 68(AX)
-	MOVW           R10, 70(AX)
-	LEAQ           72(AX), R11
-	TESTL          R10, R10
-	CMOVQNE        R11, AX
-	IMUL3Q         $0x00000080, (SP), R10
-	MOVQ           rows_base+104(FP), R11
-	ADDQ           R11, R10
-	VMOVUPS        Z7, (AX)
-	VBROADCASTSS   56(DX), Z0
-	VMAXPS         (R10), Z0, Z0
-	VBROADCASTSS   60(DX), Z1
-	VADDPS         Z1, Z0, Z0
-	VSUBPS         Z7, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R10
-	MOVQ           (SP), R11
-	MOVL           R11, 64(AX)
-	MOVW           $0x0003, 68(AX)
-	MOVW           R10, 70(AX)
-	LEAQ           72(AX), R11
-	TESTL          R10, R10
-	CMOVQNE        R11, AX
-
-tooFar707:
-	IMUL3Q $0x10, R9, R10
-	ADDQ   R10, CX
-	INCQ   (SP)
-	CMPQ   CX, 8(SP)
-	JCS    panel706
-	JMP    done694
-
-skip705:
-	CMPQ   SI, $0x03
-	JNE    skip710
-	MOVQ   codes_base+48(FP), SI
-	LEAQ   (SI)(BX*1), DI
-	LEAQ   (DI)(BX*1), BX
-	VMOVSS minusOne<>+0(SB), X0
-	VSUBSS 12(DX), X0, X0
-	VMOVD  X0, R8
-	MOVL   R8, 24(SP)
-	VMOVSS minusOne<>+0(SB), X0
-	VSUBSS 28(DX), X0, X0
-	VMOVD  X0, R8
-	MOVL   R8, 28(SP)
-	VMOVSS minusOne<>+0(SB), X0
-	VSUBSS 44(DX), X0, X0
-	VMOVD  X0, R8
-	MOVL   R8, 32(SP)
-	MOVQ   stride+96(FP), R8
-	ADDQ   $0x07, R8
-	ANDQ   $-8, R8
-
-panel711:
-	IMUL3Q       $0x00000080, (SP), R9
-	MOVQ         rows_base+104(FP), R10
-	ADDQ         R10, R9
-	VMOVDQU32    interleaved<>+0(SB), Z0
-	VPERMD       (R9), Z0, Z0
-	VPBROADCASTD 24(SP), Z1
-	VMAXPS.BCST  8(DX), Z0, Z2
-	VSUBPS       Z2, Z1, Z1
-	VCVTTPS2DQ   Z1, Z1
-	VPSRLQ       $0x20, Z1, Z2
-	VPBROADCASTD 28(SP), Z3
-	VMAXPS.BCST  24(DX), Z0, Z4
-	VSUBPS       Z4, Z3, Z3
-	VCVTTPS2DQ   Z3, Z3
-	VPSRLQ       $0x20, Z3, Z4
-	VPBROADCASTD 32(SP), Z5
-	VMAXPS.BCST  40(DX), Z0, Z0
-	VSUBPS       Z0, Z5, Z5
-	VCVTTPS2DQ   Z5, Z5
-	VPSRLQ       $0x20, Z5, Z0
-	MOVQ         CX, R9
-	XORL         R10, R10
-
-stretch713:
-	LEAQ    48(R10), R11
-	CMPQ    R8, R11
-	CMOVQLT R8, R11
-
-step714:
-	VMOVDQU32      (R9), Z6
-	VMOVDQU32      64(R9), Z7
-	VPBROADCASTQ   (SI)(R10*1), Z8
-	VPSADBW        Z8, Z6, Z9
-	VPADDD         Z9, Z1, Z1
-	VPSADBW        Z8, Z7, Z8
-	VPADDD         Z8, Z2, Z2
-	VPBROADCASTQ   (DI)(R10*1), Z8
-	VPSADBW        Z8, Z6, Z9
-	VPADDD         Z9, Z3, Z3
-	VPSADBW        Z8, Z7, Z8
-	VPADDD         Z8, Z4, Z4
-	VPBROADCASTQ   (BX)(R10*1), Z8
-	VPSADBW        Z8, Z6, Z6
-	VPADDD         Z6, Z5, Z5
-	VPSADBW        Z8, Z7, Z6
-	VPADDD         Z6, Z0, Z0
-	SUBQ           $-128, R9
-	ADDQ           $0x08, R10
-	CMPQ           R10, R11
-	JLT            step714
-	VPORQ          Z1, Z2, Z6
-	VPTERNLOGQ     $0xfe, Z3, Z4, Z6
-	VPTERNLOGQ     $0xfe, Z5, Z0, Z6
-	VPTESTMQ.BCST  lowSign<>+0(SB), Z6, K1
-	KORTESTW       K1, K1
-	JZ             tooFar712
-	CMPQ           R10, R8
-	JLT            stretch713
-	VMOVDQU32      evens<>+0(SB), Z6
-	IMUL3Q         $0x00000080, (SP), R9
-	MOVQ           rows_base+104(FP), R10
-	ADDQ           R10, R9
-	VMOVDQU32      interleaved<>+0(SB), Z7
-	VPERMD         (R9), Z7, Z7
-	VPBROADCASTD   24(SP), Z8
-	VMAXPS.BCST    8(DX), Z7, Z9
-	VSUBPS         Z9, Z8, Z8
-	VCVTTPS2DQ     Z8, Z8
-	VPSRLQ         $0x20, Z8, Z9
-	VPBROADCASTD   28(SP), Z10
-	VMAXPS.BCST    24(DX), Z7, Z11
-	VSUBPS         Z11, Z10, Z10
-	VCVTTPS2DQ     Z10, Z10
-	VPSRLQ         $0x20, Z10, Z11
-	VPBROADCASTD   32(SP), Z12
-	VMAXPS.BCST    40(DX), Z7, Z7
-	VSUBPS         Z7, Z12, Z12
-	VCVTTPS2DQ     Z12, Z12
-	VPSRLQ         $0x20, Z12, Z7
-	VPSUBD         Z8, Z1, Z1
-	VPSUBD         Z9, Z2, Z2
-	VPSUBD         Z10, Z3, Z3
-	VPSUBD         Z11, Z4, Z4
-	VPSUBD         Z12, Z5, Z5
-	VPSUBD         Z7, Z0, Z0
-	VPERMT2D       Z2, Z6, Z1
-	VCVTDQ2PS      Z1, Z1
-	VPERMT2D       Z4, Z6, Z3
-	VCVTDQ2PS      Z3, Z3
-	VPERMT2D       Z0, Z6, Z5
-	VCVTDQ2PS      Z5, Z5
-	IMUL3Q         $0x00000080, (SP), R9
-	MOVQ           rows_base+104(FP), R10
-	ADDQ           R10, R9
-	VMOVUPS        Z1, (AX)
-	VBROADCASTSS   8(DX), Z0
-	VMAXPS         (R9), Z0, Z0
-	VBROADCASTSS   12(DX), Z2
-	VADDPS         Z2, Z0, Z0
-	VSUBPS         Z1, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R9
-	MOVQ           (SP), R10
-	MOVL           R10, 64(AX)
-	MOVW           $0x0000, 68(AX)
-	MOVW           R9, 70(AX)
-	LEAQ           72(AX), R10
-	TESTL          R9, R9
-	CMOVQNE        R10, AX
-	IMUL3Q         $0x00000080, (SP), R9
-	MOVQ           rows_base+104(FP), R10
-	ADDQ           R10, R9
-	VMOVUPS        Z3, (AX)
-	VBROADCASTSS   24(DX), Z0
-	VMAXPS         (R9), Z0, Z0
-	VBROADCASTSS   28(DX), Z1
-	VADDPS         Z1, Z0, Z0
-	VSUBPS         Z3, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R9
-	MOVQ           (SP), R10
-	MOVL           R10, 64(AX)
-	MOVW           $0x0001, 68(AX)
-	MOVW           R9, 70(AX)
-	LEAQ           72(AX), R10
-	TESTL          R9, R9
-	CMOVQNE        R10, AX
-	IMUL3Q         $0x00000080, (SP), R9
-	MOVQ           rows_base+104(FP), R10
-	ADDQ           R10, R9
-	VMOVUPS        Z5, (AX)
-	VBROADCASTSS   40(DX), Z0
-	VMAXPS         (R9), Z0, Z0
-	VBROADCASTSS   44(DX), Z1
-	VADDPS         Z1, Z0, Z0
-	VSUBPS         Z5, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R9
-	MOVQ           (SP), R10
-	MOVL           R10, 64(AX)
-	MOVW           $0x0002, 68(AX)
-	MOVW           R9, 70(AX)
-	LEAQ           72(AX), R10
-	TESTL          R9, R9
-	CMOVQNE        R10, AX
-
-tooFar712:
-	IMUL3Q $0x10, R8, R9
-	ADDQ   R9, CX
-	INCQ   (SP)
-	CMPQ   CX, 8(SP)
-	JCS    panel711
-	JMP    done694
-
-skip710:
-	CMPQ   SI, $0x02
-	JNE    skip715
-	MOVQ   codes_base+48(FP), SI
-	LEAQ   (SI)(BX*1), BX
-	VMOVSS minusOne<>+0(SB), X0
-	VSUBSS 12(DX), X0, X0
-	VMOVD  X0, DI
-	MOVL   DI, 24(SP)
-	VMOVSS minusOne<>+0(SB), X0
-	VSUBSS 28(DX), X0, X0
-	VMOVD  X0, DI
-	MOVL   DI, 28(SP)
-	MOVQ   stride+96(FP), DI
-	ADDQ   $0x07, DI
-	ANDQ   $-8, DI
-
-panel716:
-	IMUL3Q       $0x00000080, (SP), R8
-	MOVQ         rows_base+104(FP), R9
-	ADDQ         R9, R8
-	VMOVDQU32    interleaved<>+0(SB), Z0
-	VPERMD       (R8), Z0, Z0
-	VPBROADCASTD 24(SP), Z1
-	VMAXPS.BCST  8(DX), Z0, Z2
-	VSUBPS       Z2, Z1, Z1
-	VCVTTPS2DQ   Z1, Z1
-	VPSRLQ       $0x20, Z1, Z2
-	VPBROADCASTD 28(SP), Z3
-	VMAXPS.BCST  24(DX), Z0, Z0
-	VSUBPS       Z0, Z3, Z3
-	VCVTTPS2DQ   Z3, Z3
-	VPSRLQ       $0x20, Z3, Z0
-	MOVQ         CX, R8
-	XORL         R9, R9
-
-stretch718:
-	LEAQ    48(R9), R10
-	CMPQ    DI, R10
-	CMOVQLT DI, R10
-
-step719:
-	VMOVDQU32      (R8), Z4
-	VMOVDQU32      64(R8), Z5
-	VPBROADCASTQ   (SI)(R9*1), Z6
-	VPSADBW        Z6, Z4, Z7
-	VPADDD         Z7, Z1, Z1
-	VPSADBW        Z6, Z5, Z6
-	VPADDD         Z6, Z2, Z2
-	VPBROADCASTQ   (BX)(R9*1), Z6
-	VPSADBW        Z6, Z4, Z4
-	VPADDD         Z4, Z3, Z3
-	VPSADBW        Z6, Z5, Z4
-	VPADDD         Z4, Z0, Z0
-	SUBQ           $-128, R8
-	ADDQ           $0x08, R9
-	CMPQ           R9, R10
-	JLT            step719
-	VPORQ          Z1, Z2, Z4
-	VPTERNLOGQ     $0xfe, Z3, Z0, Z4
-	VPTESTMQ.BCST  lowSign<>+0(SB), Z4, K1
-	KORTESTW       K1, K1
-	JZ             tooFar717
-	CMPQ           R9, DI
-	JLT            stretch718
-	VMOVDQU32      evens<>+0(SB), Z4
-	IMUL3Q         $0x00000080, (SP), R8
-	MOVQ           rows_base+104(FP), R9
-	ADDQ           R9, R8
-	VMOVDQU32      interleaved<>+0(SB), Z5
-	VPERMD         (R8), Z5, Z5
-	VPBROADCASTD   24(SP), Z6
-	VMAXPS.BCST    8(DX), Z5, Z7
-	VSUBPS         Z7, Z6, Z6
-	VCVTTPS2DQ     Z6, Z6
-	VPSRLQ         $0x20, Z6, Z7
-	VPBROADCASTD   28(SP), Z8
-	VMAXPS.BCST    24(DX), Z5, Z5
-	VSUBPS         Z5, Z8, Z8
-	VCVTTPS2DQ     Z8, Z8
-	VPSRLQ         $0x20, Z8, Z5
-	VPSUBD         Z6, Z1, Z1
-	VPSUBD         Z7, Z2, Z2
-	VPSUBD         Z8, Z3, Z3
-	VPSUBD         Z5, Z0, Z0
-	VPERMT2D       Z2, Z4, Z1
-	VCVTDQ2PS      Z1, Z1
-	VPERMT2D       Z0, Z4, Z3
-	VCVTDQ2PS      Z3, Z3
-	IMUL3Q         $0x00000080, (SP), R8
-	MOVQ           rows_base+104(FP), R9
-	ADDQ           R9, R8
-	VMOVUPS        Z1, (AX)
-	VBROADCASTSS   8(DX), Z0
-	VMAXPS         (R8), Z0, Z0
-	VBROADCASTSS   12(DX), Z2
-	VADDPS         Z2, Z0, Z0
-	VSUBPS         Z1, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R8
-	MOVQ           (SP), R9
-	MOVL           R9, 64(AX)
-	MOVW           $0x0000, 68(AX)
-	MOVW           R8, 70(AX)
-	LEAQ           72(AX), R9
-	TESTL          R8, R8
-	CMOVQNE        R9, AX
-	IMUL3Q         $0x00000080, (SP), R8
-	MOVQ           rows_base+104(FP), R9
-	ADDQ           R9, R8
-	VMOVUPS        Z3, (AX)
-	VBROADCASTSS   24(DX), Z0
-	VMAXPS         (R8), Z0, Z0
-	VBROADCASTSS   28(DX), Z1
-	VADDPS         Z1, Z0, Z0
-	VSUBPS         Z3, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R8
-	MOVQ           (SP), R9
-	MOVL           R9, 64(AX)
-	MOVW           $0x0001, 68(AX)
-	MOVW           R8, 70(AX)
-	LEAQ           72(AX), R9
-	TESTL          R8, R8
-	CMOVQNE        R9, AX
-
-tooFar717:
-	IMUL3Q $0x10, DI, R8
-	ADDQ   R8, CX
-	INCQ   (SP)
-	CMPQ   CX, 8(SP)
-	JCS    panel716
-	JMP    done694
-
-skip715:
-	CMPQ   SI, $0x01
-	JNE    skip720
-	MOVQ   codes_base+48(FP), BX
-	VMOVSS minusOne<>+0(SB), X0
-	VSUBSS 12(DX), X0, X0
-	VMOVD  X0, SI
-	MOVL   SI, 24(SP)
-	MOVQ   stride+96(FP), SI
-	ADDQ   $0x07, SI
-	ANDQ   $-8, SI
-
-panel721:
-	IMUL3Q       $0x00000080, (SP), DI
-	MOVQ         rows_base+104(FP), R8
-	ADDQ         R8, DI
-	VMOVDQU32    interleaved<>+0(SB), Z0
-	VPERMD       (DI), Z0, Z0
-	VPBROADCASTD 24(SP), Z1
-	VMAXPS.BCST  8(DX), Z0, Z0
-	VSUBPS       Z0, Z1, Z1
-	VCVTTPS2DQ   Z1, Z1
-	VPSRLQ       $0x20, Z1, Z0
-	MOVQ         CX, DI
-	XORL         R8, R8
-
-stretch723:
-	LEAQ    48(R8), R9
-	CMPQ    SI, R9
-	CMOVQLT SI, R9
-
-step724:
-	VMOVDQU32      (DI), Z2
-	VMOVDQU32      64(DI), Z3
-	VPBROADCASTQ   (BX)(R8*1), Z4
-	VPSADBW        Z4, Z2, Z2
-	VPADDD         Z2, Z1, Z1
-	VPSADBW        Z4, Z3, Z2
-	VPADDD         Z2, Z0, Z0
-	SUBQ           $-128, DI
-	ADDQ           $0x08, R8
-	CMPQ           R8, R9
-	JLT            step724
-	VPORQ          Z1, Z0, Z2
-	VPTESTMQ.BCST  lowSign<>+0(SB), Z2, K1
-	KORTESTW       K1, K1
-	JZ             tooFar722
-	CMPQ           R8, SI
-	JLT            stretch723
-	VMOVDQU32      evens<>+0(SB), Z2
-	IMUL3Q         $0x00000080, (SP), DI
-	MOVQ           rows_base+104(FP), R8
-	ADDQ           R8, DI
-	VMOVDQU32      interleaved<>+0(SB), Z3
-	VPERMD         (DI), Z3, Z3
-	VPBROADCASTD   24(SP), Z4
-	VMAXPS.BCST    8(DX), Z3, Z3
-	VSUBPS         Z3, Z4, Z4
-	VCVTTPS2DQ     Z4, Z4
-	VPSRLQ         $0x20, Z4, Z3
-	VPSUBD         Z4, Z1, Z1
-	VPSUBD         Z3, Z0, Z0
-	VPERMT2D       Z0, Z2, Z1
-	VCVTDQ2PS      Z1, Z1
-	IMUL3Q         $0x00000080, (SP), DI
-	MOVQ           rows_base+104(FP), R8
-	ADDQ           R8, DI
-	VMOVUPS        Z1, (AX)
-	VBROADCASTSS   8(DX), Z0
-	VMAXPS         (DI), Z0, Z0
-	VBROADCASTSS   12(DX), Z2
-	VADDPS         Z2, Z0, Z0
-	VSUBPS         Z1, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	VADDPS         Z2, Z1, Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, DI
 	MOVQ           (SP), R8
 	MOVL           R8, 64(AX)
@@ -18132,17 +17300,1056 @@ step724:
 	LEAQ           72(AX), R8
 	TESTL          DI, DI
 	CMOVQNE        R8, AX
+	VMOVDQU32      72(CX), Z0
+	VPSUBD.BCST    28(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   24(DX), Z1
+	VMAXPS         (SI), Z1, Z1
+	VBROADCASTSS   28(DX), Z2
+	VADDPS         Z2, Z1, Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, DI
+	MOVQ           (SP), R8
+	MOVL           R8, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           DI, 70(AX)
+	LEAQ           72(AX), R8
+	TESTL          DI, DI
+	CMOVQNE        R8, AX
+	VMOVDQU32      144(CX), Z0
+	VPSUBD.BCST    32(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   40(DX), Z1
+	VMAXPS         (SI), Z1, Z1
+	VBROADCASTSS   44(DX), Z2
+	VADDPS         Z2, Z1, Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, DI
+	MOVQ           (SP), R8
+	MOVL           R8, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           DI, 70(AX)
+	LEAQ           72(AX), R8
+	TESTL          DI, DI
+	CMOVQNE        R8, AX
+	VMOVDQU32      216(CX), Z0
+	VPSUBD.BCST    36(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   56(DX), Z1
+	VMAXPS         (SI), Z1, Z1
+	VBROADCASTSS   60(DX), Z2
+	VADDPS         Z2, Z1, Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, DI
+	MOVQ           (SP), R8
+	MOVL           R8, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           DI, 70(AX)
+	LEAQ           72(AX), R8
+	TESTL          DI, DI
+	CMOVQNE        R8, AX
+	VMOVDQU32      288(CX), Z0
+	VPSUBD.BCST    40(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   72(DX), Z1
+	VMAXPS         (SI), Z1, Z1
+	VBROADCASTSS   76(DX), Z2
+	VADDPS         Z2, Z1, Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, DI
+	MOVQ           (SP), R8
+	MOVL           R8, 64(AX)
+	MOVW           $0x0004, 68(AX)
+	MOVW           DI, 70(AX)
+	LEAQ           72(AX), R8
+	TESTL          DI, DI
+	CMOVQNE        R8, AX
+	VMOVDQU32      360(CX), Z0
+	VPSUBD.BCST    44(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   88(DX), Z1
+	VMAXPS         (SI), Z1, Z1
+	VBROADCASTSS   92(DX), Z2
+	VADDPS         Z2, Z1, Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0005, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	ADDQ           $0x000001b0, CX
+	CMPQ           CX, BX
+	JCS            held714
 
-tooFar722:
+skip713:
+	JMP done706
+
+skip707:
+	CMPQ        SI, $0x05
+	JNE         skip715
+	MOVQ        codes_base+48(FP), SI
+	LEAQ        (SI)(BX*1), DI
+	LEAQ        (DI)(BX*1), R8
+	LEAQ        (R8)(BX*1), R9
+	LEAQ        (R9)(BX*1), BX
+	VMOVSS      8(DX), X0
+	VADDSS      12(DX), X0, X0
+	VCVTTSS2SIQ X0, R10
+	VCVTTSS2SIQ 12(DX), R11
+	NOTQ        R11
+	ADDQ        R10, R11
+	MOVL        R11, 48(SP)
+	NOTQ        R10
+	MOVL        R10, 24(SP)
+	VMOVSS      24(DX), X0
+	VADDSS      28(DX), X0, X0
+	VCVTTSS2SIQ X0, R10
+	VCVTTSS2SIQ 28(DX), R11
+	NOTQ        R11
+	ADDQ        R10, R11
+	MOVL        R11, 52(SP)
+	NOTQ        R10
+	MOVL        R10, 28(SP)
+	VMOVSS      40(DX), X0
+	VADDSS      44(DX), X0, X0
+	VCVTTSS2SIQ X0, R10
+	VCVTTSS2SIQ 44(DX), R11
+	NOTQ        R11
+	ADDQ        R10, R11
+	MOVL        R11, 56(SP)
+	NOTQ        R10
+	MOVL        R10, 32(SP)
+	VMOVSS      56(DX), X0
+	VADDSS      60(DX), X0, X0
+	VCVTTSS2SIQ X0, R10
+	VCVTTSS2SIQ 60(DX), R11
+	NOTQ        R11
+	ADDQ        R10, R11
+	MOVL        R11, 60(SP)
+	NOTQ        R10
+	MOVL        R10, 36(SP)
+	VMOVSS      72(DX), X0
+	VADDSS      76(DX), X0, X0
+	VCVTTSS2SIQ X0, R10
+	VCVTTSS2SIQ 76(DX), R11
+	NOTQ        R11
+	ADDQ        R10, R11
+	MOVL        R11, 64(SP)
+	NOTQ        R10
+	MOVL        R10, 40(SP)
+	MOVQ        stride+96(FP), R10
+	ADDQ        $0x07, R10
+	ANDQ        $-8, R10
+	VMOVDQU32   evens<>+0(SB), Z0
+
+panel716:
+	VPBROADCASTD 24(SP), Z1
+	VPBROADCASTD 24(SP), Z2
+	VPBROADCASTD 28(SP), Z3
+	VPBROADCASTD 28(SP), Z4
+	VPBROADCASTD 32(SP), Z5
+	VPBROADCASTD 32(SP), Z6
+	VPBROADCASTD 36(SP), Z7
+	VPBROADCASTD 36(SP), Z8
+	VPBROADCASTD 40(SP), Z9
+	VPBROADCASTD 40(SP), Z10
+	MOVQ         CX, R11
+	XORL         R12, R12
+
+stretch718:
+	LEAQ    128(R12), R13
+	CMPQ    R10, R13
+	CMOVQLT R10, R13
+
+step719:
+	VMOVDQU32     (R11), Z11
+	VMOVDQU32     64(R11), Z12
+	VPBROADCASTQ  (SI)(R12*1), Z13
+	VPSADBW       Z13, Z11, Z14
+	VPADDD        Z14, Z1, Z1
+	VPSADBW       Z13, Z12, Z13
+	VPADDD        Z13, Z2, Z2
+	VPBROADCASTQ  (DI)(R12*1), Z13
+	VPSADBW       Z13, Z11, Z14
+	VPADDD        Z14, Z3, Z3
+	VPSADBW       Z13, Z12, Z13
+	VPADDD        Z13, Z4, Z4
+	VPBROADCASTQ  (R8)(R12*1), Z13
+	VPSADBW       Z13, Z11, Z14
+	VPADDD        Z14, Z5, Z5
+	VPSADBW       Z13, Z12, Z13
+	VPADDD        Z13, Z6, Z6
+	VPBROADCASTQ  (R9)(R12*1), Z13
+	VPSADBW       Z13, Z11, Z14
+	VPADDD        Z14, Z7, Z7
+	VPSADBW       Z13, Z12, Z13
+	VPADDD        Z13, Z8, Z8
+	VPBROADCASTQ  (BX)(R12*1), Z13
+	VPSADBW       Z13, Z11, Z11
+	VPADDD        Z11, Z9, Z9
+	VPSADBW       Z13, Z12, Z11
+	VPADDD        Z11, Z10, Z10
+	SUBQ          $-128, R11
+	ADDQ          $0x08, R12
+	CMPQ          R12, R13
+	JLT           step719
+	VMOVDQA32     Z0, Z11
+	VPERMI2D      Z2, Z1, Z11
+	VMOVDQA32     Z0, Z12
+	VPERMI2D      Z4, Z3, Z12
+	VMOVDQA32     Z0, Z13
+	VPERMI2D      Z6, Z5, Z13
+	VMOVDQA32     Z0, Z14
+	VPERMI2D      Z8, Z7, Z14
+	VMOVDQA32     Z0, Z15
+	VPERMI2D      Z10, Z9, Z15
+	VPADDD.BCST   48(SP), Z11, Z16
+	VPADDD.BCST   52(SP), Z12, Z17
+	VPMINSD       Z17, Z16, Z16
+	VPADDD.BCST   56(SP), Z13, Z17
+	VPMINSD       Z17, Z16, Z16
+	VPADDD.BCST   60(SP), Z14, Z17
+	VPMINSD       Z17, Z16, Z16
+	VPADDD.BCST   64(SP), Z15, Z17
+	VPMINSD       Z17, Z16, Z16
+	IMUL3Q        $0x00000080, (SP), R13
+	MOVQ          rows_base+104(FP), R14
+	ADDQ          R14, R13
+	VCVTTPS2DQ    (R13), Z17
+	VPSUBD        Z17, Z16, Z16
+	VPORD         Z11, Z12, Z17
+	VPTERNLOGD    $0xfe, Z13, Z14, Z17
+	VPTERNLOGD    $0xfe, Z15, Z16, Z17
+	VPTESTMD.BCST sign<>+0(SB), Z17, K1
+	CMPQ          R12, R10
+	JGE           skip720
+	KORTESTW      K1, K1
+	JZ            tooFar717
+
+skip720:
+	CMPQ      R12, R10
+	JLT       stretch718
+	VMOVDQU32 Z11, (AX)
+	VMOVDQU32 Z12, 72(AX)
+	VMOVDQU32 Z13, 144(AX)
+	VMOVDQU32 Z14, 216(AX)
+	VMOVDQU32 Z15, 288(AX)
+	MOVQ      (SP), R11
+	MOVL      R11, 64(AX)
+	LEAQ      360(AX), R11
+	KORTESTW  K1, K1
+	CMOVQNE   R11, AX
+
+tooFar717:
+	IMUL3Q $0x10, R10, R11
+	ADDQ   R11, CX
+	INCQ   (SP)
+	CMPQ   CX, 8(SP)
+	JCS    panel716
+	MOVQ   hits_base+0(FP), CX
+	MOVQ   AX, BX
+	MOVQ   CX, AX
+	CMPQ   CX, BX
+	JEQ    skip721
+
+held722:
+	MOVL           64(CX), SI
+	MOVQ           SI, (SP)
+	IMUL3Q         $0x00000080, (SP), SI
+	MOVQ           rows_base+104(FP), DI
+	ADDQ           DI, SI
+	VMOVDQU32      (CX), Z0
+	VPSUBD.BCST    24(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   8(DX), Z1
+	VMAXPS         (SI), Z1, Z1
+	VBROADCASTSS   12(DX), Z2
+	VADDPS         Z2, Z1, Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, DI
+	MOVQ           (SP), R8
+	MOVL           R8, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           DI, 70(AX)
+	LEAQ           72(AX), R8
+	TESTL          DI, DI
+	CMOVQNE        R8, AX
+	VMOVDQU32      72(CX), Z0
+	VPSUBD.BCST    28(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   24(DX), Z1
+	VMAXPS         (SI), Z1, Z1
+	VBROADCASTSS   28(DX), Z2
+	VADDPS         Z2, Z1, Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, DI
+	MOVQ           (SP), R8
+	MOVL           R8, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           DI, 70(AX)
+	LEAQ           72(AX), R8
+	TESTL          DI, DI
+	CMOVQNE        R8, AX
+	VMOVDQU32      144(CX), Z0
+	VPSUBD.BCST    32(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   40(DX), Z1
+	VMAXPS         (SI), Z1, Z1
+	VBROADCASTSS   44(DX), Z2
+	VADDPS         Z2, Z1, Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, DI
+	MOVQ           (SP), R8
+	MOVL           R8, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           DI, 70(AX)
+	LEAQ           72(AX), R8
+	TESTL          DI, DI
+	CMOVQNE        R8, AX
+	VMOVDQU32      216(CX), Z0
+	VPSUBD.BCST    36(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   56(DX), Z1
+	VMAXPS         (SI), Z1, Z1
+	VBROADCASTSS   60(DX), Z2
+	VADDPS         Z2, Z1, Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, DI
+	MOVQ           (SP), R8
+	MOVL           R8, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           DI, 70(AX)
+	LEAQ           72(AX), R8
+	TESTL          DI, DI
+	CMOVQNE        R8, AX
+	VMOVDQU32      288(CX), Z0
+	VPSUBD.BCST    40(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   72(DX), Z1
+	VMAXPS         (SI), Z1, Z1
+	VBROADCASTSS   76(DX), Z2
+	VADDPS         Z2, Z1, Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0004, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	ADDQ           $0x00000168, CX
+	CMPQ           CX, BX
+	JCS            held722
+
+skip721:
+	JMP done706
+
+skip715:
+	CMPQ        SI, $0x04
+	JNE         skip723
+	MOVQ        codes_base+48(FP), SI
+	LEAQ        (SI)(BX*1), DI
+	LEAQ        (DI)(BX*1), R8
+	LEAQ        (R8)(BX*1), BX
+	VMOVSS      8(DX), X0
+	VADDSS      12(DX), X0, X0
+	VCVTTSS2SIQ X0, R9
+	VCVTTSS2SIQ 12(DX), R10
+	NOTQ        R10
+	ADDQ        R9, R10
+	MOVL        R10, 48(SP)
+	NOTQ        R9
+	MOVL        R9, 24(SP)
+	VMOVSS      24(DX), X0
+	VADDSS      28(DX), X0, X0
+	VCVTTSS2SIQ X0, R9
+	VCVTTSS2SIQ 28(DX), R10
+	NOTQ        R10
+	ADDQ        R9, R10
+	MOVL        R10, 52(SP)
+	NOTQ        R9
+	MOVL        R9, 28(SP)
+	VMOVSS      40(DX), X0
+	VADDSS      44(DX), X0, X0
+	VCVTTSS2SIQ X0, R9
+	VCVTTSS2SIQ 44(DX), R10
+	NOTQ        R10
+	ADDQ        R9, R10
+	MOVL        R10, 56(SP)
+	NOTQ        R9
+	MOVL        R9, 32(SP)
+	VMOVSS      56(DX), X0
+	VADDSS      60(DX), X0, X0
+	VCVTTSS2SIQ X0, R9
+	VCVTTSS2SIQ 60(DX), R10
+	NOTQ        R10
+	ADDQ        R9, R10
+	MOVL        R10, 60(SP)
+	NOTQ        R9
+	MOVL        R9, 36(SP)
+	MOVQ        stride+96(FP), R9
+	ADDQ        $0x07, R9
+	ANDQ        $-8, R9
+	VMOVDQU32   evens<>+0(SB), Z0
+
+panel724:
+	VPBROADCASTD 24(SP), Z1
+	VPBROADCASTD 24(SP), Z2
+	VPBROADCASTD 28(SP), Z3
+	VPBROADCASTD 28(SP), Z4
+	VPBROADCASTD 32(SP), Z5
+	VPBROADCASTD 32(SP), Z6
+	VPBROADCASTD 36(SP), Z7
+	VPBROADCASTD 36(SP), Z8
+	MOVQ         CX, R10
+	XORL         R11, R11
+
+stretch726:
+	LEAQ    128(R11), R12
+	CMPQ    R9, R12
+	CMOVQLT R9, R12
+
+step727:
+	VMOVDQU32     (R10), Z9
+	VMOVDQU32     64(R10), Z10
+	VPBROADCASTQ  (SI)(R11*1), Z11
+	VPSADBW       Z11, Z9, Z12
+	VPADDD        Z12, Z1, Z1
+	VPSADBW       Z11, Z10, Z11
+	VPADDD        Z11, Z2, Z2
+	VPBROADCASTQ  (DI)(R11*1), Z11
+	VPSADBW       Z11, Z9, Z12
+	VPADDD        Z12, Z3, Z3
+	VPSADBW       Z11, Z10, Z11
+	VPADDD        Z11, Z4, Z4
+	VPBROADCASTQ  (R8)(R11*1), Z11
+	VPSADBW       Z11, Z9, Z12
+	VPADDD        Z12, Z5, Z5
+	VPSADBW       Z11, Z10, Z11
+	VPADDD        Z11, Z6, Z6
+	VPBROADCASTQ  (BX)(R11*1), Z11
+	VPSADBW       Z11, Z9, Z9
+	VPADDD        Z9, Z7, Z7
+	VPSADBW       Z11, Z10, Z9
+	VPADDD        Z9, Z8, Z8
+	SUBQ          $-128, R10
+	ADDQ          $0x08, R11
+	CMPQ          R11, R12
+	JLT           step727
+	VMOVDQA32     Z0, Z9
+	VPERMI2D      Z2, Z1, Z9
+	VMOVDQA32     Z0, Z10
+	VPERMI2D      Z4, Z3, Z10
+	VMOVDQA32     Z0, Z11
+	VPERMI2D      Z6, Z5, Z11
+	VMOVDQA32     Z0, Z12
+	VPERMI2D      Z8, Z7, Z12
+	VPADDD.BCST   48(SP), Z9, Z13
+	VPADDD.BCST   52(SP), Z10, Z14
+	VPMINSD       Z14, Z13, Z13
+	VPADDD.BCST   56(SP), Z11, Z14
+	VPMINSD       Z14, Z13, Z13
+	VPADDD.BCST   60(SP), Z12, Z14
+	VPMINSD       Z14, Z13, Z13
+	IMUL3Q        $0x00000080, (SP), R12
+	MOVQ          rows_base+104(FP), R13
+	ADDQ          R13, R12
+	VCVTTPS2DQ    (R12), Z14
+	VPSUBD        Z14, Z13, Z13
+	VPORD         Z9, Z10, Z14
+	VPTERNLOGD    $0xfe, Z11, Z12, Z14
+	VPTERNLOGD    $0xfe, Z13, Z13, Z14
+	VPTESTMD.BCST sign<>+0(SB), Z14, K1
+	CMPQ          R11, R9
+	JGE           skip728
+	KORTESTW      K1, K1
+	JZ            tooFar725
+
+skip728:
+	CMPQ      R11, R9
+	JLT       stretch726
+	VMOVDQU32 Z9, (AX)
+	VMOVDQU32 Z10, 72(AX)
+	VMOVDQU32 Z11, 144(AX)
+	VMOVDQU32 Z12, 216(AX)
+	MOVQ      (SP), R10
+	MOVL      R10, 64(AX)
+	LEAQ      288(AX), R10
+	KORTESTW  K1, K1
+	CMOVQNE   R10, AX
+
+tooFar725:
+	IMUL3Q $0x10, R9, R10
+	ADDQ   R10, CX
+	INCQ   (SP)
+	CMPQ   CX, 8(SP)
+	JCS    panel724
+	MOVQ   hits_base+0(FP), CX
+	MOVQ   AX, BX
+	MOVQ   CX, AX
+	CMPQ   CX, BX
+	JEQ    skip729
+
+held730:
+	MOVL           64(CX), SI
+	MOVQ           SI, (SP)
+	IMUL3Q         $0x00000080, (SP), SI
+	MOVQ           rows_base+104(FP), DI
+	ADDQ           DI, SI
+	VMOVDQU32      (CX), Z0
+	VPSUBD.BCST    24(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   8(DX), Z1
+	VMAXPS         (SI), Z1, Z1
+	VBROADCASTSS   12(DX), Z2
+	VADDPS         Z2, Z1, Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, DI
+	MOVQ           (SP), R8
+	MOVL           R8, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           DI, 70(AX)
+	LEAQ           72(AX), R8
+	TESTL          DI, DI
+	CMOVQNE        R8, AX
+	VMOVDQU32      72(CX), Z0
+	VPSUBD.BCST    28(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   24(DX), Z1
+	VMAXPS         (SI), Z1, Z1
+	VBROADCASTSS   28(DX), Z2
+	VADDPS         Z2, Z1, Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, DI
+	MOVQ           (SP), R8
+	MOVL           R8, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           DI, 70(AX)
+	LEAQ           72(AX), R8
+	TESTL          DI, DI
+	CMOVQNE        R8, AX
+	VMOVDQU32      144(CX), Z0
+	VPSUBD.BCST    32(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   40(DX), Z1
+	VMAXPS         (SI), Z1, Z1
+	VBROADCASTSS   44(DX), Z2
+	VADDPS         Z2, Z1, Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, DI
+	MOVQ           (SP), R8
+	MOVL           R8, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           DI, 70(AX)
+	LEAQ           72(AX), R8
+	TESTL          DI, DI
+	CMOVQNE        R8, AX
+	VMOVDQU32      216(CX), Z0
+	VPSUBD.BCST    36(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   56(DX), Z1
+	VMAXPS         (SI), Z1, Z1
+	VBROADCASTSS   60(DX), Z2
+	VADDPS         Z2, Z1, Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	ADDQ           $0x00000120, CX
+	CMPQ           CX, BX
+	JCS            held730
+
+skip729:
+	JMP done706
+
+skip723:
+	CMPQ        SI, $0x03
+	JNE         skip731
+	MOVQ        codes_base+48(FP), SI
+	LEAQ        (SI)(BX*1), DI
+	LEAQ        (DI)(BX*1), BX
+	VMOVSS      8(DX), X0
+	VADDSS      12(DX), X0, X0
+	VCVTTSS2SIQ X0, R8
+	VCVTTSS2SIQ 12(DX), R9
+	NOTQ        R9
+	ADDQ        R8, R9
+	MOVL        R9, 48(SP)
+	NOTQ        R8
+	MOVL        R8, 24(SP)
+	VMOVSS      24(DX), X0
+	VADDSS      28(DX), X0, X0
+	VCVTTSS2SIQ X0, R8
+	VCVTTSS2SIQ 28(DX), R9
+	NOTQ        R9
+	ADDQ        R8, R9
+	MOVL        R9, 52(SP)
+	NOTQ        R8
+	MOVL        R8, 28(SP)
+	VMOVSS      40(DX), X0
+	VADDSS      44(DX), X0, X0
+	VCVTTSS2SIQ X0, R8
+	VCVTTSS2SIQ 44(DX), R9
+	NOTQ        R9
+	ADDQ        R8, R9
+	MOVL        R9, 56(SP)
+	NOTQ        R8
+	MOVL        R8, 32(SP)
+	MOVQ        stride+96(FP), R8
+	ADDQ        $0x07, R8
+	ANDQ        $-8, R8
+	VMOVDQU32   evens<>+0(SB), Z0
+
+panel732:
+	VPBROADCASTD 24(SP), Z1
+	VPBROADCASTD 24(SP), Z2
+	VPBROADCASTD 28(SP), Z3
+	VPBROADCASTD 28(SP), Z4
+	VPBROADCASTD 32(SP), Z5
+	VPBROADCASTD 32(SP), Z6
+	MOVQ         CX, R9
+	XORL         R10, R10
+
+stretch734:
+	LEAQ    128(R10), R11
+	CMPQ    R8, R11
+	CMOVQLT R8, R11
+
+step735:
+	VMOVDQU32     (R9), Z7
+	VMOVDQU32     64(R9), Z8
+	VPBROADCASTQ  (SI)(R10*1), Z9
+	VPSADBW       Z9, Z7, Z10
+	VPADDD        Z10, Z1, Z1
+	VPSADBW       Z9, Z8, Z9
+	VPADDD        Z9, Z2, Z2
+	VPBROADCASTQ  (DI)(R10*1), Z9
+	VPSADBW       Z9, Z7, Z10
+	VPADDD        Z10, Z3, Z3
+	VPSADBW       Z9, Z8, Z9
+	VPADDD        Z9, Z4, Z4
+	VPBROADCASTQ  (BX)(R10*1), Z9
+	VPSADBW       Z9, Z7, Z7
+	VPADDD        Z7, Z5, Z5
+	VPSADBW       Z9, Z8, Z7
+	VPADDD        Z7, Z6, Z6
+	SUBQ          $-128, R9
+	ADDQ          $0x08, R10
+	CMPQ          R10, R11
+	JLT           step735
+	VMOVDQA32     Z0, Z7
+	VPERMI2D      Z2, Z1, Z7
+	VMOVDQA32     Z0, Z8
+	VPERMI2D      Z4, Z3, Z8
+	VMOVDQA32     Z0, Z9
+	VPERMI2D      Z6, Z5, Z9
+	VPADDD.BCST   48(SP), Z7, Z10
+	VPADDD.BCST   52(SP), Z8, Z11
+	VPMINSD       Z11, Z10, Z10
+	VPADDD.BCST   56(SP), Z9, Z11
+	VPMINSD       Z11, Z10, Z10
+	IMUL3Q        $0x00000080, (SP), R11
+	MOVQ          rows_base+104(FP), R12
+	ADDQ          R12, R11
+	VCVTTPS2DQ    (R11), Z11
+	VPSUBD        Z11, Z10, Z10
+	VPORD         Z7, Z8, Z11
+	VPTERNLOGD    $0xfe, Z9, Z10, Z11
+	VPTESTMD.BCST sign<>+0(SB), Z11, K1
+	CMPQ          R10, R8
+	JGE           skip736
+	KORTESTW      K1, K1
+	JZ            tooFar733
+
+skip736:
+	CMPQ      R10, R8
+	JLT       stretch734
+	VMOVDQU32 Z7, (AX)
+	VMOVDQU32 Z8, 72(AX)
+	VMOVDQU32 Z9, 144(AX)
+	MOVQ      (SP), R9
+	MOVL      R9, 64(AX)
+	LEAQ      216(AX), R9
+	KORTESTW  K1, K1
+	CMOVQNE   R9, AX
+
+tooFar733:
+	IMUL3Q $0x10, R8, R9
+	ADDQ   R9, CX
+	INCQ   (SP)
+	CMPQ   CX, 8(SP)
+	JCS    panel732
+	MOVQ   hits_base+0(FP), CX
+	MOVQ   AX, BX
+	MOVQ   CX, AX
+	CMPQ   CX, BX
+	JEQ    skip737
+
+held738:
+	MOVL           64(CX), SI
+	MOVQ           SI, (SP)
+	IMUL3Q         $0x00000080, (SP), SI
+	MOVQ           rows_base+104(FP), DI
+	ADDQ           DI, SI
+	VMOVDQU32      (CX), Z0
+	VPSUBD.BCST    24(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   8(DX), Z1
+	VMAXPS         (SI), Z1, Z1
+	VBROADCASTSS   12(DX), Z2
+	VADDPS         Z2, Z1, Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, DI
+	MOVQ           (SP), R8
+	MOVL           R8, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           DI, 70(AX)
+	LEAQ           72(AX), R8
+	TESTL          DI, DI
+	CMOVQNE        R8, AX
+	VMOVDQU32      72(CX), Z0
+	VPSUBD.BCST    28(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   24(DX), Z1
+	VMAXPS         (SI), Z1, Z1
+	VBROADCASTSS   28(DX), Z2
+	VADDPS         Z2, Z1, Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, DI
+	MOVQ           (SP), R8
+	MOVL           R8, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           DI, 70(AX)
+	LEAQ           72(AX), R8
+	TESTL          DI, DI
+	CMOVQNE        R8, AX
+	VMOVDQU32      144(CX), Z0
+	VPSUBD.BCST    32(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   40(DX), Z1
+	VMAXPS         (SI), Z1, Z1
+	VBROADCASTSS   44(DX), Z2
+	VADDPS         Z2, Z1, Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	ADDQ           $0x000000d8, CX
+	CMPQ           CX, BX
+	JCS            held738
+
+skip737:
+	JMP done706
+
+skip731:
+	CMPQ        SI, $0x02
+	JNE         skip739
+	MOVQ        codes_base+48(FP), SI
+	LEAQ        (SI)(BX*1), BX
+	VMOVSS      8(DX), X0
+	VADDSS      12(DX), X0, X0
+	VCVTTSS2SIQ X0, DI
+	VCVTTSS2SIQ 12(DX), R8
+	NOTQ        R8
+	ADDQ        DI, R8
+	MOVL        R8, 48(SP)
+	NOTQ        DI
+	MOVL        DI, 24(SP)
+	VMOVSS      24(DX), X0
+	VADDSS      28(DX), X0, X0
+	VCVTTSS2SIQ X0, DI
+	VCVTTSS2SIQ 28(DX), R8
+	NOTQ        R8
+	ADDQ        DI, R8
+	MOVL        R8, 52(SP)
+	NOTQ        DI
+	MOVL        DI, 28(SP)
+	MOVQ        stride+96(FP), DI
+	ADDQ        $0x07, DI
+	ANDQ        $-8, DI
+	VMOVDQU32   evens<>+0(SB), Z0
+
+panel740:
+	VPBROADCASTD 24(SP), Z1
+	VPBROADCASTD 24(SP), Z2
+	VPBROADCASTD 28(SP), Z3
+	VPBROADCASTD 28(SP), Z4
+	MOVQ         CX, R8
+	XORL         R9, R9
+
+stretch742:
+	LEAQ    128(R9), R10
+	CMPQ    DI, R10
+	CMOVQLT DI, R10
+
+step743:
+	VMOVDQU32     (R8), Z5
+	VMOVDQU32     64(R8), Z6
+	VPBROADCASTQ  (SI)(R9*1), Z7
+	VPSADBW       Z7, Z5, Z8
+	VPADDD        Z8, Z1, Z1
+	VPSADBW       Z7, Z6, Z7
+	VPADDD        Z7, Z2, Z2
+	VPBROADCASTQ  (BX)(R9*1), Z7
+	VPSADBW       Z7, Z5, Z5
+	VPADDD        Z5, Z3, Z3
+	VPSADBW       Z7, Z6, Z5
+	VPADDD        Z5, Z4, Z4
+	SUBQ          $-128, R8
+	ADDQ          $0x08, R9
+	CMPQ          R9, R10
+	JLT           step743
+	VMOVDQA32     Z0, Z5
+	VPERMI2D      Z2, Z1, Z5
+	VMOVDQA32     Z0, Z6
+	VPERMI2D      Z4, Z3, Z6
+	VPADDD.BCST   48(SP), Z5, Z7
+	VPADDD.BCST   52(SP), Z6, Z8
+	VPMINSD       Z8, Z7, Z7
+	IMUL3Q        $0x00000080, (SP), R10
+	MOVQ          rows_base+104(FP), R11
+	ADDQ          R11, R10
+	VCVTTPS2DQ    (R10), Z8
+	VPSUBD        Z8, Z7, Z7
+	VPORD         Z5, Z6, Z8
+	VPTERNLOGD    $0xfe, Z7, Z7, Z8
+	VPTESTMD.BCST sign<>+0(SB), Z8, K1
+	CMPQ          R9, DI
+	JGE           skip744
+	KORTESTW      K1, K1
+	JZ            tooFar741
+
+skip744:
+	CMPQ      R9, DI
+	JLT       stretch742
+	VMOVDQU32 Z5, (AX)
+	VMOVDQU32 Z6, 72(AX)
+	MOVQ      (SP), R8
+	MOVL      R8, 64(AX)
+	LEAQ      144(AX), R8
+	KORTESTW  K1, K1
+	CMOVQNE   R8, AX
+
+tooFar741:
+	IMUL3Q $0x10, DI, R8
+	ADDQ   R8, CX
+	INCQ   (SP)
+	CMPQ   CX, 8(SP)
+	JCS    panel740
+	MOVQ   hits_base+0(FP), CX
+	MOVQ   AX, BX
+	MOVQ   CX, AX
+	CMPQ   CX, BX
+	JEQ    skip745
+
+held746:
+	MOVL           64(CX), SI
+	MOVQ           SI, (SP)
+	IMUL3Q         $0x00000080, (SP), SI
+	MOVQ           rows_base+104(FP), DI
+	ADDQ           DI, SI
+	VMOVDQU32      (CX), Z0
+	VPSUBD.BCST    24(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   8(DX), Z1
+	VMAXPS         (SI), Z1, Z1
+	VBROADCASTSS   12(DX), Z2
+	VADDPS         Z2, Z1, Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, DI
+	MOVQ           (SP), R8
+	MOVL           R8, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           DI, 70(AX)
+	LEAQ           72(AX), R8
+	TESTL          DI, DI
+	CMOVQNE        R8, AX
+	VMOVDQU32      72(CX), Z0
+	VPSUBD.BCST    28(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   24(DX), Z1
+	VMAXPS         (SI), Z1, Z1
+	VBROADCASTSS   28(DX), Z2
+	VADDPS         Z2, Z1, Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	ADDQ           $0x00000090, CX
+	CMPQ           CX, BX
+	JCS            held746
+
+skip745:
+	JMP done706
+
+skip739:
+	CMPQ        SI, $0x01
+	JNE         skip747
+	MOVQ        codes_base+48(FP), BX
+	VMOVSS      8(DX), X0
+	VADDSS      12(DX), X0, X0
+	VCVTTSS2SIQ X0, SI
+	VCVTTSS2SIQ 12(DX), DI
+	NOTQ        DI
+	ADDQ        SI, DI
+	MOVL        DI, 48(SP)
+	NOTQ        SI
+	MOVL        SI, 24(SP)
+	MOVQ        stride+96(FP), SI
+	ADDQ        $0x07, SI
+	ANDQ        $-8, SI
+	VMOVDQU32   evens<>+0(SB), Z0
+
+panel748:
+	VPBROADCASTD 24(SP), Z1
+	VPBROADCASTD 24(SP), Z2
+	MOVQ         CX, DI
+	XORL         R8, R8
+
+stretch750:
+	LEAQ    128(R8), R9
+	CMPQ    SI, R9
+	CMOVQLT SI, R9
+
+step751:
+	VMOVDQU32     (DI), Z3
+	VMOVDQU32     64(DI), Z4
+	VPBROADCASTQ  (BX)(R8*1), Z5
+	VPSADBW       Z5, Z3, Z3
+	VPADDD        Z3, Z1, Z1
+	VPSADBW       Z5, Z4, Z3
+	VPADDD        Z3, Z2, Z2
+	SUBQ          $-128, DI
+	ADDQ          $0x08, R8
+	CMPQ          R8, R9
+	JLT           step751
+	VMOVDQA32     Z0, Z3
+	VPERMI2D      Z2, Z1, Z3
+	VPADDD.BCST   48(SP), Z3, Z4
+	IMUL3Q        $0x00000080, (SP), R9
+	MOVQ          rows_base+104(FP), R10
+	ADDQ          R10, R9
+	VCVTTPS2DQ    (R9), Z5
+	VPSUBD        Z5, Z4, Z4
+	VPORD         Z3, Z4, Z4
+	VPTESTMD.BCST sign<>+0(SB), Z4, K1
+	CMPQ          R8, SI
+	JGE           skip752
+	KORTESTW      K1, K1
+	JZ            tooFar749
+
+skip752:
+	CMPQ      R8, SI
+	JLT       stretch750
+	VMOVDQU32 Z3, (AX)
+	MOVQ      (SP), DI
+	MOVL      DI, 64(AX)
+	LEAQ      72(AX), DI
+	KORTESTW  K1, K1
+	CMOVQNE   DI, AX
+
+tooFar749:
 	IMUL3Q $0x10, SI, DI
 	ADDQ   DI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel721
-	JMP    done694
+	JCS    panel748
+	MOVQ   hits_base+0(FP), CX
+	MOVQ   AX, BX
+	MOVQ   CX, AX
+	CMPQ   CX, BX
+	JEQ    skip753
 
-skip720:
-done694:
+held754:
+	MOVL           64(CX), SI
+	MOVQ           SI, (SP)
+	IMUL3Q         $0x00000080, (SP), SI
+	MOVQ           rows_base+104(FP), DI
+	ADDQ           DI, SI
+	VMOVDQU32      (CX), Z0
+	VPSUBD.BCST    24(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   8(DX), Z1
+	VMAXPS         (SI), Z1, Z1
+	VBROADCASTSS   12(DX), Z2
+	VADDPS         Z2, Z1, Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	ADDQ           $0x00000048, CX
+	CMPQ           CX, BX
+	JCS            held754
+
+skip753:
+	JMP done706
+
+skip747:
+done706:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -18150,27 +18357,6 @@ done694:
 	MOVQ   AX, ret+128(FP)
 	VZEROUPPER
 	RET
-
-DATA minusOne<>+0(SB)/4, $(-1.0)
-GLOBL minusOne<>(SB), RODATA|NOPTR, $4
-
-DATA interleaved<>+0(SB)/4, $0x00000000
-DATA interleaved<>+4(SB)/4, $0x00000008
-DATA interleaved<>+8(SB)/4, $0x00000001
-DATA interleaved<>+12(SB)/4, $0x00000009
-DATA interleaved<>+16(SB)/4, $0x00000002
-DATA interleaved<>+20(SB)/4, $0x0000000a
-DATA interleaved<>+24(SB)/4, $0x00000003
-DATA interleaved<>+28(SB)/4, $0x0000000b
-DATA interleaved<>+32(SB)/4, $0x00000004
-DATA interleaved<>+36(SB)/4, $0x0000000c
-DATA interleaved<>+40(SB)/4, $0x00000005
-DATA interleaved<>+44(SB)/4, $0x0000000d
-DATA interleaved<>+48(SB)/4, $0x00000006
-DATA interleaved<>+52(SB)/4, $0x0000000e
-DATA interleaved<>+56(SB)/4, $0x00000007
-DATA interleaved<>+60(SB)/4, $0x0000000f
-GLOBL interleaved<>(SB), RODATA|NOPTR, $64
 
 // func filterPairsL1AVX2(hits []byte, panels []byte, codes []byte, probes []byte, stride int, rows []byte) int
 // Requires: AVX, AVX2, CMOV
@@ -18186,7 +18372,7 @@ TEXT ·filterPairsL1AVX2(SB), $16-136
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel725:
+panel755:
 	MOVQ       codes_base+48(FP), SI
 	XORL       DI, DI
 	MOVQ       DX, R8
@@ -18206,7 +18392,7 @@ panel725:
 	VMULPS     minusOnes<>+0(SB), Y3, Y3
 	VCVTTPS2DQ Y3, Y3
 
-probe726:
+probe756:
 	VBROADCASTSS 8(R8), Y4
 	VMULPS       minusOnes<>+0(SB), Y4, Y4
 	VCVTTPS2DQ   Y4, Y4
@@ -18220,12 +18406,12 @@ probe726:
 	MOVQ         CX, R10
 	XORL         R11, R11
 
-stretch728:
+stretch758:
 	LEAQ    64(R11), R12
 	CMPQ    BX, R12
 	CMOVQLT BX, R12
 
-step729:
+step759:
 	VPBROADCASTQ (SI)(R11*1), Y10
 	VPSADBW      (R10), Y10, Y11
 	VPADDD       Y11, Y6, Y6
@@ -18238,7 +18424,7 @@ step729:
 	SUBQ         $-128, R10
 	ADDQ         $0x08, R11
 	CMPQ         R11, R12
-	JLT          step729
+	JLT          step759
 	VPMINSD      Y6, Y7, Y10
 	VPMINSD      Y8, Y10, Y10
 	VPMINSD      Y9, Y10, Y10
@@ -18246,9 +18432,9 @@ step729:
 	VMOVMSKPS    Y10, R12
 	ORL          $0x000000aa, R12
 	CMPL         R12, $0x000000ff
-	JEQ          tooFar727
+	JEQ          tooFar757
 	CMPQ         R11, BX
-	JLT          stretch728
+	JLT          stretch758
 	VPMINSD      Y0, Y4, Y5
 	VPSUBD       Y5, Y6, Y6
 	VPMINSD      Y1, Y4, Y5
@@ -18288,18 +18474,18 @@ step729:
 	TESTL        R10, R10
 	CMOVQNE      R11, AX
 
-tooFar727:
+tooFar757:
 	ADDQ   BX, SI
 	ADDQ   $0x10, R8
 	INCQ   DI
 	MOVQ   probes_len+80(FP), R10
 	CMPQ   DI, R10
-	JLT    probe726
+	JLT    probe756
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel725
+	JCS    panel755
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -18342,7 +18528,7 @@ TEXT ·filterPairsLMaxAVX2(SB), $16-136
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel730:
+panel760:
 	MOVQ   codes_base+48(FP), SI
 	XORL   DI, DI
 	MOVQ   DX, R8
@@ -18350,7 +18536,7 @@ panel730:
 	MOVQ   rows_base+104(FP), R10
 	ADDQ   R10, R9
 
-probe731:
+probe761:
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
 	VPXOR        Y2, Y2, Y2
@@ -18378,12 +18564,12 @@ probe731:
 	MOVQ         CX, R10
 	XORL         R11, R11
 
-stretch733:
+stretch763:
 	LEAQ    64(R11), R12
 	CMPQ    BX, R12
 	CMOVQLT BX, R12
 
-step734:
+step764:
 	VPBROADCASTQ (SI)(R11*1), Y8
 	VMOVDQU      (R10), Y9
 	VPMINUB      Y9, Y8, Y10
@@ -18408,7 +18594,7 @@ step734:
 	SUBQ         $-128, R10
 	ADDQ         $0x08, R11
 	CMPQ         R11, R12
-	JLT          step734
+	JLT          step764
 	VPXOR        Y8, Y8, Y8
 	VPMAXUB      Y0, Y6, Y9
 	VPCMPEQQ     Y9, Y6, Y9
@@ -18424,9 +18610,9 @@ step734:
 	VPOR         Y9, Y8, Y8
 	VMOVMSKPD    Y8, R12
 	TESTL        R12, R12
-	JZ           tooFar732
+	JZ           tooFar762
 	CMPQ         R11, BX
-	JLT          stretch733
+	JLT          stretch763
 	VPSLLQ       $0x20, Y0, Y4
 	VPMAXUB      Y4, Y0, Y0
 	VPSLLQ       $0x10, Y0, Y4
@@ -18486,18 +18672,18 @@ step734:
 	TESTL        R10, R10
 	CMOVQNE      R11, AX
 
-tooFar732:
+tooFar762:
 	ADDQ   BX, SI
 	ADDQ   $0x10, R8
 	INCQ   DI
 	MOVQ   probes_len+80(FP), R10
 	CMPQ   DI, R10
-	JLT    probe731
+	JLT    probe761
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel730
+	JCS    panel760
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -18539,7 +18725,7 @@ TEXT ·filterPowersVBMI(SB), $1672-120
 	ANDQ         $-8, BX
 	MOVQ         probes_len+80(FP), SI
 	CMPQ         SI, $0x06
-	JNE          skip736
+	JNE          skip766
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -18551,278 +18737,303 @@ TEXT ·filterPowersVBMI(SB), $1672-120
 	VMOVDQU32    64(R11), Z1
 	VPXORD       Z2, Z2, Z2
 	VPBROADCASTD lastEntry<>+0(SB), Z3
-	VCVTTSS2SIQ  8(DX), R11
+	VMOVSS       8(DX), X4
+	VCVTTSS2SIQ  X4, R11
 	NOTQ         R11
 	MOVL         R11, 24(SP)
-	VCVTTSS2SIQ  20(DX), R11
+	VMOVSS       20(DX), X4
+	VCVTTSS2SIQ  X4, R11
 	NOTQ         R11
 	MOVL         R11, 28(SP)
-	VCVTTSS2SIQ  32(DX), R11
+	VMOVSS       32(DX), X4
+	VCVTTSS2SIQ  X4, R11
 	NOTQ         R11
 	MOVL         R11, 32(SP)
-	VCVTTSS2SIQ  44(DX), R11
+	VMOVSS       44(DX), X4
+	VCVTTSS2SIQ  X4, R11
 	NOTQ         R11
 	MOVL         R11, 36(SP)
-	VCVTTSS2SIQ  56(DX), R11
+	VMOVSS       56(DX), X4
+	VCVTTSS2SIQ  X4, R11
 	NOTQ         R11
 	MOVL         R11, 40(SP)
-	VCVTTSS2SIQ  68(DX), R11
+	VMOVSS       68(DX), X4
+	VCVTTSS2SIQ  X4, R11
 	NOTQ         R11
 	MOVL         R11, 44(SP)
 	MOVQ         stride+96(FP), R11
 	ADDQ         $0x07, R11
 	ANDQ         $-8, R11
+	VMOVDQU32    evens<>+0(SB), Z4
 
-panel737:
-	VPBROADCASTD 24(SP), Z4
-	VMOVDQA32    Z4, Z5
-	VPBROADCASTD 28(SP), Z6
-	VMOVDQA32    Z6, Z7
-	VPBROADCASTD 32(SP), Z8
-	VMOVDQA32    Z8, Z9
-	VPBROADCASTD 36(SP), Z10
-	VMOVDQA32    Z10, Z11
-	VPBROADCASTD 40(SP), Z12
-	VMOVDQA32    Z12, Z13
-	VPBROADCASTD 44(SP), Z14
-	VMOVDQA32    Z14, Z15
+panel767:
+	VPBROADCASTD 24(SP), Z5
+	VPBROADCASTD 24(SP), Z6
+	VPBROADCASTD 28(SP), Z7
+	VPBROADCASTD 28(SP), Z8
+	VPBROADCASTD 32(SP), Z9
+	VPBROADCASTD 32(SP), Z10
+	VPBROADCASTD 36(SP), Z11
+	VPBROADCASTD 36(SP), Z12
+	VPBROADCASTD 40(SP), Z13
+	VPBROADCASTD 40(SP), Z14
+	VPBROADCASTD 44(SP), Z15
+	VPBROADCASTD 44(SP), Z16
 	MOVQ         CX, R12
 	XORL         R13, R13
 
-stretch739:
+stretch769:
 	LEAQ    48(R13), R14
 	CMPQ    R11, R14
 	CMOVQLT R11, R14
 
-step740:
-	VMOVDQU32      (R12), Z16
-	VMOVDQU32      64(R12), Z17
-	VPBROADCASTQ   (SI)(R13*1), Z18
-	VPSUBUSB       Z18, Z16, Z19
-	VPSUBUSB       Z16, Z18, Z20
-	VPORD          Z20, Z19, Z19
-	VPMINUB        Z3, Z19, Z19
-	VPERMI2B       Z1, Z0, Z19
-	VPSADBW        Z2, Z19, Z19
-	VPADDD         Z19, Z4, Z4
-	VPSUBUSB       Z18, Z17, Z19
-	VPSUBUSB       Z17, Z18, Z18
-	VPORD          Z18, Z19, Z19
-	VPMINUB        Z3, Z19, Z19
-	VPERMI2B       Z1, Z0, Z19
-	VPSADBW        Z2, Z19, Z19
-	VPADDD         Z19, Z5, Z5
-	VPBROADCASTQ   (DI)(R13*1), Z18
-	VPSUBUSB       Z18, Z16, Z19
-	VPSUBUSB       Z16, Z18, Z20
-	VPORD          Z20, Z19, Z19
-	VPMINUB        Z3, Z19, Z19
-	VPERMI2B       Z1, Z0, Z19
-	VPSADBW        Z2, Z19, Z19
-	VPADDD         Z19, Z6, Z6
-	VPSUBUSB       Z18, Z17, Z19
-	VPSUBUSB       Z17, Z18, Z18
-	VPORD          Z18, Z19, Z19
-	VPMINUB        Z3, Z19, Z19
-	VPERMI2B       Z1, Z0, Z19
-	VPSADBW        Z2, Z19, Z19
-	VPADDD         Z19, Z7, Z7
-	VPBROADCASTQ   (R8)(R13*1), Z18
-	VPSUBUSB       Z18, Z16, Z19
-	VPSUBUSB       Z16, Z18, Z20
-	VPORD          Z20, Z19, Z19
-	VPMINUB        Z3, Z19, Z19
-	VPERMI2B       Z1, Z0, Z19
-	VPSADBW        Z2, Z19, Z19
-	VPADDD         Z19, Z8, Z8
-	VPSUBUSB       Z18, Z17, Z19
-	VPSUBUSB       Z17, Z18, Z18
-	VPORD          Z18, Z19, Z19
-	VPMINUB        Z3, Z19, Z19
-	VPERMI2B       Z1, Z0, Z19
-	VPSADBW        Z2, Z19, Z19
-	VPADDD         Z19, Z9, Z9
-	VPBROADCASTQ   (R9)(R13*1), Z18
-	VPSUBUSB       Z18, Z16, Z19
-	VPSUBUSB       Z16, Z18, Z20
-	VPORD          Z20, Z19, Z19
-	VPMINUB        Z3, Z19, Z19
-	VPERMI2B       Z1, Z0, Z19
-	VPSADBW        Z2, Z19, Z19
-	VPADDD         Z19, Z10, Z10
-	VPSUBUSB       Z18, Z17, Z19
-	VPSUBUSB       Z17, Z18, Z18
-	VPORD          Z18, Z19, Z19
-	VPMINUB        Z3, Z19, Z19
-	VPERMI2B       Z1, Z0, Z19
-	VPSADBW        Z2, Z19, Z19
-	VPADDD         Z19, Z11, Z11
-	VPBROADCASTQ   (R10)(R13*1), Z18
-	VPSUBUSB       Z18, Z16, Z19
-	VPSUBUSB       Z16, Z18, Z20
-	VPORD          Z20, Z19, Z19
-	VPMINUB        Z3, Z19, Z19
-	VPERMI2B       Z1, Z0, Z19
-	VPSADBW        Z2, Z19, Z19
-	VPADDD         Z19, Z12, Z12
-	VPSUBUSB       Z18, Z17, Z19
-	VPSUBUSB       Z17, Z18, Z18
-	VPORD          Z18, Z19, Z19
-	VPMINUB        Z3, Z19, Z19
-	VPERMI2B       Z1, Z0, Z19
-	VPSADBW        Z2, Z19, Z19
-	VPADDD         Z19, Z13, Z13
-	VPBROADCASTQ   (BX)(R13*1), Z18
-	VPSUBUSB       Z18, Z16, Z19
-	VPSUBUSB       Z16, Z18, Z16
-	VPORD          Z16, Z19, Z19
-	VPMINUB        Z3, Z19, Z19
-	VPERMI2B       Z1, Z0, Z19
-	VPSADBW        Z2, Z19, Z19
-	VPADDD         Z19, Z14, Z14
-	VPSUBUSB       Z18, Z17, Z16
-	VPSUBUSB       Z17, Z18, Z17
-	VPORD          Z17, Z16, Z16
-	VPMINUB        Z3, Z16, Z16
-	VPERMI2B       Z1, Z0, Z16
-	VPSADBW        Z2, Z16, Z16
-	VPADDD         Z16, Z15, Z15
-	SUBQ           $-128, R12
-	ADDQ           $0x08, R13
-	CMPQ           R13, R14
-	JLT            step740
-	VPORQ          Z4, Z5, Z16
-	VPTERNLOGQ     $0xfe, Z6, Z7, Z16
-	VPTERNLOGQ     $0xfe, Z8, Z9, Z16
-	VPTERNLOGQ     $0xfe, Z10, Z11, Z16
-	VPTERNLOGQ     $0xfe, Z12, Z13, Z16
-	VPTERNLOGQ     $0xfe, Z14, Z15, Z16
-	VPTESTMQ.BCST  lowSign<>+0(SB), Z16, K1
-	KORTESTW       K1, K1
-	JZ             tooFar738
-	CMPQ           R13, R11
-	JLT            stretch739
-	VMOVDQU32      evens<>+0(SB), Z16
-	VPBROADCASTD   24(SP), Z17
-	VMOVDQA32      Z17, Z18
-	VPBROADCASTD   28(SP), Z19
-	VMOVDQA32      Z19, Z20
-	VPBROADCASTD   32(SP), Z21
-	VMOVDQA32      Z21, Z22
-	VPBROADCASTD   36(SP), Z23
-	VMOVDQA32      Z23, Z24
-	VPBROADCASTD   40(SP), Z25
-	VMOVDQA32      Z25, Z26
-	VPBROADCASTD   44(SP), Z27
-	VMOVDQA32      Z27, Z28
-	VPSUBD         Z17, Z4, Z4
-	VPSUBD         Z18, Z5, Z5
-	VPSUBD         Z19, Z6, Z6
-	VPSUBD         Z20, Z7, Z7
-	VPSUBD         Z21, Z8, Z8
-	VPSUBD         Z22, Z9, Z9
-	VPSUBD         Z23, Z10, Z10
-	VPSUBD         Z24, Z11, Z11
-	VPSUBD         Z25, Z12, Z12
-	VPSUBD         Z26, Z13, Z13
-	VPSUBD         Z27, Z14, Z14
-	VPSUBD         Z28, Z15, Z15
-	VPERMT2D       Z5, Z16, Z4
-	VCVTDQ2PS      Z4, Z4
-	VPERMT2D       Z7, Z16, Z6
-	VCVTDQ2PS      Z6, Z6
-	VPERMT2D       Z9, Z16, Z8
-	VCVTDQ2PS      Z8, Z8
-	VPERMT2D       Z11, Z16, Z10
-	VCVTDQ2PS      Z10, Z10
-	VPERMT2D       Z13, Z16, Z12
-	VCVTDQ2PS      Z12, Z12
-	VPERMT2D       Z15, Z16, Z14
-	VCVTDQ2PS      Z14, Z14
-	VMOVUPS        Z4, (AX)
-	VBROADCASTSS   8(DX), Z5
-	VSUBPS         Z4, Z5, Z5
-	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
-	KMOVW          K1, R12
-	MOVQ           (SP), R13
-	MOVL           R13, 64(AX)
-	MOVW           $0x0000, 68(AX)
-	MOVW           R12, 70(AX)
-	LEAQ           72(AX), R13
-	TESTL          R12, R12
-	CMOVQNE        R13, AX
-	VMOVUPS        Z6, (AX)
-	VBROADCASTSS   20(DX), Z4
-	VSUBPS         Z6, Z4, Z4
-	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
-	KMOVW          K1, R12
-	MOVQ           (SP), R13
-	MOVL           R13, 64(AX)
-	MOVW           $0x0001, 68(AX)
-	MOVW           R12, 70(AX)
-	LEAQ           72(AX), R13
-	TESTL          R12, R12
-	CMOVQNE        R13, AX
-	VMOVUPS        Z8, (AX)
-	VBROADCASTSS   32(DX), Z4
-	VSUBPS         Z8, Z4, Z4
-	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
-	KMOVW          K1, R12
-	MOVQ           (SP), R13
-	MOVL           R13, 64(AX)
-	MOVW           $0x0002, 68(AX)
-	MOVW           R12, 70(AX)
-	LEAQ           72(AX), R13
-	TESTL          R12, R12
-	CMOVQNE        R13, AX
-	VMOVUPS        Z10, (AX)
-	VBROADCASTSS   44(DX), Z4
-	VSUBPS         Z10, Z4, Z4
-	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
-	KMOVW          K1, R12
-	MOVQ           (SP), R13
-	MOVL           R13, 64(AX)
-	MOVW           $0x0003, 68(AX)
-	MOVW           R12, 70(AX)
-	LEAQ           72(AX), R13
-	TESTL          R12, R12
-	CMOVQNE        R13, AX
-	VMOVUPS        Z12, (AX)
-	VBROADCASTSS   56(DX), Z4
-	VSUBPS         Z12, Z4, Z4
-	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
-	KMOVW          K1, R12
-	MOVQ           (SP), R13
-	MOVL           R13, 64(AX)
-	MOVW           $0x0004, 68(AX)
-	MOVW           R12, 70(AX)
-	LEAQ           72(AX), R13
-	TESTL          R12, R12
-	CMOVQNE        R13, AX
-	VMOVUPS        Z14, (AX)
-	VBROADCASTSS   68(DX), Z4
-	VSUBPS         Z14, Z4, Z4
-	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
-	KMOVW          K1, R12
-	MOVQ           (SP), R13
-	MOVL           R13, 64(AX)
-	MOVW           $0x0005, 68(AX)
-	MOVW           R12, 70(AX)
-	LEAQ           72(AX), R13
-	TESTL          R12, R12
-	CMOVQNE        R13, AX
+step770:
+	VMOVDQU32     (R12), Z17
+	VMOVDQU32     64(R12), Z18
+	VPBROADCASTQ  (SI)(R13*1), Z19
+	VPSUBUSB      Z19, Z17, Z20
+	VPSUBUSB      Z17, Z19, Z21
+	VPORD         Z21, Z20, Z20
+	VPMINUB       Z3, Z20, Z20
+	VPERMI2B      Z1, Z0, Z20
+	VPSADBW       Z2, Z20, Z20
+	VPADDD        Z20, Z5, Z5
+	VPSUBUSB      Z19, Z18, Z20
+	VPSUBUSB      Z18, Z19, Z19
+	VPORD         Z19, Z20, Z20
+	VPMINUB       Z3, Z20, Z20
+	VPERMI2B      Z1, Z0, Z20
+	VPSADBW       Z2, Z20, Z20
+	VPADDD        Z20, Z6, Z6
+	VPBROADCASTQ  (DI)(R13*1), Z19
+	VPSUBUSB      Z19, Z17, Z20
+	VPSUBUSB      Z17, Z19, Z21
+	VPORD         Z21, Z20, Z20
+	VPMINUB       Z3, Z20, Z20
+	VPERMI2B      Z1, Z0, Z20
+	VPSADBW       Z2, Z20, Z20
+	VPADDD        Z20, Z7, Z7
+	VPSUBUSB      Z19, Z18, Z20
+	VPSUBUSB      Z18, Z19, Z19
+	VPORD         Z19, Z20, Z20
+	VPMINUB       Z3, Z20, Z20
+	VPERMI2B      Z1, Z0, Z20
+	VPSADBW       Z2, Z20, Z20
+	VPADDD        Z20, Z8, Z8
+	VPBROADCASTQ  (R8)(R13*1), Z19
+	VPSUBUSB      Z19, Z17, Z20
+	VPSUBUSB      Z17, Z19, Z21
+	VPORD         Z21, Z20, Z20
+	VPMINUB       Z3, Z20, Z20
+	VPERMI2B      Z1, Z0, Z20
+	VPSADBW       Z2, Z20, Z20
+	VPADDD        Z20, Z9, Z9
+	VPSUBUSB      Z19, Z18, Z20
+	VPSUBUSB      Z18, Z19, Z19
+	VPORD         Z19, Z20, Z20
+	VPMINUB       Z3, Z20, Z20
+	VPERMI2B      Z1, Z0, Z20
+	VPSADBW       Z2, Z20, Z20
+	VPADDD        Z20, Z10, Z10
+	VPBROADCASTQ  (R9)(R13*1), Z19
+	VPSUBUSB      Z19, Z17, Z20
+	VPSUBUSB      Z17, Z19, Z21
+	VPORD         Z21, Z20, Z20
+	VPMINUB       Z3, Z20, Z20
+	VPERMI2B      Z1, Z0, Z20
+	VPSADBW       Z2, Z20, Z20
+	VPADDD        Z20, Z11, Z11
+	VPSUBUSB      Z19, Z18, Z20
+	VPSUBUSB      Z18, Z19, Z19
+	VPORD         Z19, Z20, Z20
+	VPMINUB       Z3, Z20, Z20
+	VPERMI2B      Z1, Z0, Z20
+	VPSADBW       Z2, Z20, Z20
+	VPADDD        Z20, Z12, Z12
+	VPBROADCASTQ  (R10)(R13*1), Z19
+	VPSUBUSB      Z19, Z17, Z20
+	VPSUBUSB      Z17, Z19, Z21
+	VPORD         Z21, Z20, Z20
+	VPMINUB       Z3, Z20, Z20
+	VPERMI2B      Z1, Z0, Z20
+	VPSADBW       Z2, Z20, Z20
+	VPADDD        Z20, Z13, Z13
+	VPSUBUSB      Z19, Z18, Z20
+	VPSUBUSB      Z18, Z19, Z19
+	VPORD         Z19, Z20, Z20
+	VPMINUB       Z3, Z20, Z20
+	VPERMI2B      Z1, Z0, Z20
+	VPSADBW       Z2, Z20, Z20
+	VPADDD        Z20, Z14, Z14
+	VPBROADCASTQ  (BX)(R13*1), Z19
+	VPSUBUSB      Z19, Z17, Z20
+	VPSUBUSB      Z17, Z19, Z17
+	VPORD         Z17, Z20, Z20
+	VPMINUB       Z3, Z20, Z20
+	VPERMI2B      Z1, Z0, Z20
+	VPSADBW       Z2, Z20, Z20
+	VPADDD        Z20, Z15, Z15
+	VPSUBUSB      Z19, Z18, Z17
+	VPSUBUSB      Z18, Z19, Z18
+	VPORD         Z18, Z17, Z17
+	VPMINUB       Z3, Z17, Z17
+	VPERMI2B      Z1, Z0, Z17
+	VPSADBW       Z2, Z17, Z17
+	VPADDD        Z17, Z16, Z16
+	SUBQ          $-128, R12
+	ADDQ          $0x08, R13
+	CMPQ          R13, R14
+	JLT           step770
+	VPORD         Z5, Z6, Z17
+	VPTERNLOGD    $0xfe, Z7, Z8, Z17
+	VPTERNLOGD    $0xfe, Z9, Z10, Z17
+	VPTERNLOGD    $0xfe, Z11, Z12, Z17
+	VPTERNLOGD    $0xfe, Z13, Z14, Z17
+	VPTERNLOGD    $0xfe, Z15, Z16, Z17
+	VPTESTMQ.BCST lowSign<>+0(SB), Z17, K1
+	KORTESTW      K1, K1
+	JZ            tooFar768
+	CMPQ          R13, R11
+	JLT           stretch769
+	VMOVDQA32     Z4, Z17
+	VPERMI2D      Z6, Z5, Z17
+	VMOVDQA32     Z4, Z5
+	VPERMI2D      Z8, Z7, Z5
+	VMOVDQA32     Z4, Z6
+	VPERMI2D      Z10, Z9, Z6
+	VMOVDQA32     Z4, Z7
+	VPERMI2D      Z12, Z11, Z7
+	VMOVDQA32     Z4, Z8
+	VPERMI2D      Z14, Z13, Z8
+	VMOVDQA32     Z4, Z9
+	VPERMI2D      Z16, Z15, Z9
+	VMOVDQU32     Z17, (AX)
+	VMOVDQU32     Z5, 72(AX)
+	VMOVDQU32     Z6, 144(AX)
+	VMOVDQU32     Z7, 216(AX)
+	VMOVDQU32     Z8, 288(AX)
+	VMOVDQU32     Z9, 360(AX)
+	MOVQ          (SP), R12
+	MOVL          R12, 64(AX)
+	LEAQ          432(AX), R12
+	KORTESTW      K1, K1
+	CMOVQNE       R12, AX
 
-tooFar738:
+tooFar768:
 	IMUL3Q $0x10, R11, R12
 	ADDQ   R12, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel737
-	JMP    done735
+	JCS    panel767
+	MOVQ   hits_base+0(FP), CX
+	MOVQ   AX, BX
+	MOVQ   CX, AX
+	CMPQ   CX, BX
+	JEQ    skip771
 
-skip736:
+held772:
+	MOVL           64(CX), SI
+	MOVQ           SI, (SP)
+	VMOVDQU32      (CX), Z0
+	VPSUBD.BCST    24(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   8(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	VMOVDQU32      72(CX), Z0
+	VPSUBD.BCST    28(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   20(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	VMOVDQU32      144(CX), Z0
+	VPSUBD.BCST    32(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   32(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	VMOVDQU32      216(CX), Z0
+	VPSUBD.BCST    36(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   44(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	VMOVDQU32      288(CX), Z0
+	VPSUBD.BCST    40(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   56(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0004, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	VMOVDQU32      360(CX), Z0
+	VPSUBD.BCST    44(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   68(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0005, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	ADDQ           $0x000001b0, CX
+	CMPQ           CX, BX
+	JCS            held772
+
+skip771:
+	JMP done765
+
+skip766:
 	CMPQ         SI, $0x05
-	JNE          skip741
+	JNE          skip773
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -18833,239 +19044,263 @@ skip736:
 	VMOVDQU32    64(R10), Z1
 	VPXORD       Z2, Z2, Z2
 	VPBROADCASTD lastEntry<>+0(SB), Z3
-	VCVTTSS2SIQ  8(DX), R10
+	VMOVSS       8(DX), X4
+	VCVTTSS2SIQ  X4, R10
 	NOTQ         R10
 	MOVL         R10, 24(SP)
-	VCVTTSS2SIQ  20(DX), R10
+	VMOVSS       20(DX), X4
+	VCVTTSS2SIQ  X4, R10
 	NOTQ         R10
 	MOVL         R10, 28(SP)
-	VCVTTSS2SIQ  32(DX), R10
+	VMOVSS       32(DX), X4
+	VCVTTSS2SIQ  X4, R10
 	NOTQ         R10
 	MOVL         R10, 32(SP)
-	VCVTTSS2SIQ  44(DX), R10
+	VMOVSS       44(DX), X4
+	VCVTTSS2SIQ  X4, R10
 	NOTQ         R10
 	MOVL         R10, 36(SP)
-	VCVTTSS2SIQ  56(DX), R10
+	VMOVSS       56(DX), X4
+	VCVTTSS2SIQ  X4, R10
 	NOTQ         R10
 	MOVL         R10, 40(SP)
 	MOVQ         stride+96(FP), R10
 	ADDQ         $0x07, R10
 	ANDQ         $-8, R10
+	VMOVDQU32    evens<>+0(SB), Z4
 
-panel742:
-	VPBROADCASTD 24(SP), Z4
-	VMOVDQA32    Z4, Z5
-	VPBROADCASTD 28(SP), Z6
-	VMOVDQA32    Z6, Z7
-	VPBROADCASTD 32(SP), Z8
-	VMOVDQA32    Z8, Z9
-	VPBROADCASTD 36(SP), Z10
-	VMOVDQA32    Z10, Z11
-	VPBROADCASTD 40(SP), Z12
-	VMOVDQA32    Z12, Z13
+panel774:
+	VPBROADCASTD 24(SP), Z5
+	VPBROADCASTD 24(SP), Z6
+	VPBROADCASTD 28(SP), Z7
+	VPBROADCASTD 28(SP), Z8
+	VPBROADCASTD 32(SP), Z9
+	VPBROADCASTD 32(SP), Z10
+	VPBROADCASTD 36(SP), Z11
+	VPBROADCASTD 36(SP), Z12
+	VPBROADCASTD 40(SP), Z13
+	VPBROADCASTD 40(SP), Z14
 	MOVQ         CX, R11
 	XORL         R12, R12
 
-stretch744:
+stretch776:
 	LEAQ    48(R12), R13
 	CMPQ    R10, R13
 	CMOVQLT R10, R13
 
-step745:
-	VMOVDQU32      (R11), Z14
-	VMOVDQU32      64(R11), Z15
-	VPBROADCASTQ   (SI)(R12*1), Z16
-	VPSUBUSB       Z16, Z14, Z17
-	VPSUBUSB       Z14, Z16, Z18
-	VPORD          Z18, Z17, Z17
-	VPMINUB        Z3, Z17, Z17
-	VPERMI2B       Z1, Z0, Z17
-	VPSADBW        Z2, Z17, Z17
-	VPADDD         Z17, Z4, Z4
-	VPSUBUSB       Z16, Z15, Z17
-	VPSUBUSB       Z15, Z16, Z16
-	VPORD          Z16, Z17, Z17
-	VPMINUB        Z3, Z17, Z17
-	VPERMI2B       Z1, Z0, Z17
-	VPSADBW        Z2, Z17, Z17
-	VPADDD         Z17, Z5, Z5
-	VPBROADCASTQ   (DI)(R12*1), Z16
-	VPSUBUSB       Z16, Z14, Z17
-	VPSUBUSB       Z14, Z16, Z18
-	VPORD          Z18, Z17, Z17
-	VPMINUB        Z3, Z17, Z17
-	VPERMI2B       Z1, Z0, Z17
-	VPSADBW        Z2, Z17, Z17
-	VPADDD         Z17, Z6, Z6
-	VPSUBUSB       Z16, Z15, Z17
-	VPSUBUSB       Z15, Z16, Z16
-	VPORD          Z16, Z17, Z17
-	VPMINUB        Z3, Z17, Z17
-	VPERMI2B       Z1, Z0, Z17
-	VPSADBW        Z2, Z17, Z17
-	VPADDD         Z17, Z7, Z7
-	VPBROADCASTQ   (R8)(R12*1), Z16
-	VPSUBUSB       Z16, Z14, Z17
-	VPSUBUSB       Z14, Z16, Z18
-	VPORD          Z18, Z17, Z17
-	VPMINUB        Z3, Z17, Z17
-	VPERMI2B       Z1, Z0, Z17
-	VPSADBW        Z2, Z17, Z17
-	VPADDD         Z17, Z8, Z8
-	VPSUBUSB       Z16, Z15, Z17
-	VPSUBUSB       Z15, Z16, Z16
-	VPORD          Z16, Z17, Z17
-	VPMINUB        Z3, Z17, Z17
-	VPERMI2B       Z1, Z0, Z17
-	VPSADBW        Z2, Z17, Z17
-	VPADDD         Z17, Z9, Z9
-	VPBROADCASTQ   (R9)(R12*1), Z16
-	VPSUBUSB       Z16, Z14, Z17
-	VPSUBUSB       Z14, Z16, Z18
-	VPORD          Z18, Z17, Z17
-	VPMINUB        Z3, Z17, Z17
-	VPERMI2B       Z1, Z0, Z17
-	VPSADBW        Z2, Z17, Z17
-	VPADDD         Z17, Z10, Z10
-	VPSUBUSB       Z16, Z15, Z17
-	VPSUBUSB       Z15, Z16, Z16
-	VPORD          Z16, Z17, Z17
-	VPMINUB        Z3, Z17, Z17
-	VPERMI2B       Z1, Z0, Z17
-	VPSADBW        Z2, Z17, Z17
-	VPADDD         Z17, Z11, Z11
-	VPBROADCASTQ   (BX)(R12*1), Z16
-	VPSUBUSB       Z16, Z14, Z17
-	VPSUBUSB       Z14, Z16, Z14
-	VPORD          Z14, Z17, Z17
-	VPMINUB        Z3, Z17, Z17
-	VPERMI2B       Z1, Z0, Z17
-	VPSADBW        Z2, Z17, Z17
-	VPADDD         Z17, Z12, Z12
-	VPSUBUSB       Z16, Z15, Z14
-	VPSUBUSB       Z15, Z16, Z15
-	VPORD          Z15, Z14, Z14
-	VPMINUB        Z3, Z14, Z14
-	VPERMI2B       Z1, Z0, Z14
-	VPSADBW        Z2, Z14, Z14
-	VPADDD         Z14, Z13, Z13
-	SUBQ           $-128, R11
-	ADDQ           $0x08, R12
-	CMPQ           R12, R13
-	JLT            step745
-	VPORQ          Z4, Z5, Z14
-	VPTERNLOGQ     $0xfe, Z6, Z7, Z14
-	VPTERNLOGQ     $0xfe, Z8, Z9, Z14
-	VPTERNLOGQ     $0xfe, Z10, Z11, Z14
-	VPTERNLOGQ     $0xfe, Z12, Z13, Z14
-	VPTESTMQ.BCST  lowSign<>+0(SB), Z14, K1
-	KORTESTW       K1, K1
-	JZ             tooFar743
-	CMPQ           R12, R10
-	JLT            stretch744
-	VMOVDQU32      evens<>+0(SB), Z14
-	VPBROADCASTD   24(SP), Z15
-	VMOVDQA32      Z15, Z16
-	VPBROADCASTD   28(SP), Z17
-	VMOVDQA32      Z17, Z18
-	VPBROADCASTD   32(SP), Z19
-	VMOVDQA32      Z19, Z20
-	VPBROADCASTD   36(SP), Z21
-	VMOVDQA32      Z21, Z22
-	VPBROADCASTD   40(SP), Z23
-	VMOVDQA32      Z23, Z24
-	VPSUBD         Z15, Z4, Z4
-	VPSUBD         Z16, Z5, Z5
-	VPSUBD         Z17, Z6, Z6
-	VPSUBD         Z18, Z7, Z7
-	VPSUBD         Z19, Z8, Z8
-	VPSUBD         Z20, Z9, Z9
-	VPSUBD         Z21, Z10, Z10
-	VPSUBD         Z22, Z11, Z11
-	VPSUBD         Z23, Z12, Z12
-	VPSUBD         Z24, Z13, Z13
-	VPERMT2D       Z5, Z14, Z4
-	VCVTDQ2PS      Z4, Z4
-	VPERMT2D       Z7, Z14, Z6
-	VCVTDQ2PS      Z6, Z6
-	VPERMT2D       Z9, Z14, Z8
-	VCVTDQ2PS      Z8, Z8
-	VPERMT2D       Z11, Z14, Z10
-	VCVTDQ2PS      Z10, Z10
-	VPERMT2D       Z13, Z14, Z12
-	VCVTDQ2PS      Z12, Z12
-	VMOVUPS        Z4, (AX)
-	VBROADCASTSS   8(DX), Z5
-	VSUBPS         Z4, Z5, Z5
-	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
-	KMOVW          K1, R11
-	MOVQ           (SP), R12
-	MOVL           R12, 64(AX)
-	MOVW           $0x0000, 68(AX)
-	MOVW           R11, 70(AX)
-	LEAQ           72(AX), R12
-	TESTL          R11, R11
-	CMOVQNE        R12, AX
-	VMOVUPS        Z6, (AX)
-	VBROADCASTSS   20(DX), Z4
-	VSUBPS         Z6, Z4, Z4
-	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
-	KMOVW          K1, R11
-	MOVQ           (SP), R12
-	MOVL           R12, 64(AX)
-	MOVW           $0x0001, 68(AX)
-	MOVW           R11, 70(AX)
-	LEAQ           72(AX), R12
-	TESTL          R11, R11
-	CMOVQNE        R12, AX
-	VMOVUPS        Z8, (AX)
-	VBROADCASTSS   32(DX), Z4
-	VSUBPS         Z8, Z4, Z4
-	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
-	KMOVW          K1, R11
-	MOVQ           (SP), R12
-	MOVL           R12, 64(AX)
-	MOVW           $0x0002, 68(AX)
-	MOVW           R11, 70(AX)
-	LEAQ           72(AX), R12
-	TESTL          R11, R11
-	CMOVQNE        R12, AX
-	VMOVUPS        Z10, (AX)
-	VBROADCASTSS   44(DX), Z4
-	VSUBPS         Z10, Z4, Z4
-	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
-	KMOVW          K1, R11
-	MOVQ           (SP), R12
-	MOVL           R12, 64(AX)
-	MOVW           $0x0003, 68(AX)
-	MOVW           R11, 70(AX)
-	LEAQ           72(AX), R12
-	TESTL          R11, R11
-	CMOVQNE        R12, AX
-	VMOVUPS        Z12, (AX)
-	VBROADCASTSS   56(DX), Z4
-	VSUBPS         Z12, Z4, Z4
-	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
-	KMOVW          K1, R11
-	MOVQ           (SP), R12
-	MOVL           R12, 64(AX)
-	MOVW           $0x0004, 68(AX)
-	MOVW           R11, 70(AX)
-	LEAQ           72(AX), R12
-	TESTL          R11, R11
-	CMOVQNE        R12, AX
+step777:
+	VMOVDQU32     (R11), Z15
+	VMOVDQU32     64(R11), Z16
+	VPBROADCASTQ  (SI)(R12*1), Z17
+	VPSUBUSB      Z17, Z15, Z18
+	VPSUBUSB      Z15, Z17, Z19
+	VPORD         Z19, Z18, Z18
+	VPMINUB       Z3, Z18, Z18
+	VPERMI2B      Z1, Z0, Z18
+	VPSADBW       Z2, Z18, Z18
+	VPADDD        Z18, Z5, Z5
+	VPSUBUSB      Z17, Z16, Z18
+	VPSUBUSB      Z16, Z17, Z17
+	VPORD         Z17, Z18, Z18
+	VPMINUB       Z3, Z18, Z18
+	VPERMI2B      Z1, Z0, Z18
+	VPSADBW       Z2, Z18, Z18
+	VPADDD        Z18, Z6, Z6
+	VPBROADCASTQ  (DI)(R12*1), Z17
+	VPSUBUSB      Z17, Z15, Z18
+	VPSUBUSB      Z15, Z17, Z19
+	VPORD         Z19, Z18, Z18
+	VPMINUB       Z3, Z18, Z18
+	VPERMI2B      Z1, Z0, Z18
+	VPSADBW       Z2, Z18, Z18
+	VPADDD        Z18, Z7, Z7
+	VPSUBUSB      Z17, Z16, Z18
+	VPSUBUSB      Z16, Z17, Z17
+	VPORD         Z17, Z18, Z18
+	VPMINUB       Z3, Z18, Z18
+	VPERMI2B      Z1, Z0, Z18
+	VPSADBW       Z2, Z18, Z18
+	VPADDD        Z18, Z8, Z8
+	VPBROADCASTQ  (R8)(R12*1), Z17
+	VPSUBUSB      Z17, Z15, Z18
+	VPSUBUSB      Z15, Z17, Z19
+	VPORD         Z19, Z18, Z18
+	VPMINUB       Z3, Z18, Z18
+	VPERMI2B      Z1, Z0, Z18
+	VPSADBW       Z2, Z18, Z18
+	VPADDD        Z18, Z9, Z9
+	VPSUBUSB      Z17, Z16, Z18
+	VPSUBUSB      Z16, Z17, Z17
+	VPORD         Z17, Z18, Z18
+	VPMINUB       Z3, Z18, Z18
+	VPERMI2B      Z1, Z0, Z18
+	VPSADBW       Z2, Z18, Z18
+	VPADDD        Z18, Z10, Z10
+	VPBROADCASTQ  (R9)(R12*1), Z17
+	VPSUBUSB      Z17, Z15, Z18
+	VPSUBUSB      Z15, Z17, Z19
+	VPORD         Z19, Z18, Z18
+	VPMINUB       Z3, Z18, Z18
+	VPERMI2B      Z1, Z0, Z18
+	VPSADBW       Z2, Z18, Z18
+	VPADDD        Z18, Z11, Z11
+	VPSUBUSB      Z17, Z16, Z18
+	VPSUBUSB      Z16, Z17, Z17
+	VPORD         Z17, Z18, Z18
+	VPMINUB       Z3, Z18, Z18
+	VPERMI2B      Z1, Z0, Z18
+	VPSADBW       Z2, Z18, Z18
+	VPADDD        Z18, Z12, Z12
+	VPBROADCASTQ  (BX)(R12*1), Z17
+	VPSUBUSB      Z17, Z15, Z18
+	VPSUBUSB      Z15, Z17, Z15
+	VPORD         Z15, Z18, Z18
+	VPMINUB       Z3, Z18, Z18
+	VPERMI2B      Z1, Z0, Z18
+	VPSADBW       Z2, Z18, Z18
+	VPADDD        Z18, Z13, Z13
+	VPSUBUSB      Z17, Z16, Z15
+	VPSUBUSB      Z16, Z17, Z16
+	VPORD         Z16, Z15, Z15
+	VPMINUB       Z3, Z15, Z15
+	VPERMI2B      Z1, Z0, Z15
+	VPSADBW       Z2, Z15, Z15
+	VPADDD        Z15, Z14, Z14
+	SUBQ          $-128, R11
+	ADDQ          $0x08, R12
+	CMPQ          R12, R13
+	JLT           step777
+	VPORD         Z5, Z6, Z15
+	VPTERNLOGD    $0xfe, Z7, Z8, Z15
+	VPTERNLOGD    $0xfe, Z9, Z10, Z15
+	VPTERNLOGD    $0xfe, Z11, Z12, Z15
+	VPTERNLOGD    $0xfe, Z13, Z14, Z15
+	VPTESTMQ.BCST lowSign<>+0(SB), Z15, K1
+	KORTESTW      K1, K1
+	JZ            tooFar775
+	CMPQ          R12, R10
+	JLT           stretch776
+	VMOVDQA32     Z4, Z15
+	VPERMI2D      Z6, Z5, Z15
+	VMOVDQA32     Z4, Z5
+	VPERMI2D      Z8, Z7, Z5
+	VMOVDQA32     Z4, Z6
+	VPERMI2D      Z10, Z9, Z6
+	VMOVDQA32     Z4, Z7
+	VPERMI2D      Z12, Z11, Z7
+	VMOVDQA32     Z4, Z8
+	VPERMI2D      Z14, Z13, Z8
+	VMOVDQU32     Z15, (AX)
+	VMOVDQU32     Z5, 72(AX)
+	VMOVDQU32     Z6, 144(AX)
+	VMOVDQU32     Z7, 216(AX)
+	VMOVDQU32     Z8, 288(AX)
+	MOVQ          (SP), R11
+	MOVL          R11, 64(AX)
+	LEAQ          360(AX), R11
+	KORTESTW      K1, K1
+	CMOVQNE       R11, AX
 
-tooFar743:
+tooFar775:
 	IMUL3Q $0x10, R10, R11
 	ADDQ   R11, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel742
-	JMP    done735
+	JCS    panel774
+	MOVQ   hits_base+0(FP), CX
+	MOVQ   AX, BX
+	MOVQ   CX, AX
+	CMPQ   CX, BX
+	JEQ    skip778
 
-skip741:
+held779:
+	MOVL           64(CX), SI
+	MOVQ           SI, (SP)
+	VMOVDQU32      (CX), Z0
+	VPSUBD.BCST    24(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   8(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	VMOVDQU32      72(CX), Z0
+	VPSUBD.BCST    28(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   20(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	VMOVDQU32      144(CX), Z0
+	VPSUBD.BCST    32(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   32(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	VMOVDQU32      216(CX), Z0
+	VPSUBD.BCST    36(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   44(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	VMOVDQU32      288(CX), Z0
+	VPSUBD.BCST    40(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   56(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0004, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	ADDQ           $0x00000168, CX
+	CMPQ           CX, BX
+	JCS            held779
+
+skip778:
+	JMP done765
+
+skip773:
 	CMPQ         SI, $0x04
-	JNE          skip746
+	JNE          skip780
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -19075,200 +19310,223 @@ skip741:
 	VMOVDQU32    64(R9), Z1
 	VPXORD       Z2, Z2, Z2
 	VPBROADCASTD lastEntry<>+0(SB), Z3
-	VCVTTSS2SIQ  8(DX), R9
+	VMOVSS       8(DX), X4
+	VCVTTSS2SIQ  X4, R9
 	NOTQ         R9
 	MOVL         R9, 24(SP)
-	VCVTTSS2SIQ  20(DX), R9
+	VMOVSS       20(DX), X4
+	VCVTTSS2SIQ  X4, R9
 	NOTQ         R9
 	MOVL         R9, 28(SP)
-	VCVTTSS2SIQ  32(DX), R9
+	VMOVSS       32(DX), X4
+	VCVTTSS2SIQ  X4, R9
 	NOTQ         R9
 	MOVL         R9, 32(SP)
-	VCVTTSS2SIQ  44(DX), R9
+	VMOVSS       44(DX), X4
+	VCVTTSS2SIQ  X4, R9
 	NOTQ         R9
 	MOVL         R9, 36(SP)
 	MOVQ         stride+96(FP), R9
 	ADDQ         $0x07, R9
 	ANDQ         $-8, R9
+	VMOVDQU32    evens<>+0(SB), Z4
 
-panel747:
-	VPBROADCASTD 24(SP), Z4
-	VMOVDQA32    Z4, Z5
-	VPBROADCASTD 28(SP), Z6
-	VMOVDQA32    Z6, Z7
-	VPBROADCASTD 32(SP), Z8
-	VMOVDQA32    Z8, Z9
-	VPBROADCASTD 36(SP), Z10
-	VMOVDQA32    Z10, Z11
+panel781:
+	VPBROADCASTD 24(SP), Z5
+	VPBROADCASTD 24(SP), Z6
+	VPBROADCASTD 28(SP), Z7
+	VPBROADCASTD 28(SP), Z8
+	VPBROADCASTD 32(SP), Z9
+	VPBROADCASTD 32(SP), Z10
+	VPBROADCASTD 36(SP), Z11
+	VPBROADCASTD 36(SP), Z12
 	MOVQ         CX, R10
 	XORL         R11, R11
 
-stretch749:
+stretch783:
 	LEAQ    48(R11), R12
 	CMPQ    R9, R12
 	CMOVQLT R9, R12
 
-step750:
-	VMOVDQU32      (R10), Z12
-	VMOVDQU32      64(R10), Z13
-	VPBROADCASTQ   (SI)(R11*1), Z14
-	VPSUBUSB       Z14, Z12, Z15
-	VPSUBUSB       Z12, Z14, Z16
-	VPORD          Z16, Z15, Z15
-	VPMINUB        Z3, Z15, Z15
-	VPERMI2B       Z1, Z0, Z15
-	VPSADBW        Z2, Z15, Z15
-	VPADDD         Z15, Z4, Z4
-	VPSUBUSB       Z14, Z13, Z15
-	VPSUBUSB       Z13, Z14, Z14
-	VPORD          Z14, Z15, Z15
-	VPMINUB        Z3, Z15, Z15
-	VPERMI2B       Z1, Z0, Z15
-	VPSADBW        Z2, Z15, Z15
-	VPADDD         Z15, Z5, Z5
-	VPBROADCASTQ   (DI)(R11*1), Z14
-	VPSUBUSB       Z14, Z12, Z15
-	VPSUBUSB       Z12, Z14, Z16
-	VPORD          Z16, Z15, Z15
-	VPMINUB        Z3, Z15, Z15
-	VPERMI2B       Z1, Z0, Z15
-	VPSADBW        Z2, Z15, Z15
-	VPADDD         Z15, Z6, Z6
-	VPSUBUSB       Z14, Z13, Z15
-	VPSUBUSB       Z13, Z14, Z14
-	VPORD          Z14, Z15, Z15
-	VPMINUB        Z3, Z15, Z15
-	VPERMI2B       Z1, Z0, Z15
-	VPSADBW        Z2, Z15, Z15
-	VPADDD         Z15, Z7, Z7
-	VPBROADCASTQ   (R8)(R11*1), Z14
-	VPSUBUSB       Z14, Z12, Z15
-	VPSUBUSB       Z12, Z14, Z16
-	VPORD          Z16, Z15, Z15
-	VPMINUB        Z3, Z15, Z15
-	VPERMI2B       Z1, Z0, Z15
-	VPSADBW        Z2, Z15, Z15
-	VPADDD         Z15, Z8, Z8
-	VPSUBUSB       Z14, Z13, Z15
-	VPSUBUSB       Z13, Z14, Z14
-	VPORD          Z14, Z15, Z15
-	VPMINUB        Z3, Z15, Z15
-	VPERMI2B       Z1, Z0, Z15
-	VPSADBW        Z2, Z15, Z15
-	VPADDD         Z15, Z9, Z9
-	VPBROADCASTQ   (BX)(R11*1), Z14
-	VPSUBUSB       Z14, Z12, Z15
-	VPSUBUSB       Z12, Z14, Z12
-	VPORD          Z12, Z15, Z15
-	VPMINUB        Z3, Z15, Z15
-	VPERMI2B       Z1, Z0, Z15
-	VPSADBW        Z2, Z15, Z15
-	VPADDD         Z15, Z10, Z10
-	VPSUBUSB       Z14, Z13, Z12
-	VPSUBUSB       Z13, Z14, Z13
-	VPORD          Z13, Z12, Z12
-	VPMINUB        Z3, Z12, Z12
-	VPERMI2B       Z1, Z0, Z12
-	VPSADBW        Z2, Z12, Z12
-	VPADDD         Z12, Z11, Z11
-	SUBQ           $-128, R10
-	ADDQ           $0x08, R11
-	CMPQ           R11, R12
-	JLT            step750
-	VPORQ          Z4, Z5, Z12
-	VPTERNLOGQ     $0xfe, Z6, Z7, Z12
-	VPTERNLOGQ     $0xfe, Z8, Z9, Z12
-	VPTERNLOGQ     $0xfe, Z10, Z11, Z12
-	VPTESTMQ.BCST  lowSign<>+0(SB), Z12, K1
-	KORTESTW       K1, K1
-	JZ             tooFar748
-	CMPQ           R11, R9
-	JLT            stretch749
-	VMOVDQU32      evens<>+0(SB), Z12
-	VPBROADCASTD   24(SP), Z13
-	VMOVDQA32      Z13, Z14
-	VPBROADCASTD   28(SP), Z15
-	VMOVDQA32      Z15, Z16
-	VPBROADCASTD   32(SP), Z17
-	VMOVDQA32      Z17, Z18
-	VPBROADCASTD   36(SP), Z19
-	VMOVDQA32      Z19, Z20
-	VPSUBD         Z13, Z4, Z4
-	VPSUBD         Z14, Z5, Z5
-	VPSUBD         Z15, Z6, Z6
-	VPSUBD         Z16, Z7, Z7
-	VPSUBD         Z17, Z8, Z8
-	VPSUBD         Z18, Z9, Z9
-	VPSUBD         Z19, Z10, Z10
-	VPSUBD         Z20, Z11, Z11
-	VPERMT2D       Z5, Z12, Z4
-	VCVTDQ2PS      Z4, Z4
-	VPERMT2D       Z7, Z12, Z6
-	VCVTDQ2PS      Z6, Z6
-	VPERMT2D       Z9, Z12, Z8
-	VCVTDQ2PS      Z8, Z8
-	VPERMT2D       Z11, Z12, Z10
-	VCVTDQ2PS      Z10, Z10
-	VMOVUPS        Z4, (AX)
-	VBROADCASTSS   8(DX), Z5
-	VSUBPS         Z4, Z5, Z5
-	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
-	KMOVW          K1, R10
-	MOVQ           (SP), R11
-	MOVL           R11, 64(AX)
-	MOVW           $0x0000, 68(AX)
-	MOVW           R10, 70(AX)
-	LEAQ           72(AX), R11
-	TESTL          R10, R10
-	CMOVQNE        R11, AX
-	VMOVUPS        Z6, (AX)
-	VBROADCASTSS   20(DX), Z4
-	VSUBPS         Z6, Z4, Z4
-	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
-	KMOVW          K1, R10
-	MOVQ           (SP), R11
-	MOVL           R11, 64(AX)
-	MOVW           $0x0001, 68(AX)
-	MOVW           R10, 70(AX)
-	LEAQ           72(AX), R11
-	TESTL          R10, R10
-	CMOVQNE        R11, AX
-	VMOVUPS        Z8, (AX)
-	VBROADCASTSS   32(DX), Z4
-	VSUBPS         Z8, Z4, Z4
-	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
-	KMOVW          K1, R10
-	MOVQ           (SP), R11
-	MOVL           R11, 64(AX)
-	MOVW           $0x0002, 68(AX)
-	MOVW           R10, 70(AX)
-	LEAQ           72(AX), R11
-	TESTL          R10, R10
-	CMOVQNE        R11, AX
-	VMOVUPS        Z10, (AX)
-	VBROADCASTSS   44(DX), Z4
-	VSUBPS         Z10, Z4, Z4
-	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
-	KMOVW          K1, R10
-	MOVQ           (SP), R11
-	MOVL           R11, 64(AX)
-	MOVW           $0x0003, 68(AX)
-	MOVW           R10, 70(AX)
-	LEAQ           72(AX), R11
-	TESTL          R10, R10
-	CMOVQNE        R11, AX
+step784:
+	VMOVDQU32     (R10), Z13
+	VMOVDQU32     64(R10), Z14
+	VPBROADCASTQ  (SI)(R11*1), Z15
+	VPSUBUSB      Z15, Z13, Z16
+	VPSUBUSB      Z13, Z15, Z17
+	VPORD         Z17, Z16, Z16
+	VPMINUB       Z3, Z16, Z16
+	VPERMI2B      Z1, Z0, Z16
+	VPSADBW       Z2, Z16, Z16
+	VPADDD        Z16, Z5, Z5
+	VPSUBUSB      Z15, Z14, Z16
+	VPSUBUSB      Z14, Z15, Z15
+	VPORD         Z15, Z16, Z16
+	VPMINUB       Z3, Z16, Z16
+	VPERMI2B      Z1, Z0, Z16
+	VPSADBW       Z2, Z16, Z16
+	VPADDD        Z16, Z6, Z6
+	VPBROADCASTQ  (DI)(R11*1), Z15
+	VPSUBUSB      Z15, Z13, Z16
+	VPSUBUSB      Z13, Z15, Z17
+	VPORD         Z17, Z16, Z16
+	VPMINUB       Z3, Z16, Z16
+	VPERMI2B      Z1, Z0, Z16
+	VPSADBW       Z2, Z16, Z16
+	VPADDD        Z16, Z7, Z7
+	VPSUBUSB      Z15, Z14, Z16
+	VPSUBUSB      Z14, Z15, Z15
+	VPORD         Z15, Z16, Z16
+	VPMINUB       Z3, Z16, Z16
+	VPERMI2B      Z1, Z0, Z16
+	VPSADBW       Z2, Z16, Z16
+	VPADDD        Z16, Z8, Z8
+	VPBROADCASTQ  (R8)(R11*1), Z15
+	VPSUBUSB      Z15, Z13, Z16
+	VPSUBUSB      Z13, Z15, Z17
+	VPORD         Z17, Z16, Z16
+	VPMINUB       Z3, Z16, Z16
+	VPERMI2B      Z1, Z0, Z16
+	VPSADBW       Z2, Z16, Z16
+	VPADDD        Z16, Z9, Z9
+	VPSUBUSB      Z15, Z14, Z16
+	VPSUBUSB      Z14, Z15, Z15
+	VPORD         Z15, Z16, Z16
+	VPMINUB       Z3, Z16, Z16
+	VPERMI2B      Z1, Z0, Z16
+	VPSADBW       Z2, Z16, Z16
+	VPADDD        Z16, Z10, Z10
+	VPBROADCASTQ  (BX)(R11*1), Z15
+	VPSUBUSB      Z15, Z13, Z16
+	VPSUBUSB      Z13, Z15, Z13
+	VPORD         Z13, Z16, Z16
+	VPMINUB       Z3, Z16, Z16
+	VPERMI2B      Z1, Z0, Z16
+	VPSADBW       Z2, Z16, Z16
+	VPADDD        Z16, Z11, Z11
+	VPSUBUSB      Z15, Z14, Z13
+	VPSUBUSB      Z14, Z15, Z14
+	VPORD         Z14, Z13, Z13
+	VPMINUB       Z3, Z13, Z13
+	VPERMI2B      Z1, Z0, Z13
+	VPSADBW       Z2, Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	SUBQ          $-128, R10
+	ADDQ          $0x08, R11
+	CMPQ          R11, R12
+	JLT           step784
+	VPORD         Z5, Z6, Z13
+	VPTERNLOGD    $0xfe, Z7, Z8, Z13
+	VPTERNLOGD    $0xfe, Z9, Z10, Z13
+	VPTERNLOGD    $0xfe, Z11, Z12, Z13
+	VPTESTMQ.BCST lowSign<>+0(SB), Z13, K1
+	KORTESTW      K1, K1
+	JZ            tooFar782
+	CMPQ          R11, R9
+	JLT           stretch783
+	VMOVDQA32     Z4, Z13
+	VPERMI2D      Z6, Z5, Z13
+	VMOVDQA32     Z4, Z5
+	VPERMI2D      Z8, Z7, Z5
+	VMOVDQA32     Z4, Z6
+	VPERMI2D      Z10, Z9, Z6
+	VMOVDQA32     Z4, Z7
+	VPERMI2D      Z12, Z11, Z7
+	VMOVDQU32     Z13, (AX)
+	VMOVDQU32     Z5, 72(AX)
+	VMOVDQU32     Z6, 144(AX)
+	VMOVDQU32     Z7, 216(AX)
+	MOVQ          (SP), R10
+	MOVL          R10, 64(AX)
+	LEAQ          288(AX), R10
+	KORTESTW      K1, K1
+	CMOVQNE       R10, AX
 
-tooFar748:
+tooFar782:
 	IMUL3Q $0x10, R9, R10
 	ADDQ   R10, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel747
-	JMP    done735
+	JCS    panel781
+	MOVQ   hits_base+0(FP), CX
+	MOVQ   AX, BX
+	MOVQ   CX, AX
+	CMPQ   CX, BX
+	JEQ    skip785
 
-skip746:
+held786:
+	MOVL           64(CX), SI
+	MOVQ           SI, (SP)
+	VMOVDQU32      (CX), Z0
+	VPSUBD.BCST    24(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   8(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	VMOVDQU32      72(CX), Z0
+	VPSUBD.BCST    28(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   20(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	VMOVDQU32      144(CX), Z0
+	VPSUBD.BCST    32(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   32(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	VMOVDQU32      216(CX), Z0
+	VPSUBD.BCST    36(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   44(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0003, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	ADDQ           $0x00000120, CX
+	CMPQ           CX, BX
+	JCS            held786
+
+skip785:
+	JMP done765
+
+skip780:
 	CMPQ         SI, $0x03
-	JNE          skip751
+	JNE          skip787
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), BX
@@ -19277,161 +19535,183 @@ skip746:
 	VMOVDQU32    64(R8), Z1
 	VPXORD       Z2, Z2, Z2
 	VPBROADCASTD lastEntry<>+0(SB), Z3
-	VCVTTSS2SIQ  8(DX), R8
+	VMOVSS       8(DX), X4
+	VCVTTSS2SIQ  X4, R8
 	NOTQ         R8
 	MOVL         R8, 24(SP)
-	VCVTTSS2SIQ  20(DX), R8
+	VMOVSS       20(DX), X4
+	VCVTTSS2SIQ  X4, R8
 	NOTQ         R8
 	MOVL         R8, 28(SP)
-	VCVTTSS2SIQ  32(DX), R8
+	VMOVSS       32(DX), X4
+	VCVTTSS2SIQ  X4, R8
 	NOTQ         R8
 	MOVL         R8, 32(SP)
 	MOVQ         stride+96(FP), R8
 	ADDQ         $0x07, R8
 	ANDQ         $-8, R8
+	VMOVDQU32    evens<>+0(SB), Z4
 
-panel752:
-	VPBROADCASTD 24(SP), Z4
-	VMOVDQA32    Z4, Z5
-	VPBROADCASTD 28(SP), Z6
-	VMOVDQA32    Z6, Z7
-	VPBROADCASTD 32(SP), Z8
-	VMOVDQA32    Z8, Z9
+panel788:
+	VPBROADCASTD 24(SP), Z5
+	VPBROADCASTD 24(SP), Z6
+	VPBROADCASTD 28(SP), Z7
+	VPBROADCASTD 28(SP), Z8
+	VPBROADCASTD 32(SP), Z9
+	VPBROADCASTD 32(SP), Z10
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch754:
+stretch790:
 	LEAQ    48(R10), R11
 	CMPQ    R8, R11
 	CMOVQLT R8, R11
 
-step755:
-	VMOVDQU32      (R9), Z10
-	VMOVDQU32      64(R9), Z11
-	VPBROADCASTQ   (SI)(R10*1), Z12
-	VPSUBUSB       Z12, Z10, Z13
-	VPSUBUSB       Z10, Z12, Z14
-	VPORD          Z14, Z13, Z13
-	VPMINUB        Z3, Z13, Z13
-	VPERMI2B       Z1, Z0, Z13
-	VPSADBW        Z2, Z13, Z13
-	VPADDD         Z13, Z4, Z4
-	VPSUBUSB       Z12, Z11, Z13
-	VPSUBUSB       Z11, Z12, Z12
-	VPORD          Z12, Z13, Z13
-	VPMINUB        Z3, Z13, Z13
-	VPERMI2B       Z1, Z0, Z13
-	VPSADBW        Z2, Z13, Z13
-	VPADDD         Z13, Z5, Z5
-	VPBROADCASTQ   (DI)(R10*1), Z12
-	VPSUBUSB       Z12, Z10, Z13
-	VPSUBUSB       Z10, Z12, Z14
-	VPORD          Z14, Z13, Z13
-	VPMINUB        Z3, Z13, Z13
-	VPERMI2B       Z1, Z0, Z13
-	VPSADBW        Z2, Z13, Z13
-	VPADDD         Z13, Z6, Z6
-	VPSUBUSB       Z12, Z11, Z13
-	VPSUBUSB       Z11, Z12, Z12
-	VPORD          Z12, Z13, Z13
-	VPMINUB        Z3, Z13, Z13
-	VPERMI2B       Z1, Z0, Z13
-	VPSADBW        Z2, Z13, Z13
-	VPADDD         Z13, Z7, Z7
-	VPBROADCASTQ   (BX)(R10*1), Z12
-	VPSUBUSB       Z12, Z10, Z13
-	VPSUBUSB       Z10, Z12, Z10
-	VPORD          Z10, Z13, Z13
-	VPMINUB        Z3, Z13, Z13
-	VPERMI2B       Z1, Z0, Z13
-	VPSADBW        Z2, Z13, Z13
-	VPADDD         Z13, Z8, Z8
-	VPSUBUSB       Z12, Z11, Z10
-	VPSUBUSB       Z11, Z12, Z11
-	VPORD          Z11, Z10, Z10
-	VPMINUB        Z3, Z10, Z10
-	VPERMI2B       Z1, Z0, Z10
-	VPSADBW        Z2, Z10, Z10
-	VPADDD         Z10, Z9, Z9
-	SUBQ           $-128, R9
-	ADDQ           $0x08, R10
-	CMPQ           R10, R11
-	JLT            step755
-	VPORQ          Z4, Z5, Z10
-	VPTERNLOGQ     $0xfe, Z6, Z7, Z10
-	VPTERNLOGQ     $0xfe, Z8, Z9, Z10
-	VPTESTMQ.BCST  lowSign<>+0(SB), Z10, K1
-	KORTESTW       K1, K1
-	JZ             tooFar753
-	CMPQ           R10, R8
-	JLT            stretch754
-	VMOVDQU32      evens<>+0(SB), Z10
-	VPBROADCASTD   24(SP), Z11
-	VMOVDQA32      Z11, Z12
-	VPBROADCASTD   28(SP), Z13
-	VMOVDQA32      Z13, Z14
-	VPBROADCASTD   32(SP), Z15
-	VMOVDQA32      Z15, Z16
-	VPSUBD         Z11, Z4, Z4
-	VPSUBD         Z12, Z5, Z5
-	VPSUBD         Z13, Z6, Z6
-	VPSUBD         Z14, Z7, Z7
-	VPSUBD         Z15, Z8, Z8
-	VPSUBD         Z16, Z9, Z9
-	VPERMT2D       Z5, Z10, Z4
-	VCVTDQ2PS      Z4, Z4
-	VPERMT2D       Z7, Z10, Z6
-	VCVTDQ2PS      Z6, Z6
-	VPERMT2D       Z9, Z10, Z8
-	VCVTDQ2PS      Z8, Z8
-	VMOVUPS        Z4, (AX)
-	VBROADCASTSS   8(DX), Z5
-	VSUBPS         Z4, Z5, Z5
-	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
-	KMOVW          K1, R9
-	MOVQ           (SP), R10
-	MOVL           R10, 64(AX)
-	MOVW           $0x0000, 68(AX)
-	MOVW           R9, 70(AX)
-	LEAQ           72(AX), R10
-	TESTL          R9, R9
-	CMOVQNE        R10, AX
-	VMOVUPS        Z6, (AX)
-	VBROADCASTSS   20(DX), Z4
-	VSUBPS         Z6, Z4, Z4
-	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
-	KMOVW          K1, R9
-	MOVQ           (SP), R10
-	MOVL           R10, 64(AX)
-	MOVW           $0x0001, 68(AX)
-	MOVW           R9, 70(AX)
-	LEAQ           72(AX), R10
-	TESTL          R9, R9
-	CMOVQNE        R10, AX
-	VMOVUPS        Z8, (AX)
-	VBROADCASTSS   32(DX), Z4
-	VSUBPS         Z8, Z4, Z4
-	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
-	KMOVW          K1, R9
-	MOVQ           (SP), R10
-	MOVL           R10, 64(AX)
-	MOVW           $0x0002, 68(AX)
-	MOVW           R9, 70(AX)
-	LEAQ           72(AX), R10
-	TESTL          R9, R9
-	CMOVQNE        R10, AX
+step791:
+	VMOVDQU32     (R9), Z11
+	VMOVDQU32     64(R9), Z12
+	VPBROADCASTQ  (SI)(R10*1), Z13
+	VPSUBUSB      Z13, Z11, Z14
+	VPSUBUSB      Z11, Z13, Z15
+	VPORD         Z15, Z14, Z14
+	VPMINUB       Z3, Z14, Z14
+	VPERMI2B      Z1, Z0, Z14
+	VPSADBW       Z2, Z14, Z14
+	VPADDD        Z14, Z5, Z5
+	VPSUBUSB      Z13, Z12, Z14
+	VPSUBUSB      Z12, Z13, Z13
+	VPORD         Z13, Z14, Z14
+	VPMINUB       Z3, Z14, Z14
+	VPERMI2B      Z1, Z0, Z14
+	VPSADBW       Z2, Z14, Z14
+	VPADDD        Z14, Z6, Z6
+	VPBROADCASTQ  (DI)(R10*1), Z13
+	VPSUBUSB      Z13, Z11, Z14
+	VPSUBUSB      Z11, Z13, Z15
+	VPORD         Z15, Z14, Z14
+	VPMINUB       Z3, Z14, Z14
+	VPERMI2B      Z1, Z0, Z14
+	VPSADBW       Z2, Z14, Z14
+	VPADDD        Z14, Z7, Z7
+	VPSUBUSB      Z13, Z12, Z14
+	VPSUBUSB      Z12, Z13, Z13
+	VPORD         Z13, Z14, Z14
+	VPMINUB       Z3, Z14, Z14
+	VPERMI2B      Z1, Z0, Z14
+	VPSADBW       Z2, Z14, Z14
+	VPADDD        Z14, Z8, Z8
+	VPBROADCASTQ  (BX)(R10*1), Z13
+	VPSUBUSB      Z13, Z11, Z14
+	VPSUBUSB      Z11, Z13, Z11
+	VPORD         Z11, Z14, Z14
+	VPMINUB       Z3, Z14, Z14
+	VPERMI2B      Z1, Z0, Z14
+	VPSADBW       Z2, Z14, Z14
+	VPADDD        Z14, Z9, Z9
+	VPSUBUSB      Z13, Z12, Z11
+	VPSUBUSB      Z12, Z13, Z12
+	VPORD         Z12, Z11, Z11
+	VPMINUB       Z3, Z11, Z11
+	VPERMI2B      Z1, Z0, Z11
+	VPSADBW       Z2, Z11, Z11
+	VPADDD        Z11, Z10, Z10
+	SUBQ          $-128, R9
+	ADDQ          $0x08, R10
+	CMPQ          R10, R11
+	JLT           step791
+	VPORD         Z5, Z6, Z11
+	VPTERNLOGD    $0xfe, Z7, Z8, Z11
+	VPTERNLOGD    $0xfe, Z9, Z10, Z11
+	VPTESTMQ.BCST lowSign<>+0(SB), Z11, K1
+	KORTESTW      K1, K1
+	JZ            tooFar789
+	CMPQ          R10, R8
+	JLT           stretch790
+	VMOVDQA32     Z4, Z11
+	VPERMI2D      Z6, Z5, Z11
+	VMOVDQA32     Z4, Z5
+	VPERMI2D      Z8, Z7, Z5
+	VMOVDQA32     Z4, Z6
+	VPERMI2D      Z10, Z9, Z6
+	VMOVDQU32     Z11, (AX)
+	VMOVDQU32     Z5, 72(AX)
+	VMOVDQU32     Z6, 144(AX)
+	MOVQ          (SP), R9
+	MOVL          R9, 64(AX)
+	LEAQ          216(AX), R9
+	KORTESTW      K1, K1
+	CMOVQNE       R9, AX
 
-tooFar753:
+tooFar789:
 	IMUL3Q $0x10, R8, R9
 	ADDQ   R9, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel752
-	JMP    done735
+	JCS    panel788
+	MOVQ   hits_base+0(FP), CX
+	MOVQ   AX, BX
+	MOVQ   CX, AX
+	CMPQ   CX, BX
+	JEQ    skip792
 
-skip751:
+held793:
+	MOVL           64(CX), SI
+	MOVQ           SI, (SP)
+	VMOVDQU32      (CX), Z0
+	VPSUBD.BCST    24(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   8(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	VMOVDQU32      72(CX), Z0
+	VPSUBD.BCST    28(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   20(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	VMOVDQU32      144(CX), Z0
+	VPSUBD.BCST    32(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   32(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0002, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	ADDQ           $0x000000d8, CX
+	CMPQ           CX, BX
+	JCS            held793
+
+skip792:
+	JMP done765
+
+skip787:
 	CMPQ         SI, $0x02
-	JNE          skip756
+	JNE          skip794
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), BX
 	MOVQ         table+104(FP), DI
@@ -19439,204 +19719,245 @@ skip751:
 	VMOVDQU32    64(DI), Z1
 	VPXORD       Z2, Z2, Z2
 	VPBROADCASTD lastEntry<>+0(SB), Z3
-	VCVTTSS2SIQ  8(DX), DI
+	VMOVSS       8(DX), X4
+	VCVTTSS2SIQ  X4, DI
 	NOTQ         DI
 	MOVL         DI, 24(SP)
-	VCVTTSS2SIQ  20(DX), DI
+	VMOVSS       20(DX), X4
+	VCVTTSS2SIQ  X4, DI
 	NOTQ         DI
 	MOVL         DI, 28(SP)
 	MOVQ         stride+96(FP), DI
 	ADDQ         $0x07, DI
 	ANDQ         $-8, DI
+	VMOVDQU32    evens<>+0(SB), Z4
 
-panel757:
-	VPBROADCASTD 24(SP), Z4
-	VMOVDQA32    Z4, Z5
-	VPBROADCASTD 28(SP), Z6
-	VMOVDQA32    Z6, Z7
+panel795:
+	VPBROADCASTD 24(SP), Z5
+	VPBROADCASTD 24(SP), Z6
+	VPBROADCASTD 28(SP), Z7
+	VPBROADCASTD 28(SP), Z8
 	MOVQ         CX, R8
 	XORL         R9, R9
 
-stretch759:
+stretch797:
 	LEAQ    48(R9), R10
 	CMPQ    DI, R10
 	CMOVQLT DI, R10
 
-step760:
-	VMOVDQU32      (R8), Z8
-	VMOVDQU32      64(R8), Z9
-	VPBROADCASTQ   (SI)(R9*1), Z10
-	VPSUBUSB       Z10, Z8, Z11
-	VPSUBUSB       Z8, Z10, Z12
-	VPORD          Z12, Z11, Z11
-	VPMINUB        Z3, Z11, Z11
-	VPERMI2B       Z1, Z0, Z11
-	VPSADBW        Z2, Z11, Z11
-	VPADDD         Z11, Z4, Z4
-	VPSUBUSB       Z10, Z9, Z11
-	VPSUBUSB       Z9, Z10, Z10
-	VPORD          Z10, Z11, Z11
-	VPMINUB        Z3, Z11, Z11
-	VPERMI2B       Z1, Z0, Z11
-	VPSADBW        Z2, Z11, Z11
-	VPADDD         Z11, Z5, Z5
-	VPBROADCASTQ   (BX)(R9*1), Z10
-	VPSUBUSB       Z10, Z8, Z11
-	VPSUBUSB       Z8, Z10, Z8
-	VPORD          Z8, Z11, Z11
-	VPMINUB        Z3, Z11, Z11
-	VPERMI2B       Z1, Z0, Z11
-	VPSADBW        Z2, Z11, Z11
-	VPADDD         Z11, Z6, Z6
-	VPSUBUSB       Z10, Z9, Z8
-	VPSUBUSB       Z9, Z10, Z9
-	VPORD          Z9, Z8, Z8
-	VPMINUB        Z3, Z8, Z8
-	VPERMI2B       Z1, Z0, Z8
-	VPSADBW        Z2, Z8, Z8
-	VPADDD         Z8, Z7, Z7
-	SUBQ           $-128, R8
-	ADDQ           $0x08, R9
-	CMPQ           R9, R10
-	JLT            step760
-	VPORQ          Z4, Z5, Z8
-	VPTERNLOGQ     $0xfe, Z6, Z7, Z8
-	VPTESTMQ.BCST  lowSign<>+0(SB), Z8, K1
-	KORTESTW       K1, K1
-	JZ             tooFar758
-	CMPQ           R9, DI
-	JLT            stretch759
-	VMOVDQU32      evens<>+0(SB), Z8
-	VPBROADCASTD   24(SP), Z9
-	VMOVDQA32      Z9, Z10
-	VPBROADCASTD   28(SP), Z11
-	VMOVDQA32      Z11, Z12
-	VPSUBD         Z9, Z4, Z4
-	VPSUBD         Z10, Z5, Z5
-	VPSUBD         Z11, Z6, Z6
-	VPSUBD         Z12, Z7, Z7
-	VPERMT2D       Z5, Z8, Z4
-	VCVTDQ2PS      Z4, Z4
-	VPERMT2D       Z7, Z8, Z6
-	VCVTDQ2PS      Z6, Z6
-	VMOVUPS        Z4, (AX)
-	VBROADCASTSS   8(DX), Z5
-	VSUBPS         Z4, Z5, Z5
-	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
-	KMOVW          K1, R8
-	MOVQ           (SP), R9
-	MOVL           R9, 64(AX)
-	MOVW           $0x0000, 68(AX)
-	MOVW           R8, 70(AX)
-	LEAQ           72(AX), R9
-	TESTL          R8, R8
-	CMOVQNE        R9, AX
-	VMOVUPS        Z6, (AX)
-	VBROADCASTSS   20(DX), Z4
-	VSUBPS         Z6, Z4, Z4
-	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
-	KMOVW          K1, R8
-	MOVQ           (SP), R9
-	MOVL           R9, 64(AX)
-	MOVW           $0x0001, 68(AX)
-	MOVW           R8, 70(AX)
-	LEAQ           72(AX), R9
-	TESTL          R8, R8
-	CMOVQNE        R9, AX
+step798:
+	VMOVDQU32     (R8), Z9
+	VMOVDQU32     64(R8), Z10
+	VPBROADCASTQ  (SI)(R9*1), Z11
+	VPSUBUSB      Z11, Z9, Z12
+	VPSUBUSB      Z9, Z11, Z13
+	VPORD         Z13, Z12, Z12
+	VPMINUB       Z3, Z12, Z12
+	VPERMI2B      Z1, Z0, Z12
+	VPSADBW       Z2, Z12, Z12
+	VPADDD        Z12, Z5, Z5
+	VPSUBUSB      Z11, Z10, Z12
+	VPSUBUSB      Z10, Z11, Z11
+	VPORD         Z11, Z12, Z12
+	VPMINUB       Z3, Z12, Z12
+	VPERMI2B      Z1, Z0, Z12
+	VPSADBW       Z2, Z12, Z12
+	VPADDD        Z12, Z6, Z6
+	VPBROADCASTQ  (BX)(R9*1), Z11
+	VPSUBUSB      Z11, Z9, Z12
+	VPSUBUSB      Z9, Z11, Z9
+	VPORD         Z9, Z12, Z12
+	VPMINUB       Z3, Z12, Z12
+	VPERMI2B      Z1, Z0, Z12
+	VPSADBW       Z2, Z12, Z12
+	VPADDD        Z12, Z7, Z7
+	VPSUBUSB      Z11, Z10, Z9
+	VPSUBUSB      Z10, Z11, Z10
+	VPORD         Z10, Z9, Z9
+	VPMINUB       Z3, Z9, Z9
+	VPERMI2B      Z1, Z0, Z9
+	VPSADBW       Z2, Z9, Z9
+	VPADDD        Z9, Z8, Z8
+	SUBQ          $-128, R8
+	ADDQ          $0x08, R9
+	CMPQ          R9, R10
+	JLT           step798
+	VPORD         Z5, Z6, Z9
+	VPTERNLOGD    $0xfe, Z7, Z8, Z9
+	VPTESTMQ.BCST lowSign<>+0(SB), Z9, K1
+	KORTESTW      K1, K1
+	JZ            tooFar796
+	CMPQ          R9, DI
+	JLT           stretch797
+	VMOVDQA32     Z4, Z9
+	VPERMI2D      Z6, Z5, Z9
+	VMOVDQA32     Z4, Z5
+	VPERMI2D      Z8, Z7, Z5
+	VMOVDQU32     Z9, (AX)
+	VMOVDQU32     Z5, 72(AX)
+	MOVQ          (SP), R8
+	MOVL          R8, 64(AX)
+	LEAQ          144(AX), R8
+	KORTESTW      K1, K1
+	CMOVQNE       R8, AX
 
-tooFar758:
+tooFar796:
 	IMUL3Q $0x10, DI, R8
 	ADDQ   R8, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel757
-	JMP    done735
+	JCS    panel795
+	MOVQ   hits_base+0(FP), CX
+	MOVQ   AX, BX
+	MOVQ   CX, AX
+	CMPQ   CX, BX
+	JEQ    skip799
 
-skip756:
+held800:
+	MOVL           64(CX), SI
+	MOVQ           SI, (SP)
+	VMOVDQU32      (CX), Z0
+	VPSUBD.BCST    24(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   8(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	VMOVDQU32      72(CX), Z0
+	VPSUBD.BCST    28(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   20(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0001, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	ADDQ           $0x00000090, CX
+	CMPQ           CX, BX
+	JCS            held800
+
+skip799:
+	JMP done765
+
+skip794:
 	CMPQ         SI, $0x01
-	JNE          skip761
+	JNE          skip801
 	MOVQ         codes_base+48(FP), BX
 	MOVQ         table+104(FP), SI
 	VMOVDQU32    (SI), Z0
 	VMOVDQU32    64(SI), Z1
 	VPXORD       Z2, Z2, Z2
 	VPBROADCASTD lastEntry<>+0(SB), Z3
-	VCVTTSS2SIQ  8(DX), SI
+	VMOVSS       8(DX), X4
+	VCVTTSS2SIQ  X4, SI
 	NOTQ         SI
 	MOVL         SI, 24(SP)
 	MOVQ         stride+96(FP), SI
 	ADDQ         $0x07, SI
 	ANDQ         $-8, SI
+	VMOVDQU32    evens<>+0(SB), Z4
 
-panel762:
-	VPBROADCASTD 24(SP), Z4
-	VMOVDQA32    Z4, Z5
+panel802:
+	VPBROADCASTD 24(SP), Z5
+	VPBROADCASTD 24(SP), Z6
 	MOVQ         CX, DI
 	XORL         R8, R8
 
-stretch764:
+stretch804:
 	LEAQ    48(R8), R9
 	CMPQ    SI, R9
 	CMOVQLT SI, R9
 
-step765:
-	VMOVDQU32      (DI), Z6
-	VMOVDQU32      64(DI), Z7
-	VPBROADCASTQ   (BX)(R8*1), Z8
-	VPSUBUSB       Z8, Z6, Z9
-	VPSUBUSB       Z6, Z8, Z6
-	VPORD          Z6, Z9, Z9
-	VPMINUB        Z3, Z9, Z9
-	VPERMI2B       Z1, Z0, Z9
-	VPSADBW        Z2, Z9, Z9
-	VPADDD         Z9, Z4, Z4
-	VPSUBUSB       Z8, Z7, Z6
-	VPSUBUSB       Z7, Z8, Z7
-	VPORD          Z7, Z6, Z6
-	VPMINUB        Z3, Z6, Z6
-	VPERMI2B       Z1, Z0, Z6
-	VPSADBW        Z2, Z6, Z6
-	VPADDD         Z6, Z5, Z5
-	SUBQ           $-128, DI
-	ADDQ           $0x08, R8
-	CMPQ           R8, R9
-	JLT            step765
-	VPORQ          Z4, Z5, Z6
-	VPTESTMQ.BCST  lowSign<>+0(SB), Z6, K1
-	KORTESTW       K1, K1
-	JZ             tooFar763
-	CMPQ           R8, SI
-	JLT            stretch764
-	VMOVDQU32      evens<>+0(SB), Z6
-	VPBROADCASTD   24(SP), Z7
-	VMOVDQA32      Z7, Z8
-	VPSUBD         Z7, Z4, Z4
-	VPSUBD         Z8, Z5, Z5
-	VPERMT2D       Z5, Z6, Z4
-	VCVTDQ2PS      Z4, Z4
-	VMOVUPS        Z4, (AX)
-	VBROADCASTSS   8(DX), Z5
-	VSUBPS         Z4, Z5, Z5
-	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
-	KMOVW          K1, DI
-	MOVQ           (SP), R8
-	MOVL           R8, 64(AX)
-	MOVW           $0x0000, 68(AX)
-	MOVW           DI, 70(AX)
-	LEAQ           72(AX), R8
-	TESTL          DI, DI
-	CMOVQNE        R8, AX
+step805:
+	VMOVDQU32     (DI), Z7
+	VMOVDQU32     64(DI), Z8
+	VPBROADCASTQ  (BX)(R8*1), Z9
+	VPSUBUSB      Z9, Z7, Z10
+	VPSUBUSB      Z7, Z9, Z7
+	VPORD         Z7, Z10, Z10
+	VPMINUB       Z3, Z10, Z10
+	VPERMI2B      Z1, Z0, Z10
+	VPSADBW       Z2, Z10, Z10
+	VPADDD        Z10, Z5, Z5
+	VPSUBUSB      Z9, Z8, Z7
+	VPSUBUSB      Z8, Z9, Z8
+	VPORD         Z8, Z7, Z7
+	VPMINUB       Z3, Z7, Z7
+	VPERMI2B      Z1, Z0, Z7
+	VPSADBW       Z2, Z7, Z7
+	VPADDD        Z7, Z6, Z6
+	SUBQ          $-128, DI
+	ADDQ          $0x08, R8
+	CMPQ          R8, R9
+	JLT           step805
+	VPORD         Z5, Z6, Z7
+	VPTESTMQ.BCST lowSign<>+0(SB), Z7, K1
+	KORTESTW      K1, K1
+	JZ            tooFar803
+	CMPQ          R8, SI
+	JLT           stretch804
+	VMOVDQA32     Z4, Z7
+	VPERMI2D      Z6, Z5, Z7
+	VMOVDQU32     Z7, (AX)
+	MOVQ          (SP), DI
+	MOVL          DI, 64(AX)
+	LEAQ          72(AX), DI
+	KORTESTW      K1, K1
+	CMOVQNE       DI, AX
 
-tooFar763:
+tooFar803:
 	IMUL3Q $0x10, SI, DI
 	ADDQ   DI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel762
-	JMP    done735
+	JCS    panel802
+	MOVQ   hits_base+0(FP), CX
+	MOVQ   AX, BX
+	MOVQ   CX, AX
+	CMPQ   CX, BX
+	JEQ    skip806
 
-skip761:
-done735:
+held807:
+	MOVL           64(CX), SI
+	MOVQ           SI, (SP)
+	VMOVDQU32      (CX), Z0
+	VPSUBD.BCST    24(SP), Z0, Z0
+	VCVTDQ2PS      Z0, Z0
+	VMOVUPS        Z0, (AX)
+	VBROADCASTSS   8(DX), Z1
+	VSUBPS         Z0, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, SI
+	MOVQ           (SP), DI
+	MOVL           DI, 64(AX)
+	MOVW           $0x0000, 68(AX)
+	MOVW           SI, 70(AX)
+	LEAQ           72(AX), DI
+	TESTL          SI, SI
+	CMOVQNE        DI, AX
+	ADDQ           $0x00000048, CX
+	CMPQ           CX, BX
+	JCS            held807
+
+skip806:
+	JMP done765
+
+skip801:
+done765:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -19662,16 +19983,16 @@ TEXT ·dotsVNNI(SB), NOSPLIT, $0-96
 	VPXORD       Z2, Z2, Z2
 	XORL         R8, R8
 
-vector766:
+vector808:
 	VPDPBUSD (CX)(R8*1), Z0, Z1
 	ADDQ     $0x40, R8
 	CMPQ     R8, SI
-	JLT      vector766
+	JLT      vector808
 	VPSUBD   Z1, Z2, Z2
 
-loop767:
+loop809:
 	CMPQ    DI, $0x04
-	JLT     skip768
+	JLT     skip810
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -19690,7 +20011,7 @@ loop767:
 	VMOVAPS Z2, Z5
 	XORL    R12, R12
 
-vector769:
+vector811:
 	VMOVUPS       (CX)(R12*1), Z6
 	VPXORD        (R8)(R12*1), Z0, Z7
 	VPDPBUSD      Z6, Z7, Z1
@@ -19702,7 +20023,7 @@ vector769:
 	VPDPBUSD      Z6, Z7, Z5
 	ADDQ          $0x40, R12
 	CMPQ          R12, SI
-	JLT           vector769
+	JLT           vector811
 	VEXTRACTI64X4 $0x01, Z1, Y6
 	VPADDD        Y6, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z3, Y6
@@ -19720,12 +20041,12 @@ vector769:
 	ADDQ          $0x10, AX
 	ADDQ          $0x10, BX
 	SUBQ          $0x04, DI
-	JMP           loop767
+	JMP           loop809
 
-skip768:
-loop770:
+skip810:
+loop812:
 	CMPQ    DI, $0x01
-	JLT     skip771
+	JLT     skip813
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -19735,13 +20056,13 @@ loop770:
 	VMOVAPS Z2, Z5
 	XORL    R9, R9
 
-vector772:
+vector814:
 	VMOVUPS       (CX)(R9*1), Z6
 	VPXORD        (R8)(R9*1), Z0, Z7
 	VPDPBUSD      Z6, Z7, Z1
 	ADDQ          $0x40, R9
 	CMPQ          R9, SI
-	JLT           vector772
+	JLT           vector814
 	VEXTRACTI64X4 $0x01, Z1, Y6
 	VPADDD        Y6, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z3, Y6
@@ -19759,9 +20080,9 @@ vector772:
 	ADDQ          $0x04, AX
 	ADDQ          $0x04, BX
 	SUBQ          $0x01, DI
-	JMP           loop770
+	JMP           loop812
 
-skip771:
+skip813:
 	VZEROUPPER
 	RET
 
@@ -19779,9 +20100,9 @@ TEXT ·differencesAVX512(SB), NOSPLIT, $0-96
 	MOVQ   ids_len+80(FP), DI
 	VPXORD Z0, Z0, Z0
 
-loop773:
+loop815:
 	CMPQ    DI, $0x04
-	JLT     skip774
+	JLT     skip816
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -19800,7 +20121,7 @@ loop773:
 	VMOVAPS Z0, Z4
 	XORL    R12, R12
 
-vector775:
+vector817:
 	VMOVUPS       (CX)(R12*1), Z5
 	VPSADBW       (R8)(R12*1), Z5, Z6
 	VPADDD        Z6, Z1, Z1
@@ -19812,7 +20133,7 @@ vector775:
 	VPADDD        Z5, Z4, Z4
 	ADDQ          $0x40, R12
 	CMPQ          R12, SI
-	JLT           vector775
+	JLT           vector817
 	VEXTRACTI64X4 $0x01, Z1, Y5
 	VPADDD        Y5, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z2, Y5
@@ -19830,12 +20151,12 @@ vector775:
 	ADDQ          $0x10, AX
 	ADDQ          $0x10, BX
 	SUBQ          $0x04, DI
-	JMP           loop773
+	JMP           loop815
 
-skip774:
-loop776:
+skip816:
+loop818:
 	CMPQ    DI, $0x01
-	JLT     skip777
+	JLT     skip819
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -19845,13 +20166,13 @@ loop776:
 	VMOVAPS Z0, Z4
 	XORL    R9, R9
 
-vector778:
+vector820:
 	VMOVUPS       (CX)(R9*1), Z5
 	VPSADBW       (R8)(R9*1), Z5, Z5
 	VPADDD        Z5, Z1, Z1
 	ADDQ          $0x40, R9
 	CMPQ          R9, SI
-	JLT           vector778
+	JLT           vector820
 	VEXTRACTI64X4 $0x01, Z1, Y5
 	VPADDD        Y5, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z2, Y5
@@ -19869,9 +20190,9 @@ vector778:
 	ADDQ          $0x04, AX
 	ADDQ          $0x04, BX
 	SUBQ          $0x01, DI
-	JMP           loop776
+	JMP           loop818
 
-skip777:
+skip819:
 	VZEROUPPER
 	RET
 
@@ -19892,16 +20213,16 @@ TEXT ·roundBoxL1AVX2(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop779:
+loop821:
 	CMPQ    R9, $0x01
-	JLT     skip780
+	JLT     skip822
 	MOVLQSX (R8), R10
 	IMULQ   DX, R10
 	ADDQ    DI, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector781:
+vector823:
 	VMOVUPD      (AX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
 	VMINPD       (CX)(R11*1), Y4, Y4
@@ -19919,13 +20240,13 @@ vector781:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, DX
-	JLT          vector781
+	JLT          vector823
 	TESTQ        $0x00000020, DX
-	JZ           skip782
+	JZ           skip824
 	MOVL         $0x00000000, (BX)
 	ADDQ         $0x04, BX
 
-skip782:
+skip824:
 	VPERMILPD    $0x05, Y3, Y4
 	VADDPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
@@ -19934,9 +20255,9 @@ skip782:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop779
+	JMP          loop821
 
-skip780:
+skip822:
 	VZEROUPPER
 	RET
 
@@ -19959,9 +20280,9 @@ TEXT ·roundBoxL1AVX512(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop783:
+loop825:
 	CMPQ    R9, $0x01
-	JLT     skip784
+	JLT     skip826
 	MOVLQSX (R8), R10
 	IMULQ   AX, R10
 	ADDQ    DI, R10
@@ -19969,9 +20290,9 @@ loop783:
 	XORL    R11, R11
 	LEAQ    -32(AX), R12
 
-vector785:
+vector827:
 	CMPQ    R11, R12
-	JGE     skip786
+	JGE     skip828
 	VMOVUPD (R10)(R11*1), Z4
 	VMOVUPD (DX)(R11*1), Z5
 	VMAXPD  Z4, Z5, Z4
@@ -19988,10 +20309,10 @@ vector785:
 	VPANDQ  Z2, Z4, Z4
 	VADDPD  Z4, Z3, Z3
 	ADDQ    $0x40, R11
-	JMP     vector785
+	JMP     vector827
 
-skip786:
-	JNE       skip787
+skip828:
+	JNE       skip829
 	VMOVUPD.Z (R10)(R11*1), K1, Z4
 	VMOVUPD.Z (DX)(R11*1), K1, Z5
 	VMAXPD    Z4, Z5, Z4
@@ -20009,15 +20330,15 @@ skip786:
 	VADDPD    Z4, Z3, Z3
 	ADDQ      $0x20, R11
 
-skip787:
+skip829:
 	VEXTRACTF64X4 $0x01, Z3, Y4
 	VADDPD        Y3, Y4, Y4
 	TESTQ         $0x00000020, AX
-	JZ            skip788
+	JZ            skip830
 	MOVL          $0x00000000, (CX)
 	ADDQ          $0x04, CX
 
-skip788:
+skip830:
 	VPERMILPD    $0x05, Y4, Y5
 	VADDPD       Y5, Y4, Y4
 	VEXTRACTF128 $0x01, Y4, X5
@@ -20026,9 +20347,9 @@ skip788:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop783
+	JMP          loop825
 
-skip784:
+skip826:
 	VZEROUPPER
 	RET
 
@@ -20049,16 +20370,16 @@ TEXT ·roundBoxLMaxAVX2(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop789:
+loop831:
 	CMPQ    R9, $0x01
-	JLT     skip790
+	JLT     skip832
 	MOVLQSX (R8), R10
 	IMULQ   DX, R10
 	ADDQ    DI, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector791:
+vector833:
 	VMOVUPD      (AX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
 	VMINPD       (CX)(R11*1), Y4, Y4
@@ -20076,13 +20397,13 @@ vector791:
 	VMAXPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, DX
-	JLT          vector791
+	JLT          vector833
 	TESTQ        $0x00000020, DX
-	JZ           skip792
+	JZ           skip834
 	MOVL         $0x00000000, (BX)
 	ADDQ         $0x04, BX
 
-skip792:
+skip834:
 	VPERMILPD    $0x05, Y3, Y4
 	VMAXPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
@@ -20091,9 +20412,9 @@ skip792:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop789
+	JMP          loop831
 
-skip790:
+skip832:
 	VZEROUPPER
 	RET
 
@@ -20116,9 +20437,9 @@ TEXT ·roundBoxLMaxAVX512(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop793:
+loop835:
 	CMPQ    R9, $0x01
-	JLT     skip794
+	JLT     skip836
 	MOVLQSX (R8), R10
 	IMULQ   AX, R10
 	ADDQ    DI, R10
@@ -20126,9 +20447,9 @@ loop793:
 	XORL    R11, R11
 	LEAQ    -32(AX), R12
 
-vector795:
+vector837:
 	CMPQ    R11, R12
-	JGE     skip796
+	JGE     skip838
 	VMOVUPD (R10)(R11*1), Z4
 	VMOVUPD (DX)(R11*1), Z5
 	VMAXPD  Z4, Z5, Z4
@@ -20145,10 +20466,10 @@ vector795:
 	VPANDQ  Z2, Z4, Z4
 	VMAXPD  Z4, Z3, Z3
 	ADDQ    $0x40, R11
-	JMP     vector795
+	JMP     vector837
 
-skip796:
-	JNE       skip797
+skip838:
+	JNE       skip839
 	VMOVUPD.Z (R10)(R11*1), K1, Z4
 	VMOVUPD.Z (DX)(R11*1), K1, Z5
 	VMAXPD    Z4, Z5, Z4
@@ -20166,15 +20487,15 @@ skip796:
 	VMAXPD    Z4, Z3, Z3
 	ADDQ      $0x20, R11
 
-skip797:
+skip839:
 	VEXTRACTF64X4 $0x01, Z3, Y4
 	VMAXPD        Y3, Y4, Y4
 	TESTQ         $0x00000020, AX
-	JZ            skip798
+	JZ            skip840
 	MOVL          $0x00000000, (CX)
 	ADDQ          $0x04, CX
 
-skip798:
+skip840:
 	VPERMILPD    $0x05, Y4, Y5
 	VMAXPD       Y5, Y4, Y4
 	VEXTRACTF128 $0x01, Y4, X5
@@ -20183,8 +20504,8 @@ skip798:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop793
+	JMP          loop835
 
-skip794:
+skip836:
 	VZEROUPPER
 	RET

@@ -134,12 +134,12 @@ func (n norm) scoreRows(rows []VecVirtual, panel, codes, codeBytes Register, che
 			VPMAXUB(x, row, row)
 		}
 		SUBQ(I8(-8*panelRows), next)
-	}, check)
+	}, func(Register) { check() })
 }
 
 // eachStretch emits a loop over a probe's codes, eight to a step, which runs check after every so
 // many and at the end.
-func eachStretch(codeBytes Register, stretch int, step func(offset Register), check func()) {
+func eachStretch(codeBytes Register, stretch int, step, check func(offset Register)) {
 	offset, end := zeroed(), GP64()
 	outer := here("stretch")
 	LEAQ(at(offset, stretch), end)
@@ -150,7 +150,7 @@ func eachStretch(codeBytes Register, stretch int, step func(offset Register), ch
 	ADDQ(Imm(8), offset)
 	CMPQ(offset, end)
 	JLT(inner)
-	check()
+	check(offset)
 	CMPQ(offset, codeBytes)
 	JLT(outer)
 }
