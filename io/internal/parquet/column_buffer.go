@@ -117,14 +117,25 @@ func (s *columnBuffer) addIndexed(dictionary *values, indexes []int32) error {
 	return nil
 }
 
-// gather is the hottest loop of a read, hence unrolled. An index outside the dictionary panics,
-// which decode.Guard reports as damage.
+// gather is the hottest loop of a read, hence unrolled, and kept out of its caller, which is short of
+// registers. An index outside the dictionary panics, which decode.Guard reports as damage.
+//
+//go:noinline
 func gather[T uint32 | uint64](dst, dictionary []T, indexes []int32) {
-	for ; len(indexes) >= 4 && len(dst) >= 4; indexes, dst = indexes[4:], dst[4:] {
-		dst[0], dst[1], dst[2], dst[3] = dictionary[indexes[0]], dictionary[indexes[1]], dictionary[indexes[2]], dictionary[indexes[3]]
+	dst, done := dst[:len(indexes)], 0
+	for ; done+8 <= len(indexes); done += 8 {
+		to, from := (*[8]T)(dst[done:done+8]), (*[8]int32)(indexes[done:done+8])
+		to[0] = dictionary[from[0]]
+		to[1] = dictionary[from[1]]
+		to[2] = dictionary[from[2]]
+		to[3] = dictionary[from[3]]
+		to[4] = dictionary[from[4]]
+		to[5] = dictionary[from[5]]
+		to[6] = dictionary[from[6]]
+		to[7] = dictionary[from[7]]
 	}
-	for i, index := range indexes {
-		dst[i] = dictionary[index]
+	for ; done < len(indexes); done++ {
+		dst[done] = dictionary[indexes[done]]
 	}
 }
 

@@ -21,7 +21,7 @@ const (
 	batchCells = 1 << 21
 	// A Parquet reader holds a dictionary and a page, about columnBytes, for each column that it has
 	// open. So a wide file is read a stripe of columns at a time: a narrow one where those are large.
-	wideStripe, narrowStripe = 128, 32
+	wideStripe, narrowStripe = 128, 16
 	columnBytes              = 9 << 17
 )
 
