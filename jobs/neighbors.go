@@ -114,7 +114,7 @@ func (o neighborsOptions) run(ctx context.Context, s *session) error {
 	defer func() { s.result.Method = searcher.Method() }()
 	return out.score(ctx, selected, s.batchRows(ctx, plan, selected, features, k, 0), func(batch *pipeline.Dataset) (answers, error) {
 		batches, err := searcher.EachRaw(ctx, batch, o.k, &s.watch)
-		return o.lists(out, prefetch(ctx, batches), carried(batch), reference), err
+		return o.lists(ctx, out, prefetch(ctx, batches), carried(batch), reference), err
 	})
 }
 
@@ -168,7 +168,7 @@ func (o neighborsOptions) searchSelf(ctx context.Context, out *stream, reference
 	results := timed(&s.watch, "search", searcher.EachSelf(ctx, from, to, batching, o.k))
 	return out.drain(ctx, mapped(results, func(found score.Found) (answered, error) {
 		one := func(yield func(score.Found, error) bool) { yield(found, nil) }
-		return answered{rows: found.To - found.From, answers: o.lists(out, one, rows, reference)}, nil
+		return answered{rows: found.To - found.From, answers: o.lists(ctx, out, one, rows, reference)}, nil
 	}))
 }
 
@@ -178,13 +178,13 @@ func carried(queries *pipeline.Dataset) *pipeline.Table {
 }
 
 // lists makes the output a piece at a time, since with a large k it is many times the size of the result.
-func (o neighborsOptions) lists(out *stream, batches iter.Seq2[score.Found, error], queries *pipeline.Table, reference score.Reference) answers {
+func (o neighborsOptions) lists(ctx context.Context, out *stream, batches iter.Seq2[score.Found, error], queries *pipeline.Table, reference score.Reference) answers {
 	return func(yield func(*pipeline.Table, error) bool) {
 		rowBytes := 36 + reference.ShownBytes()
 		for _, c := range queries.Columns {
 			rowBytes += arrays.RowBytes(c.Data)
 		}
-		pieceRows := max(1, min(1<<17, budget.Buffer(64<<20, 32)/int(rowBytes)))
+		pieceRows := max(1, min(1<<17, budget.Buffer(64<<20, 32)/2/int(rowBytes))) // one is made while another is written
 		for found, err := range batches {
 			if err != nil {
 				yield(nil, err)
@@ -192,7 +192,8 @@ func (o neighborsOptions) lists(out *stream, batches iter.Seq2[score.Found, erro
 			}
 			lists := reference.Lists(found, o.k, o.ties)
 			*out.unanswered += lists.Empty()
-			for piece, err := range timed(&out.session.watch, "write", lists.Tables(queries.Slice(found.From, found.To), pieceRows)) {
+			pieces := prefetch(ctx, lists.Tables(queries.Slice(found.From, found.To), pieceRows))
+			for piece, err := range timed(&out.session.watch, "write", pieces) {
 				if !yield(piece, err) {
 					return
 				}

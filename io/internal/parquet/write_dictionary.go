@@ -35,7 +35,7 @@ func rangeOf(pieces []arrow.Array) *integerRange {
 		}
 		rows += piece.Len()
 	}
-	if rows < fewestRows || uint64(highest-lowest) >= uint64(rows/4) {
+	if rows < fewestRows || uint64(highest-lowest) >= uint64(rows/2) {
 		return nil
 	}
 	return &integerRange{lowest, int(highest-lowest) + 1}
