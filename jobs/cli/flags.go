@@ -67,7 +67,7 @@ func variableFor(key string) string {
 // given returns what the command line, or else the environment, says of an option, and which said it.
 func given(c *cli.Context, o option.Option) (texts []string, source string) {
 	switch {
-	case c == nil || !c.IsSet(o.Key):
+	case c == nil || !slices.Contains(c.FlagNames(), o.Key): // IsSet runs a regular expression on every flag
 		if text := os.Getenv(variableFor(o.Key)); text != "" {
 			return []string{text}, variableFor(o.Key)
 		}
