@@ -72,6 +72,9 @@ func (s *shortlists) start(slot int32, radius float64, margin float64) {
 	for i := range head {
 		head[i] = spare
 	}
+	if s.tail > 0 { // or its page would be faulted in under a lock
+		s.tails[int(slot)*s.tail] = spare
+	}
 	s.states[slot] = shortlistState{limit: spare, lastInHead: spare, margin: margin}
 }
 

@@ -5,11 +5,12 @@ package points
 import (
 	"context"
 	"errors"
-	"hash/maphash"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"unsafe"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/knnpipe/knnpipe/knn/internal/distance"
 	"github.com/knnpipe/knnpipe/knn/internal/fast"
@@ -72,10 +73,8 @@ func (v *View) Stored(row int32) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(&v.Source.Float64[int(row)*cols])), 8*cols)
 }
 
-var hashSeed = maphash.MakeSeed()
-
 // Hash returns a hash of a row's stored bytes.
-func (v *View) Hash(row int32) uint64 { return maphash.Bytes(hashSeed, v.Stored(row)) }
+func (v *View) Hash(row int32) uint64 { return xxh3.Hash(v.Stored(row)) }
 
 // SampleBlock is what the room after a sample rounds its number of points up to, for matrix products.
 const SampleBlock = 2 * gemm.TileRows
