@@ -28,11 +28,11 @@ func (f tileFilter) spillMostLost() {
 	VMOVSS(most, f.mostLost)
 }
 
-// pairRoom returns the square of the larger radius plus what was lost, less the scores. rows points at their Radii.
-func pairRoom(room, scores, radius, lost VecVirtual, rows Mem) VecVirtual {
-	VMAXPS(rows, radius, room)
-	VADDPS(lost, room, room)
-	VFMSUB213PS(scores, room, room)
+// rowsRoom returns the square of the most that some rows can reach, less their least scores. rows points at their Radii.
+func (f tileFilter) rowsRoom(least VecVirtual, rows Mem, room VecVirtual) VecVirtual {
+	VBROADCASTSS(f.mostLost, room)
+	VADDPS(rows, plusRowsLost(room, rows), room)
+	VFMSUB213PS(least, room, room)
 	return room
 }
 
@@ -56,10 +56,6 @@ func (f tileFilter) spillReaches() {
 // each row. Those are found as integers, which more of a CPU's units compare: that misorders only negative scores, which all pass.
 func (f tileFilter) testPairs(scores [][2]VecVirtual) {
 	rows, signs, mask := f.pairRows(f.number), vector("allBits", U32(0xffffffff)), GP32()
-	test := func(reach, least VecVirtual) {
-		VFMSUB213PS(least, reach, reach)
-		VPAND(reach, signs, signs)
-	}
 	lost := YMM()
 	VMOVUPS(at(rows, 4*panelRows), lost)
 	VPMAXSD(at(rows, 4*panelRows+32), lost, lost)
@@ -68,17 +64,16 @@ func (f tileFilter) testPairs(scores [][2]VecVirtual) {
 		VPMINSD(pair[0], pair[1], least)
 		VBROADCASTSS(f.reaches.Offset(4*i), reach)
 		VADDPS(lost, reach, reach)
-		test(reach, least)
+		VFMSUB213PS(least, reach, reach)
+		VPAND(reach, signs, signs)
 	}
 	for half := range 2 {
-		least, reach := YMM(), YMM()
+		least := YMM()
 		VPMINSD(scores[0][half], scores[len(scores)-1][half], least)
 		for i := 1; i < len(scores)-1; i++ {
 			VPMINSD(scores[i][half], least, least)
 		}
-		VBROADCASTSS(f.mostLost, reach)
-		VADDPS(at(rows, 32*half), plusRowsLost(reach, at(rows, 32*half)), reach)
-		test(reach, least)
+		VPAND(f.rowsRoom(least, at(rows, 32*half), YMM()), signs, signs)
 	}
 	VMOVMSKPS(signs, mask)
 	CMPL(mask, U32(0xff))

@@ -52,11 +52,14 @@ func (f filter) spread(probe, field int, vector func() VecVirtual) VecVirtual {
 // For pairs, rows points at their Radii.
 func (f filter) room(probe int, scores VecVirtual, rows Mem, vector func() VecVirtual) VecVirtual {
 	limit := f.spread(probe, probeLimit, vector)
-	if f.pairs && f.norm == l2 {
-		return pairRoom(limit, scores, limit, plusRowsLost(f.spread(probe, pairLost, vector), rows), rows)
-	} else if f.pairs {
-		VMAXPS(rows, limit, limit)
-		VADDPS(f.spread(probe, pairLost, vector), limit, limit)
+	if f.pairs {
+		lost := f.spread(probe, pairLost, vector)
+		if VMAXPS(rows, limit, limit); f.norm == l2 {
+			VADDPS(plusRowsLost(lost, rows), limit, limit)
+			VFMSUB213PS(scores, limit, limit)
+			return limit
+		}
+		VADDPS(lost, limit, limit)
 	}
 	VSUBPS(scores, limit, limit)
 	return limit

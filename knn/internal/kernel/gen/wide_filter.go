@@ -14,6 +14,7 @@ func wideDotPanels(f tileFilter) {
 	f.spillOffsets()
 	if MOVQ(U32(0), f.held.passed); f.pairs {
 		f.spillMostLost()
+		f.spillReaches()
 	}
 	panelBytes := copied(f.stride)
 	ADDQ(Imm(8), panelBytes)
@@ -121,28 +122,42 @@ func (h heldScores) aligned() Register {
 }
 
 // hold takes scores by panel and then by probe. It tests by subtraction, which unlike a comparison does not compete with the
-// products. For pairs it takes every probe to have lost as much as any, which saves an addition; keepHeld tests exactly.
+// products. For pairs it allows for the most that any of them lost, which saves multiplications; keepHeld tests exactly.
 func (f tileFilter) hold(scores [][]VecVirtual) {
 	const allOfThree = 0x80
 	held, rows := f.held.aligned(), f.pairRows(f.number)
-	rooms, lost := make([][]VecVirtual, len(scores)), make([]VecVirtual, len(scores))
-	for p := 0; p < len(scores) && f.pairs; p++ {
-		lost[p] = plusRowsLost(wideSpread(f.mostLost), at(rows, p*pairRowsBytes))
+	rooms, lost := make([][]VecVirtual, len(scores)), ZMM()
+	addRoom := func(panel int, room VecVirtual) {
+		if rooms[panel] = append(rooms[panel], room); len(rooms[panel]) == 3 {
+			VPTERNLOGD(Imm(allOfThree), rooms[panel][2], rooms[panel][1], rooms[panel][0])
+			rooms[panel] = rooms[panel][:1]
+		}
+	}
+	if f.pairs {
+		VMOVUPS(at(rows, 4*panelRows), lost)
+		for p := 1; p < len(scores); p++ {
+			VPMAXSD(at(rows, p*pairRowsBytes+4*panelRows), lost, lost)
+		}
 	}
 	for i := range f.codes {
-		limit := f.spread(i, probeLimit, ZMM)
+		limit := ZMM()
+		if f.pairs {
+			VADDPS_BCST(f.reaches.Offset(4*i), lost, limit)
+			VMULPS(limit, limit, limit)
+		} else {
+			VBROADCASTSS(f.probe(i, probeLimit), limit)
+		}
 		for p := range scores {
 			room := ZMM()
-			if VMOVUPS(scores[p][i], at(held, 64*(p*tile+i))); f.pairs {
-				pairRoom(room, scores[p][i], limit, lost[p], at(rows, p*pairRowsBytes))
-			} else {
-				VSUBPS(scores[p][i], limit, room)
-			}
-			if rooms[p] = append(rooms[p], room); len(rooms[p]) == 3 {
-				VPTERNLOGD(Imm(allOfThree), rooms[p][2], rooms[p][1], rooms[p][0])
-				rooms[p] = rooms[p][:1]
+			VMOVUPS(scores[p][i], at(held, 64*(p*tile+i)))
+			VSUBPS(scores[p][i], limit, room)
+			if addRoom(p, room); f.pairs && i > 0 {
+				VPMINSD(scores[p][i], scores[p][0], scores[p][0])
 			}
 		}
+	}
+	for p := 0; p < len(scores) && f.pairs; p++ {
+		addRoom(p, f.rowsRoom(scores[p][0], at(rows, p*pairRowsBytes), ZMM()))
 	}
 	passed := zeroed()
 	for p, signs := range rooms {
