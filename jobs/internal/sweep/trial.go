@@ -3,7 +3,6 @@ package sweep
 import (
 	"context"
 	"errors"
-	"math"
 	"slices"
 
 	"github.com/dustin/go-humanize"
@@ -81,7 +80,7 @@ type part struct {
 func (p part) answered() (test []int, unanswered int) {
 	test = slices.Clone(p.test)
 	for query, position := range test {
-		if position >= 0 && math.IsInf(p.results[0].Nearest(query), 1) {
+		if position >= 0 && p.results[0].Count(query, 1) == 0 {
 			test[query], unanswered = -1, unanswered+1
 		}
 	}

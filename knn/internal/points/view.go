@@ -73,8 +73,10 @@ func (v *View) Stored(row int32) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(&v.Source.Float64[int(row)*cols])), 8*cols)
 }
 
+var hashSeed = rand.Uint64()
+
 // Hash returns a hash of a row's stored bytes.
-func (v *View) Hash(row int32) uint64 { return xxh3.Hash(v.Stored(row)) }
+func (v *View) Hash(row int32) uint64 { return xxh3.HashSeed(v.Stored(row), hashSeed) }
 
 // SampleBlock is what the room after a sample rounds its number of points up to, for matrix products.
 const SampleBlock = 2 * gemm.TileRows

@@ -76,7 +76,7 @@ func (s *Rows) NewEncoder(most, stride int) func(first int, block []float64) []f
 // AppendCandidates appends a candidate for each of some rows that may be within radius of a row of
 // other, with its position among them as its id. sums is scratch, as long as rows.
 func (s *Rows) AppendCandidates(dst []Candidate, sums, rows []int32, other *Rows, row int32, radius float64) []Candidate {
-	s.kernels.Prefetch(unsafe.Pointer(&s.rows[0]), int(unsafe.Sizeof(s.rows[0])), rows)
+	s.kernels.Prefetch(unsafe.Pointer(&s.rows[0]), int(unsafe.Sizeof(s.rows[0])), rows) // they arrive while the codes are compared
 	s.kernels.Compare[s.norm](sums, other.codes[int(row)*s.size:][:s.size], s.codes, rows)
 	a, all, sums := other.rows[row], s.rows, sums[:len(rows)]
 	reach := radius/s.scale + a.lost
