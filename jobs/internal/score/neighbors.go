@@ -66,6 +66,7 @@ func (l Lists) read(lo, hi int) piece {
 	n := l.starts[hi] - l.starts[lo]
 	p := piece{make([]int32, n), make([]int32, n), make([]int64, n), make([]float64, n)}
 	parallel.Ranges(hi-lo, 1+(hi-lo)<<14/max(1, n), func(from, to int) {
+		l.result.Prefetch(lo+from, lo+to)
 		for query := lo + from; query < lo+to; query++ {
 			own := p.slice(l.starts[query]-l.starts[lo], l.starts[query+1]-l.starts[lo])
 			if l.ties {

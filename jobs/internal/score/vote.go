@@ -65,8 +65,8 @@ type Voter struct {
 	distances []float64
 }
 
-// Each calls work, in parallel, for queries lo to hi.
-func (p Predictor) Each(lo, hi int, work func(v *Voter, query int)) {
+// Each calls work, in parallel, for queries lo to hi of some results.
+func (p Predictor) Each(results []*knn.Result, lo, hi int, work func(v *Voter, query int)) {
 	const queriesAtOnce = 512
 	parallel.Ranges(hi-lo, queriesAtOnce, func(from, to int) {
 		v := Voter{Predictor: p}
@@ -74,6 +74,9 @@ func (p Predictor) Each(lo, hi int, work func(v *Voter, query int)) {
 			v.voter = p.classifier.Voter()
 		} else {
 			v.mean = p.regressor.Voter()
+		}
+		for _, r := range results {
+			r.Prefetch(lo+from, lo+to)
 		}
 		for query := lo + from; query < lo+to; query++ {
 			work(&v, query)
@@ -129,7 +132,7 @@ func NewPredictions(labels Labels, rows int, probabilities bool) *Predictions {
 
 // Fill votes on each query of a result, and stores that as the row that place gives, unless it is negative.
 func (p *Predictions) Fill(predictor Predictor, r *knn.Result, s Setting, place func(query int) int) {
-	predictor.Each(0, r.Len(), func(v *Voter, query int) {
+	predictor.Each([]*knn.Result{r}, 0, r.Len(), func(v *Voter, query int) {
 		row := place(query)
 		if row < 0 {
 			return

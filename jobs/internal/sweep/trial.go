@@ -230,7 +230,7 @@ func (t *Trial) count(ctx context.Context, p part, labels score.Labels, constant
 	outcomes := make([]metrics.Outcome, chunk*len(t.Classifiers))
 	for lo := 0; lo < len(p.test); lo += chunk {
 		hi := min(lo+chunk, len(p.test))
-		predictor.Each(lo, hi, func(v *score.Voter, query int) {
+		predictor.Each(p.results, lo, hi, func(v *score.Voter, query int) {
 			if answered[query] < 0 {
 				return
 			}
