@@ -57,7 +57,7 @@ type Index struct {
 	whole     *quantize.Rows // the rows before their projection, if there is one
 	lists     []list
 	ids       []int32         // for each row of each list: a reference row or, if negative, the complement of a group's position
-	homes     []int32         // the list of each reference row, if the index is Scattered
+	homes     []int32         // the list of each reference row
 	groups    []*result.Group // of duplicates
 	grouped   int             // rows in those groups
 }
@@ -80,14 +80,11 @@ func New(ctx context.Context, reference *points.View, opts Options, fit func(*po
 	if ix.partition, err = fit(rows.View); err != nil {
 		return nil, err
 	}
-	homes, err := ix.assign(ctx, rows.View, reference)
-	if err != nil {
+	if ix.homes, err = ix.assign(ctx, rows.View, reference); err != nil {
 		return nil, err
 	}
 	var starts []int
-	if ix.ids, starts = points.SortByCode(homes, ix.partition.Lists()); ix.Scattered {
-		ix.homes = homes
-	}
+	ix.ids, starts = points.SortByCode(ix.homes, ix.partition.Lists())
 	return ix, ix.encode(ctx, reference, rows, starts)
 }
 

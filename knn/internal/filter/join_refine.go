@@ -21,7 +21,7 @@ func (s *Scanner) takeJoined() {
 		if i+1 < len(slots) { // the next query's rows arrive while this one's are measured
 			j.prefetch(j.heads, slots[i+2:min(i+3, len(slots))])
 			j.prefetch(j.tails, slots[i+1:i+2])
-			next, _ := s.nextJoined(j.headOf(slots[i+1]), math.Inf(1), s.k)
+			next, _ := s.nextJoined(j.headOf(slots[i+1]), math.Inf(1), s.k+s.k/2)
 			s.prefetch(next)
 		}
 		highest := j.states[slot].limit.Bound()

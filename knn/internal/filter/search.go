@@ -52,7 +52,7 @@ func (ix *Index) searchBatch(ctx context.Context, request *search.Request, b *ba
 		return err
 	}
 	var homes []int32
-	if request.Self && ix.homes != nil {
+	if request.Self {
 		homes = ix.homes[request.From+b.queries.First:][:b.queries.Rows]
 	} else if homes, err = ix.assign(ctx, b.projected.View, b.queries); err != nil {
 		return err

@@ -4266,7 +4266,7 @@ skip221:
 
 // func filterDotAVX2(hits []byte, panels []byte, codes []byte, probes []byte, stride int) int
 // Requires: AVX, AVX2, CMOV, FMA3
-TEXT ·filterDotAVX2(SB), $1672-112
+TEXT ·filterDotAVX2(SB), $1680-112
 	MOVQ hits_base+0(FP), AX
 	MOVQ panels_base+24(FP), CX
 	MOVQ probes_base+72(FP), DX
@@ -5528,8 +5528,8 @@ DATA minusOffset<>+28(SB)/4, $0xffa6ffa6
 GLOBL minusOffset<>(SB), RODATA|NOPTR, $32
 
 // func filterDotVNNI(hits []byte, panels []byte, codes []byte, probes []byte, stride int) int
-// Requires: AVX, AVX512F, AVX512VNNI, CMOV
-TEXT ·filterDotVNNI(SB), $1672-112
+// Requires: AVX, AVX512F, AVX512VNNI, BMI, CMOV
+TEXT ·filterDotVNNI(SB), $1680-112
 	MOVQ         hits_base+0(FP), AX
 	MOVQ         panels_base+24(FP), CX
 	MOVQ         probes_base+72(FP), DX
@@ -5692,96 +5692,98 @@ step277:
 	JNZ          chunk276
 	CMPQ         1624(SP), $0x00
 	JEQ          skip278
-	LEAQ         471(SP), R12
-	ANDQ         $-64, R12
 
 held279:
-	CMPW           1624(SP), $0x00
-	JEQ            skip280
-	VMOVDQU32      (R12), Z18
+	MOVQ           1632(SP), R12
+	MOVQ           R12, 1640(SP)
+	TZCNTQ         1624(SP), R12
+	ADDQ           R12, 1640(SP)
+	IMUL3Q         $0x00000180, R12, R12
+	LEAQ           471(SP), R13
+	ANDQ           $-64, R13
+	ADDQ           R12, R13
+	VMOVDQU32      (R13), Z18
 	VMOVUPS        Z18, (AX)
 	VBROADCASTSS   8(DX), Z19
 	VSUBPS         Z18, Z19, Z19
 	VPTESTNMD.BCST sign<>+0(SB), Z19, K1
-	KMOVW          K1, R13
-	MOVQ           1632(SP), R14
+	KMOVW          K1, R12
+	MOVQ           1640(SP), R14
 	MOVL           R14, 64(AX)
 	MOVW           $0x0000, 68(AX)
-	MOVW           R13, 70(AX)
+	MOVW           R12, 70(AX)
 	LEAQ           72(AX), R14
-	TESTL          R13, R13
+	TESTL          R12, R12
 	CMOVQNE        R14, AX
-	VMOVDQU32      64(R12), Z18
+	VMOVDQU32      64(R13), Z18
 	VMOVUPS        Z18, (AX)
 	VBROADCASTSS   20(DX), Z19
 	VSUBPS         Z18, Z19, Z19
 	VPTESTNMD.BCST sign<>+0(SB), Z19, K1
-	KMOVW          K1, R13
-	MOVQ           1632(SP), R14
+	KMOVW          K1, R12
+	MOVQ           1640(SP), R14
 	MOVL           R14, 64(AX)
 	MOVW           $0x0001, 68(AX)
-	MOVW           R13, 70(AX)
+	MOVW           R12, 70(AX)
 	LEAQ           72(AX), R14
-	TESTL          R13, R13
+	TESTL          R12, R12
 	CMOVQNE        R14, AX
-	VMOVDQU32      128(R12), Z18
+	VMOVDQU32      128(R13), Z18
 	VMOVUPS        Z18, (AX)
 	VBROADCASTSS   32(DX), Z19
 	VSUBPS         Z18, Z19, Z19
 	VPTESTNMD.BCST sign<>+0(SB), Z19, K1
-	KMOVW          K1, R13
-	MOVQ           1632(SP), R14
+	KMOVW          K1, R12
+	MOVQ           1640(SP), R14
 	MOVL           R14, 64(AX)
 	MOVW           $0x0002, 68(AX)
-	MOVW           R13, 70(AX)
+	MOVW           R12, 70(AX)
 	LEAQ           72(AX), R14
-	TESTL          R13, R13
+	TESTL          R12, R12
 	CMOVQNE        R14, AX
-	VMOVDQU32      192(R12), Z18
+	VMOVDQU32      192(R13), Z18
 	VMOVUPS        Z18, (AX)
 	VBROADCASTSS   44(DX), Z19
 	VSUBPS         Z18, Z19, Z19
 	VPTESTNMD.BCST sign<>+0(SB), Z19, K1
-	KMOVW          K1, R13
-	MOVQ           1632(SP), R14
+	KMOVW          K1, R12
+	MOVQ           1640(SP), R14
 	MOVL           R14, 64(AX)
 	MOVW           $0x0003, 68(AX)
-	MOVW           R13, 70(AX)
+	MOVW           R12, 70(AX)
 	LEAQ           72(AX), R14
-	TESTL          R13, R13
+	TESTL          R12, R12
 	CMOVQNE        R14, AX
-	VMOVDQU32      256(R12), Z18
+	VMOVDQU32      256(R13), Z18
 	VMOVUPS        Z18, (AX)
 	VBROADCASTSS   56(DX), Z19
 	VSUBPS         Z18, Z19, Z19
 	VPTESTNMD.BCST sign<>+0(SB), Z19, K1
-	KMOVW          K1, R13
-	MOVQ           1632(SP), R14
+	KMOVW          K1, R12
+	MOVQ           1640(SP), R14
 	MOVL           R14, 64(AX)
 	MOVW           $0x0004, 68(AX)
-	MOVW           R13, 70(AX)
+	MOVW           R12, 70(AX)
 	LEAQ           72(AX), R14
-	TESTL          R13, R13
+	TESTL          R12, R12
 	CMOVQNE        R14, AX
-	VMOVDQU32      320(R12), Z18
+	VMOVDQU32      320(R13), Z18
 	VMOVUPS        Z18, (AX)
 	VBROADCASTSS   68(DX), Z19
 	VSUBPS         Z18, Z19, Z19
 	VPTESTNMD.BCST sign<>+0(SB), Z19, K1
-	KMOVW          K1, R13
-	MOVQ           1632(SP), R14
-	MOVL           R14, 64(AX)
+	KMOVW          K1, R12
+	MOVQ           1640(SP), R13
+	MOVL           R13, 64(AX)
 	MOVW           $0x0005, 68(AX)
-	MOVW           R13, 70(AX)
-	LEAQ           72(AX), R14
-	TESTL          R13, R13
-	CMOVQNE        R14, AX
-
-skip280:
-	ADDQ $0x00000180, R12
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held279
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	MOVQ           1624(SP), R12
+	DECQ           R12
+	ANDQ           R12, 1624(SP)
+	JNZ            held279
 
 skip278:
 	VMOVDQU32      (CX), Z18
@@ -5907,21 +5909,21 @@ skip278:
 	VMOVUPS        Z17, 1088(R12)
 	VSUBPS         Z17, Z3, Z3
 	XORL           R12, R12
-	VPANDD         Z4, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R13
-	SHLQ           $0x00, R13
-	ORQ            R13, R12
-	VPANDD         Z5, Z1, Z1
-	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, R13
-	SHLQ           $0x10, R13
-	ORQ            R13, R12
 	VPANDD         Z3, Z2, Z2
 	VPTESTNMD.BCST sign<>+0(SB), Z2, K1
 	KMOVW          K1, R13
-	SHLQ           $0x20, R13
-	ORQ            R13, R12
+	NEGL           R13
+	ADCQ           R12, R12
+	VPANDD         Z5, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, R13
+	NEGL           R13
+	ADCQ           R12, R12
+	VPANDD         Z4, Z0, Z0
+	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	KMOVW          K1, R13
+	NEGL           R13
+	ADCQ           R12, R12
 	MOVQ           R12, 1624(SP)
 	MOVQ           (SP), R12
 	MOVQ           R12, 1632(SP)
@@ -5930,11 +5932,11 @@ skip278:
 	JMP            panels274
 
 skip275:
-panels281:
+panels280:
 	IMUL3Q       $0x02, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip282
+	JHI          skip281
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -5950,7 +5952,7 @@ panels281:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk283:
+chunk282:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -5958,7 +5960,7 @@ chunk283:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step284:
+step283:
 	VMOVDQU32    (CX), Z12
 	VMOVDQU32    (CX)(R11*1), Z13
 	VPBROADCASTD (SI)(R12*1), Z14
@@ -5982,103 +5984,105 @@ step284:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step284
+	JLT          step283
 	TESTQ        R13, R13
-	JNZ          chunk283
+	JNZ          chunk282
 	CMPQ         1624(SP), $0x00
-	JEQ          skip285
-	LEAQ         471(SP), R12
-	ANDQ         $-64, R12
+	JEQ          skip284
 
-held286:
-	CMPW           1624(SP), $0x00
-	JEQ            skip287
-	VMOVDQU32      (R12), Z12
+held285:
+	MOVQ           1632(SP), R12
+	MOVQ           R12, 1640(SP)
+	TZCNTQ         1624(SP), R12
+	ADDQ           R12, 1640(SP)
+	IMUL3Q         $0x00000180, R12, R12
+	LEAQ           471(SP), R13
+	ANDQ           $-64, R13
+	ADDQ           R12, R13
+	VMOVDQU32      (R13), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   8(DX), Z13
 	VSUBPS         Z12, Z13, Z13
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
-	KMOVW          K1, R13
-	MOVQ           1632(SP), R14
+	KMOVW          K1, R12
+	MOVQ           1640(SP), R14
 	MOVL           R14, 64(AX)
 	MOVW           $0x0000, 68(AX)
-	MOVW           R13, 70(AX)
+	MOVW           R12, 70(AX)
 	LEAQ           72(AX), R14
-	TESTL          R13, R13
+	TESTL          R12, R12
 	CMOVQNE        R14, AX
-	VMOVDQU32      64(R12), Z12
+	VMOVDQU32      64(R13), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   20(DX), Z13
 	VSUBPS         Z12, Z13, Z13
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
-	KMOVW          K1, R13
-	MOVQ           1632(SP), R14
+	KMOVW          K1, R12
+	MOVQ           1640(SP), R14
 	MOVL           R14, 64(AX)
 	MOVW           $0x0001, 68(AX)
-	MOVW           R13, 70(AX)
+	MOVW           R12, 70(AX)
 	LEAQ           72(AX), R14
-	TESTL          R13, R13
+	TESTL          R12, R12
 	CMOVQNE        R14, AX
-	VMOVDQU32      128(R12), Z12
+	VMOVDQU32      128(R13), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   32(DX), Z13
 	VSUBPS         Z12, Z13, Z13
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
-	KMOVW          K1, R13
-	MOVQ           1632(SP), R14
+	KMOVW          K1, R12
+	MOVQ           1640(SP), R14
 	MOVL           R14, 64(AX)
 	MOVW           $0x0002, 68(AX)
-	MOVW           R13, 70(AX)
+	MOVW           R12, 70(AX)
 	LEAQ           72(AX), R14
-	TESTL          R13, R13
+	TESTL          R12, R12
 	CMOVQNE        R14, AX
-	VMOVDQU32      192(R12), Z12
+	VMOVDQU32      192(R13), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   44(DX), Z13
 	VSUBPS         Z12, Z13, Z13
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
-	KMOVW          K1, R13
-	MOVQ           1632(SP), R14
+	KMOVW          K1, R12
+	MOVQ           1640(SP), R14
 	MOVL           R14, 64(AX)
 	MOVW           $0x0003, 68(AX)
-	MOVW           R13, 70(AX)
+	MOVW           R12, 70(AX)
 	LEAQ           72(AX), R14
-	TESTL          R13, R13
+	TESTL          R12, R12
 	CMOVQNE        R14, AX
-	VMOVDQU32      256(R12), Z12
+	VMOVDQU32      256(R13), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   56(DX), Z13
 	VSUBPS         Z12, Z13, Z13
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
-	KMOVW          K1, R13
-	MOVQ           1632(SP), R14
+	KMOVW          K1, R12
+	MOVQ           1640(SP), R14
 	MOVL           R14, 64(AX)
 	MOVW           $0x0004, 68(AX)
-	MOVW           R13, 70(AX)
+	MOVW           R12, 70(AX)
 	LEAQ           72(AX), R14
-	TESTL          R13, R13
+	TESTL          R12, R12
 	CMOVQNE        R14, AX
-	VMOVDQU32      320(R12), Z12
+	VMOVDQU32      320(R13), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   68(DX), Z13
 	VSUBPS         Z12, Z13, Z13
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
-	KMOVW          K1, R13
-	MOVQ           1632(SP), R14
-	MOVL           R14, 64(AX)
+	KMOVW          K1, R12
+	MOVQ           1640(SP), R13
+	MOVL           R13, 64(AX)
 	MOVW           $0x0005, 68(AX)
-	MOVW           R13, 70(AX)
-	LEAQ           72(AX), R14
-	TESTL          R13, R13
-	CMOVQNE        R14, AX
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	MOVQ           1624(SP), R12
+	DECQ           R12
+	ANDQ           R12, 1624(SP)
+	JNZ            held285
 
-skip287:
-	ADDQ $0x00000180, R12
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held286
-
-skip285:
+skip284:
 	VMOVDQU32      (CX), Z12
 	VMOVDQU32      64(CX), Z13
 	VMOVDQU32      (CX)(R11*1), Z14
@@ -6168,29 +6172,29 @@ skip285:
 	VMOVUPS        Z11, 704(R12)
 	VSUBPS         Z11, Z2, Z2
 	XORL           R12, R12
-	VPANDD         Z3, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R13
-	SHLQ           $0x00, R13
-	ORQ            R13, R12
 	VPANDD         Z2, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, R13
-	SHLQ           $0x10, R13
-	ORQ            R13, R12
+	NEGL           R13
+	ADCQ           R12, R12
+	VPANDD         Z3, Z0, Z0
+	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	KMOVW          K1, R13
+	NEGL           R13
+	ADCQ           R12, R12
 	MOVQ           R12, 1624(SP)
 	MOVQ           (SP), R12
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX)(R11*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels281
+	JMP            panels280
 
-skip282:
-panels288:
+skip281:
+panels286:
 	IMUL3Q       $0x01, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip289
+	JHI          skip287
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -6200,7 +6204,7 @@ panels288:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk290:
+chunk288:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -6208,7 +6212,7 @@ chunk290:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step291:
+step289:
 	VMOVDQU32    (CX), Z6
 	VPBROADCASTD (SI)(R12*1), Z7
 	VPDPBUSD     Z7, Z6, Z0
@@ -6225,103 +6229,105 @@ step291:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step291
+	JLT          step289
 	TESTQ        R13, R13
-	JNZ          chunk290
+	JNZ          chunk288
 	CMPQ         1624(SP), $0x00
-	JEQ          skip292
-	LEAQ         471(SP), R12
-	ANDQ         $-64, R12
+	JEQ          skip290
 
-held293:
-	CMPW           1624(SP), $0x00
-	JEQ            skip294
-	VMOVDQU32      (R12), Z6
+held291:
+	MOVQ           1632(SP), R12
+	MOVQ           R12, 1640(SP)
+	TZCNTQ         1624(SP), R12
+	ADDQ           R12, 1640(SP)
+	IMUL3Q         $0x00000180, R12, R12
+	LEAQ           471(SP), R13
+	ANDQ           $-64, R13
+	ADDQ           R12, R13
+	VMOVDQU32      (R13), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   8(DX), Z7
 	VSUBPS         Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
-	KMOVW          K1, R13
-	MOVQ           1632(SP), R14
+	KMOVW          K1, R12
+	MOVQ           1640(SP), R14
 	MOVL           R14, 64(AX)
 	MOVW           $0x0000, 68(AX)
-	MOVW           R13, 70(AX)
+	MOVW           R12, 70(AX)
 	LEAQ           72(AX), R14
-	TESTL          R13, R13
+	TESTL          R12, R12
 	CMOVQNE        R14, AX
-	VMOVDQU32      64(R12), Z6
+	VMOVDQU32      64(R13), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   20(DX), Z7
 	VSUBPS         Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
-	KMOVW          K1, R13
-	MOVQ           1632(SP), R14
+	KMOVW          K1, R12
+	MOVQ           1640(SP), R14
 	MOVL           R14, 64(AX)
 	MOVW           $0x0001, 68(AX)
-	MOVW           R13, 70(AX)
+	MOVW           R12, 70(AX)
 	LEAQ           72(AX), R14
-	TESTL          R13, R13
+	TESTL          R12, R12
 	CMOVQNE        R14, AX
-	VMOVDQU32      128(R12), Z6
+	VMOVDQU32      128(R13), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   32(DX), Z7
 	VSUBPS         Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
-	KMOVW          K1, R13
-	MOVQ           1632(SP), R14
+	KMOVW          K1, R12
+	MOVQ           1640(SP), R14
 	MOVL           R14, 64(AX)
 	MOVW           $0x0002, 68(AX)
-	MOVW           R13, 70(AX)
+	MOVW           R12, 70(AX)
 	LEAQ           72(AX), R14
-	TESTL          R13, R13
+	TESTL          R12, R12
 	CMOVQNE        R14, AX
-	VMOVDQU32      192(R12), Z6
+	VMOVDQU32      192(R13), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   44(DX), Z7
 	VSUBPS         Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
-	KMOVW          K1, R13
-	MOVQ           1632(SP), R14
+	KMOVW          K1, R12
+	MOVQ           1640(SP), R14
 	MOVL           R14, 64(AX)
 	MOVW           $0x0003, 68(AX)
-	MOVW           R13, 70(AX)
+	MOVW           R12, 70(AX)
 	LEAQ           72(AX), R14
-	TESTL          R13, R13
+	TESTL          R12, R12
 	CMOVQNE        R14, AX
-	VMOVDQU32      256(R12), Z6
+	VMOVDQU32      256(R13), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   56(DX), Z7
 	VSUBPS         Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
-	KMOVW          K1, R13
-	MOVQ           1632(SP), R14
+	KMOVW          K1, R12
+	MOVQ           1640(SP), R14
 	MOVL           R14, 64(AX)
 	MOVW           $0x0004, 68(AX)
-	MOVW           R13, 70(AX)
+	MOVW           R12, 70(AX)
 	LEAQ           72(AX), R14
-	TESTL          R13, R13
+	TESTL          R12, R12
 	CMOVQNE        R14, AX
-	VMOVDQU32      320(R12), Z6
+	VMOVDQU32      320(R13), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   68(DX), Z7
 	VSUBPS         Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
-	KMOVW          K1, R13
-	MOVQ           1632(SP), R14
-	MOVL           R14, 64(AX)
+	KMOVW          K1, R12
+	MOVQ           1640(SP), R13
+	MOVL           R13, 64(AX)
 	MOVW           $0x0005, 68(AX)
-	MOVW           R13, 70(AX)
-	LEAQ           72(AX), R14
-	TESTL          R13, R13
-	CMOVQNE        R14, AX
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	MOVQ           1624(SP), R12
+	DECQ           R12
+	ANDQ           R12, 1624(SP)
+	JNZ            held291
 
-skip294:
-	ADDQ $0x00000180, R12
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held293
-
-skip292:
+skip290:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VBROADCASTSS   (DX), Z8
@@ -6380,115 +6386,117 @@ skip292:
 	VPANDD         Z1, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, R13
-	SHLQ           $0x00, R13
-	ORQ            R13, R12
+	NEGL           R13
+	ADCQ           R12, R12
 	MOVQ           R12, 1624(SP)
 	MOVQ           (SP), R12
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels288
+	JMP            panels286
 
-skip289:
+skip287:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip295
-	LEAQ 471(SP), CX
-	ANDQ $-64, CX
+	JEQ  skip292
 
-held296:
-	CMPW           1624(SP), $0x00
-	JEQ            skip297
-	VMOVDQU32      (CX), Z0
+held293:
+	MOVQ           1632(SP), CX
+	MOVQ           CX, 1640(SP)
+	TZCNTQ         1624(SP), CX
+	ADDQ           CX, 1640(SP)
+	IMUL3Q         $0x00000180, CX, CX
+	LEAQ           471(SP), BX
+	ANDQ           $-64, BX
+	ADDQ           CX, BX
+	VMOVDQU32      (BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
 	VSUBPS         Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, BX
-	MOVQ           1632(SP), SI
+	KMOVW          K1, CX
+	MOVQ           1640(SP), SI
 	MOVL           SI, 64(AX)
 	MOVW           $0x0000, 68(AX)
-	MOVW           BX, 70(AX)
+	MOVW           CX, 70(AX)
 	LEAQ           72(AX), SI
-	TESTL          BX, BX
+	TESTL          CX, CX
 	CMOVQNE        SI, AX
-	VMOVDQU32      64(CX), Z0
+	VMOVDQU32      64(BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   20(DX), Z1
 	VSUBPS         Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, BX
-	MOVQ           1632(SP), SI
+	KMOVW          K1, CX
+	MOVQ           1640(SP), SI
 	MOVL           SI, 64(AX)
 	MOVW           $0x0001, 68(AX)
-	MOVW           BX, 70(AX)
+	MOVW           CX, 70(AX)
 	LEAQ           72(AX), SI
-	TESTL          BX, BX
+	TESTL          CX, CX
 	CMOVQNE        SI, AX
-	VMOVDQU32      128(CX), Z0
+	VMOVDQU32      128(BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   32(DX), Z1
 	VSUBPS         Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, BX
-	MOVQ           1632(SP), SI
+	KMOVW          K1, CX
+	MOVQ           1640(SP), SI
 	MOVL           SI, 64(AX)
 	MOVW           $0x0002, 68(AX)
-	MOVW           BX, 70(AX)
+	MOVW           CX, 70(AX)
 	LEAQ           72(AX), SI
-	TESTL          BX, BX
+	TESTL          CX, CX
 	CMOVQNE        SI, AX
-	VMOVDQU32      192(CX), Z0
+	VMOVDQU32      192(BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   44(DX), Z1
 	VSUBPS         Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, BX
-	MOVQ           1632(SP), SI
+	KMOVW          K1, CX
+	MOVQ           1640(SP), SI
 	MOVL           SI, 64(AX)
 	MOVW           $0x0003, 68(AX)
-	MOVW           BX, 70(AX)
+	MOVW           CX, 70(AX)
 	LEAQ           72(AX), SI
-	TESTL          BX, BX
+	TESTL          CX, CX
 	CMOVQNE        SI, AX
-	VMOVDQU32      256(CX), Z0
+	VMOVDQU32      256(BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   56(DX), Z1
 	VSUBPS         Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, BX
-	MOVQ           1632(SP), SI
+	KMOVW          K1, CX
+	MOVQ           1640(SP), SI
 	MOVL           SI, 64(AX)
 	MOVW           $0x0004, 68(AX)
-	MOVW           BX, 70(AX)
+	MOVW           CX, 70(AX)
 	LEAQ           72(AX), SI
-	TESTL          BX, BX
+	TESTL          CX, CX
 	CMOVQNE        SI, AX
-	VMOVDQU32      320(CX), Z0
+	VMOVDQU32      320(BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   68(DX), Z1
 	VSUBPS         Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, BX
-	MOVQ           1632(SP), SI
-	MOVL           SI, 64(AX)
+	KMOVW          K1, CX
+	MOVQ           1640(SP), BX
+	MOVL           BX, 64(AX)
 	MOVW           $0x0005, 68(AX)
-	MOVW           BX, 70(AX)
-	LEAQ           72(AX), SI
-	TESTL          BX, BX
-	CMOVQNE        SI, AX
+	MOVW           CX, 70(AX)
+	LEAQ           72(AX), BX
+	TESTL          CX, CX
+	CMOVQNE        BX, AX
+	MOVQ           1624(SP), CX
+	DECQ           CX
+	ANDQ           CX, 1624(SP)
+	JNZ            held293
 
-skip297:
-	ADDQ $0x00000180, CX
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held296
-
-skip295:
+skip292:
 	JMP done266
 
 skip267:
 	CMPQ         SI, $0x05
-	JNE          skip298
+	JNE          skip294
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -6502,63 +6510,63 @@ skip267:
 	VPXORD       Z1, Z1, Z1
 	XORL         R11, R11
 
-header299:
+header295:
 	VPBROADCASTD (SI)(R11*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header299
+	JLT          header295
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R11, R11
 
-header300:
+header296:
 	VPBROADCASTD (DI)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header300
+	JLT          header296
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R11, R11
 
-header301:
+header297:
 	VPBROADCASTD (R8)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header301
+	JLT          header297
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R11, R11
 
-header302:
+header298:
 	VPBROADCASTD (R9)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header302
+	JLT          header298
 	VMOVD        X5, 36(SP)
 	VPXORD       Z6, Z6, Z6
 	XORL         R11, R11
 
-header303:
+header299:
 	VPBROADCASTD (BX)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z6
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header303
+	JLT          header299
 	VMOVD        X6, 40(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	MOVQ         16(SP), R10
 	ADDQ         $0x08, R10
 	SHLQ         $0x04, R10
 
-panels304:
+panels300:
 	IMUL3Q       $0x03, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip305
+	JHI          skip301
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -6577,7 +6585,7 @@ panels304:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk306:
+chunk302:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -6585,7 +6593,7 @@ chunk306:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step307:
+step303:
 	VMOVDQU32    (CX), Z15
 	VMOVDQU32    (CX)(R10*1), Z16
 	VMOVDQU32    (CX)(R10*2), Z17
@@ -6612,90 +6620,92 @@ step307:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step307
+	JLT          step303
 	TESTQ        R12, R12
-	JNZ          chunk306
+	JNZ          chunk302
 	CMPQ         1624(SP), $0x00
-	JEQ          skip308
-	LEAQ         471(SP), R11
-	ANDQ         $-64, R11
+	JEQ          skip304
 
-held309:
-	CMPW           1624(SP), $0x00
-	JEQ            skip310
-	VMOVDQU32      (R11), Z15
+held305:
+	MOVQ           1632(SP), R11
+	MOVQ           R11, 1640(SP)
+	TZCNTQ         1624(SP), R11
+	ADDQ           R11, 1640(SP)
+	IMUL3Q         $0x00000180, R11, R11
+	LEAQ           471(SP), R12
+	ANDQ           $-64, R12
+	ADDQ           R11, R12
+	VMOVDQU32      (R12), Z15
 	VMOVUPS        Z15, (AX)
 	VBROADCASTSS   8(DX), Z16
 	VSUBPS         Z15, Z16, Z16
 	VPTESTNMD.BCST sign<>+0(SB), Z16, K1
-	KMOVW          K1, R12
-	MOVQ           1632(SP), R13
+	KMOVW          K1, R11
+	MOVQ           1640(SP), R13
 	MOVL           R13, 64(AX)
 	MOVW           $0x0000, 68(AX)
-	MOVW           R12, 70(AX)
+	MOVW           R11, 70(AX)
 	LEAQ           72(AX), R13
-	TESTL          R12, R12
+	TESTL          R11, R11
 	CMOVQNE        R13, AX
-	VMOVDQU32      64(R11), Z15
+	VMOVDQU32      64(R12), Z15
 	VMOVUPS        Z15, (AX)
 	VBROADCASTSS   20(DX), Z16
 	VSUBPS         Z15, Z16, Z16
 	VPTESTNMD.BCST sign<>+0(SB), Z16, K1
-	KMOVW          K1, R12
-	MOVQ           1632(SP), R13
+	KMOVW          K1, R11
+	MOVQ           1640(SP), R13
 	MOVL           R13, 64(AX)
 	MOVW           $0x0001, 68(AX)
-	MOVW           R12, 70(AX)
+	MOVW           R11, 70(AX)
 	LEAQ           72(AX), R13
-	TESTL          R12, R12
+	TESTL          R11, R11
 	CMOVQNE        R13, AX
-	VMOVDQU32      128(R11), Z15
+	VMOVDQU32      128(R12), Z15
 	VMOVUPS        Z15, (AX)
 	VBROADCASTSS   32(DX), Z16
 	VSUBPS         Z15, Z16, Z16
 	VPTESTNMD.BCST sign<>+0(SB), Z16, K1
-	KMOVW          K1, R12
-	MOVQ           1632(SP), R13
+	KMOVW          K1, R11
+	MOVQ           1640(SP), R13
 	MOVL           R13, 64(AX)
 	MOVW           $0x0002, 68(AX)
-	MOVW           R12, 70(AX)
+	MOVW           R11, 70(AX)
 	LEAQ           72(AX), R13
-	TESTL          R12, R12
+	TESTL          R11, R11
 	CMOVQNE        R13, AX
-	VMOVDQU32      192(R11), Z15
+	VMOVDQU32      192(R12), Z15
 	VMOVUPS        Z15, (AX)
 	VBROADCASTSS   44(DX), Z16
 	VSUBPS         Z15, Z16, Z16
 	VPTESTNMD.BCST sign<>+0(SB), Z16, K1
-	KMOVW          K1, R12
-	MOVQ           1632(SP), R13
+	KMOVW          K1, R11
+	MOVQ           1640(SP), R13
 	MOVL           R13, 64(AX)
 	MOVW           $0x0003, 68(AX)
-	MOVW           R12, 70(AX)
+	MOVW           R11, 70(AX)
 	LEAQ           72(AX), R13
-	TESTL          R12, R12
+	TESTL          R11, R11
 	CMOVQNE        R13, AX
-	VMOVDQU32      256(R11), Z15
+	VMOVDQU32      256(R12), Z15
 	VMOVUPS        Z15, (AX)
 	VBROADCASTSS   56(DX), Z16
 	VSUBPS         Z15, Z16, Z16
 	VPTESTNMD.BCST sign<>+0(SB), Z16, K1
-	KMOVW          K1, R12
-	MOVQ           1632(SP), R13
-	MOVL           R13, 64(AX)
+	KMOVW          K1, R11
+	MOVQ           1640(SP), R12
+	MOVL           R12, 64(AX)
 	MOVW           $0x0004, 68(AX)
-	MOVW           R12, 70(AX)
-	LEAQ           72(AX), R13
-	TESTL          R12, R12
-	CMOVQNE        R13, AX
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	MOVQ           1624(SP), R11
+	DECQ           R11
+	ANDQ           R11, 1624(SP)
+	JNZ            held305
 
-skip310:
-	ADDQ $0x00000180, R11
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held309
-
-skip308:
+skip304:
 	VMOVDQU32      (CX), Z15
 	VMOVDQU32      64(CX), Z16
 	VMOVDQU32      (CX)(R10*1), Z17
@@ -6801,31 +6811,31 @@ skip308:
 	VSUBPS         Z14, Z6, Z4
 	VPTERNLOGD     $0x80, Z4, Z3, Z2
 	XORL           R11, R11
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R12
-	SHLQ           $0x00, R12
-	ORQ            R12, R11
-	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, R12
-	SHLQ           $0x10, R12
-	ORQ            R12, R11
 	VPTESTNMD.BCST sign<>+0(SB), Z2, K1
 	KMOVW          K1, R12
-	SHLQ           $0x20, R12
-	ORQ            R12, R11
+	NEGL           R12
+	ADCQ           R11, R11
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, R12
+	NEGL           R12
+	ADCQ           R11, R11
+	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	KMOVW          K1, R12
+	NEGL           R12
+	ADCQ           R11, R11
 	MOVQ           R11, 1624(SP)
 	MOVQ           (SP), R11
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX)(R10*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels304
+	JMP            panels300
 
-skip305:
-panels311:
+skip301:
+panels306:
 	IMUL3Q       $0x02, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip312
+	JHI          skip307
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -6839,7 +6849,7 @@ panels311:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk313:
+chunk308:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -6847,7 +6857,7 @@ chunk313:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step314:
+step309:
 	VMOVDQU32    (CX), Z10
 	VMOVDQU32    (CX)(R10*1), Z11
 	VPBROADCASTD (SI)(R11*1), Z12
@@ -6868,90 +6878,92 @@ step314:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step314
+	JLT          step309
 	TESTQ        R12, R12
-	JNZ          chunk313
+	JNZ          chunk308
 	CMPQ         1624(SP), $0x00
-	JEQ          skip315
-	LEAQ         471(SP), R11
-	ANDQ         $-64, R11
+	JEQ          skip310
 
-held316:
-	CMPW           1624(SP), $0x00
-	JEQ            skip317
-	VMOVDQU32      (R11), Z10
+held311:
+	MOVQ           1632(SP), R11
+	MOVQ           R11, 1640(SP)
+	TZCNTQ         1624(SP), R11
+	ADDQ           R11, 1640(SP)
+	IMUL3Q         $0x00000180, R11, R11
+	LEAQ           471(SP), R12
+	ANDQ           $-64, R12
+	ADDQ           R11, R12
+	VMOVDQU32      (R12), Z10
 	VMOVUPS        Z10, (AX)
 	VBROADCASTSS   8(DX), Z11
 	VSUBPS         Z10, Z11, Z11
 	VPTESTNMD.BCST sign<>+0(SB), Z11, K1
-	KMOVW          K1, R12
-	MOVQ           1632(SP), R13
+	KMOVW          K1, R11
+	MOVQ           1640(SP), R13
 	MOVL           R13, 64(AX)
 	MOVW           $0x0000, 68(AX)
-	MOVW           R12, 70(AX)
+	MOVW           R11, 70(AX)
 	LEAQ           72(AX), R13
-	TESTL          R12, R12
+	TESTL          R11, R11
 	CMOVQNE        R13, AX
-	VMOVDQU32      64(R11), Z10
+	VMOVDQU32      64(R12), Z10
 	VMOVUPS        Z10, (AX)
 	VBROADCASTSS   20(DX), Z11
 	VSUBPS         Z10, Z11, Z11
 	VPTESTNMD.BCST sign<>+0(SB), Z11, K1
-	KMOVW          K1, R12
-	MOVQ           1632(SP), R13
+	KMOVW          K1, R11
+	MOVQ           1640(SP), R13
 	MOVL           R13, 64(AX)
 	MOVW           $0x0001, 68(AX)
-	MOVW           R12, 70(AX)
+	MOVW           R11, 70(AX)
 	LEAQ           72(AX), R13
-	TESTL          R12, R12
+	TESTL          R11, R11
 	CMOVQNE        R13, AX
-	VMOVDQU32      128(R11), Z10
+	VMOVDQU32      128(R12), Z10
 	VMOVUPS        Z10, (AX)
 	VBROADCASTSS   32(DX), Z11
 	VSUBPS         Z10, Z11, Z11
 	VPTESTNMD.BCST sign<>+0(SB), Z11, K1
-	KMOVW          K1, R12
-	MOVQ           1632(SP), R13
+	KMOVW          K1, R11
+	MOVQ           1640(SP), R13
 	MOVL           R13, 64(AX)
 	MOVW           $0x0002, 68(AX)
-	MOVW           R12, 70(AX)
+	MOVW           R11, 70(AX)
 	LEAQ           72(AX), R13
-	TESTL          R12, R12
+	TESTL          R11, R11
 	CMOVQNE        R13, AX
-	VMOVDQU32      192(R11), Z10
+	VMOVDQU32      192(R12), Z10
 	VMOVUPS        Z10, (AX)
 	VBROADCASTSS   44(DX), Z11
 	VSUBPS         Z10, Z11, Z11
 	VPTESTNMD.BCST sign<>+0(SB), Z11, K1
-	KMOVW          K1, R12
-	MOVQ           1632(SP), R13
+	KMOVW          K1, R11
+	MOVQ           1640(SP), R13
 	MOVL           R13, 64(AX)
 	MOVW           $0x0003, 68(AX)
-	MOVW           R12, 70(AX)
+	MOVW           R11, 70(AX)
 	LEAQ           72(AX), R13
-	TESTL          R12, R12
+	TESTL          R11, R11
 	CMOVQNE        R13, AX
-	VMOVDQU32      256(R11), Z10
+	VMOVDQU32      256(R12), Z10
 	VMOVUPS        Z10, (AX)
 	VBROADCASTSS   56(DX), Z11
 	VSUBPS         Z10, Z11, Z11
 	VPTESTNMD.BCST sign<>+0(SB), Z11, K1
-	KMOVW          K1, R12
-	MOVQ           1632(SP), R13
-	MOVL           R13, 64(AX)
+	KMOVW          K1, R11
+	MOVQ           1640(SP), R12
+	MOVL           R12, 64(AX)
 	MOVW           $0x0004, 68(AX)
-	MOVW           R12, 70(AX)
-	LEAQ           72(AX), R13
-	TESTL          R12, R12
-	CMOVQNE        R13, AX
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	MOVQ           1624(SP), R11
+	DECQ           R11
+	ANDQ           R11, 1624(SP)
+	JNZ            held311
 
-skip317:
-	ADDQ $0x00000180, R11
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held316
-
-skip315:
+skip310:
 	VMOVDQU32      (CX), Z10
 	VMOVDQU32      64(CX), Z11
 	VMOVDQU32      (CX)(R10*1), Z12
@@ -7028,27 +7040,27 @@ skip315:
 	VSUBPS         Z9, Z4, Z3
 	VPTERNLOGD     $0x80, Z3, Z2, Z1
 	XORL           R11, R11
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R12
-	SHLQ           $0x00, R12
-	ORQ            R12, R11
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, R12
-	SHLQ           $0x10, R12
-	ORQ            R12, R11
+	NEGL           R12
+	ADCQ           R11, R11
+	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	KMOVW          K1, R12
+	NEGL           R12
+	ADCQ           R11, R11
 	MOVQ           R11, 1624(SP)
 	MOVQ           (SP), R11
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX)(R10*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels311
+	JMP            panels306
 
-skip312:
-panels318:
+skip307:
+panels312:
 	IMUL3Q       $0x01, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip319
+	JHI          skip313
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -7057,7 +7069,7 @@ panels318:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk320:
+chunk314:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -7065,7 +7077,7 @@ chunk320:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step321:
+step315:
 	VMOVDQU32    (CX), Z5
 	VPBROADCASTD (SI)(R11*1), Z6
 	VPDPBUSD     Z6, Z5, Z0
@@ -7080,90 +7092,92 @@ step321:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step321
+	JLT          step315
 	TESTQ        R12, R12
-	JNZ          chunk320
+	JNZ          chunk314
 	CMPQ         1624(SP), $0x00
-	JEQ          skip322
-	LEAQ         471(SP), R11
-	ANDQ         $-64, R11
+	JEQ          skip316
 
-held323:
-	CMPW           1624(SP), $0x00
-	JEQ            skip324
-	VMOVDQU32      (R11), Z5
+held317:
+	MOVQ           1632(SP), R11
+	MOVQ           R11, 1640(SP)
+	TZCNTQ         1624(SP), R11
+	ADDQ           R11, 1640(SP)
+	IMUL3Q         $0x00000180, R11, R11
+	LEAQ           471(SP), R12
+	ANDQ           $-64, R12
+	ADDQ           R11, R12
+	VMOVDQU32      (R12), Z5
 	VMOVUPS        Z5, (AX)
 	VBROADCASTSS   8(DX), Z6
 	VSUBPS         Z5, Z6, Z6
 	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
-	KMOVW          K1, R12
-	MOVQ           1632(SP), R13
+	KMOVW          K1, R11
+	MOVQ           1640(SP), R13
 	MOVL           R13, 64(AX)
 	MOVW           $0x0000, 68(AX)
-	MOVW           R12, 70(AX)
+	MOVW           R11, 70(AX)
 	LEAQ           72(AX), R13
-	TESTL          R12, R12
+	TESTL          R11, R11
 	CMOVQNE        R13, AX
-	VMOVDQU32      64(R11), Z5
+	VMOVDQU32      64(R12), Z5
 	VMOVUPS        Z5, (AX)
 	VBROADCASTSS   20(DX), Z6
 	VSUBPS         Z5, Z6, Z6
 	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
-	KMOVW          K1, R12
-	MOVQ           1632(SP), R13
+	KMOVW          K1, R11
+	MOVQ           1640(SP), R13
 	MOVL           R13, 64(AX)
 	MOVW           $0x0001, 68(AX)
-	MOVW           R12, 70(AX)
+	MOVW           R11, 70(AX)
 	LEAQ           72(AX), R13
-	TESTL          R12, R12
+	TESTL          R11, R11
 	CMOVQNE        R13, AX
-	VMOVDQU32      128(R11), Z5
+	VMOVDQU32      128(R12), Z5
 	VMOVUPS        Z5, (AX)
 	VBROADCASTSS   32(DX), Z6
 	VSUBPS         Z5, Z6, Z6
 	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
-	KMOVW          K1, R12
-	MOVQ           1632(SP), R13
+	KMOVW          K1, R11
+	MOVQ           1640(SP), R13
 	MOVL           R13, 64(AX)
 	MOVW           $0x0002, 68(AX)
-	MOVW           R12, 70(AX)
+	MOVW           R11, 70(AX)
 	LEAQ           72(AX), R13
-	TESTL          R12, R12
+	TESTL          R11, R11
 	CMOVQNE        R13, AX
-	VMOVDQU32      192(R11), Z5
+	VMOVDQU32      192(R12), Z5
 	VMOVUPS        Z5, (AX)
 	VBROADCASTSS   44(DX), Z6
 	VSUBPS         Z5, Z6, Z6
 	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
-	KMOVW          K1, R12
-	MOVQ           1632(SP), R13
+	KMOVW          K1, R11
+	MOVQ           1640(SP), R13
 	MOVL           R13, 64(AX)
 	MOVW           $0x0003, 68(AX)
-	MOVW           R12, 70(AX)
+	MOVW           R11, 70(AX)
 	LEAQ           72(AX), R13
-	TESTL          R12, R12
+	TESTL          R11, R11
 	CMOVQNE        R13, AX
-	VMOVDQU32      256(R11), Z5
+	VMOVDQU32      256(R12), Z5
 	VMOVUPS        Z5, (AX)
 	VBROADCASTSS   56(DX), Z6
 	VSUBPS         Z5, Z6, Z6
 	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
-	KMOVW          K1, R12
-	MOVQ           1632(SP), R13
-	MOVL           R13, 64(AX)
+	KMOVW          K1, R11
+	MOVQ           1640(SP), R12
+	MOVL           R12, 64(AX)
 	MOVW           $0x0004, 68(AX)
-	MOVW           R12, 70(AX)
-	LEAQ           72(AX), R13
-	TESTL          R12, R12
-	CMOVQNE        R13, AX
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	MOVQ           1624(SP), R11
+	DECQ           R11
+	ANDQ           R11, 1624(SP)
+	JNZ            held317
 
-skip324:
-	ADDQ $0x00000180, R11
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held323
-
-skip322:
+skip316:
 	VMOVDQU32      (CX), Z5
 	VMOVDQU32      64(CX), Z6
 	VBROADCASTSS   (DX), Z7
@@ -7213,102 +7227,104 @@ skip322:
 	XORL           R11, R11
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, R12
-	SHLQ           $0x00, R12
-	ORQ            R12, R11
+	NEGL           R12
+	ADCQ           R11, R11
 	MOVQ           R11, 1624(SP)
 	MOVQ           (SP), R11
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels318
+	JMP            panels312
 
-skip319:
+skip313:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip325
-	LEAQ 471(SP), CX
-	ANDQ $-64, CX
+	JEQ  skip318
 
-held326:
-	CMPW           1624(SP), $0x00
-	JEQ            skip327
-	VMOVDQU32      (CX), Z0
+held319:
+	MOVQ           1632(SP), CX
+	MOVQ           CX, 1640(SP)
+	TZCNTQ         1624(SP), CX
+	ADDQ           CX, 1640(SP)
+	IMUL3Q         $0x00000180, CX, CX
+	LEAQ           471(SP), BX
+	ANDQ           $-64, BX
+	ADDQ           CX, BX
+	VMOVDQU32      (BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
 	VSUBPS         Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, BX
-	MOVQ           1632(SP), SI
+	KMOVW          K1, CX
+	MOVQ           1640(SP), SI
 	MOVL           SI, 64(AX)
 	MOVW           $0x0000, 68(AX)
-	MOVW           BX, 70(AX)
+	MOVW           CX, 70(AX)
 	LEAQ           72(AX), SI
-	TESTL          BX, BX
+	TESTL          CX, CX
 	CMOVQNE        SI, AX
-	VMOVDQU32      64(CX), Z0
+	VMOVDQU32      64(BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   20(DX), Z1
 	VSUBPS         Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, BX
-	MOVQ           1632(SP), SI
+	KMOVW          K1, CX
+	MOVQ           1640(SP), SI
 	MOVL           SI, 64(AX)
 	MOVW           $0x0001, 68(AX)
-	MOVW           BX, 70(AX)
+	MOVW           CX, 70(AX)
 	LEAQ           72(AX), SI
-	TESTL          BX, BX
+	TESTL          CX, CX
 	CMOVQNE        SI, AX
-	VMOVDQU32      128(CX), Z0
+	VMOVDQU32      128(BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   32(DX), Z1
 	VSUBPS         Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, BX
-	MOVQ           1632(SP), SI
+	KMOVW          K1, CX
+	MOVQ           1640(SP), SI
 	MOVL           SI, 64(AX)
 	MOVW           $0x0002, 68(AX)
-	MOVW           BX, 70(AX)
+	MOVW           CX, 70(AX)
 	LEAQ           72(AX), SI
-	TESTL          BX, BX
+	TESTL          CX, CX
 	CMOVQNE        SI, AX
-	VMOVDQU32      192(CX), Z0
+	VMOVDQU32      192(BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   44(DX), Z1
 	VSUBPS         Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, BX
-	MOVQ           1632(SP), SI
+	KMOVW          K1, CX
+	MOVQ           1640(SP), SI
 	MOVL           SI, 64(AX)
 	MOVW           $0x0003, 68(AX)
-	MOVW           BX, 70(AX)
+	MOVW           CX, 70(AX)
 	LEAQ           72(AX), SI
-	TESTL          BX, BX
+	TESTL          CX, CX
 	CMOVQNE        SI, AX
-	VMOVDQU32      256(CX), Z0
+	VMOVDQU32      256(BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   56(DX), Z1
 	VSUBPS         Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, BX
-	MOVQ           1632(SP), SI
-	MOVL           SI, 64(AX)
+	KMOVW          K1, CX
+	MOVQ           1640(SP), BX
+	MOVL           BX, 64(AX)
 	MOVW           $0x0004, 68(AX)
-	MOVW           BX, 70(AX)
-	LEAQ           72(AX), SI
-	TESTL          BX, BX
-	CMOVQNE        SI, AX
+	MOVW           CX, 70(AX)
+	LEAQ           72(AX), BX
+	TESTL          CX, CX
+	CMOVQNE        BX, AX
+	MOVQ           1624(SP), CX
+	DECQ           CX
+	ANDQ           CX, 1624(SP)
+	JNZ            held319
 
-skip327:
-	ADDQ $0x00000180, CX
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held326
-
-skip325:
+skip318:
 	JMP done266
 
-skip298:
+skip294:
 	CMPQ         SI, $0x04
-	JNE          skip328
+	JNE          skip320
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -7321,53 +7337,53 @@ skip298:
 	VPXORD       Z1, Z1, Z1
 	XORL         R10, R10
 
-header329:
+header321:
 	VPBROADCASTD (SI)(R10*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header329
+	JLT          header321
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R10, R10
 
-header330:
+header322:
 	VPBROADCASTD (DI)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header330
+	JLT          header322
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R10, R10
 
-header331:
+header323:
 	VPBROADCASTD (R8)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header331
+	JLT          header323
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R10, R10
 
-header332:
+header324:
 	VPBROADCASTD (BX)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header332
+	JLT          header324
 	VMOVD        X5, 36(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	MOVQ         16(SP), R9
 	ADDQ         $0x08, R9
 	SHLQ         $0x04, R9
 
-panels333:
+panels325:
 	IMUL3Q       $0x03, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip334
+	JHI          skip326
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -7383,7 +7399,7 @@ panels333:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk335:
+chunk327:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -7391,7 +7407,7 @@ chunk335:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step336:
+step328:
 	VMOVDQU32    (CX), Z12
 	VMOVDQU32    (CX)(R9*1), Z13
 	VMOVDQU32    (CX)(R9*2), Z14
@@ -7414,77 +7430,79 @@ step336:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step336
+	JLT          step328
 	TESTQ        R11, R11
-	JNZ          chunk335
+	JNZ          chunk327
 	CMPQ         1624(SP), $0x00
-	JEQ          skip337
-	LEAQ         471(SP), R10
-	ANDQ         $-64, R10
+	JEQ          skip329
 
-held338:
-	CMPW           1624(SP), $0x00
-	JEQ            skip339
-	VMOVDQU32      (R10), Z12
+held330:
+	MOVQ           1632(SP), R10
+	MOVQ           R10, 1640(SP)
+	TZCNTQ         1624(SP), R10
+	ADDQ           R10, 1640(SP)
+	IMUL3Q         $0x00000180, R10, R10
+	LEAQ           471(SP), R11
+	ANDQ           $-64, R11
+	ADDQ           R10, R11
+	VMOVDQU32      (R11), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   8(DX), Z13
 	VSUBPS         Z12, Z13, Z13
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
-	KMOVW          K1, R11
-	MOVQ           1632(SP), R12
+	KMOVW          K1, R10
+	MOVQ           1640(SP), R12
 	MOVL           R12, 64(AX)
 	MOVW           $0x0000, 68(AX)
-	MOVW           R11, 70(AX)
+	MOVW           R10, 70(AX)
 	LEAQ           72(AX), R12
-	TESTL          R11, R11
+	TESTL          R10, R10
 	CMOVQNE        R12, AX
-	VMOVDQU32      64(R10), Z12
+	VMOVDQU32      64(R11), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   20(DX), Z13
 	VSUBPS         Z12, Z13, Z13
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
-	KMOVW          K1, R11
-	MOVQ           1632(SP), R12
+	KMOVW          K1, R10
+	MOVQ           1640(SP), R12
 	MOVL           R12, 64(AX)
 	MOVW           $0x0001, 68(AX)
-	MOVW           R11, 70(AX)
+	MOVW           R10, 70(AX)
 	LEAQ           72(AX), R12
-	TESTL          R11, R11
+	TESTL          R10, R10
 	CMOVQNE        R12, AX
-	VMOVDQU32      128(R10), Z12
+	VMOVDQU32      128(R11), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   32(DX), Z13
 	VSUBPS         Z12, Z13, Z13
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
-	KMOVW          K1, R11
-	MOVQ           1632(SP), R12
+	KMOVW          K1, R10
+	MOVQ           1640(SP), R12
 	MOVL           R12, 64(AX)
 	MOVW           $0x0002, 68(AX)
-	MOVW           R11, 70(AX)
+	MOVW           R10, 70(AX)
 	LEAQ           72(AX), R12
-	TESTL          R11, R11
+	TESTL          R10, R10
 	CMOVQNE        R12, AX
-	VMOVDQU32      192(R10), Z12
+	VMOVDQU32      192(R11), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   44(DX), Z13
 	VSUBPS         Z12, Z13, Z13
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
-	KMOVW          K1, R11
-	MOVQ           1632(SP), R12
-	MOVL           R12, 64(AX)
+	KMOVW          K1, R10
+	MOVQ           1640(SP), R11
+	MOVL           R11, 64(AX)
 	MOVW           $0x0003, 68(AX)
-	MOVW           R11, 70(AX)
-	LEAQ           72(AX), R12
-	TESTL          R11, R11
-	CMOVQNE        R12, AX
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+	MOVQ           1624(SP), R10
+	DECQ           R10
+	ANDQ           R10, 1624(SP)
+	JNZ            held330
 
-skip339:
-	ADDQ $0x00000180, R10
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held338
-
-skip337:
+skip329:
 	VMOVDQU32      (CX), Z12
 	VMOVDQU32      64(CX), Z13
 	VMOVDQU32      (CX)(R9*1), Z14
@@ -7569,34 +7587,34 @@ skip337:
 	VMOVUPS        Z11, 960(R10)
 	VSUBPS         Z11, Z3, Z3
 	XORL           R10, R10
-	VPANDD         Z4, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R11
-	SHLQ           $0x00, R11
-	ORQ            R11, R10
-	VPANDD         Z5, Z1, Z1
-	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, R11
-	SHLQ           $0x10, R11
-	ORQ            R11, R10
 	VPANDD         Z3, Z2, Z2
 	VPTESTNMD.BCST sign<>+0(SB), Z2, K1
 	KMOVW          K1, R11
-	SHLQ           $0x20, R11
-	ORQ            R11, R10
+	NEGL           R11
+	ADCQ           R10, R10
+	VPANDD         Z5, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, R11
+	NEGL           R11
+	ADCQ           R10, R10
+	VPANDD         Z4, Z0, Z0
+	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	KMOVW          K1, R11
+	NEGL           R11
+	ADCQ           R10, R10
 	MOVQ           R10, 1624(SP)
 	MOVQ           (SP), R10
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX)(R9*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels333
+	JMP            panels325
 
-skip334:
-panels340:
+skip326:
+panels331:
 	IMUL3Q       $0x02, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip341
+	JHI          skip332
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -7608,7 +7626,7 @@ panels340:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk342:
+chunk333:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -7616,7 +7634,7 @@ chunk342:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step343:
+step334:
 	VMOVDQU32    (CX), Z8
 	VMOVDQU32    (CX)(R9*1), Z9
 	VPBROADCASTD (SI)(R10*1), Z10
@@ -7634,77 +7652,79 @@ step343:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step343
+	JLT          step334
 	TESTQ        R11, R11
-	JNZ          chunk342
+	JNZ          chunk333
 	CMPQ         1624(SP), $0x00
-	JEQ          skip344
-	LEAQ         471(SP), R10
-	ANDQ         $-64, R10
+	JEQ          skip335
 
-held345:
-	CMPW           1624(SP), $0x00
-	JEQ            skip346
-	VMOVDQU32      (R10), Z8
+held336:
+	MOVQ           1632(SP), R10
+	MOVQ           R10, 1640(SP)
+	TZCNTQ         1624(SP), R10
+	ADDQ           R10, 1640(SP)
+	IMUL3Q         $0x00000180, R10, R10
+	LEAQ           471(SP), R11
+	ANDQ           $-64, R11
+	ADDQ           R10, R11
+	VMOVDQU32      (R11), Z8
 	VMOVUPS        Z8, (AX)
 	VBROADCASTSS   8(DX), Z9
 	VSUBPS         Z8, Z9, Z9
 	VPTESTNMD.BCST sign<>+0(SB), Z9, K1
-	KMOVW          K1, R11
-	MOVQ           1632(SP), R12
+	KMOVW          K1, R10
+	MOVQ           1640(SP), R12
 	MOVL           R12, 64(AX)
 	MOVW           $0x0000, 68(AX)
-	MOVW           R11, 70(AX)
+	MOVW           R10, 70(AX)
 	LEAQ           72(AX), R12
-	TESTL          R11, R11
+	TESTL          R10, R10
 	CMOVQNE        R12, AX
-	VMOVDQU32      64(R10), Z8
+	VMOVDQU32      64(R11), Z8
 	VMOVUPS        Z8, (AX)
 	VBROADCASTSS   20(DX), Z9
 	VSUBPS         Z8, Z9, Z9
 	VPTESTNMD.BCST sign<>+0(SB), Z9, K1
-	KMOVW          K1, R11
-	MOVQ           1632(SP), R12
+	KMOVW          K1, R10
+	MOVQ           1640(SP), R12
 	MOVL           R12, 64(AX)
 	MOVW           $0x0001, 68(AX)
-	MOVW           R11, 70(AX)
+	MOVW           R10, 70(AX)
 	LEAQ           72(AX), R12
-	TESTL          R11, R11
+	TESTL          R10, R10
 	CMOVQNE        R12, AX
-	VMOVDQU32      128(R10), Z8
+	VMOVDQU32      128(R11), Z8
 	VMOVUPS        Z8, (AX)
 	VBROADCASTSS   32(DX), Z9
 	VSUBPS         Z8, Z9, Z9
 	VPTESTNMD.BCST sign<>+0(SB), Z9, K1
-	KMOVW          K1, R11
-	MOVQ           1632(SP), R12
+	KMOVW          K1, R10
+	MOVQ           1640(SP), R12
 	MOVL           R12, 64(AX)
 	MOVW           $0x0002, 68(AX)
-	MOVW           R11, 70(AX)
+	MOVW           R10, 70(AX)
 	LEAQ           72(AX), R12
-	TESTL          R11, R11
+	TESTL          R10, R10
 	CMOVQNE        R12, AX
-	VMOVDQU32      192(R10), Z8
+	VMOVDQU32      192(R11), Z8
 	VMOVUPS        Z8, (AX)
 	VBROADCASTSS   44(DX), Z9
 	VSUBPS         Z8, Z9, Z9
 	VPTESTNMD.BCST sign<>+0(SB), Z9, K1
-	KMOVW          K1, R11
-	MOVQ           1632(SP), R12
-	MOVL           R12, 64(AX)
+	KMOVW          K1, R10
+	MOVQ           1640(SP), R11
+	MOVL           R11, 64(AX)
 	MOVW           $0x0003, 68(AX)
-	MOVW           R11, 70(AX)
-	LEAQ           72(AX), R12
-	TESTL          R11, R11
-	CMOVQNE        R12, AX
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+	MOVQ           1624(SP), R10
+	DECQ           R10
+	ANDQ           R10, 1624(SP)
+	JNZ            held336
 
-skip346:
-	ADDQ $0x00000180, R10
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held345
-
-skip344:
+skip335:
 	VMOVDQU32      (CX), Z8
 	VMOVDQU32      64(CX), Z9
 	VMOVDQU32      (CX)(R9*1), Z10
@@ -7766,29 +7786,29 @@ skip344:
 	VMOVUPS        Z7, 576(R10)
 	VSUBPS         Z7, Z2, Z2
 	XORL           R10, R10
-	VPANDD         Z3, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R11
-	SHLQ           $0x00, R11
-	ORQ            R11, R10
 	VPANDD         Z2, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, R11
-	SHLQ           $0x10, R11
-	ORQ            R11, R10
+	NEGL           R11
+	ADCQ           R10, R10
+	VPANDD         Z3, Z0, Z0
+	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	KMOVW          K1, R11
+	NEGL           R11
+	ADCQ           R10, R10
 	MOVQ           R10, 1624(SP)
 	MOVQ           (SP), R10
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX)(R9*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels340
+	JMP            panels331
 
-skip341:
-panels347:
+skip332:
+panels337:
 	IMUL3Q       $0x01, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip348
+	JHI          skip338
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -7796,7 +7816,7 @@ panels347:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk349:
+chunk339:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -7804,7 +7824,7 @@ chunk349:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step350:
+step340:
 	VMOVDQU32    (CX), Z4
 	VPBROADCASTD (SI)(R10*1), Z5
 	VPDPBUSD     Z5, Z4, Z0
@@ -7817,77 +7837,79 @@ step350:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step350
+	JLT          step340
 	TESTQ        R11, R11
-	JNZ          chunk349
+	JNZ          chunk339
 	CMPQ         1624(SP), $0x00
-	JEQ          skip351
-	LEAQ         471(SP), R10
-	ANDQ         $-64, R10
+	JEQ          skip341
 
-held352:
-	CMPW           1624(SP), $0x00
-	JEQ            skip353
-	VMOVDQU32      (R10), Z4
+held342:
+	MOVQ           1632(SP), R10
+	MOVQ           R10, 1640(SP)
+	TZCNTQ         1624(SP), R10
+	ADDQ           R10, 1640(SP)
+	IMUL3Q         $0x00000180, R10, R10
+	LEAQ           471(SP), R11
+	ANDQ           $-64, R11
+	ADDQ           R10, R11
+	VMOVDQU32      (R11), Z4
 	VMOVUPS        Z4, (AX)
 	VBROADCASTSS   8(DX), Z5
 	VSUBPS         Z4, Z5, Z5
 	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
-	KMOVW          K1, R11
-	MOVQ           1632(SP), R12
+	KMOVW          K1, R10
+	MOVQ           1640(SP), R12
 	MOVL           R12, 64(AX)
 	MOVW           $0x0000, 68(AX)
-	MOVW           R11, 70(AX)
+	MOVW           R10, 70(AX)
 	LEAQ           72(AX), R12
-	TESTL          R11, R11
+	TESTL          R10, R10
 	CMOVQNE        R12, AX
-	VMOVDQU32      64(R10), Z4
+	VMOVDQU32      64(R11), Z4
 	VMOVUPS        Z4, (AX)
 	VBROADCASTSS   20(DX), Z5
 	VSUBPS         Z4, Z5, Z5
 	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
-	KMOVW          K1, R11
-	MOVQ           1632(SP), R12
+	KMOVW          K1, R10
+	MOVQ           1640(SP), R12
 	MOVL           R12, 64(AX)
 	MOVW           $0x0001, 68(AX)
-	MOVW           R11, 70(AX)
+	MOVW           R10, 70(AX)
 	LEAQ           72(AX), R12
-	TESTL          R11, R11
+	TESTL          R10, R10
 	CMOVQNE        R12, AX
-	VMOVDQU32      128(R10), Z4
+	VMOVDQU32      128(R11), Z4
 	VMOVUPS        Z4, (AX)
 	VBROADCASTSS   32(DX), Z5
 	VSUBPS         Z4, Z5, Z5
 	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
-	KMOVW          K1, R11
-	MOVQ           1632(SP), R12
+	KMOVW          K1, R10
+	MOVQ           1640(SP), R12
 	MOVL           R12, 64(AX)
 	MOVW           $0x0002, 68(AX)
-	MOVW           R11, 70(AX)
+	MOVW           R10, 70(AX)
 	LEAQ           72(AX), R12
-	TESTL          R11, R11
+	TESTL          R10, R10
 	CMOVQNE        R12, AX
-	VMOVDQU32      192(R10), Z4
+	VMOVDQU32      192(R11), Z4
 	VMOVUPS        Z4, (AX)
 	VBROADCASTSS   44(DX), Z5
 	VSUBPS         Z4, Z5, Z5
 	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
-	KMOVW          K1, R11
-	MOVQ           1632(SP), R12
-	MOVL           R12, 64(AX)
+	KMOVW          K1, R10
+	MOVQ           1640(SP), R11
+	MOVL           R11, 64(AX)
 	MOVW           $0x0003, 68(AX)
-	MOVW           R11, 70(AX)
-	LEAQ           72(AX), R12
-	TESTL          R11, R11
-	CMOVQNE        R12, AX
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+	MOVQ           1624(SP), R10
+	DECQ           R10
+	ANDQ           R10, 1624(SP)
+	JNZ            held342
 
-skip353:
-	ADDQ $0x00000180, R10
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held352
-
-skip351:
+skip341:
 	VMOVDQU32      (CX), Z4
 	VMOVDQU32      64(CX), Z5
 	VBROADCASTSS   (DX), Z6
@@ -7929,89 +7951,91 @@ skip351:
 	VPANDD         Z1, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, R11
-	SHLQ           $0x00, R11
-	ORQ            R11, R10
+	NEGL           R11
+	ADCQ           R10, R10
 	MOVQ           R10, 1624(SP)
 	MOVQ           (SP), R10
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels347
+	JMP            panels337
 
-skip348:
+skip338:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip354
-	LEAQ 471(SP), CX
-	ANDQ $-64, CX
+	JEQ  skip343
 
-held355:
-	CMPW           1624(SP), $0x00
-	JEQ            skip356
-	VMOVDQU32      (CX), Z0
+held344:
+	MOVQ           1632(SP), CX
+	MOVQ           CX, 1640(SP)
+	TZCNTQ         1624(SP), CX
+	ADDQ           CX, 1640(SP)
+	IMUL3Q         $0x00000180, CX, CX
+	LEAQ           471(SP), BX
+	ANDQ           $-64, BX
+	ADDQ           CX, BX
+	VMOVDQU32      (BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
 	VSUBPS         Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, BX
-	MOVQ           1632(SP), SI
+	KMOVW          K1, CX
+	MOVQ           1640(SP), SI
 	MOVL           SI, 64(AX)
 	MOVW           $0x0000, 68(AX)
-	MOVW           BX, 70(AX)
+	MOVW           CX, 70(AX)
 	LEAQ           72(AX), SI
-	TESTL          BX, BX
+	TESTL          CX, CX
 	CMOVQNE        SI, AX
-	VMOVDQU32      64(CX), Z0
+	VMOVDQU32      64(BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   20(DX), Z1
 	VSUBPS         Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, BX
-	MOVQ           1632(SP), SI
+	KMOVW          K1, CX
+	MOVQ           1640(SP), SI
 	MOVL           SI, 64(AX)
 	MOVW           $0x0001, 68(AX)
-	MOVW           BX, 70(AX)
+	MOVW           CX, 70(AX)
 	LEAQ           72(AX), SI
-	TESTL          BX, BX
+	TESTL          CX, CX
 	CMOVQNE        SI, AX
-	VMOVDQU32      128(CX), Z0
+	VMOVDQU32      128(BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   32(DX), Z1
 	VSUBPS         Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, BX
-	MOVQ           1632(SP), SI
+	KMOVW          K1, CX
+	MOVQ           1640(SP), SI
 	MOVL           SI, 64(AX)
 	MOVW           $0x0002, 68(AX)
-	MOVW           BX, 70(AX)
+	MOVW           CX, 70(AX)
 	LEAQ           72(AX), SI
-	TESTL          BX, BX
+	TESTL          CX, CX
 	CMOVQNE        SI, AX
-	VMOVDQU32      192(CX), Z0
+	VMOVDQU32      192(BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   44(DX), Z1
 	VSUBPS         Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, BX
-	MOVQ           1632(SP), SI
-	MOVL           SI, 64(AX)
+	KMOVW          K1, CX
+	MOVQ           1640(SP), BX
+	MOVL           BX, 64(AX)
 	MOVW           $0x0003, 68(AX)
-	MOVW           BX, 70(AX)
-	LEAQ           72(AX), SI
-	TESTL          BX, BX
-	CMOVQNE        SI, AX
+	MOVW           CX, 70(AX)
+	LEAQ           72(AX), BX
+	TESTL          CX, CX
+	CMOVQNE        BX, AX
+	MOVQ           1624(SP), CX
+	DECQ           CX
+	ANDQ           CX, 1624(SP)
+	JNZ            held344
 
-skip356:
-	ADDQ $0x00000180, CX
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held355
-
-skip354:
+skip343:
 	JMP done266
 
-skip328:
+skip320:
 	CMPQ         SI, $0x03
-	JNE          skip357
+	JNE          skip345
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), BX
@@ -8023,43 +8047,43 @@ skip328:
 	VPXORD       Z1, Z1, Z1
 	XORL         R9, R9
 
-header358:
+header346:
 	VPBROADCASTD (SI)(R9*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header358
+	JLT          header346
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R9, R9
 
-header359:
+header347:
 	VPBROADCASTD (DI)(R9*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header359
+	JLT          header347
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R9, R9
 
-header360:
+header348:
 	VPBROADCASTD (BX)(R9*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header360
+	JLT          header348
 	VMOVD        X4, 32(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	MOVQ         16(SP), R8
 	ADDQ         $0x08, R8
 	SHLQ         $0x04, R8
 
-panels361:
+panels349:
 	IMUL3Q       $0x03, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip362
+	JHI          skip350
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -8072,7 +8096,7 @@ panels361:
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk363:
+chunk351:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -8080,7 +8104,7 @@ chunk363:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step364:
+step352:
 	VMOVDQU32    (CX), Z9
 	VMOVDQU32    (CX)(R8*1), Z10
 	VMOVDQU32    (CX)(R8*2), Z11
@@ -8099,64 +8123,66 @@ step364:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step364
+	JLT          step352
 	TESTQ        R10, R10
-	JNZ          chunk363
+	JNZ          chunk351
 	CMPQ         1624(SP), $0x00
-	JEQ          skip365
-	LEAQ         471(SP), R9
-	ANDQ         $-64, R9
+	JEQ          skip353
 
-held366:
-	CMPW           1624(SP), $0x00
-	JEQ            skip367
-	VMOVDQU32      (R9), Z9
+held354:
+	MOVQ           1632(SP), R9
+	MOVQ           R9, 1640(SP)
+	TZCNTQ         1624(SP), R9
+	ADDQ           R9, 1640(SP)
+	IMUL3Q         $0x00000180, R9, R9
+	LEAQ           471(SP), R10
+	ANDQ           $-64, R10
+	ADDQ           R9, R10
+	VMOVDQU32      (R10), Z9
 	VMOVUPS        Z9, (AX)
 	VBROADCASTSS   8(DX), Z10
 	VSUBPS         Z9, Z10, Z10
 	VPTESTNMD.BCST sign<>+0(SB), Z10, K1
-	KMOVW          K1, R10
-	MOVQ           1632(SP), R11
+	KMOVW          K1, R9
+	MOVQ           1640(SP), R11
 	MOVL           R11, 64(AX)
 	MOVW           $0x0000, 68(AX)
-	MOVW           R10, 70(AX)
+	MOVW           R9, 70(AX)
 	LEAQ           72(AX), R11
-	TESTL          R10, R10
+	TESTL          R9, R9
 	CMOVQNE        R11, AX
-	VMOVDQU32      64(R9), Z9
+	VMOVDQU32      64(R10), Z9
 	VMOVUPS        Z9, (AX)
 	VBROADCASTSS   20(DX), Z10
 	VSUBPS         Z9, Z10, Z10
 	VPTESTNMD.BCST sign<>+0(SB), Z10, K1
-	KMOVW          K1, R10
-	MOVQ           1632(SP), R11
+	KMOVW          K1, R9
+	MOVQ           1640(SP), R11
 	MOVL           R11, 64(AX)
 	MOVW           $0x0001, 68(AX)
-	MOVW           R10, 70(AX)
+	MOVW           R9, 70(AX)
 	LEAQ           72(AX), R11
-	TESTL          R10, R10
+	TESTL          R9, R9
 	CMOVQNE        R11, AX
-	VMOVDQU32      128(R9), Z9
+	VMOVDQU32      128(R10), Z9
 	VMOVUPS        Z9, (AX)
 	VBROADCASTSS   32(DX), Z10
 	VSUBPS         Z9, Z10, Z10
 	VPTESTNMD.BCST sign<>+0(SB), Z10, K1
-	KMOVW          K1, R10
-	MOVQ           1632(SP), R11
-	MOVL           R11, 64(AX)
+	KMOVW          K1, R9
+	MOVQ           1640(SP), R10
+	MOVL           R10, 64(AX)
 	MOVW           $0x0002, 68(AX)
-	MOVW           R10, 70(AX)
-	LEAQ           72(AX), R11
-	TESTL          R10, R10
-	CMOVQNE        R11, AX
+	MOVW           R9, 70(AX)
+	LEAQ           72(AX), R10
+	TESTL          R9, R9
+	CMOVQNE        R10, AX
+	MOVQ           1624(SP), R9
+	DECQ           R9
+	ANDQ           R9, 1624(SP)
+	JNZ            held354
 
-skip367:
-	ADDQ $0x00000180, R9
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held366
-
-skip365:
+skip353:
 	VMOVDQU32      (CX), Z9
 	VMOVDQU32      64(CX), Z10
 	VMOVDQU32      (CX)(R8*1), Z11
@@ -8223,31 +8249,31 @@ skip365:
 	VSUBPS         Z8, Z9, Z3
 	VPTERNLOGD     $0x80, Z3, Z5, Z2
 	XORL           R9, R9
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R10
-	SHLQ           $0x00, R10
-	ORQ            R10, R9
-	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, R10
-	SHLQ           $0x10, R10
-	ORQ            R10, R9
 	VPTESTNMD.BCST sign<>+0(SB), Z2, K1
 	KMOVW          K1, R10
-	SHLQ           $0x20, R10
-	ORQ            R10, R9
+	NEGL           R10
+	ADCQ           R9, R9
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, R10
+	NEGL           R10
+	ADCQ           R9, R9
+	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	KMOVW          K1, R10
+	NEGL           R10
+	ADCQ           R9, R9
 	MOVQ           R9, 1624(SP)
 	MOVQ           (SP), R9
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX)(R8*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels361
+	JMP            panels349
 
-skip362:
-panels368:
+skip350:
+panels355:
 	IMUL3Q       $0x02, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip369
+	JHI          skip356
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -8257,7 +8283,7 @@ panels368:
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk370:
+chunk357:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -8265,7 +8291,7 @@ chunk370:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step371:
+step358:
 	VMOVDQU32    (CX), Z6
 	VMOVDQU32    (CX)(R8*1), Z7
 	VPBROADCASTD (SI)(R9*1), Z8
@@ -8280,64 +8306,66 @@ step371:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step371
+	JLT          step358
 	TESTQ        R10, R10
-	JNZ          chunk370
+	JNZ          chunk357
 	CMPQ         1624(SP), $0x00
-	JEQ          skip372
-	LEAQ         471(SP), R9
-	ANDQ         $-64, R9
+	JEQ          skip359
 
-held373:
-	CMPW           1624(SP), $0x00
-	JEQ            skip374
-	VMOVDQU32      (R9), Z6
+held360:
+	MOVQ           1632(SP), R9
+	MOVQ           R9, 1640(SP)
+	TZCNTQ         1624(SP), R9
+	ADDQ           R9, 1640(SP)
+	IMUL3Q         $0x00000180, R9, R9
+	LEAQ           471(SP), R10
+	ANDQ           $-64, R10
+	ADDQ           R9, R10
+	VMOVDQU32      (R10), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   8(DX), Z7
 	VSUBPS         Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
-	KMOVW          K1, R10
-	MOVQ           1632(SP), R11
+	KMOVW          K1, R9
+	MOVQ           1640(SP), R11
 	MOVL           R11, 64(AX)
 	MOVW           $0x0000, 68(AX)
-	MOVW           R10, 70(AX)
+	MOVW           R9, 70(AX)
 	LEAQ           72(AX), R11
-	TESTL          R10, R10
+	TESTL          R9, R9
 	CMOVQNE        R11, AX
-	VMOVDQU32      64(R9), Z6
+	VMOVDQU32      64(R10), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   20(DX), Z7
 	VSUBPS         Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
-	KMOVW          K1, R10
-	MOVQ           1632(SP), R11
+	KMOVW          K1, R9
+	MOVQ           1640(SP), R11
 	MOVL           R11, 64(AX)
 	MOVW           $0x0001, 68(AX)
-	MOVW           R10, 70(AX)
+	MOVW           R9, 70(AX)
 	LEAQ           72(AX), R11
-	TESTL          R10, R10
+	TESTL          R9, R9
 	CMOVQNE        R11, AX
-	VMOVDQU32      128(R9), Z6
+	VMOVDQU32      128(R10), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   32(DX), Z7
 	VSUBPS         Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
-	KMOVW          K1, R10
-	MOVQ           1632(SP), R11
-	MOVL           R11, 64(AX)
+	KMOVW          K1, R9
+	MOVQ           1640(SP), R10
+	MOVL           R10, 64(AX)
 	MOVW           $0x0002, 68(AX)
-	MOVW           R10, 70(AX)
-	LEAQ           72(AX), R11
-	TESTL          R10, R10
-	CMOVQNE        R11, AX
+	MOVW           R9, 70(AX)
+	LEAQ           72(AX), R10
+	TESTL          R9, R9
+	CMOVQNE        R10, AX
+	MOVQ           1624(SP), R9
+	DECQ           R9
+	ANDQ           R9, 1624(SP)
+	JNZ            held360
 
-skip374:
-	ADDQ $0x00000180, R9
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held373
-
-skip372:
+skip359:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VMOVDQU32      (CX)(R8*1), Z8
@@ -8386,34 +8414,34 @@ skip372:
 	VSUBPS         Z5, Z6, Z2
 	VPTERNLOGD     $0x80, Z2, Z3, Z1
 	XORL           R9, R9
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R10
-	SHLQ           $0x00, R10
-	ORQ            R10, R9
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, R10
-	SHLQ           $0x10, R10
-	ORQ            R10, R9
+	NEGL           R10
+	ADCQ           R9, R9
+	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	KMOVW          K1, R10
+	NEGL           R10
+	ADCQ           R9, R9
 	MOVQ           R9, 1624(SP)
 	MOVQ           (SP), R9
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX)(R8*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels368
+	JMP            panels355
 
-skip369:
-panels375:
+skip356:
+panels361:
 	IMUL3Q       $0x01, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip376
+	JHI          skip362
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk377:
+chunk363:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -8421,7 +8449,7 @@ chunk377:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step378:
+step364:
 	VMOVDQU32    (CX), Z3
 	VPBROADCASTD (SI)(R9*1), Z4
 	VPDPBUSD     Z4, Z3, Z0
@@ -8432,64 +8460,66 @@ step378:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step378
+	JLT          step364
 	TESTQ        R10, R10
-	JNZ          chunk377
+	JNZ          chunk363
 	CMPQ         1624(SP), $0x00
-	JEQ          skip379
-	LEAQ         471(SP), R9
-	ANDQ         $-64, R9
+	JEQ          skip365
 
-held380:
-	CMPW           1624(SP), $0x00
-	JEQ            skip381
-	VMOVDQU32      (R9), Z3
+held366:
+	MOVQ           1632(SP), R9
+	MOVQ           R9, 1640(SP)
+	TZCNTQ         1624(SP), R9
+	ADDQ           R9, 1640(SP)
+	IMUL3Q         $0x00000180, R9, R9
+	LEAQ           471(SP), R10
+	ANDQ           $-64, R10
+	ADDQ           R9, R10
+	VMOVDQU32      (R10), Z3
 	VMOVUPS        Z3, (AX)
 	VBROADCASTSS   8(DX), Z4
 	VSUBPS         Z3, Z4, Z4
 	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
-	KMOVW          K1, R10
-	MOVQ           1632(SP), R11
+	KMOVW          K1, R9
+	MOVQ           1640(SP), R11
 	MOVL           R11, 64(AX)
 	MOVW           $0x0000, 68(AX)
-	MOVW           R10, 70(AX)
+	MOVW           R9, 70(AX)
 	LEAQ           72(AX), R11
-	TESTL          R10, R10
+	TESTL          R9, R9
 	CMOVQNE        R11, AX
-	VMOVDQU32      64(R9), Z3
+	VMOVDQU32      64(R10), Z3
 	VMOVUPS        Z3, (AX)
 	VBROADCASTSS   20(DX), Z4
 	VSUBPS         Z3, Z4, Z4
 	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
-	KMOVW          K1, R10
-	MOVQ           1632(SP), R11
+	KMOVW          K1, R9
+	MOVQ           1640(SP), R11
 	MOVL           R11, 64(AX)
 	MOVW           $0x0001, 68(AX)
-	MOVW           R10, 70(AX)
+	MOVW           R9, 70(AX)
 	LEAQ           72(AX), R11
-	TESTL          R10, R10
+	TESTL          R9, R9
 	CMOVQNE        R11, AX
-	VMOVDQU32      128(R9), Z3
+	VMOVDQU32      128(R10), Z3
 	VMOVUPS        Z3, (AX)
 	VBROADCASTSS   32(DX), Z4
 	VSUBPS         Z3, Z4, Z4
 	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
-	KMOVW          K1, R10
-	MOVQ           1632(SP), R11
-	MOVL           R11, 64(AX)
+	KMOVW          K1, R9
+	MOVQ           1640(SP), R10
+	MOVL           R10, 64(AX)
 	MOVW           $0x0002, 68(AX)
-	MOVW           R10, 70(AX)
-	LEAQ           72(AX), R11
-	TESTL          R10, R10
-	CMOVQNE        R11, AX
+	MOVW           R9, 70(AX)
+	LEAQ           72(AX), R10
+	TESTL          R9, R9
+	CMOVQNE        R10, AX
+	MOVQ           1624(SP), R9
+	DECQ           R9
+	ANDQ           R9, 1624(SP)
+	JNZ            held366
 
-skip381:
-	ADDQ $0x00000180, R9
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held380
-
-skip379:
+skip365:
 	VMOVDQU32      (CX), Z3
 	VMOVDQU32      64(CX), Z4
 	VBROADCASTSS   (DX), Z5
@@ -8522,76 +8552,78 @@ skip379:
 	XORL           R9, R9
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, R10
-	SHLQ           $0x00, R10
-	ORQ            R10, R9
+	NEGL           R10
+	ADCQ           R9, R9
 	MOVQ           R9, 1624(SP)
 	MOVQ           (SP), R9
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels375
+	JMP            panels361
 
-skip376:
+skip362:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip382
-	LEAQ 471(SP), CX
-	ANDQ $-64, CX
+	JEQ  skip367
 
-held383:
-	CMPW           1624(SP), $0x00
-	JEQ            skip384
-	VMOVDQU32      (CX), Z0
+held368:
+	MOVQ           1632(SP), CX
+	MOVQ           CX, 1640(SP)
+	TZCNTQ         1624(SP), CX
+	ADDQ           CX, 1640(SP)
+	IMUL3Q         $0x00000180, CX, CX
+	LEAQ           471(SP), BX
+	ANDQ           $-64, BX
+	ADDQ           CX, BX
+	VMOVDQU32      (BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
 	VSUBPS         Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, BX
-	MOVQ           1632(SP), SI
+	KMOVW          K1, CX
+	MOVQ           1640(SP), SI
 	MOVL           SI, 64(AX)
 	MOVW           $0x0000, 68(AX)
-	MOVW           BX, 70(AX)
+	MOVW           CX, 70(AX)
 	LEAQ           72(AX), SI
-	TESTL          BX, BX
+	TESTL          CX, CX
 	CMOVQNE        SI, AX
-	VMOVDQU32      64(CX), Z0
+	VMOVDQU32      64(BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   20(DX), Z1
 	VSUBPS         Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, BX
-	MOVQ           1632(SP), SI
+	KMOVW          K1, CX
+	MOVQ           1640(SP), SI
 	MOVL           SI, 64(AX)
 	MOVW           $0x0001, 68(AX)
-	MOVW           BX, 70(AX)
+	MOVW           CX, 70(AX)
 	LEAQ           72(AX), SI
-	TESTL          BX, BX
+	TESTL          CX, CX
 	CMOVQNE        SI, AX
-	VMOVDQU32      128(CX), Z0
+	VMOVDQU32      128(BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   32(DX), Z1
 	VSUBPS         Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, BX
-	MOVQ           1632(SP), SI
-	MOVL           SI, 64(AX)
+	KMOVW          K1, CX
+	MOVQ           1640(SP), BX
+	MOVL           BX, 64(AX)
 	MOVW           $0x0002, 68(AX)
-	MOVW           BX, 70(AX)
-	LEAQ           72(AX), SI
-	TESTL          BX, BX
-	CMOVQNE        SI, AX
+	MOVW           CX, 70(AX)
+	LEAQ           72(AX), BX
+	TESTL          CX, CX
+	CMOVQNE        BX, AX
+	MOVQ           1624(SP), CX
+	DECQ           CX
+	ANDQ           CX, 1624(SP)
+	JNZ            held368
 
-skip384:
-	ADDQ $0x00000180, CX
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held383
-
-skip382:
+skip367:
 	JMP done266
 
-skip357:
+skip345:
 	CMPQ         SI, $0x02
-	JNE          skip385
+	JNE          skip369
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), BX
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
@@ -8602,33 +8634,33 @@ skip357:
 	VPXORD       Z1, Z1, Z1
 	XORL         R8, R8
 
-header386:
+header370:
 	VPBROADCASTD (SI)(R8*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R8
 	CMPQ         R8, DI
-	JLT          header386
+	JLT          header370
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R8, R8
 
-header387:
+header371:
 	VPBROADCASTD (BX)(R8*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R8
 	CMPQ         R8, DI
-	JLT          header387
+	JLT          header371
 	VMOVD        X3, 28(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	MOVQ         16(SP), DI
 	ADDQ         $0x08, DI
 	SHLQ         $0x04, DI
 
-panels388:
+panels372:
 	IMUL3Q       $0x03, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip389
+	JHI          skip373
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -8638,7 +8670,7 @@ panels388:
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk390:
+chunk374:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -8646,7 +8678,7 @@ chunk390:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step391:
+step375:
 	VMOVDQU32    (CX), Z6
 	VMOVDQU32    (CX)(DI*1), Z7
 	VMOVDQU32    (CX)(DI*2), Z8
@@ -8661,51 +8693,53 @@ step391:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step391
+	JLT          step375
 	TESTQ        R9, R9
-	JNZ          chunk390
+	JNZ          chunk374
 	CMPQ         1624(SP), $0x00
-	JEQ          skip392
-	LEAQ         471(SP), R8
-	ANDQ         $-64, R8
+	JEQ          skip376
 
-held393:
-	CMPW           1624(SP), $0x00
-	JEQ            skip394
-	VMOVDQU32      (R8), Z6
+held377:
+	MOVQ           1632(SP), R8
+	MOVQ           R8, 1640(SP)
+	TZCNTQ         1624(SP), R8
+	ADDQ           R8, 1640(SP)
+	IMUL3Q         $0x00000180, R8, R8
+	LEAQ           471(SP), R9
+	ANDQ           $-64, R9
+	ADDQ           R8, R9
+	VMOVDQU32      (R9), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   8(DX), Z7
 	VSUBPS         Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
-	KMOVW          K1, R9
-	MOVQ           1632(SP), R10
+	KMOVW          K1, R8
+	MOVQ           1640(SP), R10
 	MOVL           R10, 64(AX)
 	MOVW           $0x0000, 68(AX)
-	MOVW           R9, 70(AX)
+	MOVW           R8, 70(AX)
 	LEAQ           72(AX), R10
-	TESTL          R9, R9
+	TESTL          R8, R8
 	CMOVQNE        R10, AX
-	VMOVDQU32      64(R8), Z6
+	VMOVDQU32      64(R9), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   20(DX), Z7
 	VSUBPS         Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
-	KMOVW          K1, R9
-	MOVQ           1632(SP), R10
-	MOVL           R10, 64(AX)
+	KMOVW          K1, R8
+	MOVQ           1640(SP), R9
+	MOVL           R9, 64(AX)
 	MOVW           $0x0001, 68(AX)
-	MOVW           R9, 70(AX)
-	LEAQ           72(AX), R10
-	TESTL          R9, R9
-	CMOVQNE        R10, AX
+	MOVW           R8, 70(AX)
+	LEAQ           72(AX), R9
+	TESTL          R8, R8
+	CMOVQNE        R9, AX
+	MOVQ           1624(SP), R8
+	DECQ           R8
+	ANDQ           R8, 1624(SP)
+	JNZ            held377
 
-skip394:
-	ADDQ $0x00000180, R8
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held393
-
-skip392:
+skip376:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VMOVDQU32      (CX)(DI*1), Z8
@@ -8751,34 +8785,34 @@ skip392:
 	VMOVUPS        Z5, 832(R8)
 	VSUBPS         Z5, Z6, Z5
 	XORL           R8, R8
-	VPANDD         Z3, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R9
-	SHLQ           $0x00, R9
-	ORQ            R9, R8
-	VPANDD         Z4, Z1, Z1
-	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, R9
-	SHLQ           $0x10, R9
-	ORQ            R9, R8
 	VPANDD         Z5, Z2, Z2
 	VPTESTNMD.BCST sign<>+0(SB), Z2, K1
 	KMOVW          K1, R9
-	SHLQ           $0x20, R9
-	ORQ            R9, R8
+	NEGL           R9
+	ADCQ           R8, R8
+	VPANDD         Z4, Z1, Z1
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, R9
+	NEGL           R9
+	ADCQ           R8, R8
+	VPANDD         Z3, Z0, Z0
+	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	KMOVW          K1, R9
+	NEGL           R9
+	ADCQ           R8, R8
 	MOVQ           R8, 1624(SP)
 	MOVQ           (SP), R8
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX)(DI*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels388
+	JMP            panels372
 
-skip389:
-panels395:
+skip373:
+panels378:
 	IMUL3Q       $0x02, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip396
+	JHI          skip379
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -8786,7 +8820,7 @@ panels395:
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk397:
+chunk380:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -8794,7 +8828,7 @@ chunk397:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step398:
+step381:
 	VMOVDQU32    (CX), Z4
 	VMOVDQU32    (CX)(DI*1), Z5
 	VPBROADCASTD (SI)(R8*1), Z6
@@ -8806,51 +8840,53 @@ step398:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step398
+	JLT          step381
 	TESTQ        R9, R9
-	JNZ          chunk397
+	JNZ          chunk380
 	CMPQ         1624(SP), $0x00
-	JEQ          skip399
-	LEAQ         471(SP), R8
-	ANDQ         $-64, R8
+	JEQ          skip382
 
-held400:
-	CMPW           1624(SP), $0x00
-	JEQ            skip401
-	VMOVDQU32      (R8), Z4
+held383:
+	MOVQ           1632(SP), R8
+	MOVQ           R8, 1640(SP)
+	TZCNTQ         1624(SP), R8
+	ADDQ           R8, 1640(SP)
+	IMUL3Q         $0x00000180, R8, R8
+	LEAQ           471(SP), R9
+	ANDQ           $-64, R9
+	ADDQ           R8, R9
+	VMOVDQU32      (R9), Z4
 	VMOVUPS        Z4, (AX)
 	VBROADCASTSS   8(DX), Z5
 	VSUBPS         Z4, Z5, Z5
 	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
-	KMOVW          K1, R9
-	MOVQ           1632(SP), R10
+	KMOVW          K1, R8
+	MOVQ           1640(SP), R10
 	MOVL           R10, 64(AX)
 	MOVW           $0x0000, 68(AX)
-	MOVW           R9, 70(AX)
+	MOVW           R8, 70(AX)
 	LEAQ           72(AX), R10
-	TESTL          R9, R9
+	TESTL          R8, R8
 	CMOVQNE        R10, AX
-	VMOVDQU32      64(R8), Z4
+	VMOVDQU32      64(R9), Z4
 	VMOVUPS        Z4, (AX)
 	VBROADCASTSS   20(DX), Z5
 	VSUBPS         Z4, Z5, Z5
 	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
-	KMOVW          K1, R9
-	MOVQ           1632(SP), R10
-	MOVL           R10, 64(AX)
+	KMOVW          K1, R8
+	MOVQ           1640(SP), R9
+	MOVL           R9, 64(AX)
 	MOVW           $0x0001, 68(AX)
-	MOVW           R9, 70(AX)
-	LEAQ           72(AX), R10
-	TESTL          R9, R9
-	CMOVQNE        R10, AX
+	MOVW           R8, 70(AX)
+	LEAQ           72(AX), R9
+	TESTL          R8, R8
+	CMOVQNE        R9, AX
+	MOVQ           1624(SP), R8
+	DECQ           R8
+	ANDQ           R8, 1624(SP)
+	JNZ            held383
 
-skip401:
-	ADDQ $0x00000180, R8
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held400
-
-skip399:
+skip382:
 	VMOVDQU32      (CX), Z4
 	VMOVDQU32      64(CX), Z5
 	VMOVDQU32      (CX)(DI*1), Z6
@@ -8884,35 +8920,35 @@ skip399:
 	VMOVUPS        Z3, 448(R8)
 	VSUBPS         Z3, Z4, Z3
 	XORL           R8, R8
-	VPANDD         Z2, Z0, Z0
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R9
-	SHLQ           $0x00, R9
-	ORQ            R9, R8
 	VPANDD         Z3, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, R9
-	SHLQ           $0x10, R9
-	ORQ            R9, R8
+	NEGL           R9
+	ADCQ           R8, R8
+	VPANDD         Z2, Z0, Z0
+	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	KMOVW          K1, R9
+	NEGL           R9
+	ADCQ           R8, R8
 	MOVQ           R8, 1624(SP)
 	MOVQ           (SP), R8
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX)(DI*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels395
+	JMP            panels378
 
-skip396:
-panels402:
+skip379:
+panels384:
 	IMUL3Q       $0x01, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip403
+	JHI          skip385
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk404:
+chunk386:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -8920,7 +8956,7 @@ chunk404:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step405:
+step387:
 	VMOVDQU32    (CX), Z2
 	VPBROADCASTD (SI)(R8*1), Z3
 	VPDPBUSD     Z3, Z2, Z0
@@ -8929,51 +8965,53 @@ step405:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step405
+	JLT          step387
 	TESTQ        R9, R9
-	JNZ          chunk404
+	JNZ          chunk386
 	CMPQ         1624(SP), $0x00
-	JEQ          skip406
-	LEAQ         471(SP), R8
-	ANDQ         $-64, R8
+	JEQ          skip388
 
-held407:
-	CMPW           1624(SP), $0x00
-	JEQ            skip408
-	VMOVDQU32      (R8), Z2
+held389:
+	MOVQ           1632(SP), R8
+	MOVQ           R8, 1640(SP)
+	TZCNTQ         1624(SP), R8
+	ADDQ           R8, 1640(SP)
+	IMUL3Q         $0x00000180, R8, R8
+	LEAQ           471(SP), R9
+	ANDQ           $-64, R9
+	ADDQ           R8, R9
+	VMOVDQU32      (R9), Z2
 	VMOVUPS        Z2, (AX)
 	VBROADCASTSS   8(DX), Z3
 	VSUBPS         Z2, Z3, Z3
 	VPTESTNMD.BCST sign<>+0(SB), Z3, K1
-	KMOVW          K1, R9
-	MOVQ           1632(SP), R10
+	KMOVW          K1, R8
+	MOVQ           1640(SP), R10
 	MOVL           R10, 64(AX)
 	MOVW           $0x0000, 68(AX)
-	MOVW           R9, 70(AX)
+	MOVW           R8, 70(AX)
 	LEAQ           72(AX), R10
-	TESTL          R9, R9
+	TESTL          R8, R8
 	CMOVQNE        R10, AX
-	VMOVDQU32      64(R8), Z2
+	VMOVDQU32      64(R9), Z2
 	VMOVUPS        Z2, (AX)
 	VBROADCASTSS   20(DX), Z3
 	VSUBPS         Z2, Z3, Z3
 	VPTESTNMD.BCST sign<>+0(SB), Z3, K1
-	KMOVW          K1, R9
-	MOVQ           1632(SP), R10
-	MOVL           R10, 64(AX)
+	KMOVW          K1, R8
+	MOVQ           1640(SP), R9
+	MOVL           R9, 64(AX)
 	MOVW           $0x0001, 68(AX)
-	MOVW           R9, 70(AX)
-	LEAQ           72(AX), R10
-	TESTL          R9, R9
-	CMOVQNE        R10, AX
+	MOVW           R8, 70(AX)
+	LEAQ           72(AX), R9
+	TESTL          R8, R8
+	CMOVQNE        R9, AX
+	MOVQ           1624(SP), R8
+	DECQ           R8
+	ANDQ           R8, 1624(SP)
+	JNZ            held389
 
-skip408:
-	ADDQ $0x00000180, R8
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held407
-
-skip406:
+skip388:
 	VMOVDQU32      (CX), Z2
 	VMOVDQU32      64(CX), Z3
 	VBROADCASTSS   (DX), Z4
@@ -8998,63 +9036,65 @@ skip406:
 	VPANDD         Z1, Z0, Z0
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, R9
-	SHLQ           $0x00, R9
-	ORQ            R9, R8
+	NEGL           R9
+	ADCQ           R8, R8
 	MOVQ           R8, 1624(SP)
 	MOVQ           (SP), R8
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels402
+	JMP            panels384
 
-skip403:
+skip385:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip409
-	LEAQ 471(SP), CX
-	ANDQ $-64, CX
+	JEQ  skip390
 
-held410:
-	CMPW           1624(SP), $0x00
-	JEQ            skip411
-	VMOVDQU32      (CX), Z0
+held391:
+	MOVQ           1632(SP), CX
+	MOVQ           CX, 1640(SP)
+	TZCNTQ         1624(SP), CX
+	ADDQ           CX, 1640(SP)
+	IMUL3Q         $0x00000180, CX, CX
+	LEAQ           471(SP), BX
+	ANDQ           $-64, BX
+	ADDQ           CX, BX
+	VMOVDQU32      (BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
 	VSUBPS         Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, BX
-	MOVQ           1632(SP), SI
+	KMOVW          K1, CX
+	MOVQ           1640(SP), SI
 	MOVL           SI, 64(AX)
 	MOVW           $0x0000, 68(AX)
-	MOVW           BX, 70(AX)
+	MOVW           CX, 70(AX)
 	LEAQ           72(AX), SI
-	TESTL          BX, BX
+	TESTL          CX, CX
 	CMOVQNE        SI, AX
-	VMOVDQU32      64(CX), Z0
+	VMOVDQU32      64(BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   20(DX), Z1
 	VSUBPS         Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, BX
-	MOVQ           1632(SP), SI
-	MOVL           SI, 64(AX)
+	KMOVW          K1, CX
+	MOVQ           1640(SP), BX
+	MOVL           BX, 64(AX)
 	MOVW           $0x0001, 68(AX)
-	MOVW           BX, 70(AX)
-	LEAQ           72(AX), SI
-	TESTL          BX, BX
-	CMOVQNE        SI, AX
+	MOVW           CX, 70(AX)
+	LEAQ           72(AX), BX
+	TESTL          CX, CX
+	CMOVQNE        BX, AX
+	MOVQ           1624(SP), CX
+	DECQ           CX
+	ANDQ           CX, 1624(SP)
+	JNZ            held391
 
-skip411:
-	ADDQ $0x00000180, CX
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held410
-
-skip409:
+skip390:
 	JMP done266
 
-skip385:
+skip369:
 	CMPQ         SI, $0x01
-	JNE          skip412
+	JNE          skip392
 	MOVQ         codes_base+48(FP), BX
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	MOVQ         stride+96(FP), SI
@@ -9064,30 +9104,30 @@ skip385:
 	VPXORD       Z1, Z1, Z1
 	XORL         DI, DI
 
-header413:
+header393:
 	VPBROADCASTD (BX)(DI*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, DI
 	CMPQ         DI, SI
-	JLT          header413
+	JLT          header393
 	VMOVD        X1, 24(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	MOVQ         16(SP), SI
 	ADDQ         $0x08, SI
 	SHLQ         $0x04, SI
 
-panels414:
+panels394:
 	IMUL3Q       $0x03, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip415
+	JHI          skip395
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk416:
+chunk396:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -9095,7 +9135,7 @@ chunk416:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step417:
+step397:
 	VMOVDQU32    (CX), Z3
 	VMOVDQU32    (CX)(SI*1), Z4
 	VMOVDQU32    (CX)(SI*2), Z5
@@ -9106,38 +9146,40 @@ step417:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step417
+	JLT          step397
 	TESTQ        R8, R8
-	JNZ          chunk416
+	JNZ          chunk396
 	CMPQ         1624(SP), $0x00
-	JEQ          skip418
-	LEAQ         471(SP), DI
-	ANDQ         $-64, DI
+	JEQ          skip398
 
-held419:
-	CMPW           1624(SP), $0x00
-	JEQ            skip420
-	VMOVDQU32      (DI), Z3
+held399:
+	MOVQ           1632(SP), DI
+	MOVQ           DI, 1640(SP)
+	TZCNTQ         1624(SP), DI
+	ADDQ           DI, 1640(SP)
+	IMUL3Q         $0x00000180, DI, DI
+	LEAQ           471(SP), R8
+	ANDQ           $-64, R8
+	ADDQ           DI, R8
+	VMOVDQU32      (R8), Z3
 	VMOVUPS        Z3, (AX)
 	VBROADCASTSS   8(DX), Z4
 	VSUBPS         Z3, Z4, Z4
 	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
-	KMOVW          K1, R8
-	MOVQ           1632(SP), R9
-	MOVL           R9, 64(AX)
+	KMOVW          K1, DI
+	MOVQ           1640(SP), R8
+	MOVL           R8, 64(AX)
 	MOVW           $0x0000, 68(AX)
-	MOVW           R8, 70(AX)
-	LEAQ           72(AX), R9
-	TESTL          R8, R8
-	CMOVQNE        R9, AX
+	MOVW           DI, 70(AX)
+	LEAQ           72(AX), R8
+	TESTL          DI, DI
+	CMOVQNE        R8, AX
+	MOVQ           1624(SP), DI
+	DECQ           DI
+	ANDQ           DI, 1624(SP)
+	JNZ            held399
 
-skip420:
-	ADDQ $0x00000180, DI
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held419
-
-skip418:
+skip398:
 	VMOVDQU32      (CX), Z3
 	VMOVDQU32      64(CX), Z4
 	VMOVDQU32      (CX)(SI*1), Z5
@@ -9165,37 +9207,37 @@ skip418:
 	VMOVUPS        Z2, 768(DI)
 	VSUBPS         Z2, Z3, Z2
 	XORL           DI, DI
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R8
-	SHLQ           $0x00, R8
-	ORQ            R8, DI
-	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, R8
-	SHLQ           $0x10, R8
-	ORQ            R8, DI
 	VPTESTNMD.BCST sign<>+0(SB), Z2, K1
 	KMOVW          K1, R8
-	SHLQ           $0x20, R8
-	ORQ            R8, DI
+	NEGL           R8
+	ADCQ           DI, DI
+	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
+	KMOVW          K1, R8
+	NEGL           R8
+	ADCQ           DI, DI
+	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	KMOVW          K1, R8
+	NEGL           R8
+	ADCQ           DI, DI
 	MOVQ           DI, 1624(SP)
 	MOVQ           (SP), DI
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX)(SI*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels414
+	JMP            panels394
 
-skip415:
-panels421:
+skip395:
+panels400:
 	IMUL3Q       $0x02, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip422
+	JHI          skip401
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk423:
+chunk402:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -9203,7 +9245,7 @@ chunk423:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step424:
+step403:
 	VMOVDQU32    (CX), Z2
 	VMOVDQU32    (CX)(SI*1), Z3
 	VPBROADCASTD (BX)(DI*1), Z4
@@ -9212,38 +9254,40 @@ step424:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step424
+	JLT          step403
 	TESTQ        R8, R8
-	JNZ          chunk423
+	JNZ          chunk402
 	CMPQ         1624(SP), $0x00
-	JEQ          skip425
-	LEAQ         471(SP), DI
-	ANDQ         $-64, DI
+	JEQ          skip404
 
-held426:
-	CMPW           1624(SP), $0x00
-	JEQ            skip427
-	VMOVDQU32      (DI), Z2
+held405:
+	MOVQ           1632(SP), DI
+	MOVQ           DI, 1640(SP)
+	TZCNTQ         1624(SP), DI
+	ADDQ           DI, 1640(SP)
+	IMUL3Q         $0x00000180, DI, DI
+	LEAQ           471(SP), R8
+	ANDQ           $-64, R8
+	ADDQ           DI, R8
+	VMOVDQU32      (R8), Z2
 	VMOVUPS        Z2, (AX)
 	VBROADCASTSS   8(DX), Z3
 	VSUBPS         Z2, Z3, Z3
 	VPTESTNMD.BCST sign<>+0(SB), Z3, K1
-	KMOVW          K1, R8
-	MOVQ           1632(SP), R9
-	MOVL           R9, 64(AX)
+	KMOVW          K1, DI
+	MOVQ           1640(SP), R8
+	MOVL           R8, 64(AX)
 	MOVW           $0x0000, 68(AX)
-	MOVW           R8, 70(AX)
-	LEAQ           72(AX), R9
-	TESTL          R8, R8
-	CMOVQNE        R9, AX
+	MOVW           DI, 70(AX)
+	LEAQ           72(AX), R8
+	TESTL          DI, DI
+	CMOVQNE        R8, AX
+	MOVQ           1624(SP), DI
+	DECQ           DI
+	ANDQ           DI, 1624(SP)
+	JNZ            held405
 
-skip427:
-	ADDQ $0x00000180, DI
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held426
-
-skip425:
+skip404:
 	VMOVDQU32      (CX), Z2
 	VMOVDQU32      64(CX), Z3
 	VMOVDQU32      (CX)(SI*1), Z4
@@ -9264,32 +9308,32 @@ skip425:
 	VMOVUPS        Z1, 384(DI)
 	VSUBPS         Z1, Z2, Z1
 	XORL           DI, DI
-	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
-	KMOVW          K1, R8
-	SHLQ           $0x00, R8
-	ORQ            R8, DI
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, R8
-	SHLQ           $0x10, R8
-	ORQ            R8, DI
+	NEGL           R8
+	ADCQ           DI, DI
+	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
+	KMOVW          K1, R8
+	NEGL           R8
+	ADCQ           DI, DI
 	MOVQ           DI, 1624(SP)
 	MOVQ           (SP), DI
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX)(SI*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels421
+	JMP            panels400
 
-skip422:
-panels428:
+skip401:
+panels406:
 	IMUL3Q       $0x01, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip429
+	JHI          skip407
 	VPBROADCASTD 24(SP), Z0
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk430:
+chunk408:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -9297,45 +9341,47 @@ chunk430:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step431:
+step409:
 	VMOVDQU32    (CX), Z1
 	VPBROADCASTD (BX)(DI*1), Z2
 	VPDPBUSD     Z2, Z1, Z0
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step431
+	JLT          step409
 	TESTQ        R8, R8
-	JNZ          chunk430
+	JNZ          chunk408
 	CMPQ         1624(SP), $0x00
-	JEQ          skip432
-	LEAQ         471(SP), DI
-	ANDQ         $-64, DI
+	JEQ          skip410
 
-held433:
-	CMPW           1624(SP), $0x00
-	JEQ            skip434
-	VMOVDQU32      (DI), Z1
+held411:
+	MOVQ           1632(SP), DI
+	MOVQ           DI, 1640(SP)
+	TZCNTQ         1624(SP), DI
+	ADDQ           DI, 1640(SP)
+	IMUL3Q         $0x00000180, DI, DI
+	LEAQ           471(SP), R8
+	ANDQ           $-64, R8
+	ADDQ           DI, R8
+	VMOVDQU32      (R8), Z1
 	VMOVUPS        Z1, (AX)
 	VBROADCASTSS   8(DX), Z2
 	VSUBPS         Z1, Z2, Z2
 	VPTESTNMD.BCST sign<>+0(SB), Z2, K1
-	KMOVW          K1, R8
-	MOVQ           1632(SP), R9
-	MOVL           R9, 64(AX)
+	KMOVW          K1, DI
+	MOVQ           1640(SP), R8
+	MOVL           R8, 64(AX)
 	MOVW           $0x0000, 68(AX)
-	MOVW           R8, 70(AX)
-	LEAQ           72(AX), R9
-	TESTL          R8, R8
-	CMOVQNE        R9, AX
+	MOVW           DI, 70(AX)
+	LEAQ           72(AX), R8
+	TESTL          DI, DI
+	CMOVQNE        R8, AX
+	MOVQ           1624(SP), DI
+	DECQ           DI
+	ANDQ           DI, 1624(SP)
+	JNZ            held411
 
-skip434:
-	ADDQ $0x00000180, DI
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held433
-
-skip432:
+skip410:
 	VMOVDQU32      (CX), Z1
 	VMOVDQU32      64(CX), Z2
 	VBROADCASTSS   (DX), Z3
@@ -9351,48 +9397,50 @@ skip432:
 	XORL           DI, DI
 	VPTESTNMD.BCST sign<>+0(SB), Z0, K1
 	KMOVW          K1, R8
-	SHLQ           $0x00, R8
-	ORQ            R8, DI
+	NEGL           R8
+	ADCQ           DI, DI
 	MOVQ           DI, 1624(SP)
 	MOVQ           (SP), DI
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels428
+	JMP            panels406
 
-skip429:
+skip407:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip435
-	LEAQ 471(SP), CX
-	ANDQ $-64, CX
+	JEQ  skip412
 
-held436:
-	CMPW           1624(SP), $0x00
-	JEQ            skip437
-	VMOVDQU32      (CX), Z0
+held413:
+	MOVQ           1632(SP), CX
+	MOVQ           CX, 1640(SP)
+	TZCNTQ         1624(SP), CX
+	ADDQ           CX, 1640(SP)
+	IMUL3Q         $0x00000180, CX, CX
+	LEAQ           471(SP), BX
+	ANDQ           $-64, BX
+	ADDQ           CX, BX
+	VMOVDQU32      (BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
 	VSUBPS         Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, BX
-	MOVQ           1632(SP), SI
-	MOVL           SI, 64(AX)
+	KMOVW          K1, CX
+	MOVQ           1640(SP), BX
+	MOVL           BX, 64(AX)
 	MOVW           $0x0000, 68(AX)
-	MOVW           BX, 70(AX)
-	LEAQ           72(AX), SI
-	TESTL          BX, BX
-	CMOVQNE        SI, AX
-
-skip437:
-	ADDQ $0x00000180, CX
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held436
-
-skip435:
-	JMP done266
+	MOVW           CX, 70(AX)
+	LEAQ           72(AX), BX
+	TESTL          CX, CX
+	CMOVQNE        BX, AX
+	MOVQ           1624(SP), CX
+	DECQ           CX
+	ANDQ           CX, 1624(SP)
+	JNZ            held413
 
 skip412:
+	JMP done266
+
+skip392:
 done266:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
@@ -9410,7 +9458,7 @@ GLOBL sign<>(SB), RODATA|NOPTR, $4
 
 // func filterL1AVX512(hits []byte, panels []byte, codes []byte, probes []byte, stride int) int
 // Requires: AVX, AVX512BW, AVX512F, CMOV
-TEXT ·filterL1AVX512(SB), $1672-112
+TEXT ·filterL1AVX512(SB), $1680-112
 	MOVQ        hits_base+0(FP), AX
 	MOVQ        panels_base+24(FP), CX
 	MOVQ        probes_base+72(FP), DX
@@ -9425,7 +9473,7 @@ TEXT ·filterL1AVX512(SB), $1672-112
 	ANDQ        $-8, BX
 	MOVQ        probes_len+80(FP), SI
 	CMPQ        SI, $0x06
-	JNE         skip439
+	JNE         skip415
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), DI
 	LEAQ        (DI)(BX*1), R8
@@ -9461,7 +9509,7 @@ TEXT ·filterL1AVX512(SB), $1672-112
 	ANDQ        $-8, R11
 	VMOVDQU32   evens<>+0(SB), Z0
 
-panel440:
+panel416:
 	VPBROADCASTD 24(SP), Z1
 	VPBROADCASTD 24(SP), Z2
 	VPBROADCASTD 28(SP), Z3
@@ -9477,12 +9525,12 @@ panel440:
 	MOVQ         CX, R12
 	XORL         R13, R13
 
-stretch442:
+stretch418:
 	LEAQ    48(R13), R14
 	CMPQ    R11, R14
 	CMOVQLT R11, R14
 
-step443:
+step419:
 	VMOVDQU32     (R12), Z13
 	VMOVDQU32     64(R12), Z14
 	VPBROADCASTQ  (SI)(R13*1), Z15
@@ -9518,7 +9566,7 @@ step443:
 	SUBQ          $-128, R12
 	ADDQ          $0x08, R13
 	CMPQ          R13, R14
-	JLT           step443
+	JLT           step419
 	VPORD         Z1, Z2, Z13
 	VPTERNLOGD    $0xfe, Z3, Z4, Z13
 	VPTERNLOGD    $0xfe, Z5, Z6, Z13
@@ -9527,9 +9575,9 @@ step443:
 	VPTERNLOGD    $0xfe, Z11, Z12, Z13
 	VPTESTMQ.BCST lowSign<>+0(SB), Z13, K1
 	KORTESTW      K1, K1
-	JZ            tooFar441
+	JZ            tooFar417
 	CMPQ          R13, R11
-	JLT           stretch442
+	JLT           stretch418
 	VMOVDQA32     Z0, Z13
 	VPERMI2D      Z2, Z1, Z13
 	VMOVDQA32     Z0, Z1
@@ -9554,19 +9602,19 @@ step443:
 	KORTESTW      K1, K1
 	CMOVQNE       R12, AX
 
-tooFar441:
+tooFar417:
 	IMUL3Q $0x10, R11, R12
 	ADDQ   R12, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel440
+	JCS    panel416
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip444
+	JEQ    skip420
 
-held445:
+held421:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	VMOVDQU32      (CX), Z0
@@ -9661,14 +9709,14 @@ held445:
 	CMOVQNE        DI, AX
 	ADDQ           $0x000001b0, CX
 	CMPQ           CX, BX
-	JCS            held445
+	JCS            held421
 
-skip444:
-	JMP done438
+skip420:
+	JMP done414
 
-skip439:
+skip415:
 	CMPQ        SI, $0x05
-	JNE         skip446
+	JNE         skip422
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), DI
 	LEAQ        (DI)(BX*1), R8
@@ -9699,7 +9747,7 @@ skip439:
 	ANDQ        $-8, R10
 	VMOVDQU32   evens<>+0(SB), Z0
 
-panel447:
+panel423:
 	VPBROADCASTD 24(SP), Z1
 	VPBROADCASTD 24(SP), Z2
 	VPBROADCASTD 28(SP), Z3
@@ -9713,12 +9761,12 @@ panel447:
 	MOVQ         CX, R11
 	XORL         R12, R12
 
-stretch449:
+stretch425:
 	LEAQ    48(R12), R13
 	CMPQ    R10, R13
 	CMOVQLT R10, R13
 
-step450:
+step426:
 	VMOVDQU32     (R11), Z11
 	VMOVDQU32     64(R11), Z12
 	VPBROADCASTQ  (SI)(R12*1), Z13
@@ -9749,7 +9797,7 @@ step450:
 	SUBQ          $-128, R11
 	ADDQ          $0x08, R12
 	CMPQ          R12, R13
-	JLT           step450
+	JLT           step426
 	VPORD         Z1, Z2, Z11
 	VPTERNLOGD    $0xfe, Z3, Z4, Z11
 	VPTERNLOGD    $0xfe, Z5, Z6, Z11
@@ -9757,9 +9805,9 @@ step450:
 	VPTERNLOGD    $0xfe, Z9, Z10, Z11
 	VPTESTMQ.BCST lowSign<>+0(SB), Z11, K1
 	KORTESTW      K1, K1
-	JZ            tooFar448
+	JZ            tooFar424
 	CMPQ          R12, R10
-	JLT           stretch449
+	JLT           stretch425
 	VMOVDQA32     Z0, Z11
 	VPERMI2D      Z2, Z1, Z11
 	VMOVDQA32     Z0, Z1
@@ -9781,19 +9829,19 @@ step450:
 	KORTESTW      K1, K1
 	CMOVQNE       R11, AX
 
-tooFar448:
+tooFar424:
 	IMUL3Q $0x10, R10, R11
 	ADDQ   R11, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel447
+	JCS    panel423
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip451
+	JEQ    skip427
 
-held452:
+held428:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	VMOVDQU32      (CX), Z0
@@ -9873,14 +9921,14 @@ held452:
 	CMOVQNE        DI, AX
 	ADDQ           $0x00000168, CX
 	CMPQ           CX, BX
-	JCS            held452
+	JCS            held428
 
-skip451:
-	JMP done438
+skip427:
+	JMP done414
 
-skip446:
+skip422:
 	CMPQ        SI, $0x04
-	JNE         skip453
+	JNE         skip429
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), DI
 	LEAQ        (DI)(BX*1), R8
@@ -9906,7 +9954,7 @@ skip446:
 	ANDQ        $-8, R9
 	VMOVDQU32   evens<>+0(SB), Z0
 
-panel454:
+panel430:
 	VPBROADCASTD 24(SP), Z1
 	VPBROADCASTD 24(SP), Z2
 	VPBROADCASTD 28(SP), Z3
@@ -9918,12 +9966,12 @@ panel454:
 	MOVQ         CX, R10
 	XORL         R11, R11
 
-stretch456:
+stretch432:
 	LEAQ    48(R11), R12
 	CMPQ    R9, R12
 	CMOVQLT R9, R12
 
-step457:
+step433:
 	VMOVDQU32     (R10), Z9
 	VMOVDQU32     64(R10), Z10
 	VPBROADCASTQ  (SI)(R11*1), Z11
@@ -9949,16 +9997,16 @@ step457:
 	SUBQ          $-128, R10
 	ADDQ          $0x08, R11
 	CMPQ          R11, R12
-	JLT           step457
+	JLT           step433
 	VPORD         Z1, Z2, Z9
 	VPTERNLOGD    $0xfe, Z3, Z4, Z9
 	VPTERNLOGD    $0xfe, Z5, Z6, Z9
 	VPTERNLOGD    $0xfe, Z7, Z8, Z9
 	VPTESTMQ.BCST lowSign<>+0(SB), Z9, K1
 	KORTESTW      K1, K1
-	JZ            tooFar455
+	JZ            tooFar431
 	CMPQ          R11, R9
-	JLT           stretch456
+	JLT           stretch432
 	VMOVDQA32     Z0, Z9
 	VPERMI2D      Z2, Z1, Z9
 	VMOVDQA32     Z0, Z1
@@ -9977,19 +10025,19 @@ step457:
 	KORTESTW      K1, K1
 	CMOVQNE       R10, AX
 
-tooFar455:
+tooFar431:
 	IMUL3Q $0x10, R9, R10
 	ADDQ   R10, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel454
+	JCS    panel430
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip458
+	JEQ    skip434
 
-held459:
+held435:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	VMOVDQU32      (CX), Z0
@@ -10054,14 +10102,14 @@ held459:
 	CMOVQNE        DI, AX
 	ADDQ           $0x00000120, CX
 	CMPQ           CX, BX
-	JCS            held459
+	JCS            held435
 
-skip458:
-	JMP done438
+skip434:
+	JMP done414
 
-skip453:
+skip429:
 	CMPQ        SI, $0x03
-	JNE         skip460
+	JNE         skip436
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), DI
 	LEAQ        (DI)(BX*1), BX
@@ -10082,7 +10130,7 @@ skip453:
 	ANDQ        $-8, R8
 	VMOVDQU32   evens<>+0(SB), Z0
 
-panel461:
+panel437:
 	VPBROADCASTD 24(SP), Z1
 	VPBROADCASTD 24(SP), Z2
 	VPBROADCASTD 28(SP), Z3
@@ -10092,12 +10140,12 @@ panel461:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch463:
+stretch439:
 	LEAQ    48(R10), R11
 	CMPQ    R8, R11
 	CMOVQLT R8, R11
 
-step464:
+step440:
 	VMOVDQU32     (R9), Z7
 	VMOVDQU32     64(R9), Z8
 	VPBROADCASTQ  (SI)(R10*1), Z9
@@ -10118,15 +10166,15 @@ step464:
 	SUBQ          $-128, R9
 	ADDQ          $0x08, R10
 	CMPQ          R10, R11
-	JLT           step464
+	JLT           step440
 	VPORD         Z1, Z2, Z7
 	VPTERNLOGD    $0xfe, Z3, Z4, Z7
 	VPTERNLOGD    $0xfe, Z5, Z6, Z7
 	VPTESTMQ.BCST lowSign<>+0(SB), Z7, K1
 	KORTESTW      K1, K1
-	JZ            tooFar462
+	JZ            tooFar438
 	CMPQ          R10, R8
-	JLT           stretch463
+	JLT           stretch439
 	VMOVDQA32     Z0, Z7
 	VPERMI2D      Z2, Z1, Z7
 	VMOVDQA32     Z0, Z1
@@ -10142,19 +10190,19 @@ step464:
 	KORTESTW      K1, K1
 	CMOVQNE       R9, AX
 
-tooFar462:
+tooFar438:
 	IMUL3Q $0x10, R8, R9
 	ADDQ   R9, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel461
+	JCS    panel437
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip465
+	JEQ    skip441
 
-held466:
+held442:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	VMOVDQU32      (CX), Z0
@@ -10204,14 +10252,14 @@ held466:
 	CMOVQNE        DI, AX
 	ADDQ           $0x000000d8, CX
 	CMPQ           CX, BX
-	JCS            held466
+	JCS            held442
 
-skip465:
-	JMP done438
+skip441:
+	JMP done414
 
-skip460:
+skip436:
 	CMPQ        SI, $0x02
-	JNE         skip467
+	JNE         skip443
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), BX
 	VMOVSS      8(DX), X0
@@ -10227,7 +10275,7 @@ skip460:
 	ANDQ        $-8, DI
 	VMOVDQU32   evens<>+0(SB), Z0
 
-panel468:
+panel444:
 	VPBROADCASTD 24(SP), Z1
 	VPBROADCASTD 24(SP), Z2
 	VPBROADCASTD 28(SP), Z3
@@ -10235,12 +10283,12 @@ panel468:
 	MOVQ         CX, R8
 	XORL         R9, R9
 
-stretch470:
+stretch446:
 	LEAQ    48(R9), R10
 	CMPQ    DI, R10
 	CMOVQLT DI, R10
 
-step471:
+step447:
 	VMOVDQU32     (R8), Z5
 	VMOVDQU32     64(R8), Z6
 	VPBROADCASTQ  (SI)(R9*1), Z7
@@ -10256,14 +10304,14 @@ step471:
 	SUBQ          $-128, R8
 	ADDQ          $0x08, R9
 	CMPQ          R9, R10
-	JLT           step471
+	JLT           step447
 	VPORD         Z1, Z2, Z5
 	VPTERNLOGD    $0xfe, Z3, Z4, Z5
 	VPTESTMQ.BCST lowSign<>+0(SB), Z5, K1
 	KORTESTW      K1, K1
-	JZ            tooFar469
+	JZ            tooFar445
 	CMPQ          R9, DI
-	JLT           stretch470
+	JLT           stretch446
 	VMOVDQA32     Z0, Z5
 	VPERMI2D      Z2, Z1, Z5
 	VMOVDQA32     Z0, Z1
@@ -10276,19 +10324,19 @@ step471:
 	KORTESTW      K1, K1
 	CMOVQNE       R8, AX
 
-tooFar469:
+tooFar445:
 	IMUL3Q $0x10, DI, R8
 	ADDQ   R8, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel468
+	JCS    panel444
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip472
+	JEQ    skip448
 
-held473:
+held449:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	VMOVDQU32      (CX), Z0
@@ -10323,14 +10371,14 @@ held473:
 	CMOVQNE        DI, AX
 	ADDQ           $0x00000090, CX
 	CMPQ           CX, BX
-	JCS            held473
+	JCS            held449
 
-skip472:
-	JMP done438
+skip448:
+	JMP done414
 
-skip467:
+skip443:
 	CMPQ        SI, $0x01
-	JNE         skip474
+	JNE         skip450
 	MOVQ        codes_base+48(FP), BX
 	VMOVSS      8(DX), X0
 	VCVTTSS2SIQ X0, SI
@@ -10341,18 +10389,18 @@ skip467:
 	ANDQ        $-8, SI
 	VMOVDQU32   evens<>+0(SB), Z0
 
-panel475:
+panel451:
 	VPBROADCASTD 24(SP), Z1
 	VPBROADCASTD 24(SP), Z2
 	MOVQ         CX, DI
 	XORL         R8, R8
 
-stretch477:
+stretch453:
 	LEAQ    48(R8), R9
 	CMPQ    SI, R9
 	CMOVQLT SI, R9
 
-step478:
+step454:
 	VMOVDQU32     (DI), Z3
 	VMOVDQU32     64(DI), Z4
 	VPBROADCASTQ  (BX)(R8*1), Z5
@@ -10363,13 +10411,13 @@ step478:
 	SUBQ          $-128, DI
 	ADDQ          $0x08, R8
 	CMPQ          R8, R9
-	JLT           step478
+	JLT           step454
 	VPORD         Z1, Z2, Z3
 	VPTESTMQ.BCST lowSign<>+0(SB), Z3, K1
 	KORTESTW      K1, K1
-	JZ            tooFar476
+	JZ            tooFar452
 	CMPQ          R8, SI
-	JLT           stretch477
+	JLT           stretch453
 	VMOVDQA32     Z0, Z3
 	VPERMI2D      Z2, Z1, Z3
 	VMOVDQU32     Z3, (AX)
@@ -10379,19 +10427,19 @@ step478:
 	KORTESTW      K1, K1
 	CMOVQNE       DI, AX
 
-tooFar476:
+tooFar452:
 	IMUL3Q $0x10, SI, DI
 	ADDQ   DI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel475
+	JCS    panel451
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip479
+	JEQ    skip455
 
-held480:
+held456:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	VMOVDQU32      (CX), Z0
@@ -10411,13 +10459,13 @@ held480:
 	CMOVQNE        DI, AX
 	ADDQ           $0x00000048, CX
 	CMPQ           CX, BX
-	JCS            held480
+	JCS            held456
 
-skip479:
-	JMP done438
+skip455:
+	JMP done414
 
-skip474:
-done438:
+skip450:
+done414:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -10461,12 +10509,12 @@ TEXT ·filterL1AVX2(SB), $16-112
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel481:
+panel457:
 	MOVQ codes_base+48(FP), SI
 	XORL DI, DI
 	MOVQ DX, R8
 
-probe482:
+probe458:
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
 	VPXOR        Y2, Y2, Y2
@@ -10477,12 +10525,12 @@ probe482:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch484:
+stretch460:
 	LEAQ    64(R10), R11
 	CMPQ    BX, R11
 	CMOVQLT BX, R11
 
-step485:
+step461:
 	VPBROADCASTQ (SI)(R10*1), Y5
 	VPSADBW      (R9), Y5, Y6
 	VPADDD       Y6, Y0, Y0
@@ -10495,7 +10543,7 @@ step485:
 	SUBQ         $-128, R9
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          step485
+	JLT          step461
 	VPMINSD      Y0, Y1, Y5
 	VPMINSD      Y2, Y5, Y5
 	VPMINSD      Y3, Y5, Y5
@@ -10503,9 +10551,9 @@ step485:
 	VMOVMSKPS    Y5, R11
 	ORL          $0x000000aa, R11
 	CMPL         R11, $0x000000ff
-	JEQ          tooFar483
+	JEQ          tooFar459
 	CMPQ         R10, BX
-	JLT          stretch484
+	JLT          stretch460
 	VSHUFPS      $0x88, Y1, Y0, Y0
 	VPERMQ       $0xd8, Y0, Y0
 	VCVTDQ2PS    Y0, Y0
@@ -10531,18 +10579,18 @@ step485:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-tooFar483:
+tooFar459:
 	ADDQ   BX, SI
 	ADDQ   $0x0c, R8
 	INCQ   DI
 	MOVQ   probes_len+80(FP), R9
 	CMPQ   DI, R9
-	JLT    probe482
+	JLT    probe458
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel481
+	JCS    panel457
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -10565,12 +10613,12 @@ TEXT ·filterLMaxAVX2(SB), $16-112
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel486:
+panel462:
 	MOVQ codes_base+48(FP), SI
 	XORL DI, DI
 	MOVQ DX, R8
 
-probe487:
+probe463:
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
 	VPXOR        Y2, Y2, Y2
@@ -10584,12 +10632,12 @@ probe487:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch489:
+stretch465:
 	LEAQ    64(R10), R11
 	CMPQ    BX, R11
 	CMOVQLT BX, R11
 
-step490:
+step466:
 	VPBROADCASTQ (SI)(R10*1), Y5
 	VMOVDQU      (R9), Y6
 	VPMINUB      Y6, Y5, Y7
@@ -10614,7 +10662,7 @@ step490:
 	SUBQ         $-128, R9
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          step490
+	JLT          step466
 	VPXOR        Y5, Y5, Y5
 	VPMAXUB      Y0, Y4, Y6
 	VPCMPEQQ     Y6, Y4, Y6
@@ -10630,9 +10678,9 @@ step490:
 	VPOR         Y6, Y5, Y5
 	VMOVMSKPD    Y5, R11
 	TESTL        R11, R11
-	JZ           tooFar488
+	JZ           tooFar464
 	CMPQ         R10, BX
-	JLT          stretch489
+	JLT          stretch465
 	VPSLLQ       $0x20, Y0, Y4
 	VPMAXUB      Y4, Y0, Y0
 	VPSLLQ       $0x10, Y0, Y4
@@ -10686,18 +10734,18 @@ step490:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-tooFar488:
+tooFar464:
 	ADDQ   BX, SI
 	ADDQ   $0x0c, R8
 	INCQ   DI
 	MOVQ   probes_len+80(FP), R9
 	CMPQ   DI, R9
-	JLT    probe487
+	JLT    probe463
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel486
+	JCS    panel462
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -10708,7 +10756,7 @@ tooFar488:
 
 // func filterPairsDotAVX2(hits []byte, panels []byte, codes []byte, probes []byte, stride int, rows []byte) int
 // Requires: AVX, AVX2, CMOV, FMA3
-TEXT ·filterPairsDotAVX2(SB), $1672-136
+TEXT ·filterPairsDotAVX2(SB), $1680-136
 	MOVQ   hits_base+0(FP), AX
 	MOVQ   panels_base+24(FP), CX
 	MOVQ   probes_base+72(FP), DX
@@ -10724,7 +10772,7 @@ TEXT ·filterPairsDotAVX2(SB), $1672-136
 	LEAQ   (BX)(SI*4), BX
 	MOVQ   probes_len+80(FP), SI
 	CMPQ   SI, $0x06
-	JNE    skip492
+	JNE    skip468
 	MOVQ   codes_base+48(FP), SI
 	LEAQ   (SI)(BX*1), DI
 	LEAQ   (DI)(BX*1), R8
@@ -10737,31 +10785,31 @@ TEXT ·filterPairsDotAVX2(SB), $1672-136
 	VMAXSS 60(DX), X0, X0
 	VMAXSS 76(DX), X0, X0
 	VMAXSS 92(DX), X0, X0
-	VMOVSS X0, 1640(SP)
+	VMOVSS X0, 1648(SP)
 	VMOVSS 8(DX), X0
 	VADDSS 12(DX), X0, X0
-	VMOVSS X0, 1648(SP)
+	VMOVSS X0, 1656(SP)
 	VMOVSS 24(DX), X0
 	VADDSS 28(DX), X0, X0
-	VMOVSS X0, 1652(SP)
+	VMOVSS X0, 1660(SP)
 	VMOVSS 40(DX), X0
 	VADDSS 44(DX), X0, X0
-	VMOVSS X0, 1656(SP)
+	VMOVSS X0, 1664(SP)
 	VMOVSS 56(DX), X0
 	VADDSS 60(DX), X0, X0
-	VMOVSS X0, 1660(SP)
+	VMOVSS X0, 1668(SP)
 	VMOVSS 72(DX), X0
 	VADDSS 76(DX), X0, X0
-	VMOVSS X0, 1664(SP)
+	VMOVSS X0, 1672(SP)
 	VMOVSS 88(DX), X0
 	VADDSS 92(DX), X0, X0
-	VMOVSS X0, 1668(SP)
+	VMOVSS X0, 1676(SP)
 
-panel493:
+panel469:
 	XORL R11, R11
 	MOVQ 16(SP), R12
 
-chunk494:
+chunk470:
 	VMOVDQU      minusOffset<>+0(SB), Y11
 	VPBROADCASTD (SI)(R11*1), Y0
 	VPMULLW      Y11, Y0, Y0
@@ -10788,7 +10836,7 @@ chunk494:
 	SUBQ         R13, R12
 	ADDQ         R11, R13
 
-step495:
+step471:
 	VMOVDQU      (CX), Y12
 	VMOVDQU      32(CX), Y13
 	VPBROADCASTD (SI)(R11*1), Y14
@@ -10824,7 +10872,7 @@ step495:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step495
+	JLT          step471
 	VMOVDQU      ones<>+0(SB), Y12
 	VPMADDWD     Y12, Y0, Y0
 	VPMADDWD     Y12, Y1, Y1
@@ -10839,7 +10887,7 @@ step495:
 	VPMADDWD     Y12, Y10, Y10
 	VPMADDWD     Y12, Y11, Y11
 	CMPQ         R11, $0x00000084
-	JLE          skip496
+	JLE          skip472
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -10853,9 +10901,9 @@ step495:
 	VPADDD       344(SP), Y10, Y10
 	VPADDD       376(SP), Y11, Y11
 
-skip496:
+skip472:
 	TESTQ   R12, R12
-	JZ      skip497
+	JZ      skip473
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -10869,9 +10917,9 @@ skip496:
 	VMOVDQU Y10, 344(SP)
 	VMOVDQU Y11, 376(SP)
 
-skip497:
+skip473:
 	TESTQ        R12, R12
-	JNZ          chunk494
+	JNZ          chunk470
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
 	VCVTDQ2PS    Y2, Y2
@@ -10929,32 +10977,32 @@ skip497:
 	VMOVUPS      64(R11), Y13
 	VPMAXSD      96(R11), Y13, Y13
 	VPMINSD      Y0, Y1, Y14
-	VBROADCASTSS 1648(SP), Y15
-	VADDPS       Y13, Y15, Y15
-	VFMSUB213PS  Y14, Y15, Y15
-	VPAND        Y15, Y12, Y12
-	VPMINSD      Y2, Y3, Y14
-	VBROADCASTSS 1652(SP), Y15
-	VADDPS       Y13, Y15, Y15
-	VFMSUB213PS  Y14, Y15, Y15
-	VPAND        Y15, Y12, Y12
-	VPMINSD      Y4, Y5, Y14
 	VBROADCASTSS 1656(SP), Y15
 	VADDPS       Y13, Y15, Y15
 	VFMSUB213PS  Y14, Y15, Y15
 	VPAND        Y15, Y12, Y12
-	VPMINSD      Y6, Y7, Y14
+	VPMINSD      Y2, Y3, Y14
 	VBROADCASTSS 1660(SP), Y15
 	VADDPS       Y13, Y15, Y15
 	VFMSUB213PS  Y14, Y15, Y15
 	VPAND        Y15, Y12, Y12
-	VPMINSD      Y8, Y9, Y14
+	VPMINSD      Y4, Y5, Y14
 	VBROADCASTSS 1664(SP), Y15
 	VADDPS       Y13, Y15, Y15
 	VFMSUB213PS  Y14, Y15, Y15
 	VPAND        Y15, Y12, Y12
-	VPMINSD      Y10, Y11, Y14
+	VPMINSD      Y6, Y7, Y14
 	VBROADCASTSS 1668(SP), Y15
+	VADDPS       Y13, Y15, Y15
+	VFMSUB213PS  Y14, Y15, Y15
+	VPAND        Y15, Y12, Y12
+	VPMINSD      Y8, Y9, Y14
+	VBROADCASTSS 1672(SP), Y15
+	VADDPS       Y13, Y15, Y15
+	VFMSUB213PS  Y14, Y15, Y15
+	VPAND        Y15, Y12, Y12
+	VPMINSD      Y10, Y11, Y14
+	VBROADCASTSS 1676(SP), Y15
 	VADDPS       Y13, Y15, Y15
 	VFMSUB213PS  Y14, Y15, Y15
 	VPAND        Y15, Y12, Y12
@@ -10963,7 +11011,7 @@ skip497:
 	VPMINSD      Y4, Y13, Y13
 	VPMINSD      Y6, Y13, Y13
 	VPMINSD      Y8, Y13, Y13
-	VBROADCASTSS 1640(SP), Y14
+	VBROADCASTSS 1648(SP), Y14
 	VADDPS       64(R11), Y14, Y14
 	VADDPS       (R11), Y14, Y14
 	VFMSUB213PS  Y13, Y14, Y14
@@ -10973,14 +11021,14 @@ skip497:
 	VPMINSD      Y5, Y13, Y13
 	VPMINSD      Y7, Y13, Y13
 	VPMINSD      Y9, Y13, Y13
-	VBROADCASTSS 1640(SP), Y14
+	VBROADCASTSS 1648(SP), Y14
 	VADDPS       96(R11), Y14, Y14
 	VADDPS       32(R11), Y14, Y14
 	VFMSUB213PS  Y13, Y14, Y14
 	VPAND        Y14, Y12, Y12
 	VMOVMSKPS    Y12, R12
 	CMPL         R12, $0x000000ff
-	JEQ          skip498
+	JEQ          skip474
 	VBROADCASTSS 8(DX), Y12
 	VBROADCASTSS 12(DX), Y13
 	VMAXPS       (R11), Y12, Y12
@@ -11138,16 +11186,16 @@ skip497:
 	TESTL        R12, R12
 	CMOVQNE      R11, AX
 
-skip498:
+skip474:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel493
-	JMP  done491
+	JCS  panel469
+	JMP  done467
 
-skip492:
+skip468:
 	CMPQ   SI, $0x05
-	JNE    skip499
+	JNE    skip475
 	MOVQ   codes_base+48(FP), SI
 	LEAQ   (SI)(BX*1), DI
 	LEAQ   (DI)(BX*1), R8
@@ -11158,28 +11206,28 @@ skip492:
 	VMAXSS 44(DX), X0, X0
 	VMAXSS 60(DX), X0, X0
 	VMAXSS 76(DX), X0, X0
-	VMOVSS X0, 1640(SP)
+	VMOVSS X0, 1648(SP)
 	VMOVSS 8(DX), X0
 	VADDSS 12(DX), X0, X0
-	VMOVSS X0, 1648(SP)
+	VMOVSS X0, 1656(SP)
 	VMOVSS 24(DX), X0
 	VADDSS 28(DX), X0, X0
-	VMOVSS X0, 1652(SP)
+	VMOVSS X0, 1660(SP)
 	VMOVSS 40(DX), X0
 	VADDSS 44(DX), X0, X0
-	VMOVSS X0, 1656(SP)
+	VMOVSS X0, 1664(SP)
 	VMOVSS 56(DX), X0
 	VADDSS 60(DX), X0, X0
-	VMOVSS X0, 1660(SP)
+	VMOVSS X0, 1668(SP)
 	VMOVSS 72(DX), X0
 	VADDSS 76(DX), X0, X0
-	VMOVSS X0, 1664(SP)
+	VMOVSS X0, 1672(SP)
 
-panel500:
+panel476:
 	XORL R10, R10
 	MOVQ 16(SP), R11
 
-chunk501:
+chunk477:
 	VMOVDQU      minusOffset<>+0(SB), Y9
 	VPBROADCASTD (SI)(R10*1), Y0
 	VPMULLW      Y9, Y0, Y0
@@ -11203,7 +11251,7 @@ chunk501:
 	SUBQ         R12, R11
 	ADDQ         R10, R12
 
-step502:
+step478:
 	VMOVDQU      (CX), Y10
 	VMOVDQU      32(CX), Y11
 	VPBROADCASTD (SI)(R10*1), Y12
@@ -11234,7 +11282,7 @@ step502:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step502
+	JLT          step478
 	VMOVDQU      ones<>+0(SB), Y10
 	VPMADDWD     Y10, Y0, Y0
 	VPMADDWD     Y10, Y1, Y1
@@ -11247,7 +11295,7 @@ step502:
 	VPMADDWD     Y10, Y8, Y8
 	VPMADDWD     Y10, Y9, Y9
 	CMPQ         R10, $0x00000084
-	JLE          skip503
+	JLE          skip479
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -11259,9 +11307,9 @@ step502:
 	VPADDD       280(SP), Y8, Y8
 	VPADDD       312(SP), Y9, Y9
 
-skip503:
+skip479:
 	TESTQ   R11, R11
-	JZ      skip504
+	JZ      skip480
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -11273,9 +11321,9 @@ skip503:
 	VMOVDQU Y8, 280(SP)
 	VMOVDQU Y9, 312(SP)
 
-skip504:
+skip480:
 	TESTQ        R11, R11
-	JNZ          chunk501
+	JNZ          chunk477
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
 	VCVTDQ2PS    Y2, Y2
@@ -11325,27 +11373,27 @@ skip504:
 	VMOVUPS      64(R10), Y11
 	VPMAXSD      96(R10), Y11, Y11
 	VPMINSD      Y0, Y1, Y12
-	VBROADCASTSS 1648(SP), Y13
-	VADDPS       Y11, Y13, Y13
-	VFMSUB213PS  Y12, Y13, Y13
-	VPAND        Y13, Y10, Y10
-	VPMINSD      Y2, Y3, Y12
-	VBROADCASTSS 1652(SP), Y13
-	VADDPS       Y11, Y13, Y13
-	VFMSUB213PS  Y12, Y13, Y13
-	VPAND        Y13, Y10, Y10
-	VPMINSD      Y4, Y5, Y12
 	VBROADCASTSS 1656(SP), Y13
 	VADDPS       Y11, Y13, Y13
 	VFMSUB213PS  Y12, Y13, Y13
 	VPAND        Y13, Y10, Y10
-	VPMINSD      Y6, Y7, Y12
+	VPMINSD      Y2, Y3, Y12
 	VBROADCASTSS 1660(SP), Y13
 	VADDPS       Y11, Y13, Y13
 	VFMSUB213PS  Y12, Y13, Y13
 	VPAND        Y13, Y10, Y10
-	VPMINSD      Y8, Y9, Y12
+	VPMINSD      Y4, Y5, Y12
 	VBROADCASTSS 1664(SP), Y13
+	VADDPS       Y11, Y13, Y13
+	VFMSUB213PS  Y12, Y13, Y13
+	VPAND        Y13, Y10, Y10
+	VPMINSD      Y6, Y7, Y12
+	VBROADCASTSS 1668(SP), Y13
+	VADDPS       Y11, Y13, Y13
+	VFMSUB213PS  Y12, Y13, Y13
+	VPAND        Y13, Y10, Y10
+	VPMINSD      Y8, Y9, Y12
+	VBROADCASTSS 1672(SP), Y13
 	VADDPS       Y11, Y13, Y13
 	VFMSUB213PS  Y12, Y13, Y13
 	VPAND        Y13, Y10, Y10
@@ -11353,7 +11401,7 @@ skip504:
 	VPMINSD      Y2, Y11, Y11
 	VPMINSD      Y4, Y11, Y11
 	VPMINSD      Y6, Y11, Y11
-	VBROADCASTSS 1640(SP), Y12
+	VBROADCASTSS 1648(SP), Y12
 	VADDPS       64(R10), Y12, Y12
 	VADDPS       (R10), Y12, Y12
 	VFMSUB213PS  Y11, Y12, Y12
@@ -11362,14 +11410,14 @@ skip504:
 	VPMINSD      Y3, Y11, Y11
 	VPMINSD      Y5, Y11, Y11
 	VPMINSD      Y7, Y11, Y11
-	VBROADCASTSS 1640(SP), Y12
+	VBROADCASTSS 1648(SP), Y12
 	VADDPS       96(R10), Y12, Y12
 	VADDPS       32(R10), Y12, Y12
 	VFMSUB213PS  Y11, Y12, Y12
 	VPAND        Y12, Y10, Y10
 	VMOVMSKPS    Y10, R11
 	CMPL         R11, $0x000000ff
-	JEQ          skip505
+	JEQ          skip481
 	VBROADCASTSS 8(DX), Y10
 	VBROADCASTSS 12(DX), Y11
 	VMAXPS       (R10), Y10, Y10
@@ -11501,16 +11549,16 @@ skip504:
 	TESTL        R11, R11
 	CMOVQNE      R10, AX
 
-skip505:
+skip481:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel500
-	JMP  done491
+	JCS  panel476
+	JMP  done467
 
-skip499:
+skip475:
 	CMPQ   SI, $0x04
-	JNE    skip506
+	JNE    skip482
 	MOVQ   codes_base+48(FP), SI
 	LEAQ   (SI)(BX*1), DI
 	LEAQ   (DI)(BX*1), R8
@@ -11519,25 +11567,25 @@ skip499:
 	VMAXSS 28(DX), X0, X0
 	VMAXSS 44(DX), X0, X0
 	VMAXSS 60(DX), X0, X0
-	VMOVSS X0, 1640(SP)
+	VMOVSS X0, 1648(SP)
 	VMOVSS 8(DX), X0
 	VADDSS 12(DX), X0, X0
-	VMOVSS X0, 1648(SP)
+	VMOVSS X0, 1656(SP)
 	VMOVSS 24(DX), X0
 	VADDSS 28(DX), X0, X0
-	VMOVSS X0, 1652(SP)
+	VMOVSS X0, 1660(SP)
 	VMOVSS 40(DX), X0
 	VADDSS 44(DX), X0, X0
-	VMOVSS X0, 1656(SP)
+	VMOVSS X0, 1664(SP)
 	VMOVSS 56(DX), X0
 	VADDSS 60(DX), X0, X0
-	VMOVSS X0, 1660(SP)
+	VMOVSS X0, 1668(SP)
 
-panel507:
+panel483:
 	XORL R9, R9
 	MOVQ 16(SP), R10
 
-chunk508:
+chunk484:
 	VMOVDQU      minusOffset<>+0(SB), Y7
 	VPBROADCASTD (SI)(R9*1), Y0
 	VPMULLW      Y7, Y0, Y0
@@ -11558,7 +11606,7 @@ chunk508:
 	SUBQ         R11, R10
 	ADDQ         R9, R11
 
-step509:
+step485:
 	VMOVDQU      (CX), Y8
 	VMOVDQU      32(CX), Y9
 	VPBROADCASTD (SI)(R9*1), Y10
@@ -11584,7 +11632,7 @@ step509:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step509
+	JLT          step485
 	VMOVDQU      ones<>+0(SB), Y8
 	VPMADDWD     Y8, Y0, Y0
 	VPMADDWD     Y8, Y1, Y1
@@ -11595,7 +11643,7 @@ step509:
 	VPMADDWD     Y8, Y6, Y6
 	VPMADDWD     Y8, Y7, Y7
 	CMPQ         R9, $0x00000084
-	JLE          skip510
+	JLE          skip486
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -11605,9 +11653,9 @@ step509:
 	VPADDD       216(SP), Y6, Y6
 	VPADDD       248(SP), Y7, Y7
 
-skip510:
+skip486:
 	TESTQ   R10, R10
-	JZ      skip511
+	JZ      skip487
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -11617,9 +11665,9 @@ skip510:
 	VMOVDQU Y6, 216(SP)
 	VMOVDQU Y7, 248(SP)
 
-skip511:
+skip487:
 	TESTQ        R10, R10
-	JNZ          chunk508
+	JNZ          chunk484
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
 	VCVTDQ2PS    Y2, Y2
@@ -11661,29 +11709,29 @@ skip511:
 	VMOVUPS      64(R9), Y9
 	VPMAXSD      96(R9), Y9, Y9
 	VPMINSD      Y0, Y1, Y10
-	VBROADCASTSS 1648(SP), Y11
-	VADDPS       Y9, Y11, Y11
-	VFMSUB213PS  Y10, Y11, Y11
-	VPAND        Y11, Y8, Y8
-	VPMINSD      Y2, Y3, Y10
-	VBROADCASTSS 1652(SP), Y11
-	VADDPS       Y9, Y11, Y11
-	VFMSUB213PS  Y10, Y11, Y11
-	VPAND        Y11, Y8, Y8
-	VPMINSD      Y4, Y5, Y10
 	VBROADCASTSS 1656(SP), Y11
 	VADDPS       Y9, Y11, Y11
 	VFMSUB213PS  Y10, Y11, Y11
 	VPAND        Y11, Y8, Y8
-	VPMINSD      Y6, Y7, Y10
+	VPMINSD      Y2, Y3, Y10
 	VBROADCASTSS 1660(SP), Y11
+	VADDPS       Y9, Y11, Y11
+	VFMSUB213PS  Y10, Y11, Y11
+	VPAND        Y11, Y8, Y8
+	VPMINSD      Y4, Y5, Y10
+	VBROADCASTSS 1664(SP), Y11
+	VADDPS       Y9, Y11, Y11
+	VFMSUB213PS  Y10, Y11, Y11
+	VPAND        Y11, Y8, Y8
+	VPMINSD      Y6, Y7, Y10
+	VBROADCASTSS 1668(SP), Y11
 	VADDPS       Y9, Y11, Y11
 	VFMSUB213PS  Y10, Y11, Y11
 	VPAND        Y11, Y8, Y8
 	VPMINSD      Y0, Y6, Y9
 	VPMINSD      Y2, Y9, Y9
 	VPMINSD      Y4, Y9, Y9
-	VBROADCASTSS 1640(SP), Y10
+	VBROADCASTSS 1648(SP), Y10
 	VADDPS       64(R9), Y10, Y10
 	VADDPS       (R9), Y10, Y10
 	VFMSUB213PS  Y9, Y10, Y10
@@ -11691,14 +11739,14 @@ skip511:
 	VPMINSD      Y1, Y7, Y9
 	VPMINSD      Y3, Y9, Y9
 	VPMINSD      Y5, Y9, Y9
-	VBROADCASTSS 1640(SP), Y10
+	VBROADCASTSS 1648(SP), Y10
 	VADDPS       96(R9), Y10, Y10
 	VADDPS       32(R9), Y10, Y10
 	VFMSUB213PS  Y9, Y10, Y10
 	VPAND        Y10, Y8, Y8
 	VMOVMSKPS    Y8, R10
 	CMPL         R10, $0x000000ff
-	JEQ          skip512
+	JEQ          skip488
 	VBROADCASTSS 8(DX), Y8
 	VBROADCASTSS 12(DX), Y9
 	VMAXPS       (R9), Y8, Y8
@@ -11804,38 +11852,38 @@ skip511:
 	TESTL        R10, R10
 	CMOVQNE      R9, AX
 
-skip512:
+skip488:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel507
-	JMP  done491
+	JCS  panel483
+	JMP  done467
 
-skip506:
+skip482:
 	CMPQ   SI, $0x03
-	JNE    skip513
+	JNE    skip489
 	MOVQ   codes_base+48(FP), SI
 	LEAQ   (SI)(BX*1), DI
 	LEAQ   (DI)(BX*1), BX
 	VMOVSS 12(DX), X0
 	VMAXSS 28(DX), X0, X0
 	VMAXSS 44(DX), X0, X0
-	VMOVSS X0, 1640(SP)
+	VMOVSS X0, 1648(SP)
 	VMOVSS 8(DX), X0
 	VADDSS 12(DX), X0, X0
-	VMOVSS X0, 1648(SP)
+	VMOVSS X0, 1656(SP)
 	VMOVSS 24(DX), X0
 	VADDSS 28(DX), X0, X0
-	VMOVSS X0, 1652(SP)
+	VMOVSS X0, 1660(SP)
 	VMOVSS 40(DX), X0
 	VADDSS 44(DX), X0, X0
-	VMOVSS X0, 1656(SP)
+	VMOVSS X0, 1664(SP)
 
-panel514:
+panel490:
 	XORL R8, R8
 	MOVQ 16(SP), R9
 
-chunk515:
+chunk491:
 	VMOVDQU      minusOffset<>+0(SB), Y5
 	VPBROADCASTD (SI)(R8*1), Y0
 	VPMULLW      Y5, Y0, Y0
@@ -11853,7 +11901,7 @@ chunk515:
 	SUBQ         R10, R9
 	ADDQ         R8, R10
 
-step516:
+step492:
 	VMOVDQU      (CX), Y6
 	VMOVDQU      32(CX), Y7
 	VPBROADCASTD (SI)(R8*1), Y8
@@ -11874,7 +11922,7 @@ step516:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step516
+	JLT          step492
 	VMOVDQU      ones<>+0(SB), Y6
 	VPMADDWD     Y6, Y0, Y0
 	VPMADDWD     Y6, Y1, Y1
@@ -11883,7 +11931,7 @@ step516:
 	VPMADDWD     Y6, Y4, Y4
 	VPMADDWD     Y6, Y5, Y5
 	CMPQ         R8, $0x00000084
-	JLE          skip517
+	JLE          skip493
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -11891,9 +11939,9 @@ step516:
 	VPADDD       152(SP), Y4, Y4
 	VPADDD       184(SP), Y5, Y5
 
-skip517:
+skip493:
 	TESTQ   R9, R9
-	JZ      skip518
+	JZ      skip494
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -11901,9 +11949,9 @@ skip517:
 	VMOVDQU Y4, 152(SP)
 	VMOVDQU Y5, 184(SP)
 
-skip518:
+skip494:
 	TESTQ        R9, R9
-	JNZ          chunk515
+	JNZ          chunk491
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
 	VCVTDQ2PS    Y2, Y2
@@ -11937,37 +11985,37 @@ skip518:
 	VMOVUPS      64(R8), Y7
 	VPMAXSD      96(R8), Y7, Y7
 	VPMINSD      Y0, Y1, Y8
-	VBROADCASTSS 1648(SP), Y9
+	VBROADCASTSS 1656(SP), Y9
 	VADDPS       Y7, Y9, Y9
 	VFMSUB213PS  Y8, Y9, Y9
 	VPAND        Y9, Y6, Y6
 	VPMINSD      Y2, Y3, Y8
-	VBROADCASTSS 1652(SP), Y9
+	VBROADCASTSS 1660(SP), Y9
 	VADDPS       Y7, Y9, Y9
 	VFMSUB213PS  Y8, Y9, Y9
 	VPAND        Y9, Y6, Y6
 	VPMINSD      Y4, Y5, Y8
-	VBROADCASTSS 1656(SP), Y9
+	VBROADCASTSS 1664(SP), Y9
 	VADDPS       Y7, Y9, Y9
 	VFMSUB213PS  Y8, Y9, Y9
 	VPAND        Y9, Y6, Y6
 	VPMINSD      Y0, Y4, Y7
 	VPMINSD      Y2, Y7, Y7
-	VBROADCASTSS 1640(SP), Y8
+	VBROADCASTSS 1648(SP), Y8
 	VADDPS       64(R8), Y8, Y8
 	VADDPS       (R8), Y8, Y8
 	VFMSUB213PS  Y7, Y8, Y8
 	VPAND        Y8, Y6, Y6
 	VPMINSD      Y1, Y5, Y7
 	VPMINSD      Y3, Y7, Y7
-	VBROADCASTSS 1640(SP), Y8
+	VBROADCASTSS 1648(SP), Y8
 	VADDPS       96(R8), Y8, Y8
 	VADDPS       32(R8), Y8, Y8
 	VFMSUB213PS  Y7, Y8, Y8
 	VPAND        Y8, Y6, Y6
 	VMOVMSKPS    Y6, R9
 	CMPL         R9, $0x000000ff
-	JEQ          skip519
+	JEQ          skip495
 	VBROADCASTSS 8(DX), Y6
 	VBROADCASTSS 12(DX), Y7
 	VMAXPS       (R8), Y6, Y6
@@ -12047,33 +12095,33 @@ skip518:
 	TESTL        R9, R9
 	CMOVQNE      R8, AX
 
-skip519:
+skip495:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel514
-	JMP  done491
+	JCS  panel490
+	JMP  done467
 
-skip513:
+skip489:
 	CMPQ   SI, $0x02
-	JNE    skip520
+	JNE    skip496
 	MOVQ   codes_base+48(FP), SI
 	LEAQ   (SI)(BX*1), BX
 	VMOVSS 12(DX), X0
 	VMAXSS 28(DX), X0, X0
-	VMOVSS X0, 1640(SP)
+	VMOVSS X0, 1648(SP)
 	VMOVSS 8(DX), X0
 	VADDSS 12(DX), X0, X0
-	VMOVSS X0, 1648(SP)
+	VMOVSS X0, 1656(SP)
 	VMOVSS 24(DX), X0
 	VADDSS 28(DX), X0, X0
-	VMOVSS X0, 1652(SP)
+	VMOVSS X0, 1660(SP)
 
-panel521:
+panel497:
 	XORL DI, DI
 	MOVQ 16(SP), R8
 
-chunk522:
+chunk498:
 	VMOVDQU      minusOffset<>+0(SB), Y3
 	VPBROADCASTD (SI)(DI*1), Y0
 	VPMULLW      Y3, Y0, Y0
@@ -12088,7 +12136,7 @@ chunk522:
 	SUBQ         R9, R8
 	ADDQ         DI, R9
 
-step523:
+step499:
 	VMOVDQU      (CX), Y4
 	VMOVDQU      32(CX), Y5
 	VPBROADCASTD (SI)(DI*1), Y6
@@ -12104,30 +12152,30 @@ step523:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step523
+	JLT          step499
 	VMOVDQU      ones<>+0(SB), Y4
 	VPMADDWD     Y4, Y0, Y0
 	VPMADDWD     Y4, Y1, Y1
 	VPMADDWD     Y4, Y2, Y2
 	VPMADDWD     Y4, Y3, Y3
 	CMPQ         DI, $0x00000084
-	JLE          skip524
+	JLE          skip500
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
 	VPADDD       120(SP), Y3, Y3
 
-skip524:
+skip500:
 	TESTQ   R8, R8
-	JZ      skip525
+	JZ      skip501
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
 	VMOVDQU Y3, 120(SP)
 
-skip525:
+skip501:
 	TESTQ        R8, R8
-	JNZ          chunk522
+	JNZ          chunk498
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
 	VCVTDQ2PS    Y2, Y2
@@ -12153,30 +12201,30 @@ skip525:
 	VMOVUPS      64(DI), Y5
 	VPMAXSD      96(DI), Y5, Y5
 	VPMINSD      Y0, Y1, Y6
-	VBROADCASTSS 1648(SP), Y7
+	VBROADCASTSS 1656(SP), Y7
 	VADDPS       Y5, Y7, Y7
 	VFMSUB213PS  Y6, Y7, Y7
 	VPAND        Y7, Y4, Y4
 	VPMINSD      Y2, Y3, Y6
-	VBROADCASTSS 1652(SP), Y7
+	VBROADCASTSS 1660(SP), Y7
 	VADDPS       Y5, Y7, Y7
 	VFMSUB213PS  Y6, Y7, Y7
 	VPAND        Y7, Y4, Y4
 	VPMINSD      Y0, Y2, Y5
-	VBROADCASTSS 1640(SP), Y6
+	VBROADCASTSS 1648(SP), Y6
 	VADDPS       64(DI), Y6, Y6
 	VADDPS       (DI), Y6, Y6
 	VFMSUB213PS  Y5, Y6, Y6
 	VPAND        Y6, Y4, Y4
 	VPMINSD      Y1, Y3, Y5
-	VBROADCASTSS 1640(SP), Y6
+	VBROADCASTSS 1648(SP), Y6
 	VADDPS       96(DI), Y6, Y6
 	VADDPS       32(DI), Y6, Y6
 	VFMSUB213PS  Y5, Y6, Y6
 	VPAND        Y6, Y4, Y4
 	VMOVMSKPS    Y4, R8
 	CMPL         R8, $0x000000ff
-	JEQ          skip526
+	JEQ          skip502
 	VBROADCASTSS 8(DX), Y4
 	VBROADCASTSS 12(DX), Y5
 	VMAXPS       (DI), Y4, Y4
@@ -12230,28 +12278,28 @@ skip525:
 	TESTL        R8, R8
 	CMOVQNE      DI, AX
 
-skip526:
+skip502:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel521
-	JMP  done491
+	JCS  panel497
+	JMP  done467
 
-skip520:
+skip496:
 	CMPQ   SI, $0x01
-	JNE    skip527
+	JNE    skip503
 	MOVQ   codes_base+48(FP), BX
 	VMOVSS 12(DX), X0
-	VMOVSS X0, 1640(SP)
+	VMOVSS X0, 1648(SP)
 	VMOVSS 8(DX), X0
 	VADDSS 12(DX), X0, X0
-	VMOVSS X0, 1648(SP)
+	VMOVSS X0, 1656(SP)
 
-panel528:
+panel504:
 	XORL SI, SI
 	MOVQ 16(SP), DI
 
-chunk529:
+chunk505:
 	VMOVDQU      minusOffset<>+0(SB), Y1
 	VPBROADCASTD (BX)(SI*1), Y0
 	VPMULLW      Y1, Y0, Y0
@@ -12263,7 +12311,7 @@ chunk529:
 	SUBQ         R8, DI
 	ADDQ         SI, R8
 
-step530:
+step506:
 	VMOVDQU      (CX), Y2
 	VMOVDQU      32(CX), Y3
 	VPBROADCASTD (BX)(SI*1), Y4
@@ -12274,24 +12322,24 @@ step530:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, SI
 	CMPQ         SI, R8
-	JLT          step530
+	JLT          step506
 	VMOVDQU      ones<>+0(SB), Y2
 	VPMADDWD     Y2, Y0, Y0
 	VPMADDWD     Y2, Y1, Y1
 	CMPQ         SI, $0x00000084
-	JLE          skip531
+	JLE          skip507
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 
-skip531:
+skip507:
 	TESTQ   DI, DI
-	JZ      skip532
+	JZ      skip508
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 
-skip532:
+skip508:
 	TESTQ        DI, DI
-	JNZ          chunk529
+	JNZ          chunk505
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
 	VMOVDQU      (CX), Y2
@@ -12309,25 +12357,25 @@ skip532:
 	VMOVUPS      64(SI), Y3
 	VPMAXSD      96(SI), Y3, Y3
 	VPMINSD      Y0, Y1, Y4
-	VBROADCASTSS 1648(SP), Y5
+	VBROADCASTSS 1656(SP), Y5
 	VADDPS       Y3, Y5, Y5
 	VFMSUB213PS  Y4, Y5, Y5
 	VPAND        Y5, Y2, Y2
 	VPMINSD      Y0, Y0, Y3
-	VBROADCASTSS 1640(SP), Y4
+	VBROADCASTSS 1648(SP), Y4
 	VADDPS       64(SI), Y4, Y4
 	VADDPS       (SI), Y4, Y4
 	VFMSUB213PS  Y3, Y4, Y4
 	VPAND        Y4, Y2, Y2
 	VPMINSD      Y1, Y1, Y3
-	VBROADCASTSS 1640(SP), Y4
+	VBROADCASTSS 1648(SP), Y4
 	VADDPS       96(SI), Y4, Y4
 	VADDPS       32(SI), Y4, Y4
 	VFMSUB213PS  Y3, Y4, Y4
 	VPAND        Y4, Y2, Y2
 	VMOVMSKPS    Y2, DI
 	CMPL         DI, $0x000000ff
-	JEQ          skip533
+	JEQ          skip509
 	VBROADCASTSS 8(DX), Y2
 	VBROADCASTSS 12(DX), Y3
 	VMAXPS       (SI), Y2, Y2
@@ -12355,15 +12403,15 @@ skip532:
 	TESTL        DI, DI
 	CMOVQNE      SI, AX
 
-skip533:
+skip509:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel528
-	JMP  done491
+	JCS  panel504
+	JMP  done467
 
-skip527:
-done491:
+skip503:
+done467:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -12383,8 +12431,8 @@ DATA allBits<>+28(SB)/4, $0xffffffff
 GLOBL allBits<>(SB), RODATA|NOPTR, $32
 
 // func filterPairsDotVNNI(hits []byte, panels []byte, codes []byte, probes []byte, stride int, rows []byte) int
-// Requires: AVX, AVX512F, AVX512VNNI, CMOV
-TEXT ·filterPairsDotVNNI(SB), $1672-136
+// Requires: AVX, AVX512F, AVX512VNNI, BMI, CMOV
+TEXT ·filterPairsDotVNNI(SB), $1680-136
 	MOVQ         hits_base+0(FP), AX
 	MOVQ         panels_base+24(FP), CX
 	MOVQ         probes_base+72(FP), DX
@@ -12400,7 +12448,7 @@ TEXT ·filterPairsDotVNNI(SB), $1672-136
 	LEAQ         (BX)(SI*4), BX
 	MOVQ         probes_len+80(FP), SI
 	CMPQ         SI, $0x06
-	JNE          skip535
+	JNE          skip511
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -12415,62 +12463,62 @@ TEXT ·filterPairsDotVNNI(SB), $1672-136
 	VPXORD       Z1, Z1, Z1
 	XORL         R12, R12
 
-header536:
+header512:
 	VPBROADCASTD (SI)(R12*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header536
+	JLT          header512
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R12, R12
 
-header537:
+header513:
 	VPBROADCASTD (DI)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header537
+	JLT          header513
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R12, R12
 
-header538:
+header514:
 	VPBROADCASTD (R8)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header538
+	JLT          header514
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R12, R12
 
-header539:
+header515:
 	VPBROADCASTD (R9)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header539
+	JLT          header515
 	VMOVD        X5, 36(SP)
 	VPXORD       Z6, Z6, Z6
 	XORL         R12, R12
 
-header540:
+header516:
 	VPBROADCASTD (R10)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z6
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header540
+	JLT          header516
 	VMOVD        X6, 40(SP)
 	VPXORD       Z7, Z7, Z7
 	XORL         R12, R12
 
-header541:
+header517:
 	VPBROADCASTD (BX)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z7
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header541
+	JLT          header517
 	VMOVD        X7, 44(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
@@ -12479,34 +12527,34 @@ header541:
 	VMAXSS       60(DX), X0, X0
 	VMAXSS       76(DX), X0, X0
 	VMAXSS       92(DX), X0, X0
-	VMOVSS       X0, 1640(SP)
+	VMOVSS       X0, 1648(SP)
 	VMOVSS       8(DX), X0
 	VADDSS       12(DX), X0, X0
-	VMOVSS       X0, 1648(SP)
+	VMOVSS       X0, 1656(SP)
 	VMOVSS       24(DX), X0
 	VADDSS       28(DX), X0, X0
-	VMOVSS       X0, 1652(SP)
+	VMOVSS       X0, 1660(SP)
 	VMOVSS       40(DX), X0
 	VADDSS       44(DX), X0, X0
-	VMOVSS       X0, 1656(SP)
+	VMOVSS       X0, 1664(SP)
 	VMOVSS       56(DX), X0
 	VADDSS       60(DX), X0, X0
-	VMOVSS       X0, 1660(SP)
+	VMOVSS       X0, 1668(SP)
 	VMOVSS       72(DX), X0
 	VADDSS       76(DX), X0, X0
-	VMOVSS       X0, 1664(SP)
+	VMOVSS       X0, 1672(SP)
 	VMOVSS       88(DX), X0
 	VADDSS       92(DX), X0, X0
-	VMOVSS       X0, 1668(SP)
+	VMOVSS       X0, 1676(SP)
 	MOVQ         16(SP), R11
 	ADDQ         $0x08, R11
 	SHLQ         $0x04, R11
 
-panels542:
+panels518:
 	IMUL3Q       $0x03, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip543
+	JHI          skip519
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -12528,7 +12576,7 @@ panels542:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk544:
+chunk520:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -12536,7 +12584,7 @@ chunk544:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step545:
+step521:
 	VMOVDQU32    (CX), Z18
 	VMOVDQU32    (CX)(R11*1), Z19
 	VMOVDQU32    (CX)(R11*2), Z20
@@ -12567,130 +12615,132 @@ step545:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step545
+	JLT          step521
 	TESTQ        R13, R13
-	JNZ          chunk544
+	JNZ          chunk520
 	CMPQ         1624(SP), $0x00
-	JEQ          skip546
-	LEAQ         471(SP), R12
-	ANDQ         $-64, R12
+	JEQ          skip522
 
-held547:
-	CMPW           1624(SP), $0x00
-	JEQ            skip548
-	IMUL3Q         $0x00000080, 1632(SP), R13
+held523:
+	MOVQ           1632(SP), R12
+	MOVQ           R12, 1640(SP)
+	TZCNTQ         1624(SP), R12
+	ADDQ           R12, 1640(SP)
+	IMUL3Q         $0x00000180, R12, R12
+	LEAQ           471(SP), R13
+	ANDQ           $-64, R13
+	ADDQ           R12, R13
+	IMUL3Q         $0x00000080, 1640(SP), R12
 	MOVQ           rows_base+104(FP), R14
-	ADDQ           R14, R13
-	VMOVDQU32      (R12), Z18
+	ADDQ           R14, R12
+	VMOVDQU32      (R13), Z18
 	VMOVUPS        Z18, (AX)
 	VBROADCASTSS   8(DX), Z19
 	VBROADCASTSS   12(DX), Z20
-	VMAXPS         (R13), Z19, Z19
-	VADDPS         64(R13), Z20, Z20
+	VMAXPS         (R12), Z19, Z19
+	VADDPS         64(R12), Z20, Z20
 	VADDPS         Z20, Z19, Z19
 	VFMSUB213PS    Z18, Z19, Z19
 	VPTESTNMD.BCST sign<>+0(SB), Z19, K1
 	KMOVW          K1, R14
-	MOVQ           1632(SP), R15
+	MOVQ           1640(SP), R15
 	MOVL           R15, 64(AX)
 	MOVW           $0x0000, 68(AX)
 	MOVW           R14, 70(AX)
 	LEAQ           72(AX), R15
 	TESTL          R14, R14
 	CMOVQNE        R15, AX
-	VMOVDQU32      64(R12), Z18
+	VMOVDQU32      64(R13), Z18
 	VMOVUPS        Z18, (AX)
 	VBROADCASTSS   24(DX), Z19
 	VBROADCASTSS   28(DX), Z20
-	VMAXPS         (R13), Z19, Z19
-	VADDPS         64(R13), Z20, Z20
+	VMAXPS         (R12), Z19, Z19
+	VADDPS         64(R12), Z20, Z20
 	VADDPS         Z20, Z19, Z19
 	VFMSUB213PS    Z18, Z19, Z19
 	VPTESTNMD.BCST sign<>+0(SB), Z19, K1
 	KMOVW          K1, R14
-	MOVQ           1632(SP), R15
+	MOVQ           1640(SP), R15
 	MOVL           R15, 64(AX)
 	MOVW           $0x0001, 68(AX)
 	MOVW           R14, 70(AX)
 	LEAQ           72(AX), R15
 	TESTL          R14, R14
 	CMOVQNE        R15, AX
-	VMOVDQU32      128(R12), Z18
+	VMOVDQU32      128(R13), Z18
 	VMOVUPS        Z18, (AX)
 	VBROADCASTSS   40(DX), Z19
 	VBROADCASTSS   44(DX), Z20
-	VMAXPS         (R13), Z19, Z19
-	VADDPS         64(R13), Z20, Z20
+	VMAXPS         (R12), Z19, Z19
+	VADDPS         64(R12), Z20, Z20
 	VADDPS         Z20, Z19, Z19
 	VFMSUB213PS    Z18, Z19, Z19
 	VPTESTNMD.BCST sign<>+0(SB), Z19, K1
 	KMOVW          K1, R14
-	MOVQ           1632(SP), R15
+	MOVQ           1640(SP), R15
 	MOVL           R15, 64(AX)
 	MOVW           $0x0002, 68(AX)
 	MOVW           R14, 70(AX)
 	LEAQ           72(AX), R15
 	TESTL          R14, R14
 	CMOVQNE        R15, AX
-	VMOVDQU32      192(R12), Z18
+	VMOVDQU32      192(R13), Z18
 	VMOVUPS        Z18, (AX)
 	VBROADCASTSS   56(DX), Z19
 	VBROADCASTSS   60(DX), Z20
-	VMAXPS         (R13), Z19, Z19
-	VADDPS         64(R13), Z20, Z20
+	VMAXPS         (R12), Z19, Z19
+	VADDPS         64(R12), Z20, Z20
 	VADDPS         Z20, Z19, Z19
 	VFMSUB213PS    Z18, Z19, Z19
 	VPTESTNMD.BCST sign<>+0(SB), Z19, K1
 	KMOVW          K1, R14
-	MOVQ           1632(SP), R15
+	MOVQ           1640(SP), R15
 	MOVL           R15, 64(AX)
 	MOVW           $0x0003, 68(AX)
 	MOVW           R14, 70(AX)
 	LEAQ           72(AX), R15
 	TESTL          R14, R14
 	CMOVQNE        R15, AX
-	VMOVDQU32      256(R12), Z18
+	VMOVDQU32      256(R13), Z18
 	VMOVUPS        Z18, (AX)
 	VBROADCASTSS   72(DX), Z19
 	VBROADCASTSS   76(DX), Z20
-	VMAXPS         (R13), Z19, Z19
-	VADDPS         64(R13), Z20, Z20
+	VMAXPS         (R12), Z19, Z19
+	VADDPS         64(R12), Z20, Z20
 	VADDPS         Z20, Z19, Z19
 	VFMSUB213PS    Z18, Z19, Z19
 	VPTESTNMD.BCST sign<>+0(SB), Z19, K1
 	KMOVW          K1, R14
-	MOVQ           1632(SP), R15
+	MOVQ           1640(SP), R15
 	MOVL           R15, 64(AX)
 	MOVW           $0x0004, 68(AX)
 	MOVW           R14, 70(AX)
 	LEAQ           72(AX), R15
 	TESTL          R14, R14
 	CMOVQNE        R15, AX
-	VMOVDQU32      320(R12), Z18
+	VMOVDQU32      320(R13), Z18
 	VMOVUPS        Z18, (AX)
 	VBROADCASTSS   88(DX), Z19
 	VBROADCASTSS   92(DX), Z20
-	VMAXPS         (R13), Z19, Z19
-	VADDPS         64(R13), Z20, Z20
+	VMAXPS         (R12), Z19, Z19
+	VADDPS         64(R12), Z20, Z20
 	VADDPS         Z20, Z19, Z19
 	VFMSUB213PS    Z18, Z19, Z19
 	VPTESTNMD.BCST sign<>+0(SB), Z19, K1
-	KMOVW          K1, R13
-	MOVQ           1632(SP), R14
-	MOVL           R14, 64(AX)
+	KMOVW          K1, R12
+	MOVQ           1640(SP), R13
+	MOVL           R13, 64(AX)
 	MOVW           $0x0005, 68(AX)
-	MOVW           R13, 70(AX)
-	LEAQ           72(AX), R14
-	TESTL          R13, R13
-	CMOVQNE        R14, AX
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	MOVQ           1624(SP), R12
+	DECQ           R12
+	ANDQ           R12, 1624(SP)
+	JNZ            held523
 
-skip548:
-	ADDQ $0x00000180, R12
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held547
-
-skip546:
+skip522:
 	VMOVDQU32      (CX), Z18
 	VMOVDQU32      64(CX), Z19
 	VMOVDQU32      (CX)(R11*1), Z20
@@ -12771,7 +12821,7 @@ skip546:
 	VMOVUPS        64(R13), Z18
 	VPMAXSD        192(R13), Z18, Z18
 	VPMAXSD        320(R13), Z18, Z18
-	VADDPS.BCST    1648(SP), Z18, Z19
+	VADDPS.BCST    1656(SP), Z18, Z19
 	VMULPS         Z19, Z19, Z19
 	VMOVUPS        Z0, (R12)
 	VSUBPS         Z0, Z19, Z20
@@ -12779,7 +12829,7 @@ skip546:
 	VSUBPS         Z1, Z19, Z21
 	VMOVUPS        Z2, 768(R12)
 	VSUBPS         Z2, Z19, Z19
-	VADDPS.BCST    1652(SP), Z18, Z22
+	VADDPS.BCST    1660(SP), Z18, Z22
 	VMULPS         Z22, Z22, Z22
 	VMOVUPS        Z3, 64(R12)
 	VSUBPS         Z3, Z22, Z23
@@ -12790,7 +12840,7 @@ skip546:
 	VMOVUPS        Z5, 832(R12)
 	VSUBPS         Z5, Z22, Z4
 	VPMINSD        Z5, Z2, Z2
-	VADDPS.BCST    1656(SP), Z18, Z5
+	VADDPS.BCST    1664(SP), Z18, Z5
 	VMULPS         Z5, Z5, Z5
 	VMOVUPS        Z6, 128(R12)
 	VSUBPS         Z6, Z5, Z22
@@ -12804,7 +12854,7 @@ skip546:
 	VSUBPS         Z8, Z5, Z3
 	VPTERNLOGD     $0x80, Z3, Z4, Z19
 	VPMINSD        Z8, Z2, Z2
-	VADDPS.BCST    1660(SP), Z18, Z3
+	VADDPS.BCST    1668(SP), Z18, Z3
 	VMULPS         Z3, Z3, Z3
 	VMOVUPS        Z9, 192(R12)
 	VSUBPS         Z9, Z3, Z4
@@ -12815,7 +12865,7 @@ skip546:
 	VMOVUPS        Z11, 960(R12)
 	VSUBPS         Z11, Z3, Z3
 	VPMINSD        Z11, Z2, Z2
-	VADDPS.BCST    1664(SP), Z18, Z6
+	VADDPS.BCST    1672(SP), Z18, Z6
 	VMULPS         Z6, Z6, Z6
 	VMOVUPS        Z12, 256(R12)
 	VSUBPS         Z12, Z6, Z7
@@ -12829,7 +12879,7 @@ skip546:
 	VSUBPS         Z14, Z6, Z4
 	VPTERNLOGD     $0x80, Z4, Z3, Z19
 	VPMINSD        Z14, Z2, Z2
-	VADDPS.BCST    1668(SP), Z18, Z3
+	VADDPS.BCST    1676(SP), Z18, Z3
 	VMULPS         Z3, Z3, Z3
 	VMOVUPS        Z15, 320(R12)
 	VSUBPS         Z15, Z3, Z4
@@ -12840,47 +12890,47 @@ skip546:
 	VMOVUPS        Z17, 1088(R12)
 	VSUBPS         Z17, Z3, Z3
 	VPMINSD        Z17, Z2, Z2
-	VBROADCASTSS   1640(SP), Z6
+	VBROADCASTSS   1648(SP), Z6
 	VADDPS         64(R13), Z6, Z6
 	VADDPS         (R13), Z6, Z6
 	VFMSUB213PS    Z0, Z6, Z6
 	VPTERNLOGD     $0x80, Z6, Z4, Z20
-	VBROADCASTSS   1640(SP), Z0
+	VBROADCASTSS   1648(SP), Z0
 	VADDPS         192(R13), Z0, Z0
 	VADDPS         128(R13), Z0, Z0
 	VFMSUB213PS    Z1, Z0, Z0
 	VPTERNLOGD     $0x80, Z0, Z5, Z21
-	VBROADCASTSS   1640(SP), Z0
+	VBROADCASTSS   1648(SP), Z0
 	VADDPS         320(R13), Z0, Z0
 	VADDPS         256(R13), Z0, Z0
 	VFMSUB213PS    Z2, Z0, Z0
 	VPTERNLOGD     $0x80, Z0, Z3, Z19
 	XORL           R12, R12
-	VPTESTNMD.BCST sign<>+0(SB), Z20, K1
-	KMOVW          K1, R13
-	SHLQ           $0x00, R13
-	ORQ            R13, R12
-	VPTESTNMD.BCST sign<>+0(SB), Z21, K1
-	KMOVW          K1, R13
-	SHLQ           $0x10, R13
-	ORQ            R13, R12
 	VPTESTNMD.BCST sign<>+0(SB), Z19, K1
 	KMOVW          K1, R13
-	SHLQ           $0x20, R13
-	ORQ            R13, R12
+	NEGL           R13
+	ADCQ           R12, R12
+	VPTESTNMD.BCST sign<>+0(SB), Z21, K1
+	KMOVW          K1, R13
+	NEGL           R13
+	ADCQ           R12, R12
+	VPTESTNMD.BCST sign<>+0(SB), Z20, K1
+	KMOVW          K1, R13
+	NEGL           R13
+	ADCQ           R12, R12
 	MOVQ           R12, 1624(SP)
 	MOVQ           (SP), R12
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX)(R11*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels542
+	JMP            panels518
 
-skip543:
-panels549:
+skip519:
+panels524:
 	IMUL3Q       $0x02, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip550
+	JHI          skip525
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -12896,7 +12946,7 @@ panels549:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk551:
+chunk526:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -12904,7 +12954,7 @@ chunk551:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step552:
+step527:
 	VMOVDQU32    (CX), Z12
 	VMOVDQU32    (CX)(R11*1), Z13
 	VPBROADCASTD (SI)(R12*1), Z14
@@ -12928,130 +12978,132 @@ step552:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step552
+	JLT          step527
 	TESTQ        R13, R13
-	JNZ          chunk551
+	JNZ          chunk526
 	CMPQ         1624(SP), $0x00
-	JEQ          skip553
-	LEAQ         471(SP), R12
-	ANDQ         $-64, R12
+	JEQ          skip528
 
-held554:
-	CMPW           1624(SP), $0x00
-	JEQ            skip555
-	IMUL3Q         $0x00000080, 1632(SP), R13
+held529:
+	MOVQ           1632(SP), R12
+	MOVQ           R12, 1640(SP)
+	TZCNTQ         1624(SP), R12
+	ADDQ           R12, 1640(SP)
+	IMUL3Q         $0x00000180, R12, R12
+	LEAQ           471(SP), R13
+	ANDQ           $-64, R13
+	ADDQ           R12, R13
+	IMUL3Q         $0x00000080, 1640(SP), R12
 	MOVQ           rows_base+104(FP), R14
-	ADDQ           R14, R13
-	VMOVDQU32      (R12), Z12
+	ADDQ           R14, R12
+	VMOVDQU32      (R13), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   8(DX), Z13
 	VBROADCASTSS   12(DX), Z14
-	VMAXPS         (R13), Z13, Z13
-	VADDPS         64(R13), Z14, Z14
+	VMAXPS         (R12), Z13, Z13
+	VADDPS         64(R12), Z14, Z14
 	VADDPS         Z14, Z13, Z13
 	VFMSUB213PS    Z12, Z13, Z13
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KMOVW          K1, R14
-	MOVQ           1632(SP), R15
+	MOVQ           1640(SP), R15
 	MOVL           R15, 64(AX)
 	MOVW           $0x0000, 68(AX)
 	MOVW           R14, 70(AX)
 	LEAQ           72(AX), R15
 	TESTL          R14, R14
 	CMOVQNE        R15, AX
-	VMOVDQU32      64(R12), Z12
+	VMOVDQU32      64(R13), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   24(DX), Z13
 	VBROADCASTSS   28(DX), Z14
-	VMAXPS         (R13), Z13, Z13
-	VADDPS         64(R13), Z14, Z14
+	VMAXPS         (R12), Z13, Z13
+	VADDPS         64(R12), Z14, Z14
 	VADDPS         Z14, Z13, Z13
 	VFMSUB213PS    Z12, Z13, Z13
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KMOVW          K1, R14
-	MOVQ           1632(SP), R15
+	MOVQ           1640(SP), R15
 	MOVL           R15, 64(AX)
 	MOVW           $0x0001, 68(AX)
 	MOVW           R14, 70(AX)
 	LEAQ           72(AX), R15
 	TESTL          R14, R14
 	CMOVQNE        R15, AX
-	VMOVDQU32      128(R12), Z12
+	VMOVDQU32      128(R13), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   40(DX), Z13
 	VBROADCASTSS   44(DX), Z14
-	VMAXPS         (R13), Z13, Z13
-	VADDPS         64(R13), Z14, Z14
+	VMAXPS         (R12), Z13, Z13
+	VADDPS         64(R12), Z14, Z14
 	VADDPS         Z14, Z13, Z13
 	VFMSUB213PS    Z12, Z13, Z13
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KMOVW          K1, R14
-	MOVQ           1632(SP), R15
+	MOVQ           1640(SP), R15
 	MOVL           R15, 64(AX)
 	MOVW           $0x0002, 68(AX)
 	MOVW           R14, 70(AX)
 	LEAQ           72(AX), R15
 	TESTL          R14, R14
 	CMOVQNE        R15, AX
-	VMOVDQU32      192(R12), Z12
+	VMOVDQU32      192(R13), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   56(DX), Z13
 	VBROADCASTSS   60(DX), Z14
-	VMAXPS         (R13), Z13, Z13
-	VADDPS         64(R13), Z14, Z14
+	VMAXPS         (R12), Z13, Z13
+	VADDPS         64(R12), Z14, Z14
 	VADDPS         Z14, Z13, Z13
 	VFMSUB213PS    Z12, Z13, Z13
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KMOVW          K1, R14
-	MOVQ           1632(SP), R15
+	MOVQ           1640(SP), R15
 	MOVL           R15, 64(AX)
 	MOVW           $0x0003, 68(AX)
 	MOVW           R14, 70(AX)
 	LEAQ           72(AX), R15
 	TESTL          R14, R14
 	CMOVQNE        R15, AX
-	VMOVDQU32      256(R12), Z12
+	VMOVDQU32      256(R13), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   72(DX), Z13
 	VBROADCASTSS   76(DX), Z14
-	VMAXPS         (R13), Z13, Z13
-	VADDPS         64(R13), Z14, Z14
+	VMAXPS         (R12), Z13, Z13
+	VADDPS         64(R12), Z14, Z14
 	VADDPS         Z14, Z13, Z13
 	VFMSUB213PS    Z12, Z13, Z13
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KMOVW          K1, R14
-	MOVQ           1632(SP), R15
+	MOVQ           1640(SP), R15
 	MOVL           R15, 64(AX)
 	MOVW           $0x0004, 68(AX)
 	MOVW           R14, 70(AX)
 	LEAQ           72(AX), R15
 	TESTL          R14, R14
 	CMOVQNE        R15, AX
-	VMOVDQU32      320(R12), Z12
+	VMOVDQU32      320(R13), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   88(DX), Z13
 	VBROADCASTSS   92(DX), Z14
-	VMAXPS         (R13), Z13, Z13
-	VADDPS         64(R13), Z14, Z14
+	VMAXPS         (R12), Z13, Z13
+	VADDPS         64(R12), Z14, Z14
 	VADDPS         Z14, Z13, Z13
 	VFMSUB213PS    Z12, Z13, Z13
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
-	KMOVW          K1, R13
-	MOVQ           1632(SP), R14
-	MOVL           R14, 64(AX)
+	KMOVW          K1, R12
+	MOVQ           1640(SP), R13
+	MOVL           R13, 64(AX)
 	MOVW           $0x0005, 68(AX)
-	MOVW           R13, 70(AX)
-	LEAQ           72(AX), R14
-	TESTL          R13, R13
-	CMOVQNE        R14, AX
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	MOVQ           1624(SP), R12
+	DECQ           R12
+	ANDQ           R12, 1624(SP)
+	JNZ            held529
 
-skip555:
-	ADDQ $0x00000180, R12
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held554
-
-skip553:
+skip528:
 	VMOVDQU32      (CX), Z12
 	VMOVDQU32      64(CX), Z13
 	VMOVDQU32      (CX)(R11*1), Z14
@@ -13111,13 +13163,13 @@ skip553:
 	ADDQ           R14, R13
 	VMOVUPS        64(R13), Z12
 	VPMAXSD        192(R13), Z12, Z12
-	VADDPS.BCST    1648(SP), Z12, Z13
+	VADDPS.BCST    1656(SP), Z12, Z13
 	VMULPS         Z13, Z13, Z13
 	VMOVUPS        Z0, (R12)
 	VSUBPS         Z0, Z13, Z14
 	VMOVUPS        Z1, 384(R12)
 	VSUBPS         Z1, Z13, Z13
-	VADDPS.BCST    1652(SP), Z12, Z15
+	VADDPS.BCST    1660(SP), Z12, Z15
 	VMULPS         Z15, Z15, Z15
 	VMOVUPS        Z2, 64(R12)
 	VSUBPS         Z2, Z15, Z16
@@ -13125,7 +13177,7 @@ skip553:
 	VMOVUPS        Z3, 448(R12)
 	VSUBPS         Z3, Z15, Z2
 	VPMINSD        Z3, Z1, Z1
-	VADDPS.BCST    1656(SP), Z12, Z3
+	VADDPS.BCST    1664(SP), Z12, Z3
 	VMULPS         Z3, Z3, Z3
 	VMOVUPS        Z4, 128(R12)
 	VSUBPS         Z4, Z3, Z15
@@ -13135,7 +13187,7 @@ skip553:
 	VSUBPS         Z5, Z3, Z3
 	VPTERNLOGD     $0x80, Z3, Z2, Z13
 	VPMINSD        Z5, Z1, Z1
-	VADDPS.BCST    1660(SP), Z12, Z2
+	VADDPS.BCST    1668(SP), Z12, Z2
 	VMULPS         Z2, Z2, Z2
 	VMOVUPS        Z6, 192(R12)
 	VSUBPS         Z6, Z2, Z3
@@ -13143,7 +13195,7 @@ skip553:
 	VMOVUPS        Z7, 576(R12)
 	VSUBPS         Z7, Z2, Z2
 	VPMINSD        Z7, Z1, Z1
-	VADDPS.BCST    1664(SP), Z12, Z4
+	VADDPS.BCST    1672(SP), Z12, Z4
 	VMULPS         Z4, Z4, Z4
 	VMOVUPS        Z8, 256(R12)
 	VSUBPS         Z8, Z4, Z5
@@ -13153,7 +13205,7 @@ skip553:
 	VSUBPS         Z9, Z4, Z3
 	VPTERNLOGD     $0x80, Z3, Z2, Z13
 	VPMINSD        Z9, Z1, Z1
-	VADDPS.BCST    1668(SP), Z12, Z2
+	VADDPS.BCST    1676(SP), Z12, Z2
 	VMULPS         Z2, Z2, Z2
 	VMOVUPS        Z10, 320(R12)
 	VSUBPS         Z10, Z2, Z3
@@ -13161,38 +13213,38 @@ skip553:
 	VMOVUPS        Z11, 704(R12)
 	VSUBPS         Z11, Z2, Z2
 	VPMINSD        Z11, Z1, Z1
-	VBROADCASTSS   1640(SP), Z4
+	VBROADCASTSS   1648(SP), Z4
 	VADDPS         64(R13), Z4, Z4
 	VADDPS         (R13), Z4, Z4
 	VFMSUB213PS    Z0, Z4, Z4
 	VPTERNLOGD     $0x80, Z4, Z3, Z14
-	VBROADCASTSS   1640(SP), Z0
+	VBROADCASTSS   1648(SP), Z0
 	VADDPS         192(R13), Z0, Z0
 	VADDPS         128(R13), Z0, Z0
 	VFMSUB213PS    Z1, Z0, Z0
 	VPTERNLOGD     $0x80, Z0, Z2, Z13
 	XORL           R12, R12
-	VPTESTNMD.BCST sign<>+0(SB), Z14, K1
-	KMOVW          K1, R13
-	SHLQ           $0x00, R13
-	ORQ            R13, R12
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KMOVW          K1, R13
-	SHLQ           $0x10, R13
-	ORQ            R13, R12
+	NEGL           R13
+	ADCQ           R12, R12
+	VPTESTNMD.BCST sign<>+0(SB), Z14, K1
+	KMOVW          K1, R13
+	NEGL           R13
+	ADCQ           R12, R12
 	MOVQ           R12, 1624(SP)
 	MOVQ           (SP), R12
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX)(R11*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels549
+	JMP            panels524
 
-skip550:
-panels556:
+skip525:
+panels530:
 	IMUL3Q       $0x01, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip557
+	JHI          skip531
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -13202,7 +13254,7 @@ panels556:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk558:
+chunk532:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -13210,7 +13262,7 @@ chunk558:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step559:
+step533:
 	VMOVDQU32    (CX), Z6
 	VPBROADCASTD (SI)(R12*1), Z7
 	VPDPBUSD     Z7, Z6, Z0
@@ -13227,130 +13279,132 @@ step559:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step559
+	JLT          step533
 	TESTQ        R13, R13
-	JNZ          chunk558
+	JNZ          chunk532
 	CMPQ         1624(SP), $0x00
-	JEQ          skip560
-	LEAQ         471(SP), R12
-	ANDQ         $-64, R12
+	JEQ          skip534
 
-held561:
-	CMPW           1624(SP), $0x00
-	JEQ            skip562
-	IMUL3Q         $0x00000080, 1632(SP), R13
+held535:
+	MOVQ           1632(SP), R12
+	MOVQ           R12, 1640(SP)
+	TZCNTQ         1624(SP), R12
+	ADDQ           R12, 1640(SP)
+	IMUL3Q         $0x00000180, R12, R12
+	LEAQ           471(SP), R13
+	ANDQ           $-64, R13
+	ADDQ           R12, R13
+	IMUL3Q         $0x00000080, 1640(SP), R12
 	MOVQ           rows_base+104(FP), R14
-	ADDQ           R14, R13
-	VMOVDQU32      (R12), Z6
+	ADDQ           R14, R12
+	VMOVDQU32      (R13), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   8(DX), Z7
 	VBROADCASTSS   12(DX), Z8
-	VMAXPS         (R13), Z7, Z7
-	VADDPS         64(R13), Z8, Z8
+	VMAXPS         (R12), Z7, Z7
+	VADDPS         64(R12), Z8, Z8
 	VADDPS         Z8, Z7, Z7
 	VFMSUB213PS    Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, R14
-	MOVQ           1632(SP), R15
+	MOVQ           1640(SP), R15
 	MOVL           R15, 64(AX)
 	MOVW           $0x0000, 68(AX)
 	MOVW           R14, 70(AX)
 	LEAQ           72(AX), R15
 	TESTL          R14, R14
 	CMOVQNE        R15, AX
-	VMOVDQU32      64(R12), Z6
+	VMOVDQU32      64(R13), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   24(DX), Z7
 	VBROADCASTSS   28(DX), Z8
-	VMAXPS         (R13), Z7, Z7
-	VADDPS         64(R13), Z8, Z8
+	VMAXPS         (R12), Z7, Z7
+	VADDPS         64(R12), Z8, Z8
 	VADDPS         Z8, Z7, Z7
 	VFMSUB213PS    Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, R14
-	MOVQ           1632(SP), R15
+	MOVQ           1640(SP), R15
 	MOVL           R15, 64(AX)
 	MOVW           $0x0001, 68(AX)
 	MOVW           R14, 70(AX)
 	LEAQ           72(AX), R15
 	TESTL          R14, R14
 	CMOVQNE        R15, AX
-	VMOVDQU32      128(R12), Z6
+	VMOVDQU32      128(R13), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   40(DX), Z7
 	VBROADCASTSS   44(DX), Z8
-	VMAXPS         (R13), Z7, Z7
-	VADDPS         64(R13), Z8, Z8
+	VMAXPS         (R12), Z7, Z7
+	VADDPS         64(R12), Z8, Z8
 	VADDPS         Z8, Z7, Z7
 	VFMSUB213PS    Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, R14
-	MOVQ           1632(SP), R15
+	MOVQ           1640(SP), R15
 	MOVL           R15, 64(AX)
 	MOVW           $0x0002, 68(AX)
 	MOVW           R14, 70(AX)
 	LEAQ           72(AX), R15
 	TESTL          R14, R14
 	CMOVQNE        R15, AX
-	VMOVDQU32      192(R12), Z6
+	VMOVDQU32      192(R13), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   56(DX), Z7
 	VBROADCASTSS   60(DX), Z8
-	VMAXPS         (R13), Z7, Z7
-	VADDPS         64(R13), Z8, Z8
+	VMAXPS         (R12), Z7, Z7
+	VADDPS         64(R12), Z8, Z8
 	VADDPS         Z8, Z7, Z7
 	VFMSUB213PS    Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, R14
-	MOVQ           1632(SP), R15
+	MOVQ           1640(SP), R15
 	MOVL           R15, 64(AX)
 	MOVW           $0x0003, 68(AX)
 	MOVW           R14, 70(AX)
 	LEAQ           72(AX), R15
 	TESTL          R14, R14
 	CMOVQNE        R15, AX
-	VMOVDQU32      256(R12), Z6
+	VMOVDQU32      256(R13), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   72(DX), Z7
 	VBROADCASTSS   76(DX), Z8
-	VMAXPS         (R13), Z7, Z7
-	VADDPS         64(R13), Z8, Z8
+	VMAXPS         (R12), Z7, Z7
+	VADDPS         64(R12), Z8, Z8
 	VADDPS         Z8, Z7, Z7
 	VFMSUB213PS    Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, R14
-	MOVQ           1632(SP), R15
+	MOVQ           1640(SP), R15
 	MOVL           R15, 64(AX)
 	MOVW           $0x0004, 68(AX)
 	MOVW           R14, 70(AX)
 	LEAQ           72(AX), R15
 	TESTL          R14, R14
 	CMOVQNE        R15, AX
-	VMOVDQU32      320(R12), Z6
+	VMOVDQU32      320(R13), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   88(DX), Z7
 	VBROADCASTSS   92(DX), Z8
-	VMAXPS         (R13), Z7, Z7
-	VADDPS         64(R13), Z8, Z8
+	VMAXPS         (R12), Z7, Z7
+	VADDPS         64(R12), Z8, Z8
 	VADDPS         Z8, Z7, Z7
 	VFMSUB213PS    Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
-	KMOVW          K1, R13
-	MOVQ           1632(SP), R14
-	MOVL           R14, 64(AX)
+	KMOVW          K1, R12
+	MOVQ           1640(SP), R13
+	MOVL           R13, 64(AX)
 	MOVW           $0x0005, 68(AX)
-	MOVW           R13, 70(AX)
-	LEAQ           72(AX), R14
-	TESTL          R13, R13
-	CMOVQNE        R14, AX
+	MOVW           R12, 70(AX)
+	LEAQ           72(AX), R13
+	TESTL          R12, R12
+	CMOVQNE        R13, AX
+	MOVQ           1624(SP), R12
+	DECQ           R12
+	ANDQ           R12, 1624(SP)
+	JNZ            held535
 
-skip562:
-	ADDQ $0x00000180, R12
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held561
-
-skip560:
+skip534:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VBROADCASTSS   (DX), Z8
@@ -13389,38 +13443,38 @@ skip560:
 	MOVQ           rows_base+104(FP), R14
 	ADDQ           R14, R13
 	VMOVUPS        64(R13), Z6
-	VADDPS.BCST    1648(SP), Z6, Z7
+	VADDPS.BCST    1656(SP), Z6, Z7
 	VMULPS         Z7, Z7, Z7
 	VMOVUPS        Z0, (R12)
 	VSUBPS         Z0, Z7, Z7
-	VADDPS.BCST    1652(SP), Z6, Z8
+	VADDPS.BCST    1660(SP), Z6, Z8
 	VMULPS         Z8, Z8, Z8
 	VMOVUPS        Z1, 64(R12)
 	VSUBPS         Z1, Z8, Z8
 	VPMINSD        Z1, Z0, Z0
-	VADDPS.BCST    1656(SP), Z6, Z1
+	VADDPS.BCST    1664(SP), Z6, Z1
 	VMULPS         Z1, Z1, Z1
 	VMOVUPS        Z2, 128(R12)
 	VSUBPS         Z2, Z1, Z1
 	VPTERNLOGD     $0x80, Z1, Z8, Z7
 	VPMINSD        Z2, Z0, Z0
-	VADDPS.BCST    1660(SP), Z6, Z1
+	VADDPS.BCST    1668(SP), Z6, Z1
 	VMULPS         Z1, Z1, Z1
 	VMOVUPS        Z3, 192(R12)
 	VSUBPS         Z3, Z1, Z1
 	VPMINSD        Z3, Z0, Z0
-	VADDPS.BCST    1664(SP), Z6, Z2
+	VADDPS.BCST    1672(SP), Z6, Z2
 	VMULPS         Z2, Z2, Z2
 	VMOVUPS        Z4, 256(R12)
 	VSUBPS         Z4, Z2, Z2
 	VPTERNLOGD     $0x80, Z2, Z1, Z7
 	VPMINSD        Z4, Z0, Z0
-	VADDPS.BCST    1668(SP), Z6, Z1
+	VADDPS.BCST    1676(SP), Z6, Z1
 	VMULPS         Z1, Z1, Z1
 	VMOVUPS        Z5, 320(R12)
 	VSUBPS         Z5, Z1, Z1
 	VPMINSD        Z5, Z0, Z0
-	VBROADCASTSS   1640(SP), Z2
+	VBROADCASTSS   1648(SP), Z2
 	VADDPS         64(R13), Z2, Z2
 	VADDPS         (R13), Z2, Z2
 	VFMSUB213PS    Z0, Z2, Z2
@@ -13428,142 +13482,144 @@ skip560:
 	XORL           R12, R12
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, R13
-	SHLQ           $0x00, R13
-	ORQ            R13, R12
+	NEGL           R13
+	ADCQ           R12, R12
 	MOVQ           R12, 1624(SP)
 	MOVQ           (SP), R12
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels556
+	JMP            panels530
 
-skip557:
+skip531:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip563
-	LEAQ 471(SP), CX
-	ANDQ $-64, CX
+	JEQ  skip536
 
-held564:
-	CMPW           1624(SP), $0x00
-	JEQ            skip565
-	IMUL3Q         $0x00000080, 1632(SP), BX
+held537:
+	MOVQ           1632(SP), CX
+	MOVQ           CX, 1640(SP)
+	TZCNTQ         1624(SP), CX
+	ADDQ           CX, 1640(SP)
+	IMUL3Q         $0x00000180, CX, CX
+	LEAQ           471(SP), BX
+	ANDQ           $-64, BX
+	ADDQ           CX, BX
+	IMUL3Q         $0x00000080, 1640(SP), CX
 	MOVQ           rows_base+104(FP), SI
-	ADDQ           SI, BX
-	VMOVDQU32      (CX), Z0
+	ADDQ           SI, CX
+	VMOVDQU32      (BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
 	VBROADCASTSS   12(DX), Z2
-	VMAXPS         (BX), Z1, Z1
-	VADDPS         64(BX), Z2, Z2
+	VMAXPS         (CX), Z1, Z1
+	VADDPS         64(CX), Z2, Z2
 	VADDPS         Z2, Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, SI
-	MOVQ           1632(SP), DI
+	MOVQ           1640(SP), DI
 	MOVL           DI, 64(AX)
 	MOVW           $0x0000, 68(AX)
 	MOVW           SI, 70(AX)
 	LEAQ           72(AX), DI
 	TESTL          SI, SI
 	CMOVQNE        DI, AX
-	VMOVDQU32      64(CX), Z0
+	VMOVDQU32      64(BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   24(DX), Z1
 	VBROADCASTSS   28(DX), Z2
-	VMAXPS         (BX), Z1, Z1
-	VADDPS         64(BX), Z2, Z2
+	VMAXPS         (CX), Z1, Z1
+	VADDPS         64(CX), Z2, Z2
 	VADDPS         Z2, Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, SI
-	MOVQ           1632(SP), DI
+	MOVQ           1640(SP), DI
 	MOVL           DI, 64(AX)
 	MOVW           $0x0001, 68(AX)
 	MOVW           SI, 70(AX)
 	LEAQ           72(AX), DI
 	TESTL          SI, SI
 	CMOVQNE        DI, AX
-	VMOVDQU32      128(CX), Z0
+	VMOVDQU32      128(BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   40(DX), Z1
 	VBROADCASTSS   44(DX), Z2
-	VMAXPS         (BX), Z1, Z1
-	VADDPS         64(BX), Z2, Z2
+	VMAXPS         (CX), Z1, Z1
+	VADDPS         64(CX), Z2, Z2
 	VADDPS         Z2, Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, SI
-	MOVQ           1632(SP), DI
+	MOVQ           1640(SP), DI
 	MOVL           DI, 64(AX)
 	MOVW           $0x0002, 68(AX)
 	MOVW           SI, 70(AX)
 	LEAQ           72(AX), DI
 	TESTL          SI, SI
 	CMOVQNE        DI, AX
-	VMOVDQU32      192(CX), Z0
+	VMOVDQU32      192(BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   56(DX), Z1
 	VBROADCASTSS   60(DX), Z2
-	VMAXPS         (BX), Z1, Z1
-	VADDPS         64(BX), Z2, Z2
+	VMAXPS         (CX), Z1, Z1
+	VADDPS         64(CX), Z2, Z2
 	VADDPS         Z2, Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, SI
-	MOVQ           1632(SP), DI
+	MOVQ           1640(SP), DI
 	MOVL           DI, 64(AX)
 	MOVW           $0x0003, 68(AX)
 	MOVW           SI, 70(AX)
 	LEAQ           72(AX), DI
 	TESTL          SI, SI
 	CMOVQNE        DI, AX
-	VMOVDQU32      256(CX), Z0
+	VMOVDQU32      256(BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   72(DX), Z1
 	VBROADCASTSS   76(DX), Z2
-	VMAXPS         (BX), Z1, Z1
-	VADDPS         64(BX), Z2, Z2
+	VMAXPS         (CX), Z1, Z1
+	VADDPS         64(CX), Z2, Z2
 	VADDPS         Z2, Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, SI
-	MOVQ           1632(SP), DI
+	MOVQ           1640(SP), DI
 	MOVL           DI, 64(AX)
 	MOVW           $0x0004, 68(AX)
 	MOVW           SI, 70(AX)
 	LEAQ           72(AX), DI
 	TESTL          SI, SI
 	CMOVQNE        DI, AX
-	VMOVDQU32      320(CX), Z0
+	VMOVDQU32      320(BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   88(DX), Z1
 	VBROADCASTSS   92(DX), Z2
-	VMAXPS         (BX), Z1, Z1
-	VADDPS         64(BX), Z2, Z2
+	VMAXPS         (CX), Z1, Z1
+	VADDPS         64(CX), Z2, Z2
 	VADDPS         Z2, Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, BX
-	MOVQ           1632(SP), SI
-	MOVL           SI, 64(AX)
+	KMOVW          K1, CX
+	MOVQ           1640(SP), BX
+	MOVL           BX, 64(AX)
 	MOVW           $0x0005, 68(AX)
-	MOVW           BX, 70(AX)
-	LEAQ           72(AX), SI
-	TESTL          BX, BX
-	CMOVQNE        SI, AX
+	MOVW           CX, 70(AX)
+	LEAQ           72(AX), BX
+	TESTL          CX, CX
+	CMOVQNE        BX, AX
+	MOVQ           1624(SP), CX
+	DECQ           CX
+	ANDQ           CX, 1624(SP)
+	JNZ            held537
 
-skip565:
-	ADDQ $0x00000180, CX
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held564
+skip536:
+	JMP done510
 
-skip563:
-	JMP done534
-
-skip535:
+skip511:
 	CMPQ         SI, $0x05
-	JNE          skip566
+	JNE          skip538
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -13577,52 +13633,52 @@ skip535:
 	VPXORD       Z1, Z1, Z1
 	XORL         R11, R11
 
-header567:
+header539:
 	VPBROADCASTD (SI)(R11*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header567
+	JLT          header539
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R11, R11
 
-header568:
+header540:
 	VPBROADCASTD (DI)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header568
+	JLT          header540
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R11, R11
 
-header569:
+header541:
 	VPBROADCASTD (R8)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header569
+	JLT          header541
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R11, R11
 
-header570:
+header542:
 	VPBROADCASTD (R9)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header570
+	JLT          header542
 	VMOVD        X5, 36(SP)
 	VPXORD       Z6, Z6, Z6
 	XORL         R11, R11
 
-header571:
+header543:
 	VPBROADCASTD (BX)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z6
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header571
+	JLT          header543
 	VMOVD        X6, 40(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
@@ -13630,31 +13686,31 @@ header571:
 	VMAXSS       44(DX), X0, X0
 	VMAXSS       60(DX), X0, X0
 	VMAXSS       76(DX), X0, X0
-	VMOVSS       X0, 1640(SP)
+	VMOVSS       X0, 1648(SP)
 	VMOVSS       8(DX), X0
 	VADDSS       12(DX), X0, X0
-	VMOVSS       X0, 1648(SP)
+	VMOVSS       X0, 1656(SP)
 	VMOVSS       24(DX), X0
 	VADDSS       28(DX), X0, X0
-	VMOVSS       X0, 1652(SP)
+	VMOVSS       X0, 1660(SP)
 	VMOVSS       40(DX), X0
 	VADDSS       44(DX), X0, X0
-	VMOVSS       X0, 1656(SP)
+	VMOVSS       X0, 1664(SP)
 	VMOVSS       56(DX), X0
 	VADDSS       60(DX), X0, X0
-	VMOVSS       X0, 1660(SP)
+	VMOVSS       X0, 1668(SP)
 	VMOVSS       72(DX), X0
 	VADDSS       76(DX), X0, X0
-	VMOVSS       X0, 1664(SP)
+	VMOVSS       X0, 1672(SP)
 	MOVQ         16(SP), R10
 	ADDQ         $0x08, R10
 	SHLQ         $0x04, R10
 
-panels572:
+panels544:
 	IMUL3Q       $0x03, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip573
+	JHI          skip545
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -13673,7 +13729,7 @@ panels572:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk574:
+chunk546:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -13681,7 +13737,7 @@ chunk574:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step575:
+step547:
 	VMOVDQU32    (CX), Z15
 	VMOVDQU32    (CX)(R10*1), Z16
 	VMOVDQU32    (CX)(R10*2), Z17
@@ -13708,113 +13764,115 @@ step575:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step575
+	JLT          step547
 	TESTQ        R12, R12
-	JNZ          chunk574
+	JNZ          chunk546
 	CMPQ         1624(SP), $0x00
-	JEQ          skip576
-	LEAQ         471(SP), R11
-	ANDQ         $-64, R11
+	JEQ          skip548
 
-held577:
-	CMPW           1624(SP), $0x00
-	JEQ            skip578
-	IMUL3Q         $0x00000080, 1632(SP), R12
+held549:
+	MOVQ           1632(SP), R11
+	MOVQ           R11, 1640(SP)
+	TZCNTQ         1624(SP), R11
+	ADDQ           R11, 1640(SP)
+	IMUL3Q         $0x00000180, R11, R11
+	LEAQ           471(SP), R12
+	ANDQ           $-64, R12
+	ADDQ           R11, R12
+	IMUL3Q         $0x00000080, 1640(SP), R11
 	MOVQ           rows_base+104(FP), R13
-	ADDQ           R13, R12
-	VMOVDQU32      (R11), Z15
+	ADDQ           R13, R11
+	VMOVDQU32      (R12), Z15
 	VMOVUPS        Z15, (AX)
 	VBROADCASTSS   8(DX), Z16
 	VBROADCASTSS   12(DX), Z17
-	VMAXPS         (R12), Z16, Z16
-	VADDPS         64(R12), Z17, Z17
+	VMAXPS         (R11), Z16, Z16
+	VADDPS         64(R11), Z17, Z17
 	VADDPS         Z17, Z16, Z16
 	VFMSUB213PS    Z15, Z16, Z16
 	VPTESTNMD.BCST sign<>+0(SB), Z16, K1
 	KMOVW          K1, R13
-	MOVQ           1632(SP), R14
+	MOVQ           1640(SP), R14
 	MOVL           R14, 64(AX)
 	MOVW           $0x0000, 68(AX)
 	MOVW           R13, 70(AX)
 	LEAQ           72(AX), R14
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
-	VMOVDQU32      64(R11), Z15
+	VMOVDQU32      64(R12), Z15
 	VMOVUPS        Z15, (AX)
 	VBROADCASTSS   24(DX), Z16
 	VBROADCASTSS   28(DX), Z17
-	VMAXPS         (R12), Z16, Z16
-	VADDPS         64(R12), Z17, Z17
+	VMAXPS         (R11), Z16, Z16
+	VADDPS         64(R11), Z17, Z17
 	VADDPS         Z17, Z16, Z16
 	VFMSUB213PS    Z15, Z16, Z16
 	VPTESTNMD.BCST sign<>+0(SB), Z16, K1
 	KMOVW          K1, R13
-	MOVQ           1632(SP), R14
+	MOVQ           1640(SP), R14
 	MOVL           R14, 64(AX)
 	MOVW           $0x0001, 68(AX)
 	MOVW           R13, 70(AX)
 	LEAQ           72(AX), R14
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
-	VMOVDQU32      128(R11), Z15
+	VMOVDQU32      128(R12), Z15
 	VMOVUPS        Z15, (AX)
 	VBROADCASTSS   40(DX), Z16
 	VBROADCASTSS   44(DX), Z17
-	VMAXPS         (R12), Z16, Z16
-	VADDPS         64(R12), Z17, Z17
+	VMAXPS         (R11), Z16, Z16
+	VADDPS         64(R11), Z17, Z17
 	VADDPS         Z17, Z16, Z16
 	VFMSUB213PS    Z15, Z16, Z16
 	VPTESTNMD.BCST sign<>+0(SB), Z16, K1
 	KMOVW          K1, R13
-	MOVQ           1632(SP), R14
+	MOVQ           1640(SP), R14
 	MOVL           R14, 64(AX)
 	MOVW           $0x0002, 68(AX)
 	MOVW           R13, 70(AX)
 	LEAQ           72(AX), R14
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
-	VMOVDQU32      192(R11), Z15
+	VMOVDQU32      192(R12), Z15
 	VMOVUPS        Z15, (AX)
 	VBROADCASTSS   56(DX), Z16
 	VBROADCASTSS   60(DX), Z17
-	VMAXPS         (R12), Z16, Z16
-	VADDPS         64(R12), Z17, Z17
+	VMAXPS         (R11), Z16, Z16
+	VADDPS         64(R11), Z17, Z17
 	VADDPS         Z17, Z16, Z16
 	VFMSUB213PS    Z15, Z16, Z16
 	VPTESTNMD.BCST sign<>+0(SB), Z16, K1
 	KMOVW          K1, R13
-	MOVQ           1632(SP), R14
+	MOVQ           1640(SP), R14
 	MOVL           R14, 64(AX)
 	MOVW           $0x0003, 68(AX)
 	MOVW           R13, 70(AX)
 	LEAQ           72(AX), R14
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
-	VMOVDQU32      256(R11), Z15
+	VMOVDQU32      256(R12), Z15
 	VMOVUPS        Z15, (AX)
 	VBROADCASTSS   72(DX), Z16
 	VBROADCASTSS   76(DX), Z17
-	VMAXPS         (R12), Z16, Z16
-	VADDPS         64(R12), Z17, Z17
+	VMAXPS         (R11), Z16, Z16
+	VADDPS         64(R11), Z17, Z17
 	VADDPS         Z17, Z16, Z16
 	VFMSUB213PS    Z15, Z16, Z16
 	VPTESTNMD.BCST sign<>+0(SB), Z16, K1
-	KMOVW          K1, R12
-	MOVQ           1632(SP), R13
-	MOVL           R13, 64(AX)
+	KMOVW          K1, R11
+	MOVQ           1640(SP), R12
+	MOVL           R12, 64(AX)
 	MOVW           $0x0004, 68(AX)
-	MOVW           R12, 70(AX)
-	LEAQ           72(AX), R13
-	TESTL          R12, R12
-	CMOVQNE        R13, AX
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	MOVQ           1624(SP), R11
+	DECQ           R11
+	ANDQ           R11, 1624(SP)
+	JNZ            held549
 
-skip578:
-	ADDQ $0x00000180, R11
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held577
-
-skip576:
+skip548:
 	VMOVDQU32      (CX), Z15
 	VMOVDQU32      64(CX), Z16
 	VMOVDQU32      (CX)(R10*1), Z17
@@ -13884,7 +13942,7 @@ skip576:
 	VMOVUPS        64(R12), Z15
 	VPMAXSD        192(R12), Z15, Z15
 	VPMAXSD        320(R12), Z15, Z15
-	VADDPS.BCST    1648(SP), Z15, Z16
+	VADDPS.BCST    1656(SP), Z15, Z16
 	VMULPS         Z16, Z16, Z16
 	VMOVUPS        Z0, (R11)
 	VSUBPS         Z0, Z16, Z17
@@ -13892,7 +13950,7 @@ skip576:
 	VSUBPS         Z1, Z16, Z18
 	VMOVUPS        Z2, 768(R11)
 	VSUBPS         Z2, Z16, Z16
-	VADDPS.BCST    1652(SP), Z15, Z19
+	VADDPS.BCST    1660(SP), Z15, Z19
 	VMULPS         Z19, Z19, Z19
 	VMOVUPS        Z3, 64(R11)
 	VSUBPS         Z3, Z19, Z20
@@ -13903,7 +13961,7 @@ skip576:
 	VMOVUPS        Z5, 832(R11)
 	VSUBPS         Z5, Z19, Z4
 	VPMINSD        Z5, Z2, Z2
-	VADDPS.BCST    1656(SP), Z15, Z5
+	VADDPS.BCST    1664(SP), Z15, Z5
 	VMULPS         Z5, Z5, Z5
 	VMOVUPS        Z6, 128(R11)
 	VSUBPS         Z6, Z5, Z19
@@ -13917,7 +13975,7 @@ skip576:
 	VSUBPS         Z8, Z5, Z3
 	VPTERNLOGD     $0x80, Z3, Z4, Z16
 	VPMINSD        Z8, Z2, Z2
-	VADDPS.BCST    1660(SP), Z15, Z3
+	VADDPS.BCST    1668(SP), Z15, Z3
 	VMULPS         Z3, Z3, Z3
 	VMOVUPS        Z9, 192(R11)
 	VSUBPS         Z9, Z3, Z4
@@ -13928,7 +13986,7 @@ skip576:
 	VMOVUPS        Z11, 960(R11)
 	VSUBPS         Z11, Z3, Z3
 	VPMINSD        Z11, Z2, Z2
-	VADDPS.BCST    1664(SP), Z15, Z6
+	VADDPS.BCST    1672(SP), Z15, Z6
 	VMULPS         Z6, Z6, Z6
 	VMOVUPS        Z12, 256(R11)
 	VSUBPS         Z12, Z6, Z7
@@ -13942,47 +14000,47 @@ skip576:
 	VSUBPS         Z14, Z6, Z4
 	VPTERNLOGD     $0x80, Z4, Z3, Z16
 	VPMINSD        Z14, Z2, Z2
-	VBROADCASTSS   1640(SP), Z3
+	VBROADCASTSS   1648(SP), Z3
 	VADDPS         64(R12), Z3, Z3
 	VADDPS         (R12), Z3, Z3
 	VFMSUB213PS    Z0, Z3, Z3
-	VBROADCASTSS   1640(SP), Z0
+	VBROADCASTSS   1648(SP), Z0
 	VADDPS         192(R12), Z0, Z0
 	VADDPS         128(R12), Z0, Z0
 	VFMSUB213PS    Z1, Z0, Z0
-	VBROADCASTSS   1640(SP), Z1
+	VBROADCASTSS   1648(SP), Z1
 	VADDPS         320(R12), Z1, Z1
 	VADDPS         256(R12), Z1, Z1
 	VFMSUB213PS    Z2, Z1, Z1
 	XORL           R11, R11
-	VPANDD         Z3, Z17, Z17
-	VPTESTNMD.BCST sign<>+0(SB), Z17, K1
-	KMOVW          K1, R12
-	SHLQ           $0x00, R12
-	ORQ            R12, R11
-	VPANDD         Z0, Z18, Z18
-	VPTESTNMD.BCST sign<>+0(SB), Z18, K1
-	KMOVW          K1, R12
-	SHLQ           $0x10, R12
-	ORQ            R12, R11
 	VPANDD         Z1, Z16, Z16
 	VPTESTNMD.BCST sign<>+0(SB), Z16, K1
 	KMOVW          K1, R12
-	SHLQ           $0x20, R12
-	ORQ            R12, R11
+	NEGL           R12
+	ADCQ           R11, R11
+	VPANDD         Z0, Z18, Z18
+	VPTESTNMD.BCST sign<>+0(SB), Z18, K1
+	KMOVW          K1, R12
+	NEGL           R12
+	ADCQ           R11, R11
+	VPANDD         Z3, Z17, Z17
+	VPTESTNMD.BCST sign<>+0(SB), Z17, K1
+	KMOVW          K1, R12
+	NEGL           R12
+	ADCQ           R11, R11
 	MOVQ           R11, 1624(SP)
 	MOVQ           (SP), R11
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX)(R10*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels572
+	JMP            panels544
 
-skip573:
-panels579:
+skip545:
+panels550:
 	IMUL3Q       $0x02, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip580
+	JHI          skip551
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -13996,7 +14054,7 @@ panels579:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk581:
+chunk552:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -14004,7 +14062,7 @@ chunk581:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step582:
+step553:
 	VMOVDQU32    (CX), Z10
 	VMOVDQU32    (CX)(R10*1), Z11
 	VPBROADCASTD (SI)(R11*1), Z12
@@ -14025,113 +14083,115 @@ step582:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step582
+	JLT          step553
 	TESTQ        R12, R12
-	JNZ          chunk581
+	JNZ          chunk552
 	CMPQ         1624(SP), $0x00
-	JEQ          skip583
-	LEAQ         471(SP), R11
-	ANDQ         $-64, R11
+	JEQ          skip554
 
-held584:
-	CMPW           1624(SP), $0x00
-	JEQ            skip585
-	IMUL3Q         $0x00000080, 1632(SP), R12
+held555:
+	MOVQ           1632(SP), R11
+	MOVQ           R11, 1640(SP)
+	TZCNTQ         1624(SP), R11
+	ADDQ           R11, 1640(SP)
+	IMUL3Q         $0x00000180, R11, R11
+	LEAQ           471(SP), R12
+	ANDQ           $-64, R12
+	ADDQ           R11, R12
+	IMUL3Q         $0x00000080, 1640(SP), R11
 	MOVQ           rows_base+104(FP), R13
-	ADDQ           R13, R12
-	VMOVDQU32      (R11), Z10
+	ADDQ           R13, R11
+	VMOVDQU32      (R12), Z10
 	VMOVUPS        Z10, (AX)
 	VBROADCASTSS   8(DX), Z11
 	VBROADCASTSS   12(DX), Z12
-	VMAXPS         (R12), Z11, Z11
-	VADDPS         64(R12), Z12, Z12
+	VMAXPS         (R11), Z11, Z11
+	VADDPS         64(R11), Z12, Z12
 	VADDPS         Z12, Z11, Z11
 	VFMSUB213PS    Z10, Z11, Z11
 	VPTESTNMD.BCST sign<>+0(SB), Z11, K1
 	KMOVW          K1, R13
-	MOVQ           1632(SP), R14
+	MOVQ           1640(SP), R14
 	MOVL           R14, 64(AX)
 	MOVW           $0x0000, 68(AX)
 	MOVW           R13, 70(AX)
 	LEAQ           72(AX), R14
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
-	VMOVDQU32      64(R11), Z10
+	VMOVDQU32      64(R12), Z10
 	VMOVUPS        Z10, (AX)
 	VBROADCASTSS   24(DX), Z11
 	VBROADCASTSS   28(DX), Z12
-	VMAXPS         (R12), Z11, Z11
-	VADDPS         64(R12), Z12, Z12
+	VMAXPS         (R11), Z11, Z11
+	VADDPS         64(R11), Z12, Z12
 	VADDPS         Z12, Z11, Z11
 	VFMSUB213PS    Z10, Z11, Z11
 	VPTESTNMD.BCST sign<>+0(SB), Z11, K1
 	KMOVW          K1, R13
-	MOVQ           1632(SP), R14
+	MOVQ           1640(SP), R14
 	MOVL           R14, 64(AX)
 	MOVW           $0x0001, 68(AX)
 	MOVW           R13, 70(AX)
 	LEAQ           72(AX), R14
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
-	VMOVDQU32      128(R11), Z10
+	VMOVDQU32      128(R12), Z10
 	VMOVUPS        Z10, (AX)
 	VBROADCASTSS   40(DX), Z11
 	VBROADCASTSS   44(DX), Z12
-	VMAXPS         (R12), Z11, Z11
-	VADDPS         64(R12), Z12, Z12
+	VMAXPS         (R11), Z11, Z11
+	VADDPS         64(R11), Z12, Z12
 	VADDPS         Z12, Z11, Z11
 	VFMSUB213PS    Z10, Z11, Z11
 	VPTESTNMD.BCST sign<>+0(SB), Z11, K1
 	KMOVW          K1, R13
-	MOVQ           1632(SP), R14
+	MOVQ           1640(SP), R14
 	MOVL           R14, 64(AX)
 	MOVW           $0x0002, 68(AX)
 	MOVW           R13, 70(AX)
 	LEAQ           72(AX), R14
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
-	VMOVDQU32      192(R11), Z10
+	VMOVDQU32      192(R12), Z10
 	VMOVUPS        Z10, (AX)
 	VBROADCASTSS   56(DX), Z11
 	VBROADCASTSS   60(DX), Z12
-	VMAXPS         (R12), Z11, Z11
-	VADDPS         64(R12), Z12, Z12
+	VMAXPS         (R11), Z11, Z11
+	VADDPS         64(R11), Z12, Z12
 	VADDPS         Z12, Z11, Z11
 	VFMSUB213PS    Z10, Z11, Z11
 	VPTESTNMD.BCST sign<>+0(SB), Z11, K1
 	KMOVW          K1, R13
-	MOVQ           1632(SP), R14
+	MOVQ           1640(SP), R14
 	MOVL           R14, 64(AX)
 	MOVW           $0x0003, 68(AX)
 	MOVW           R13, 70(AX)
 	LEAQ           72(AX), R14
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
-	VMOVDQU32      256(R11), Z10
+	VMOVDQU32      256(R12), Z10
 	VMOVUPS        Z10, (AX)
 	VBROADCASTSS   72(DX), Z11
 	VBROADCASTSS   76(DX), Z12
-	VMAXPS         (R12), Z11, Z11
-	VADDPS         64(R12), Z12, Z12
+	VMAXPS         (R11), Z11, Z11
+	VADDPS         64(R11), Z12, Z12
 	VADDPS         Z12, Z11, Z11
 	VFMSUB213PS    Z10, Z11, Z11
 	VPTESTNMD.BCST sign<>+0(SB), Z11, K1
-	KMOVW          K1, R12
-	MOVQ           1632(SP), R13
-	MOVL           R13, 64(AX)
+	KMOVW          K1, R11
+	MOVQ           1640(SP), R12
+	MOVL           R12, 64(AX)
 	MOVW           $0x0004, 68(AX)
-	MOVW           R12, 70(AX)
-	LEAQ           72(AX), R13
-	TESTL          R12, R12
-	CMOVQNE        R13, AX
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	MOVQ           1624(SP), R11
+	DECQ           R11
+	ANDQ           R11, 1624(SP)
+	JNZ            held555
 
-skip585:
-	ADDQ $0x00000180, R11
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held584
-
-skip583:
+skip554:
 	VMOVDQU32      (CX), Z10
 	VMOVDQU32      64(CX), Z11
 	VMOVDQU32      (CX)(R10*1), Z12
@@ -14183,13 +14243,13 @@ skip583:
 	ADDQ           R13, R12
 	VMOVUPS        64(R12), Z10
 	VPMAXSD        192(R12), Z10, Z10
-	VADDPS.BCST    1648(SP), Z10, Z11
+	VADDPS.BCST    1656(SP), Z10, Z11
 	VMULPS         Z11, Z11, Z11
 	VMOVUPS        Z0, (R11)
 	VSUBPS         Z0, Z11, Z12
 	VMOVUPS        Z1, 384(R11)
 	VSUBPS         Z1, Z11, Z11
-	VADDPS.BCST    1652(SP), Z10, Z13
+	VADDPS.BCST    1660(SP), Z10, Z13
 	VMULPS         Z13, Z13, Z13
 	VMOVUPS        Z2, 64(R11)
 	VSUBPS         Z2, Z13, Z14
@@ -14197,7 +14257,7 @@ skip583:
 	VMOVUPS        Z3, 448(R11)
 	VSUBPS         Z3, Z13, Z2
 	VPMINSD        Z3, Z1, Z1
-	VADDPS.BCST    1656(SP), Z10, Z3
+	VADDPS.BCST    1664(SP), Z10, Z3
 	VMULPS         Z3, Z3, Z3
 	VMOVUPS        Z4, 128(R11)
 	VSUBPS         Z4, Z3, Z13
@@ -14207,7 +14267,7 @@ skip583:
 	VSUBPS         Z5, Z3, Z3
 	VPTERNLOGD     $0x80, Z3, Z2, Z11
 	VPMINSD        Z5, Z1, Z1
-	VADDPS.BCST    1660(SP), Z10, Z2
+	VADDPS.BCST    1668(SP), Z10, Z2
 	VMULPS         Z2, Z2, Z2
 	VMOVUPS        Z6, 192(R11)
 	VSUBPS         Z6, Z2, Z3
@@ -14215,7 +14275,7 @@ skip583:
 	VMOVUPS        Z7, 576(R11)
 	VSUBPS         Z7, Z2, Z2
 	VPMINSD        Z7, Z1, Z1
-	VADDPS.BCST    1664(SP), Z10, Z4
+	VADDPS.BCST    1672(SP), Z10, Z4
 	VMULPS         Z4, Z4, Z4
 	VMOVUPS        Z8, 256(R11)
 	VSUBPS         Z8, Z4, Z5
@@ -14225,38 +14285,38 @@ skip583:
 	VSUBPS         Z9, Z4, Z3
 	VPTERNLOGD     $0x80, Z3, Z2, Z11
 	VPMINSD        Z9, Z1, Z1
-	VBROADCASTSS   1640(SP), Z2
+	VBROADCASTSS   1648(SP), Z2
 	VADDPS         64(R12), Z2, Z2
 	VADDPS         (R12), Z2, Z2
 	VFMSUB213PS    Z0, Z2, Z2
-	VBROADCASTSS   1640(SP), Z0
+	VBROADCASTSS   1648(SP), Z0
 	VADDPS         192(R12), Z0, Z0
 	VADDPS         128(R12), Z0, Z0
 	VFMSUB213PS    Z1, Z0, Z0
 	XORL           R11, R11
-	VPANDD         Z2, Z12, Z12
-	VPTESTNMD.BCST sign<>+0(SB), Z12, K1
-	KMOVW          K1, R12
-	SHLQ           $0x00, R12
-	ORQ            R12, R11
 	VPANDD         Z0, Z11, Z11
 	VPTESTNMD.BCST sign<>+0(SB), Z11, K1
 	KMOVW          K1, R12
-	SHLQ           $0x10, R12
-	ORQ            R12, R11
+	NEGL           R12
+	ADCQ           R11, R11
+	VPANDD         Z2, Z12, Z12
+	VPTESTNMD.BCST sign<>+0(SB), Z12, K1
+	KMOVW          K1, R12
+	NEGL           R12
+	ADCQ           R11, R11
 	MOVQ           R11, 1624(SP)
 	MOVQ           (SP), R11
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX)(R10*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels579
+	JMP            panels550
 
-skip580:
-panels586:
+skip551:
+panels556:
 	IMUL3Q       $0x01, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip587
+	JHI          skip557
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -14265,7 +14325,7 @@ panels586:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk588:
+chunk558:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -14273,7 +14333,7 @@ chunk588:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step589:
+step559:
 	VMOVDQU32    (CX), Z5
 	VPBROADCASTD (SI)(R11*1), Z6
 	VPDPBUSD     Z6, Z5, Z0
@@ -14288,113 +14348,115 @@ step589:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step589
+	JLT          step559
 	TESTQ        R12, R12
-	JNZ          chunk588
+	JNZ          chunk558
 	CMPQ         1624(SP), $0x00
-	JEQ          skip590
-	LEAQ         471(SP), R11
-	ANDQ         $-64, R11
+	JEQ          skip560
 
-held591:
-	CMPW           1624(SP), $0x00
-	JEQ            skip592
-	IMUL3Q         $0x00000080, 1632(SP), R12
+held561:
+	MOVQ           1632(SP), R11
+	MOVQ           R11, 1640(SP)
+	TZCNTQ         1624(SP), R11
+	ADDQ           R11, 1640(SP)
+	IMUL3Q         $0x00000180, R11, R11
+	LEAQ           471(SP), R12
+	ANDQ           $-64, R12
+	ADDQ           R11, R12
+	IMUL3Q         $0x00000080, 1640(SP), R11
 	MOVQ           rows_base+104(FP), R13
-	ADDQ           R13, R12
-	VMOVDQU32      (R11), Z5
+	ADDQ           R13, R11
+	VMOVDQU32      (R12), Z5
 	VMOVUPS        Z5, (AX)
 	VBROADCASTSS   8(DX), Z6
 	VBROADCASTSS   12(DX), Z7
-	VMAXPS         (R12), Z6, Z6
-	VADDPS         64(R12), Z7, Z7
+	VMAXPS         (R11), Z6, Z6
+	VADDPS         64(R11), Z7, Z7
 	VADDPS         Z7, Z6, Z6
 	VFMSUB213PS    Z5, Z6, Z6
 	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
 	KMOVW          K1, R13
-	MOVQ           1632(SP), R14
+	MOVQ           1640(SP), R14
 	MOVL           R14, 64(AX)
 	MOVW           $0x0000, 68(AX)
 	MOVW           R13, 70(AX)
 	LEAQ           72(AX), R14
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
-	VMOVDQU32      64(R11), Z5
+	VMOVDQU32      64(R12), Z5
 	VMOVUPS        Z5, (AX)
 	VBROADCASTSS   24(DX), Z6
 	VBROADCASTSS   28(DX), Z7
-	VMAXPS         (R12), Z6, Z6
-	VADDPS         64(R12), Z7, Z7
+	VMAXPS         (R11), Z6, Z6
+	VADDPS         64(R11), Z7, Z7
 	VADDPS         Z7, Z6, Z6
 	VFMSUB213PS    Z5, Z6, Z6
 	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
 	KMOVW          K1, R13
-	MOVQ           1632(SP), R14
+	MOVQ           1640(SP), R14
 	MOVL           R14, 64(AX)
 	MOVW           $0x0001, 68(AX)
 	MOVW           R13, 70(AX)
 	LEAQ           72(AX), R14
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
-	VMOVDQU32      128(R11), Z5
+	VMOVDQU32      128(R12), Z5
 	VMOVUPS        Z5, (AX)
 	VBROADCASTSS   40(DX), Z6
 	VBROADCASTSS   44(DX), Z7
-	VMAXPS         (R12), Z6, Z6
-	VADDPS         64(R12), Z7, Z7
+	VMAXPS         (R11), Z6, Z6
+	VADDPS         64(R11), Z7, Z7
 	VADDPS         Z7, Z6, Z6
 	VFMSUB213PS    Z5, Z6, Z6
 	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
 	KMOVW          K1, R13
-	MOVQ           1632(SP), R14
+	MOVQ           1640(SP), R14
 	MOVL           R14, 64(AX)
 	MOVW           $0x0002, 68(AX)
 	MOVW           R13, 70(AX)
 	LEAQ           72(AX), R14
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
-	VMOVDQU32      192(R11), Z5
+	VMOVDQU32      192(R12), Z5
 	VMOVUPS        Z5, (AX)
 	VBROADCASTSS   56(DX), Z6
 	VBROADCASTSS   60(DX), Z7
-	VMAXPS         (R12), Z6, Z6
-	VADDPS         64(R12), Z7, Z7
+	VMAXPS         (R11), Z6, Z6
+	VADDPS         64(R11), Z7, Z7
 	VADDPS         Z7, Z6, Z6
 	VFMSUB213PS    Z5, Z6, Z6
 	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
 	KMOVW          K1, R13
-	MOVQ           1632(SP), R14
+	MOVQ           1640(SP), R14
 	MOVL           R14, 64(AX)
 	MOVW           $0x0003, 68(AX)
 	MOVW           R13, 70(AX)
 	LEAQ           72(AX), R14
 	TESTL          R13, R13
 	CMOVQNE        R14, AX
-	VMOVDQU32      256(R11), Z5
+	VMOVDQU32      256(R12), Z5
 	VMOVUPS        Z5, (AX)
 	VBROADCASTSS   72(DX), Z6
 	VBROADCASTSS   76(DX), Z7
-	VMAXPS         (R12), Z6, Z6
-	VADDPS         64(R12), Z7, Z7
+	VMAXPS         (R11), Z6, Z6
+	VADDPS         64(R11), Z7, Z7
 	VADDPS         Z7, Z6, Z6
 	VFMSUB213PS    Z5, Z6, Z6
 	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
-	KMOVW          K1, R12
-	MOVQ           1632(SP), R13
-	MOVL           R13, 64(AX)
+	KMOVW          K1, R11
+	MOVQ           1640(SP), R12
+	MOVL           R12, 64(AX)
 	MOVW           $0x0004, 68(AX)
-	MOVW           R12, 70(AX)
-	LEAQ           72(AX), R13
-	TESTL          R12, R12
-	CMOVQNE        R13, AX
+	MOVW           R11, 70(AX)
+	LEAQ           72(AX), R12
+	TESTL          R11, R11
+	CMOVQNE        R12, AX
+	MOVQ           1624(SP), R11
+	DECQ           R11
+	ANDQ           R11, 1624(SP)
+	JNZ            held561
 
-skip592:
-	ADDQ $0x00000180, R11
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held591
-
-skip590:
+skip560:
 	VMOVDQU32      (CX), Z5
 	VMOVDQU32      64(CX), Z6
 	VBROADCASTSS   (DX), Z7
@@ -14428,33 +14490,33 @@ skip590:
 	MOVQ           rows_base+104(FP), R13
 	ADDQ           R13, R12
 	VMOVUPS        64(R12), Z5
-	VADDPS.BCST    1648(SP), Z5, Z6
+	VADDPS.BCST    1656(SP), Z5, Z6
 	VMULPS         Z6, Z6, Z6
 	VMOVUPS        Z0, (R11)
 	VSUBPS         Z0, Z6, Z6
-	VADDPS.BCST    1652(SP), Z5, Z7
+	VADDPS.BCST    1660(SP), Z5, Z7
 	VMULPS         Z7, Z7, Z7
 	VMOVUPS        Z1, 64(R11)
 	VSUBPS         Z1, Z7, Z7
 	VPMINSD        Z1, Z0, Z0
-	VADDPS.BCST    1656(SP), Z5, Z1
+	VADDPS.BCST    1664(SP), Z5, Z1
 	VMULPS         Z1, Z1, Z1
 	VMOVUPS        Z2, 128(R11)
 	VSUBPS         Z2, Z1, Z1
 	VPTERNLOGD     $0x80, Z1, Z7, Z6
 	VPMINSD        Z2, Z0, Z0
-	VADDPS.BCST    1660(SP), Z5, Z1
+	VADDPS.BCST    1668(SP), Z5, Z1
 	VMULPS         Z1, Z1, Z1
 	VMOVUPS        Z3, 192(R11)
 	VSUBPS         Z3, Z1, Z1
 	VPMINSD        Z3, Z0, Z0
-	VADDPS.BCST    1664(SP), Z5, Z2
+	VADDPS.BCST    1672(SP), Z5, Z2
 	VMULPS         Z2, Z2, Z2
 	VMOVUPS        Z4, 256(R11)
 	VSUBPS         Z4, Z2, Z2
 	VPTERNLOGD     $0x80, Z2, Z1, Z6
 	VPMINSD        Z4, Z0, Z0
-	VBROADCASTSS   1640(SP), Z1
+	VBROADCASTSS   1648(SP), Z1
 	VADDPS         64(R12), Z1, Z1
 	VADDPS         (R12), Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
@@ -14462,125 +14524,127 @@ skip590:
 	VPANDD         Z1, Z6, Z6
 	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
 	KMOVW          K1, R12
-	SHLQ           $0x00, R12
-	ORQ            R12, R11
+	NEGL           R12
+	ADCQ           R11, R11
 	MOVQ           R11, 1624(SP)
 	MOVQ           (SP), R11
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels586
+	JMP            panels556
 
-skip587:
+skip557:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip593
-	LEAQ 471(SP), CX
-	ANDQ $-64, CX
+	JEQ  skip562
 
-held594:
-	CMPW           1624(SP), $0x00
-	JEQ            skip595
-	IMUL3Q         $0x00000080, 1632(SP), BX
+held563:
+	MOVQ           1632(SP), CX
+	MOVQ           CX, 1640(SP)
+	TZCNTQ         1624(SP), CX
+	ADDQ           CX, 1640(SP)
+	IMUL3Q         $0x00000180, CX, CX
+	LEAQ           471(SP), BX
+	ANDQ           $-64, BX
+	ADDQ           CX, BX
+	IMUL3Q         $0x00000080, 1640(SP), CX
 	MOVQ           rows_base+104(FP), SI
-	ADDQ           SI, BX
-	VMOVDQU32      (CX), Z0
+	ADDQ           SI, CX
+	VMOVDQU32      (BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
 	VBROADCASTSS   12(DX), Z2
-	VMAXPS         (BX), Z1, Z1
-	VADDPS         64(BX), Z2, Z2
+	VMAXPS         (CX), Z1, Z1
+	VADDPS         64(CX), Z2, Z2
 	VADDPS         Z2, Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, SI
-	MOVQ           1632(SP), DI
+	MOVQ           1640(SP), DI
 	MOVL           DI, 64(AX)
 	MOVW           $0x0000, 68(AX)
 	MOVW           SI, 70(AX)
 	LEAQ           72(AX), DI
 	TESTL          SI, SI
 	CMOVQNE        DI, AX
-	VMOVDQU32      64(CX), Z0
+	VMOVDQU32      64(BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   24(DX), Z1
 	VBROADCASTSS   28(DX), Z2
-	VMAXPS         (BX), Z1, Z1
-	VADDPS         64(BX), Z2, Z2
+	VMAXPS         (CX), Z1, Z1
+	VADDPS         64(CX), Z2, Z2
 	VADDPS         Z2, Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, SI
-	MOVQ           1632(SP), DI
+	MOVQ           1640(SP), DI
 	MOVL           DI, 64(AX)
 	MOVW           $0x0001, 68(AX)
 	MOVW           SI, 70(AX)
 	LEAQ           72(AX), DI
 	TESTL          SI, SI
 	CMOVQNE        DI, AX
-	VMOVDQU32      128(CX), Z0
+	VMOVDQU32      128(BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   40(DX), Z1
 	VBROADCASTSS   44(DX), Z2
-	VMAXPS         (BX), Z1, Z1
-	VADDPS         64(BX), Z2, Z2
+	VMAXPS         (CX), Z1, Z1
+	VADDPS         64(CX), Z2, Z2
 	VADDPS         Z2, Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, SI
-	MOVQ           1632(SP), DI
+	MOVQ           1640(SP), DI
 	MOVL           DI, 64(AX)
 	MOVW           $0x0002, 68(AX)
 	MOVW           SI, 70(AX)
 	LEAQ           72(AX), DI
 	TESTL          SI, SI
 	CMOVQNE        DI, AX
-	VMOVDQU32      192(CX), Z0
+	VMOVDQU32      192(BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   56(DX), Z1
 	VBROADCASTSS   60(DX), Z2
-	VMAXPS         (BX), Z1, Z1
-	VADDPS         64(BX), Z2, Z2
+	VMAXPS         (CX), Z1, Z1
+	VADDPS         64(CX), Z2, Z2
 	VADDPS         Z2, Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, SI
-	MOVQ           1632(SP), DI
+	MOVQ           1640(SP), DI
 	MOVL           DI, 64(AX)
 	MOVW           $0x0003, 68(AX)
 	MOVW           SI, 70(AX)
 	LEAQ           72(AX), DI
 	TESTL          SI, SI
 	CMOVQNE        DI, AX
-	VMOVDQU32      256(CX), Z0
+	VMOVDQU32      256(BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   72(DX), Z1
 	VBROADCASTSS   76(DX), Z2
-	VMAXPS         (BX), Z1, Z1
-	VADDPS         64(BX), Z2, Z2
+	VMAXPS         (CX), Z1, Z1
+	VADDPS         64(CX), Z2, Z2
 	VADDPS         Z2, Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, BX
-	MOVQ           1632(SP), SI
-	MOVL           SI, 64(AX)
+	KMOVW          K1, CX
+	MOVQ           1640(SP), BX
+	MOVL           BX, 64(AX)
 	MOVW           $0x0004, 68(AX)
-	MOVW           BX, 70(AX)
-	LEAQ           72(AX), SI
-	TESTL          BX, BX
-	CMOVQNE        SI, AX
+	MOVW           CX, 70(AX)
+	LEAQ           72(AX), BX
+	TESTL          CX, CX
+	CMOVQNE        BX, AX
+	MOVQ           1624(SP), CX
+	DECQ           CX
+	ANDQ           CX, 1624(SP)
+	JNZ            held563
 
-skip595:
-	ADDQ $0x00000180, CX
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held594
+skip562:
+	JMP done510
 
-skip593:
-	JMP done534
-
-skip566:
+skip538:
 	CMPQ         SI, $0x04
-	JNE          skip596
+	JNE          skip564
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -14593,70 +14657,70 @@ skip566:
 	VPXORD       Z1, Z1, Z1
 	XORL         R10, R10
 
-header597:
+header565:
 	VPBROADCASTD (SI)(R10*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header597
+	JLT          header565
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R10, R10
 
-header598:
+header566:
 	VPBROADCASTD (DI)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header598
+	JLT          header566
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R10, R10
 
-header599:
+header567:
 	VPBROADCASTD (R8)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header599
+	JLT          header567
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R10, R10
 
-header600:
+header568:
 	VPBROADCASTD (BX)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header600
+	JLT          header568
 	VMOVD        X5, 36(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
 	VMAXSS       28(DX), X0, X0
 	VMAXSS       44(DX), X0, X0
 	VMAXSS       60(DX), X0, X0
-	VMOVSS       X0, 1640(SP)
+	VMOVSS       X0, 1648(SP)
 	VMOVSS       8(DX), X0
 	VADDSS       12(DX), X0, X0
-	VMOVSS       X0, 1648(SP)
+	VMOVSS       X0, 1656(SP)
 	VMOVSS       24(DX), X0
 	VADDSS       28(DX), X0, X0
-	VMOVSS       X0, 1652(SP)
+	VMOVSS       X0, 1660(SP)
 	VMOVSS       40(DX), X0
 	VADDSS       44(DX), X0, X0
-	VMOVSS       X0, 1656(SP)
+	VMOVSS       X0, 1664(SP)
 	VMOVSS       56(DX), X0
 	VADDSS       60(DX), X0, X0
-	VMOVSS       X0, 1660(SP)
+	VMOVSS       X0, 1668(SP)
 	MOVQ         16(SP), R9
 	ADDQ         $0x08, R9
 	SHLQ         $0x04, R9
 
-panels601:
+panels569:
 	IMUL3Q       $0x03, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip602
+	JHI          skip570
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -14672,7 +14736,7 @@ panels601:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk603:
+chunk571:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -14680,7 +14744,7 @@ chunk603:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step604:
+step572:
 	VMOVDQU32    (CX), Z12
 	VMOVDQU32    (CX)(R9*1), Z13
 	VMOVDQU32    (CX)(R9*2), Z14
@@ -14703,96 +14767,98 @@ step604:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step604
+	JLT          step572
 	TESTQ        R11, R11
-	JNZ          chunk603
+	JNZ          chunk571
 	CMPQ         1624(SP), $0x00
-	JEQ          skip605
-	LEAQ         471(SP), R10
-	ANDQ         $-64, R10
+	JEQ          skip573
 
-held606:
-	CMPW           1624(SP), $0x00
-	JEQ            skip607
-	IMUL3Q         $0x00000080, 1632(SP), R11
+held574:
+	MOVQ           1632(SP), R10
+	MOVQ           R10, 1640(SP)
+	TZCNTQ         1624(SP), R10
+	ADDQ           R10, 1640(SP)
+	IMUL3Q         $0x00000180, R10, R10
+	LEAQ           471(SP), R11
+	ANDQ           $-64, R11
+	ADDQ           R10, R11
+	IMUL3Q         $0x00000080, 1640(SP), R10
 	MOVQ           rows_base+104(FP), R12
-	ADDQ           R12, R11
-	VMOVDQU32      (R10), Z12
+	ADDQ           R12, R10
+	VMOVDQU32      (R11), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   8(DX), Z13
 	VBROADCASTSS   12(DX), Z14
-	VMAXPS         (R11), Z13, Z13
-	VADDPS         64(R11), Z14, Z14
+	VMAXPS         (R10), Z13, Z13
+	VADDPS         64(R10), Z14, Z14
 	VADDPS         Z14, Z13, Z13
 	VFMSUB213PS    Z12, Z13, Z13
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KMOVW          K1, R12
-	MOVQ           1632(SP), R13
+	MOVQ           1640(SP), R13
 	MOVL           R13, 64(AX)
 	MOVW           $0x0000, 68(AX)
 	MOVW           R12, 70(AX)
 	LEAQ           72(AX), R13
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
-	VMOVDQU32      64(R10), Z12
+	VMOVDQU32      64(R11), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   24(DX), Z13
 	VBROADCASTSS   28(DX), Z14
-	VMAXPS         (R11), Z13, Z13
-	VADDPS         64(R11), Z14, Z14
+	VMAXPS         (R10), Z13, Z13
+	VADDPS         64(R10), Z14, Z14
 	VADDPS         Z14, Z13, Z13
 	VFMSUB213PS    Z12, Z13, Z13
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KMOVW          K1, R12
-	MOVQ           1632(SP), R13
+	MOVQ           1640(SP), R13
 	MOVL           R13, 64(AX)
 	MOVW           $0x0001, 68(AX)
 	MOVW           R12, 70(AX)
 	LEAQ           72(AX), R13
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
-	VMOVDQU32      128(R10), Z12
+	VMOVDQU32      128(R11), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   40(DX), Z13
 	VBROADCASTSS   44(DX), Z14
-	VMAXPS         (R11), Z13, Z13
-	VADDPS         64(R11), Z14, Z14
+	VMAXPS         (R10), Z13, Z13
+	VADDPS         64(R10), Z14, Z14
 	VADDPS         Z14, Z13, Z13
 	VFMSUB213PS    Z12, Z13, Z13
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KMOVW          K1, R12
-	MOVQ           1632(SP), R13
+	MOVQ           1640(SP), R13
 	MOVL           R13, 64(AX)
 	MOVW           $0x0002, 68(AX)
 	MOVW           R12, 70(AX)
 	LEAQ           72(AX), R13
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
-	VMOVDQU32      192(R10), Z12
+	VMOVDQU32      192(R11), Z12
 	VMOVUPS        Z12, (AX)
 	VBROADCASTSS   56(DX), Z13
 	VBROADCASTSS   60(DX), Z14
-	VMAXPS         (R11), Z13, Z13
-	VADDPS         64(R11), Z14, Z14
+	VMAXPS         (R10), Z13, Z13
+	VADDPS         64(R10), Z14, Z14
 	VADDPS         Z14, Z13, Z13
 	VFMSUB213PS    Z12, Z13, Z13
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
-	KMOVW          K1, R11
-	MOVQ           1632(SP), R12
-	MOVL           R12, 64(AX)
+	KMOVW          K1, R10
+	MOVQ           1640(SP), R11
+	MOVL           R11, 64(AX)
 	MOVW           $0x0003, 68(AX)
-	MOVW           R11, 70(AX)
-	LEAQ           72(AX), R12
-	TESTL          R11, R11
-	CMOVQNE        R12, AX
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+	MOVQ           1624(SP), R10
+	DECQ           R10
+	ANDQ           R10, 1624(SP)
+	JNZ            held574
 
-skip607:
-	ADDQ $0x00000180, R10
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held606
-
-skip605:
+skip573:
 	VMOVDQU32      (CX), Z12
 	VMOVDQU32      64(CX), Z13
 	VMOVDQU32      (CX)(R9*1), Z14
@@ -14851,7 +14917,7 @@ skip605:
 	VMOVUPS        64(R11), Z12
 	VPMAXSD        192(R11), Z12, Z12
 	VPMAXSD        320(R11), Z12, Z12
-	VADDPS.BCST    1648(SP), Z12, Z13
+	VADDPS.BCST    1656(SP), Z12, Z13
 	VMULPS         Z13, Z13, Z13
 	VMOVUPS        Z0, (R10)
 	VSUBPS         Z0, Z13, Z14
@@ -14859,7 +14925,7 @@ skip605:
 	VSUBPS         Z1, Z13, Z15
 	VMOVUPS        Z2, 768(R10)
 	VSUBPS         Z2, Z13, Z13
-	VADDPS.BCST    1652(SP), Z12, Z16
+	VADDPS.BCST    1660(SP), Z12, Z16
 	VMULPS         Z16, Z16, Z16
 	VMOVUPS        Z3, 64(R10)
 	VSUBPS         Z3, Z16, Z17
@@ -14870,7 +14936,7 @@ skip605:
 	VMOVUPS        Z5, 832(R10)
 	VSUBPS         Z5, Z16, Z4
 	VPMINSD        Z5, Z2, Z2
-	VADDPS.BCST    1656(SP), Z12, Z5
+	VADDPS.BCST    1664(SP), Z12, Z5
 	VMULPS         Z5, Z5, Z5
 	VMOVUPS        Z6, 128(R10)
 	VSUBPS         Z6, Z5, Z16
@@ -14884,7 +14950,7 @@ skip605:
 	VSUBPS         Z8, Z5, Z3
 	VPTERNLOGD     $0x80, Z3, Z4, Z13
 	VPMINSD        Z8, Z2, Z2
-	VADDPS.BCST    1660(SP), Z12, Z3
+	VADDPS.BCST    1668(SP), Z12, Z3
 	VMULPS         Z3, Z3, Z3
 	VMOVUPS        Z9, 192(R10)
 	VSUBPS         Z9, Z3, Z4
@@ -14895,47 +14961,47 @@ skip605:
 	VMOVUPS        Z11, 960(R10)
 	VSUBPS         Z11, Z3, Z3
 	VPMINSD        Z11, Z2, Z2
-	VBROADCASTSS   1640(SP), Z6
+	VBROADCASTSS   1648(SP), Z6
 	VADDPS         64(R11), Z6, Z6
 	VADDPS         (R11), Z6, Z6
 	VFMSUB213PS    Z0, Z6, Z6
 	VPTERNLOGD     $0x80, Z6, Z4, Z14
-	VBROADCASTSS   1640(SP), Z0
+	VBROADCASTSS   1648(SP), Z0
 	VADDPS         192(R11), Z0, Z0
 	VADDPS         128(R11), Z0, Z0
 	VFMSUB213PS    Z1, Z0, Z0
 	VPTERNLOGD     $0x80, Z0, Z5, Z15
-	VBROADCASTSS   1640(SP), Z0
+	VBROADCASTSS   1648(SP), Z0
 	VADDPS         320(R11), Z0, Z0
 	VADDPS         256(R11), Z0, Z0
 	VFMSUB213PS    Z2, Z0, Z0
 	VPTERNLOGD     $0x80, Z0, Z3, Z13
 	XORL           R10, R10
-	VPTESTNMD.BCST sign<>+0(SB), Z14, K1
-	KMOVW          K1, R11
-	SHLQ           $0x00, R11
-	ORQ            R11, R10
-	VPTESTNMD.BCST sign<>+0(SB), Z15, K1
-	KMOVW          K1, R11
-	SHLQ           $0x10, R11
-	ORQ            R11, R10
 	VPTESTNMD.BCST sign<>+0(SB), Z13, K1
 	KMOVW          K1, R11
-	SHLQ           $0x20, R11
-	ORQ            R11, R10
+	NEGL           R11
+	ADCQ           R10, R10
+	VPTESTNMD.BCST sign<>+0(SB), Z15, K1
+	KMOVW          K1, R11
+	NEGL           R11
+	ADCQ           R10, R10
+	VPTESTNMD.BCST sign<>+0(SB), Z14, K1
+	KMOVW          K1, R11
+	NEGL           R11
+	ADCQ           R10, R10
 	MOVQ           R10, 1624(SP)
 	MOVQ           (SP), R10
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX)(R9*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels601
+	JMP            panels569
 
-skip602:
-panels608:
+skip570:
+panels575:
 	IMUL3Q       $0x02, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip609
+	JHI          skip576
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -14947,7 +15013,7 @@ panels608:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk610:
+chunk577:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -14955,7 +15021,7 @@ chunk610:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step611:
+step578:
 	VMOVDQU32    (CX), Z8
 	VMOVDQU32    (CX)(R9*1), Z9
 	VPBROADCASTD (SI)(R10*1), Z10
@@ -14973,96 +15039,98 @@ step611:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step611
+	JLT          step578
 	TESTQ        R11, R11
-	JNZ          chunk610
+	JNZ          chunk577
 	CMPQ         1624(SP), $0x00
-	JEQ          skip612
-	LEAQ         471(SP), R10
-	ANDQ         $-64, R10
+	JEQ          skip579
 
-held613:
-	CMPW           1624(SP), $0x00
-	JEQ            skip614
-	IMUL3Q         $0x00000080, 1632(SP), R11
+held580:
+	MOVQ           1632(SP), R10
+	MOVQ           R10, 1640(SP)
+	TZCNTQ         1624(SP), R10
+	ADDQ           R10, 1640(SP)
+	IMUL3Q         $0x00000180, R10, R10
+	LEAQ           471(SP), R11
+	ANDQ           $-64, R11
+	ADDQ           R10, R11
+	IMUL3Q         $0x00000080, 1640(SP), R10
 	MOVQ           rows_base+104(FP), R12
-	ADDQ           R12, R11
-	VMOVDQU32      (R10), Z8
+	ADDQ           R12, R10
+	VMOVDQU32      (R11), Z8
 	VMOVUPS        Z8, (AX)
 	VBROADCASTSS   8(DX), Z9
 	VBROADCASTSS   12(DX), Z10
-	VMAXPS         (R11), Z9, Z9
-	VADDPS         64(R11), Z10, Z10
+	VMAXPS         (R10), Z9, Z9
+	VADDPS         64(R10), Z10, Z10
 	VADDPS         Z10, Z9, Z9
 	VFMSUB213PS    Z8, Z9, Z9
 	VPTESTNMD.BCST sign<>+0(SB), Z9, K1
 	KMOVW          K1, R12
-	MOVQ           1632(SP), R13
+	MOVQ           1640(SP), R13
 	MOVL           R13, 64(AX)
 	MOVW           $0x0000, 68(AX)
 	MOVW           R12, 70(AX)
 	LEAQ           72(AX), R13
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
-	VMOVDQU32      64(R10), Z8
+	VMOVDQU32      64(R11), Z8
 	VMOVUPS        Z8, (AX)
 	VBROADCASTSS   24(DX), Z9
 	VBROADCASTSS   28(DX), Z10
-	VMAXPS         (R11), Z9, Z9
-	VADDPS         64(R11), Z10, Z10
+	VMAXPS         (R10), Z9, Z9
+	VADDPS         64(R10), Z10, Z10
 	VADDPS         Z10, Z9, Z9
 	VFMSUB213PS    Z8, Z9, Z9
 	VPTESTNMD.BCST sign<>+0(SB), Z9, K1
 	KMOVW          K1, R12
-	MOVQ           1632(SP), R13
+	MOVQ           1640(SP), R13
 	MOVL           R13, 64(AX)
 	MOVW           $0x0001, 68(AX)
 	MOVW           R12, 70(AX)
 	LEAQ           72(AX), R13
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
-	VMOVDQU32      128(R10), Z8
+	VMOVDQU32      128(R11), Z8
 	VMOVUPS        Z8, (AX)
 	VBROADCASTSS   40(DX), Z9
 	VBROADCASTSS   44(DX), Z10
-	VMAXPS         (R11), Z9, Z9
-	VADDPS         64(R11), Z10, Z10
+	VMAXPS         (R10), Z9, Z9
+	VADDPS         64(R10), Z10, Z10
 	VADDPS         Z10, Z9, Z9
 	VFMSUB213PS    Z8, Z9, Z9
 	VPTESTNMD.BCST sign<>+0(SB), Z9, K1
 	KMOVW          K1, R12
-	MOVQ           1632(SP), R13
+	MOVQ           1640(SP), R13
 	MOVL           R13, 64(AX)
 	MOVW           $0x0002, 68(AX)
 	MOVW           R12, 70(AX)
 	LEAQ           72(AX), R13
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
-	VMOVDQU32      192(R10), Z8
+	VMOVDQU32      192(R11), Z8
 	VMOVUPS        Z8, (AX)
 	VBROADCASTSS   56(DX), Z9
 	VBROADCASTSS   60(DX), Z10
-	VMAXPS         (R11), Z9, Z9
-	VADDPS         64(R11), Z10, Z10
+	VMAXPS         (R10), Z9, Z9
+	VADDPS         64(R10), Z10, Z10
 	VADDPS         Z10, Z9, Z9
 	VFMSUB213PS    Z8, Z9, Z9
 	VPTESTNMD.BCST sign<>+0(SB), Z9, K1
-	KMOVW          K1, R11
-	MOVQ           1632(SP), R12
-	MOVL           R12, 64(AX)
+	KMOVW          K1, R10
+	MOVQ           1640(SP), R11
+	MOVL           R11, 64(AX)
 	MOVW           $0x0003, 68(AX)
-	MOVW           R11, 70(AX)
-	LEAQ           72(AX), R12
-	TESTL          R11, R11
-	CMOVQNE        R12, AX
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+	MOVQ           1624(SP), R10
+	DECQ           R10
+	ANDQ           R10, 1624(SP)
+	JNZ            held580
 
-skip614:
-	ADDQ $0x00000180, R10
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held613
-
-skip612:
+skip579:
 	VMOVDQU32      (CX), Z8
 	VMOVDQU32      64(CX), Z9
 	VMOVDQU32      (CX)(R9*1), Z10
@@ -15106,13 +15174,13 @@ skip612:
 	ADDQ           R12, R11
 	VMOVUPS        64(R11), Z8
 	VPMAXSD        192(R11), Z8, Z8
-	VADDPS.BCST    1648(SP), Z8, Z9
+	VADDPS.BCST    1656(SP), Z8, Z9
 	VMULPS         Z9, Z9, Z9
 	VMOVUPS        Z0, (R10)
 	VSUBPS         Z0, Z9, Z10
 	VMOVUPS        Z1, 384(R10)
 	VSUBPS         Z1, Z9, Z9
-	VADDPS.BCST    1652(SP), Z8, Z11
+	VADDPS.BCST    1660(SP), Z8, Z11
 	VMULPS         Z11, Z11, Z11
 	VMOVUPS        Z2, 64(R10)
 	VSUBPS         Z2, Z11, Z12
@@ -15120,7 +15188,7 @@ skip612:
 	VMOVUPS        Z3, 448(R10)
 	VSUBPS         Z3, Z11, Z2
 	VPMINSD        Z3, Z1, Z1
-	VADDPS.BCST    1656(SP), Z8, Z3
+	VADDPS.BCST    1664(SP), Z8, Z3
 	VMULPS         Z3, Z3, Z3
 	VMOVUPS        Z4, 128(R10)
 	VSUBPS         Z4, Z3, Z11
@@ -15130,7 +15198,7 @@ skip612:
 	VSUBPS         Z5, Z3, Z3
 	VPTERNLOGD     $0x80, Z3, Z2, Z9
 	VPMINSD        Z5, Z1, Z1
-	VADDPS.BCST    1660(SP), Z8, Z2
+	VADDPS.BCST    1668(SP), Z8, Z2
 	VMULPS         Z2, Z2, Z2
 	VMOVUPS        Z6, 192(R10)
 	VSUBPS         Z6, Z2, Z3
@@ -15138,38 +15206,38 @@ skip612:
 	VMOVUPS        Z7, 576(R10)
 	VSUBPS         Z7, Z2, Z2
 	VPMINSD        Z7, Z1, Z1
-	VBROADCASTSS   1640(SP), Z4
+	VBROADCASTSS   1648(SP), Z4
 	VADDPS         64(R11), Z4, Z4
 	VADDPS         (R11), Z4, Z4
 	VFMSUB213PS    Z0, Z4, Z4
 	VPTERNLOGD     $0x80, Z4, Z3, Z10
-	VBROADCASTSS   1640(SP), Z0
+	VBROADCASTSS   1648(SP), Z0
 	VADDPS         192(R11), Z0, Z0
 	VADDPS         128(R11), Z0, Z0
 	VFMSUB213PS    Z1, Z0, Z0
 	VPTERNLOGD     $0x80, Z0, Z2, Z9
 	XORL           R10, R10
-	VPTESTNMD.BCST sign<>+0(SB), Z10, K1
-	KMOVW          K1, R11
-	SHLQ           $0x00, R11
-	ORQ            R11, R10
 	VPTESTNMD.BCST sign<>+0(SB), Z9, K1
 	KMOVW          K1, R11
-	SHLQ           $0x10, R11
-	ORQ            R11, R10
+	NEGL           R11
+	ADCQ           R10, R10
+	VPTESTNMD.BCST sign<>+0(SB), Z10, K1
+	KMOVW          K1, R11
+	NEGL           R11
+	ADCQ           R10, R10
 	MOVQ           R10, 1624(SP)
 	MOVQ           (SP), R10
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX)(R9*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels608
+	JMP            panels575
 
-skip609:
-panels615:
+skip576:
+panels581:
 	IMUL3Q       $0x01, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip616
+	JHI          skip582
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -15177,7 +15245,7 @@ panels615:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk617:
+chunk583:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -15185,7 +15253,7 @@ chunk617:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step618:
+step584:
 	VMOVDQU32    (CX), Z4
 	VPBROADCASTD (SI)(R10*1), Z5
 	VPDPBUSD     Z5, Z4, Z0
@@ -15198,96 +15266,98 @@ step618:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step618
+	JLT          step584
 	TESTQ        R11, R11
-	JNZ          chunk617
+	JNZ          chunk583
 	CMPQ         1624(SP), $0x00
-	JEQ          skip619
-	LEAQ         471(SP), R10
-	ANDQ         $-64, R10
+	JEQ          skip585
 
-held620:
-	CMPW           1624(SP), $0x00
-	JEQ            skip621
-	IMUL3Q         $0x00000080, 1632(SP), R11
+held586:
+	MOVQ           1632(SP), R10
+	MOVQ           R10, 1640(SP)
+	TZCNTQ         1624(SP), R10
+	ADDQ           R10, 1640(SP)
+	IMUL3Q         $0x00000180, R10, R10
+	LEAQ           471(SP), R11
+	ANDQ           $-64, R11
+	ADDQ           R10, R11
+	IMUL3Q         $0x00000080, 1640(SP), R10
 	MOVQ           rows_base+104(FP), R12
-	ADDQ           R12, R11
-	VMOVDQU32      (R10), Z4
+	ADDQ           R12, R10
+	VMOVDQU32      (R11), Z4
 	VMOVUPS        Z4, (AX)
 	VBROADCASTSS   8(DX), Z5
 	VBROADCASTSS   12(DX), Z6
-	VMAXPS         (R11), Z5, Z5
-	VADDPS         64(R11), Z6, Z6
+	VMAXPS         (R10), Z5, Z5
+	VADDPS         64(R10), Z6, Z6
 	VADDPS         Z6, Z5, Z5
 	VFMSUB213PS    Z4, Z5, Z5
 	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
 	KMOVW          K1, R12
-	MOVQ           1632(SP), R13
+	MOVQ           1640(SP), R13
 	MOVL           R13, 64(AX)
 	MOVW           $0x0000, 68(AX)
 	MOVW           R12, 70(AX)
 	LEAQ           72(AX), R13
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
-	VMOVDQU32      64(R10), Z4
+	VMOVDQU32      64(R11), Z4
 	VMOVUPS        Z4, (AX)
 	VBROADCASTSS   24(DX), Z5
 	VBROADCASTSS   28(DX), Z6
-	VMAXPS         (R11), Z5, Z5
-	VADDPS         64(R11), Z6, Z6
+	VMAXPS         (R10), Z5, Z5
+	VADDPS         64(R10), Z6, Z6
 	VADDPS         Z6, Z5, Z5
 	VFMSUB213PS    Z4, Z5, Z5
 	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
 	KMOVW          K1, R12
-	MOVQ           1632(SP), R13
+	MOVQ           1640(SP), R13
 	MOVL           R13, 64(AX)
 	MOVW           $0x0001, 68(AX)
 	MOVW           R12, 70(AX)
 	LEAQ           72(AX), R13
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
-	VMOVDQU32      128(R10), Z4
+	VMOVDQU32      128(R11), Z4
 	VMOVUPS        Z4, (AX)
 	VBROADCASTSS   40(DX), Z5
 	VBROADCASTSS   44(DX), Z6
-	VMAXPS         (R11), Z5, Z5
-	VADDPS         64(R11), Z6, Z6
+	VMAXPS         (R10), Z5, Z5
+	VADDPS         64(R10), Z6, Z6
 	VADDPS         Z6, Z5, Z5
 	VFMSUB213PS    Z4, Z5, Z5
 	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
 	KMOVW          K1, R12
-	MOVQ           1632(SP), R13
+	MOVQ           1640(SP), R13
 	MOVL           R13, 64(AX)
 	MOVW           $0x0002, 68(AX)
 	MOVW           R12, 70(AX)
 	LEAQ           72(AX), R13
 	TESTL          R12, R12
 	CMOVQNE        R13, AX
-	VMOVDQU32      192(R10), Z4
+	VMOVDQU32      192(R11), Z4
 	VMOVUPS        Z4, (AX)
 	VBROADCASTSS   56(DX), Z5
 	VBROADCASTSS   60(DX), Z6
-	VMAXPS         (R11), Z5, Z5
-	VADDPS         64(R11), Z6, Z6
+	VMAXPS         (R10), Z5, Z5
+	VADDPS         64(R10), Z6, Z6
 	VADDPS         Z6, Z5, Z5
 	VFMSUB213PS    Z4, Z5, Z5
 	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
-	KMOVW          K1, R11
-	MOVQ           1632(SP), R12
-	MOVL           R12, 64(AX)
+	KMOVW          K1, R10
+	MOVQ           1640(SP), R11
+	MOVL           R11, 64(AX)
 	MOVW           $0x0003, 68(AX)
-	MOVW           R11, 70(AX)
-	LEAQ           72(AX), R12
-	TESTL          R11, R11
-	CMOVQNE        R12, AX
+	MOVW           R10, 70(AX)
+	LEAQ           72(AX), R11
+	TESTL          R10, R10
+	CMOVQNE        R11, AX
+	MOVQ           1624(SP), R10
+	DECQ           R10
+	ANDQ           R10, 1624(SP)
+	JNZ            held586
 
-skip621:
-	ADDQ $0x00000180, R10
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held620
-
-skip619:
+skip585:
 	VMOVDQU32      (CX), Z4
 	VMOVDQU32      64(CX), Z5
 	VBROADCASTSS   (DX), Z6
@@ -15316,27 +15386,27 @@ skip619:
 	MOVQ           rows_base+104(FP), R12
 	ADDQ           R12, R11
 	VMOVUPS        64(R11), Z4
-	VADDPS.BCST    1648(SP), Z4, Z5
+	VADDPS.BCST    1656(SP), Z4, Z5
 	VMULPS         Z5, Z5, Z5
 	VMOVUPS        Z0, (R10)
 	VSUBPS         Z0, Z5, Z5
-	VADDPS.BCST    1652(SP), Z4, Z6
+	VADDPS.BCST    1660(SP), Z4, Z6
 	VMULPS         Z6, Z6, Z6
 	VMOVUPS        Z1, 64(R10)
 	VSUBPS         Z1, Z6, Z6
 	VPMINSD        Z1, Z0, Z0
-	VADDPS.BCST    1656(SP), Z4, Z1
+	VADDPS.BCST    1664(SP), Z4, Z1
 	VMULPS         Z1, Z1, Z1
 	VMOVUPS        Z2, 128(R10)
 	VSUBPS         Z2, Z1, Z1
 	VPTERNLOGD     $0x80, Z1, Z6, Z5
 	VPMINSD        Z2, Z0, Z0
-	VADDPS.BCST    1660(SP), Z4, Z1
+	VADDPS.BCST    1668(SP), Z4, Z1
 	VMULPS         Z1, Z1, Z1
 	VMOVUPS        Z3, 192(R10)
 	VSUBPS         Z3, Z1, Z1
 	VPMINSD        Z3, Z0, Z0
-	VBROADCASTSS   1640(SP), Z2
+	VBROADCASTSS   1648(SP), Z2
 	VADDPS         64(R11), Z2, Z2
 	VADDPS         (R11), Z2, Z2
 	VFMSUB213PS    Z0, Z2, Z2
@@ -15344,108 +15414,110 @@ skip619:
 	XORL           R10, R10
 	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
 	KMOVW          K1, R11
-	SHLQ           $0x00, R11
-	ORQ            R11, R10
+	NEGL           R11
+	ADCQ           R10, R10
 	MOVQ           R10, 1624(SP)
 	MOVQ           (SP), R10
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels615
+	JMP            panels581
 
-skip616:
+skip582:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip622
-	LEAQ 471(SP), CX
-	ANDQ $-64, CX
+	JEQ  skip587
 
-held623:
-	CMPW           1624(SP), $0x00
-	JEQ            skip624
-	IMUL3Q         $0x00000080, 1632(SP), BX
+held588:
+	MOVQ           1632(SP), CX
+	MOVQ           CX, 1640(SP)
+	TZCNTQ         1624(SP), CX
+	ADDQ           CX, 1640(SP)
+	IMUL3Q         $0x00000180, CX, CX
+	LEAQ           471(SP), BX
+	ANDQ           $-64, BX
+	ADDQ           CX, BX
+	IMUL3Q         $0x00000080, 1640(SP), CX
 	MOVQ           rows_base+104(FP), SI
-	ADDQ           SI, BX
-	VMOVDQU32      (CX), Z0
+	ADDQ           SI, CX
+	VMOVDQU32      (BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
 	VBROADCASTSS   12(DX), Z2
-	VMAXPS         (BX), Z1, Z1
-	VADDPS         64(BX), Z2, Z2
+	VMAXPS         (CX), Z1, Z1
+	VADDPS         64(CX), Z2, Z2
 	VADDPS         Z2, Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, SI
-	MOVQ           1632(SP), DI
+	MOVQ           1640(SP), DI
 	MOVL           DI, 64(AX)
 	MOVW           $0x0000, 68(AX)
 	MOVW           SI, 70(AX)
 	LEAQ           72(AX), DI
 	TESTL          SI, SI
 	CMOVQNE        DI, AX
-	VMOVDQU32      64(CX), Z0
+	VMOVDQU32      64(BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   24(DX), Z1
 	VBROADCASTSS   28(DX), Z2
-	VMAXPS         (BX), Z1, Z1
-	VADDPS         64(BX), Z2, Z2
+	VMAXPS         (CX), Z1, Z1
+	VADDPS         64(CX), Z2, Z2
 	VADDPS         Z2, Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, SI
-	MOVQ           1632(SP), DI
+	MOVQ           1640(SP), DI
 	MOVL           DI, 64(AX)
 	MOVW           $0x0001, 68(AX)
 	MOVW           SI, 70(AX)
 	LEAQ           72(AX), DI
 	TESTL          SI, SI
 	CMOVQNE        DI, AX
-	VMOVDQU32      128(CX), Z0
+	VMOVDQU32      128(BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   40(DX), Z1
 	VBROADCASTSS   44(DX), Z2
-	VMAXPS         (BX), Z1, Z1
-	VADDPS         64(BX), Z2, Z2
+	VMAXPS         (CX), Z1, Z1
+	VADDPS         64(CX), Z2, Z2
 	VADDPS         Z2, Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, SI
-	MOVQ           1632(SP), DI
+	MOVQ           1640(SP), DI
 	MOVL           DI, 64(AX)
 	MOVW           $0x0002, 68(AX)
 	MOVW           SI, 70(AX)
 	LEAQ           72(AX), DI
 	TESTL          SI, SI
 	CMOVQNE        DI, AX
-	VMOVDQU32      192(CX), Z0
+	VMOVDQU32      192(BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   56(DX), Z1
 	VBROADCASTSS   60(DX), Z2
-	VMAXPS         (BX), Z1, Z1
-	VADDPS         64(BX), Z2, Z2
+	VMAXPS         (CX), Z1, Z1
+	VADDPS         64(CX), Z2, Z2
 	VADDPS         Z2, Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, BX
-	MOVQ           1632(SP), SI
-	MOVL           SI, 64(AX)
+	KMOVW          K1, CX
+	MOVQ           1640(SP), BX
+	MOVL           BX, 64(AX)
 	MOVW           $0x0003, 68(AX)
-	MOVW           BX, 70(AX)
-	LEAQ           72(AX), SI
-	TESTL          BX, BX
-	CMOVQNE        SI, AX
+	MOVW           CX, 70(AX)
+	LEAQ           72(AX), BX
+	TESTL          CX, CX
+	CMOVQNE        BX, AX
+	MOVQ           1624(SP), CX
+	DECQ           CX
+	ANDQ           CX, 1624(SP)
+	JNZ            held588
 
-skip624:
-	ADDQ $0x00000180, CX
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held623
+skip587:
+	JMP done510
 
-skip622:
-	JMP done534
-
-skip596:
+skip564:
 	CMPQ         SI, $0x03
-	JNE          skip625
+	JNE          skip589
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), BX
@@ -15457,56 +15529,56 @@ skip596:
 	VPXORD       Z1, Z1, Z1
 	XORL         R9, R9
 
-header626:
+header590:
 	VPBROADCASTD (SI)(R9*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header626
+	JLT          header590
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R9, R9
 
-header627:
+header591:
 	VPBROADCASTD (DI)(R9*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header627
+	JLT          header591
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R9, R9
 
-header628:
+header592:
 	VPBROADCASTD (BX)(R9*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header628
+	JLT          header592
 	VMOVD        X4, 32(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
 	VMAXSS       28(DX), X0, X0
 	VMAXSS       44(DX), X0, X0
-	VMOVSS       X0, 1640(SP)
+	VMOVSS       X0, 1648(SP)
 	VMOVSS       8(DX), X0
 	VADDSS       12(DX), X0, X0
-	VMOVSS       X0, 1648(SP)
+	VMOVSS       X0, 1656(SP)
 	VMOVSS       24(DX), X0
 	VADDSS       28(DX), X0, X0
-	VMOVSS       X0, 1652(SP)
+	VMOVSS       X0, 1660(SP)
 	VMOVSS       40(DX), X0
 	VADDSS       44(DX), X0, X0
-	VMOVSS       X0, 1656(SP)
+	VMOVSS       X0, 1664(SP)
 	MOVQ         16(SP), R8
 	ADDQ         $0x08, R8
 	SHLQ         $0x04, R8
 
-panels629:
+panels593:
 	IMUL3Q       $0x03, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip630
+	JHI          skip594
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -15519,7 +15591,7 @@ panels629:
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk631:
+chunk595:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -15527,7 +15599,7 @@ chunk631:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step632:
+step596:
 	VMOVDQU32    (CX), Z9
 	VMOVDQU32    (CX)(R8*1), Z10
 	VMOVDQU32    (CX)(R8*2), Z11
@@ -15546,79 +15618,81 @@ step632:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step632
+	JLT          step596
 	TESTQ        R10, R10
-	JNZ          chunk631
+	JNZ          chunk595
 	CMPQ         1624(SP), $0x00
-	JEQ          skip633
-	LEAQ         471(SP), R9
-	ANDQ         $-64, R9
+	JEQ          skip597
 
-held634:
-	CMPW           1624(SP), $0x00
-	JEQ            skip635
-	IMUL3Q         $0x00000080, 1632(SP), R10
+held598:
+	MOVQ           1632(SP), R9
+	MOVQ           R9, 1640(SP)
+	TZCNTQ         1624(SP), R9
+	ADDQ           R9, 1640(SP)
+	IMUL3Q         $0x00000180, R9, R9
+	LEAQ           471(SP), R10
+	ANDQ           $-64, R10
+	ADDQ           R9, R10
+	IMUL3Q         $0x00000080, 1640(SP), R9
 	MOVQ           rows_base+104(FP), R11
-	ADDQ           R11, R10
-	VMOVDQU32      (R9), Z9
+	ADDQ           R11, R9
+	VMOVDQU32      (R10), Z9
 	VMOVUPS        Z9, (AX)
 	VBROADCASTSS   8(DX), Z10
 	VBROADCASTSS   12(DX), Z11
-	VMAXPS         (R10), Z10, Z10
-	VADDPS         64(R10), Z11, Z11
+	VMAXPS         (R9), Z10, Z10
+	VADDPS         64(R9), Z11, Z11
 	VADDPS         Z11, Z10, Z10
 	VFMSUB213PS    Z9, Z10, Z10
 	VPTESTNMD.BCST sign<>+0(SB), Z10, K1
 	KMOVW          K1, R11
-	MOVQ           1632(SP), R12
+	MOVQ           1640(SP), R12
 	MOVL           R12, 64(AX)
 	MOVW           $0x0000, 68(AX)
 	MOVW           R11, 70(AX)
 	LEAQ           72(AX), R12
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
-	VMOVDQU32      64(R9), Z9
+	VMOVDQU32      64(R10), Z9
 	VMOVUPS        Z9, (AX)
 	VBROADCASTSS   24(DX), Z10
 	VBROADCASTSS   28(DX), Z11
-	VMAXPS         (R10), Z10, Z10
-	VADDPS         64(R10), Z11, Z11
+	VMAXPS         (R9), Z10, Z10
+	VADDPS         64(R9), Z11, Z11
 	VADDPS         Z11, Z10, Z10
 	VFMSUB213PS    Z9, Z10, Z10
 	VPTESTNMD.BCST sign<>+0(SB), Z10, K1
 	KMOVW          K1, R11
-	MOVQ           1632(SP), R12
+	MOVQ           1640(SP), R12
 	MOVL           R12, 64(AX)
 	MOVW           $0x0001, 68(AX)
 	MOVW           R11, 70(AX)
 	LEAQ           72(AX), R12
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
-	VMOVDQU32      128(R9), Z9
+	VMOVDQU32      128(R10), Z9
 	VMOVUPS        Z9, (AX)
 	VBROADCASTSS   40(DX), Z10
 	VBROADCASTSS   44(DX), Z11
-	VMAXPS         (R10), Z10, Z10
-	VADDPS         64(R10), Z11, Z11
+	VMAXPS         (R9), Z10, Z10
+	VADDPS         64(R9), Z11, Z11
 	VADDPS         Z11, Z10, Z10
 	VFMSUB213PS    Z9, Z10, Z10
 	VPTESTNMD.BCST sign<>+0(SB), Z10, K1
-	KMOVW          K1, R10
-	MOVQ           1632(SP), R11
-	MOVL           R11, 64(AX)
+	KMOVW          K1, R9
+	MOVQ           1640(SP), R10
+	MOVL           R10, 64(AX)
 	MOVW           $0x0002, 68(AX)
-	MOVW           R10, 70(AX)
-	LEAQ           72(AX), R11
-	TESTL          R10, R10
-	CMOVQNE        R11, AX
+	MOVW           R9, 70(AX)
+	LEAQ           72(AX), R10
+	TESTL          R9, R9
+	CMOVQNE        R10, AX
+	MOVQ           1624(SP), R9
+	DECQ           R9
+	ANDQ           R9, 1624(SP)
+	JNZ            held598
 
-skip635:
-	ADDQ $0x00000180, R9
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held634
-
-skip633:
+skip597:
 	VMOVDQU32      (CX), Z9
 	VMOVDQU32      64(CX), Z10
 	VMOVDQU32      (CX)(R8*1), Z11
@@ -15666,7 +15740,7 @@ skip633:
 	VMOVUPS        64(R10), Z9
 	VPMAXSD        192(R10), Z9, Z9
 	VPMAXSD        320(R10), Z9, Z9
-	VADDPS.BCST    1648(SP), Z9, Z10
+	VADDPS.BCST    1656(SP), Z9, Z10
 	VMULPS         Z10, Z10, Z10
 	VMOVUPS        Z0, (R9)
 	VSUBPS         Z0, Z10, Z11
@@ -15674,7 +15748,7 @@ skip633:
 	VSUBPS         Z1, Z10, Z12
 	VMOVUPS        Z2, 768(R9)
 	VSUBPS         Z2, Z10, Z10
-	VADDPS.BCST    1652(SP), Z9, Z13
+	VADDPS.BCST    1660(SP), Z9, Z13
 	VMULPS         Z13, Z13, Z13
 	VMOVUPS        Z3, 64(R9)
 	VSUBPS         Z3, Z13, Z14
@@ -15685,7 +15759,7 @@ skip633:
 	VMOVUPS        Z5, 832(R9)
 	VSUBPS         Z5, Z13, Z4
 	VPMINSD        Z5, Z2, Z2
-	VADDPS.BCST    1656(SP), Z9, Z5
+	VADDPS.BCST    1664(SP), Z9, Z5
 	VMULPS         Z5, Z5, Z5
 	VMOVUPS        Z6, 128(R9)
 	VSUBPS         Z6, Z5, Z9
@@ -15699,47 +15773,47 @@ skip633:
 	VSUBPS         Z8, Z5, Z3
 	VPTERNLOGD     $0x80, Z3, Z4, Z10
 	VPMINSD        Z8, Z2, Z2
-	VBROADCASTSS   1640(SP), Z3
+	VBROADCASTSS   1648(SP), Z3
 	VADDPS         64(R10), Z3, Z3
 	VADDPS         (R10), Z3, Z3
 	VFMSUB213PS    Z0, Z3, Z3
-	VBROADCASTSS   1640(SP), Z0
+	VBROADCASTSS   1648(SP), Z0
 	VADDPS         192(R10), Z0, Z0
 	VADDPS         128(R10), Z0, Z0
 	VFMSUB213PS    Z1, Z0, Z0
-	VBROADCASTSS   1640(SP), Z1
+	VBROADCASTSS   1648(SP), Z1
 	VADDPS         320(R10), Z1, Z1
 	VADDPS         256(R10), Z1, Z1
 	VFMSUB213PS    Z2, Z1, Z1
 	XORL           R9, R9
-	VPANDD         Z3, Z11, Z11
-	VPTESTNMD.BCST sign<>+0(SB), Z11, K1
-	KMOVW          K1, R10
-	SHLQ           $0x00, R10
-	ORQ            R10, R9
-	VPANDD         Z0, Z12, Z12
-	VPTESTNMD.BCST sign<>+0(SB), Z12, K1
-	KMOVW          K1, R10
-	SHLQ           $0x10, R10
-	ORQ            R10, R9
 	VPANDD         Z1, Z10, Z10
 	VPTESTNMD.BCST sign<>+0(SB), Z10, K1
 	KMOVW          K1, R10
-	SHLQ           $0x20, R10
-	ORQ            R10, R9
+	NEGL           R10
+	ADCQ           R9, R9
+	VPANDD         Z0, Z12, Z12
+	VPTESTNMD.BCST sign<>+0(SB), Z12, K1
+	KMOVW          K1, R10
+	NEGL           R10
+	ADCQ           R9, R9
+	VPANDD         Z3, Z11, Z11
+	VPTESTNMD.BCST sign<>+0(SB), Z11, K1
+	KMOVW          K1, R10
+	NEGL           R10
+	ADCQ           R9, R9
 	MOVQ           R9, 1624(SP)
 	MOVQ           (SP), R9
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX)(R8*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels629
+	JMP            panels593
 
-skip630:
-panels636:
+skip594:
+panels599:
 	IMUL3Q       $0x02, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip637
+	JHI          skip600
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -15749,7 +15823,7 @@ panels636:
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk638:
+chunk601:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -15757,7 +15831,7 @@ chunk638:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step639:
+step602:
 	VMOVDQU32    (CX), Z6
 	VMOVDQU32    (CX)(R8*1), Z7
 	VPBROADCASTD (SI)(R9*1), Z8
@@ -15772,79 +15846,81 @@ step639:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step639
+	JLT          step602
 	TESTQ        R10, R10
-	JNZ          chunk638
+	JNZ          chunk601
 	CMPQ         1624(SP), $0x00
-	JEQ          skip640
-	LEAQ         471(SP), R9
-	ANDQ         $-64, R9
+	JEQ          skip603
 
-held641:
-	CMPW           1624(SP), $0x00
-	JEQ            skip642
-	IMUL3Q         $0x00000080, 1632(SP), R10
+held604:
+	MOVQ           1632(SP), R9
+	MOVQ           R9, 1640(SP)
+	TZCNTQ         1624(SP), R9
+	ADDQ           R9, 1640(SP)
+	IMUL3Q         $0x00000180, R9, R9
+	LEAQ           471(SP), R10
+	ANDQ           $-64, R10
+	ADDQ           R9, R10
+	IMUL3Q         $0x00000080, 1640(SP), R9
 	MOVQ           rows_base+104(FP), R11
-	ADDQ           R11, R10
-	VMOVDQU32      (R9), Z6
+	ADDQ           R11, R9
+	VMOVDQU32      (R10), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   8(DX), Z7
 	VBROADCASTSS   12(DX), Z8
-	VMAXPS         (R10), Z7, Z7
-	VADDPS         64(R10), Z8, Z8
+	VMAXPS         (R9), Z7, Z7
+	VADDPS         64(R9), Z8, Z8
 	VADDPS         Z8, Z7, Z7
 	VFMSUB213PS    Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, R11
-	MOVQ           1632(SP), R12
+	MOVQ           1640(SP), R12
 	MOVL           R12, 64(AX)
 	MOVW           $0x0000, 68(AX)
 	MOVW           R11, 70(AX)
 	LEAQ           72(AX), R12
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
-	VMOVDQU32      64(R9), Z6
+	VMOVDQU32      64(R10), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   24(DX), Z7
 	VBROADCASTSS   28(DX), Z8
-	VMAXPS         (R10), Z7, Z7
-	VADDPS         64(R10), Z8, Z8
+	VMAXPS         (R9), Z7, Z7
+	VADDPS         64(R9), Z8, Z8
 	VADDPS         Z8, Z7, Z7
 	VFMSUB213PS    Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, R11
-	MOVQ           1632(SP), R12
+	MOVQ           1640(SP), R12
 	MOVL           R12, 64(AX)
 	MOVW           $0x0001, 68(AX)
 	MOVW           R11, 70(AX)
 	LEAQ           72(AX), R12
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
-	VMOVDQU32      128(R9), Z6
+	VMOVDQU32      128(R10), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   40(DX), Z7
 	VBROADCASTSS   44(DX), Z8
-	VMAXPS         (R10), Z7, Z7
-	VADDPS         64(R10), Z8, Z8
+	VMAXPS         (R9), Z7, Z7
+	VADDPS         64(R9), Z8, Z8
 	VADDPS         Z8, Z7, Z7
 	VFMSUB213PS    Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
-	KMOVW          K1, R10
-	MOVQ           1632(SP), R11
-	MOVL           R11, 64(AX)
+	KMOVW          K1, R9
+	MOVQ           1640(SP), R10
+	MOVL           R10, 64(AX)
 	MOVW           $0x0002, 68(AX)
-	MOVW           R10, 70(AX)
-	LEAQ           72(AX), R11
-	TESTL          R10, R10
-	CMOVQNE        R11, AX
+	MOVW           R9, 70(AX)
+	LEAQ           72(AX), R10
+	TESTL          R9, R9
+	CMOVQNE        R10, AX
+	MOVQ           1624(SP), R9
+	DECQ           R9
+	ANDQ           R9, 1624(SP)
+	JNZ            held604
 
-skip642:
-	ADDQ $0x00000180, R9
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held641
-
-skip640:
+skip603:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VMOVDQU32      (CX)(R8*1), Z8
@@ -15880,13 +15956,13 @@ skip640:
 	ADDQ           R11, R10
 	VMOVUPS        64(R10), Z6
 	VPMAXSD        192(R10), Z6, Z6
-	VADDPS.BCST    1648(SP), Z6, Z7
+	VADDPS.BCST    1656(SP), Z6, Z7
 	VMULPS         Z7, Z7, Z7
 	VMOVUPS        Z0, (R9)
 	VSUBPS         Z0, Z7, Z8
 	VMOVUPS        Z1, 384(R9)
 	VSUBPS         Z1, Z7, Z7
-	VADDPS.BCST    1652(SP), Z6, Z9
+	VADDPS.BCST    1660(SP), Z6, Z9
 	VMULPS         Z9, Z9, Z9
 	VMOVUPS        Z2, 64(R9)
 	VSUBPS         Z2, Z9, Z10
@@ -15894,7 +15970,7 @@ skip640:
 	VMOVUPS        Z3, 448(R9)
 	VSUBPS         Z3, Z9, Z2
 	VPMINSD        Z3, Z1, Z1
-	VADDPS.BCST    1656(SP), Z6, Z3
+	VADDPS.BCST    1664(SP), Z6, Z3
 	VMULPS         Z3, Z3, Z3
 	VMOVUPS        Z4, 128(R9)
 	VSUBPS         Z4, Z3, Z6
@@ -15904,45 +15980,45 @@ skip640:
 	VSUBPS         Z5, Z3, Z3
 	VPTERNLOGD     $0x80, Z3, Z2, Z7
 	VPMINSD        Z5, Z1, Z1
-	VBROADCASTSS   1640(SP), Z2
+	VBROADCASTSS   1648(SP), Z2
 	VADDPS         64(R10), Z2, Z2
 	VADDPS         (R10), Z2, Z2
 	VFMSUB213PS    Z0, Z2, Z2
-	VBROADCASTSS   1640(SP), Z0
+	VBROADCASTSS   1648(SP), Z0
 	VADDPS         192(R10), Z0, Z0
 	VADDPS         128(R10), Z0, Z0
 	VFMSUB213PS    Z1, Z0, Z0
 	XORL           R9, R9
-	VPANDD         Z2, Z8, Z8
-	VPTESTNMD.BCST sign<>+0(SB), Z8, K1
-	KMOVW          K1, R10
-	SHLQ           $0x00, R10
-	ORQ            R10, R9
 	VPANDD         Z0, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, R10
-	SHLQ           $0x10, R10
-	ORQ            R10, R9
+	NEGL           R10
+	ADCQ           R9, R9
+	VPANDD         Z2, Z8, Z8
+	VPTESTNMD.BCST sign<>+0(SB), Z8, K1
+	KMOVW          K1, R10
+	NEGL           R10
+	ADCQ           R9, R9
 	MOVQ           R9, 1624(SP)
 	MOVQ           (SP), R9
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX)(R8*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels636
+	JMP            panels599
 
-skip637:
-panels643:
+skip600:
+panels605:
 	IMUL3Q       $0x01, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip644
+	JHI          skip606
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk645:
+chunk607:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -15950,7 +16026,7 @@ chunk645:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step646:
+step608:
 	VMOVDQU32    (CX), Z3
 	VPBROADCASTD (SI)(R9*1), Z4
 	VPDPBUSD     Z4, Z3, Z0
@@ -15961,79 +16037,81 @@ step646:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step646
+	JLT          step608
 	TESTQ        R10, R10
-	JNZ          chunk645
+	JNZ          chunk607
 	CMPQ         1624(SP), $0x00
-	JEQ          skip647
-	LEAQ         471(SP), R9
-	ANDQ         $-64, R9
+	JEQ          skip609
 
-held648:
-	CMPW           1624(SP), $0x00
-	JEQ            skip649
-	IMUL3Q         $0x00000080, 1632(SP), R10
+held610:
+	MOVQ           1632(SP), R9
+	MOVQ           R9, 1640(SP)
+	TZCNTQ         1624(SP), R9
+	ADDQ           R9, 1640(SP)
+	IMUL3Q         $0x00000180, R9, R9
+	LEAQ           471(SP), R10
+	ANDQ           $-64, R10
+	ADDQ           R9, R10
+	IMUL3Q         $0x00000080, 1640(SP), R9
 	MOVQ           rows_base+104(FP), R11
-	ADDQ           R11, R10
-	VMOVDQU32      (R9), Z3
+	ADDQ           R11, R9
+	VMOVDQU32      (R10), Z3
 	VMOVUPS        Z3, (AX)
 	VBROADCASTSS   8(DX), Z4
 	VBROADCASTSS   12(DX), Z5
-	VMAXPS         (R10), Z4, Z4
-	VADDPS         64(R10), Z5, Z5
+	VMAXPS         (R9), Z4, Z4
+	VADDPS         64(R9), Z5, Z5
 	VADDPS         Z5, Z4, Z4
 	VFMSUB213PS    Z3, Z4, Z4
 	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
 	KMOVW          K1, R11
-	MOVQ           1632(SP), R12
+	MOVQ           1640(SP), R12
 	MOVL           R12, 64(AX)
 	MOVW           $0x0000, 68(AX)
 	MOVW           R11, 70(AX)
 	LEAQ           72(AX), R12
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
-	VMOVDQU32      64(R9), Z3
+	VMOVDQU32      64(R10), Z3
 	VMOVUPS        Z3, (AX)
 	VBROADCASTSS   24(DX), Z4
 	VBROADCASTSS   28(DX), Z5
-	VMAXPS         (R10), Z4, Z4
-	VADDPS         64(R10), Z5, Z5
+	VMAXPS         (R9), Z4, Z4
+	VADDPS         64(R9), Z5, Z5
 	VADDPS         Z5, Z4, Z4
 	VFMSUB213PS    Z3, Z4, Z4
 	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
 	KMOVW          K1, R11
-	MOVQ           1632(SP), R12
+	MOVQ           1640(SP), R12
 	MOVL           R12, 64(AX)
 	MOVW           $0x0001, 68(AX)
 	MOVW           R11, 70(AX)
 	LEAQ           72(AX), R12
 	TESTL          R11, R11
 	CMOVQNE        R12, AX
-	VMOVDQU32      128(R9), Z3
+	VMOVDQU32      128(R10), Z3
 	VMOVUPS        Z3, (AX)
 	VBROADCASTSS   40(DX), Z4
 	VBROADCASTSS   44(DX), Z5
-	VMAXPS         (R10), Z4, Z4
-	VADDPS         64(R10), Z5, Z5
+	VMAXPS         (R9), Z4, Z4
+	VADDPS         64(R9), Z5, Z5
 	VADDPS         Z5, Z4, Z4
 	VFMSUB213PS    Z3, Z4, Z4
 	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
-	KMOVW          K1, R10
-	MOVQ           1632(SP), R11
-	MOVL           R11, 64(AX)
+	KMOVW          K1, R9
+	MOVQ           1640(SP), R10
+	MOVL           R10, 64(AX)
 	MOVW           $0x0002, 68(AX)
-	MOVW           R10, 70(AX)
-	LEAQ           72(AX), R11
-	TESTL          R10, R10
-	CMOVQNE        R11, AX
+	MOVW           R9, 70(AX)
+	LEAQ           72(AX), R10
+	TESTL          R9, R9
+	CMOVQNE        R10, AX
+	MOVQ           1624(SP), R9
+	DECQ           R9
+	ANDQ           R9, 1624(SP)
+	JNZ            held610
 
-skip649:
-	ADDQ $0x00000180, R9
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held648
-
-skip647:
+skip609:
 	VMOVDQU32      (CX), Z3
 	VMOVDQU32      64(CX), Z4
 	VBROADCASTSS   (DX), Z5
@@ -16057,22 +16135,22 @@ skip647:
 	MOVQ           rows_base+104(FP), R11
 	ADDQ           R11, R10
 	VMOVUPS        64(R10), Z3
-	VADDPS.BCST    1648(SP), Z3, Z4
+	VADDPS.BCST    1656(SP), Z3, Z4
 	VMULPS         Z4, Z4, Z4
 	VMOVUPS        Z0, (R9)
 	VSUBPS         Z0, Z4, Z4
-	VADDPS.BCST    1652(SP), Z3, Z5
+	VADDPS.BCST    1660(SP), Z3, Z5
 	VMULPS         Z5, Z5, Z5
 	VMOVUPS        Z1, 64(R9)
 	VSUBPS         Z1, Z5, Z5
 	VPMINSD        Z1, Z0, Z0
-	VADDPS.BCST    1656(SP), Z3, Z1
+	VADDPS.BCST    1664(SP), Z3, Z1
 	VMULPS         Z1, Z1, Z1
 	VMOVUPS        Z2, 128(R9)
 	VSUBPS         Z2, Z1, Z1
 	VPTERNLOGD     $0x80, Z1, Z5, Z4
 	VPMINSD        Z2, Z0, Z0
-	VBROADCASTSS   1640(SP), Z1
+	VBROADCASTSS   1648(SP), Z1
 	VADDPS         64(R10), Z1, Z1
 	VADDPS         (R10), Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
@@ -16080,91 +16158,93 @@ skip647:
 	VPANDD         Z1, Z4, Z4
 	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
 	KMOVW          K1, R10
-	SHLQ           $0x00, R10
-	ORQ            R10, R9
+	NEGL           R10
+	ADCQ           R9, R9
 	MOVQ           R9, 1624(SP)
 	MOVQ           (SP), R9
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels643
+	JMP            panels605
 
-skip644:
+skip606:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip650
-	LEAQ 471(SP), CX
-	ANDQ $-64, CX
+	JEQ  skip611
 
-held651:
-	CMPW           1624(SP), $0x00
-	JEQ            skip652
-	IMUL3Q         $0x00000080, 1632(SP), BX
+held612:
+	MOVQ           1632(SP), CX
+	MOVQ           CX, 1640(SP)
+	TZCNTQ         1624(SP), CX
+	ADDQ           CX, 1640(SP)
+	IMUL3Q         $0x00000180, CX, CX
+	LEAQ           471(SP), BX
+	ANDQ           $-64, BX
+	ADDQ           CX, BX
+	IMUL3Q         $0x00000080, 1640(SP), CX
 	MOVQ           rows_base+104(FP), SI
-	ADDQ           SI, BX
-	VMOVDQU32      (CX), Z0
+	ADDQ           SI, CX
+	VMOVDQU32      (BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
 	VBROADCASTSS   12(DX), Z2
-	VMAXPS         (BX), Z1, Z1
-	VADDPS         64(BX), Z2, Z2
+	VMAXPS         (CX), Z1, Z1
+	VADDPS         64(CX), Z2, Z2
 	VADDPS         Z2, Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, SI
-	MOVQ           1632(SP), DI
+	MOVQ           1640(SP), DI
 	MOVL           DI, 64(AX)
 	MOVW           $0x0000, 68(AX)
 	MOVW           SI, 70(AX)
 	LEAQ           72(AX), DI
 	TESTL          SI, SI
 	CMOVQNE        DI, AX
-	VMOVDQU32      64(CX), Z0
+	VMOVDQU32      64(BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   24(DX), Z1
 	VBROADCASTSS   28(DX), Z2
-	VMAXPS         (BX), Z1, Z1
-	VADDPS         64(BX), Z2, Z2
+	VMAXPS         (CX), Z1, Z1
+	VADDPS         64(CX), Z2, Z2
 	VADDPS         Z2, Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, SI
-	MOVQ           1632(SP), DI
+	MOVQ           1640(SP), DI
 	MOVL           DI, 64(AX)
 	MOVW           $0x0001, 68(AX)
 	MOVW           SI, 70(AX)
 	LEAQ           72(AX), DI
 	TESTL          SI, SI
 	CMOVQNE        DI, AX
-	VMOVDQU32      128(CX), Z0
+	VMOVDQU32      128(BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   40(DX), Z1
 	VBROADCASTSS   44(DX), Z2
-	VMAXPS         (BX), Z1, Z1
-	VADDPS         64(BX), Z2, Z2
+	VMAXPS         (CX), Z1, Z1
+	VADDPS         64(CX), Z2, Z2
 	VADDPS         Z2, Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, BX
-	MOVQ           1632(SP), SI
-	MOVL           SI, 64(AX)
+	KMOVW          K1, CX
+	MOVQ           1640(SP), BX
+	MOVL           BX, 64(AX)
 	MOVW           $0x0002, 68(AX)
-	MOVW           BX, 70(AX)
-	LEAQ           72(AX), SI
-	TESTL          BX, BX
-	CMOVQNE        SI, AX
+	MOVW           CX, 70(AX)
+	LEAQ           72(AX), BX
+	TESTL          CX, CX
+	CMOVQNE        BX, AX
+	MOVQ           1624(SP), CX
+	DECQ           CX
+	ANDQ           CX, 1624(SP)
+	JNZ            held612
 
-skip652:
-	ADDQ $0x00000180, CX
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held651
+skip611:
+	JMP done510
 
-skip650:
-	JMP done534
-
-skip625:
+skip589:
 	CMPQ         SI, $0x02
-	JNE          skip653
+	JNE          skip613
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), BX
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
@@ -16175,42 +16255,42 @@ skip625:
 	VPXORD       Z1, Z1, Z1
 	XORL         R8, R8
 
-header654:
+header614:
 	VPBROADCASTD (SI)(R8*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R8
 	CMPQ         R8, DI
-	JLT          header654
+	JLT          header614
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R8, R8
 
-header655:
+header615:
 	VPBROADCASTD (BX)(R8*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R8
 	CMPQ         R8, DI
-	JLT          header655
+	JLT          header615
 	VMOVD        X3, 28(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
 	VMAXSS       28(DX), X0, X0
-	VMOVSS       X0, 1640(SP)
+	VMOVSS       X0, 1648(SP)
 	VMOVSS       8(DX), X0
 	VADDSS       12(DX), X0, X0
-	VMOVSS       X0, 1648(SP)
+	VMOVSS       X0, 1656(SP)
 	VMOVSS       24(DX), X0
 	VADDSS       28(DX), X0, X0
-	VMOVSS       X0, 1652(SP)
+	VMOVSS       X0, 1660(SP)
 	MOVQ         16(SP), DI
 	ADDQ         $0x08, DI
 	SHLQ         $0x04, DI
 
-panels656:
+panels616:
 	IMUL3Q       $0x03, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip657
+	JHI          skip617
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -16220,7 +16300,7 @@ panels656:
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk658:
+chunk618:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -16228,7 +16308,7 @@ chunk658:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step659:
+step619:
 	VMOVDQU32    (CX), Z6
 	VMOVDQU32    (CX)(DI*1), Z7
 	VMOVDQU32    (CX)(DI*2), Z8
@@ -16243,62 +16323,64 @@ step659:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step659
+	JLT          step619
 	TESTQ        R9, R9
-	JNZ          chunk658
+	JNZ          chunk618
 	CMPQ         1624(SP), $0x00
-	JEQ          skip660
-	LEAQ         471(SP), R8
-	ANDQ         $-64, R8
+	JEQ          skip620
 
-held661:
-	CMPW           1624(SP), $0x00
-	JEQ            skip662
-	IMUL3Q         $0x00000080, 1632(SP), R9
+held621:
+	MOVQ           1632(SP), R8
+	MOVQ           R8, 1640(SP)
+	TZCNTQ         1624(SP), R8
+	ADDQ           R8, 1640(SP)
+	IMUL3Q         $0x00000180, R8, R8
+	LEAQ           471(SP), R9
+	ANDQ           $-64, R9
+	ADDQ           R8, R9
+	IMUL3Q         $0x00000080, 1640(SP), R8
 	MOVQ           rows_base+104(FP), R10
-	ADDQ           R10, R9
-	VMOVDQU32      (R8), Z6
+	ADDQ           R10, R8
+	VMOVDQU32      (R9), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   8(DX), Z7
 	VBROADCASTSS   12(DX), Z8
-	VMAXPS         (R9), Z7, Z7
-	VADDPS         64(R9), Z8, Z8
+	VMAXPS         (R8), Z7, Z7
+	VADDPS         64(R8), Z8, Z8
 	VADDPS         Z8, Z7, Z7
 	VFMSUB213PS    Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, R10
-	MOVQ           1632(SP), R11
+	MOVQ           1640(SP), R11
 	MOVL           R11, 64(AX)
 	MOVW           $0x0000, 68(AX)
 	MOVW           R10, 70(AX)
 	LEAQ           72(AX), R11
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
-	VMOVDQU32      64(R8), Z6
+	VMOVDQU32      64(R9), Z6
 	VMOVUPS        Z6, (AX)
 	VBROADCASTSS   24(DX), Z7
 	VBROADCASTSS   28(DX), Z8
-	VMAXPS         (R9), Z7, Z7
-	VADDPS         64(R9), Z8, Z8
+	VMAXPS         (R8), Z7, Z7
+	VADDPS         64(R8), Z8, Z8
 	VADDPS         Z8, Z7, Z7
 	VFMSUB213PS    Z6, Z7, Z7
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
-	KMOVW          K1, R9
-	MOVQ           1632(SP), R10
-	MOVL           R10, 64(AX)
+	KMOVW          K1, R8
+	MOVQ           1640(SP), R9
+	MOVL           R9, 64(AX)
 	MOVW           $0x0001, 68(AX)
-	MOVW           R9, 70(AX)
-	LEAQ           72(AX), R10
-	TESTL          R9, R9
-	CMOVQNE        R10, AX
+	MOVW           R8, 70(AX)
+	LEAQ           72(AX), R9
+	TESTL          R8, R8
+	CMOVQNE        R9, AX
+	MOVQ           1624(SP), R8
+	DECQ           R8
+	ANDQ           R8, 1624(SP)
+	JNZ            held621
 
-skip662:
-	ADDQ $0x00000180, R8
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held661
-
-skip660:
+skip620:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VMOVDQU32      (CX)(DI*1), Z8
@@ -16335,7 +16417,7 @@ skip660:
 	VMOVUPS        64(R9), Z6
 	VPMAXSD        192(R9), Z6, Z6
 	VPMAXSD        320(R9), Z6, Z6
-	VADDPS.BCST    1648(SP), Z6, Z7
+	VADDPS.BCST    1656(SP), Z6, Z7
 	VMULPS         Z7, Z7, Z7
 	VMOVUPS        Z0, (R8)
 	VSUBPS         Z0, Z7, Z8
@@ -16343,7 +16425,7 @@ skip660:
 	VSUBPS         Z1, Z7, Z9
 	VMOVUPS        Z2, 768(R8)
 	VSUBPS         Z2, Z7, Z7
-	VADDPS.BCST    1652(SP), Z6, Z6
+	VADDPS.BCST    1660(SP), Z6, Z6
 	VMULPS         Z6, Z6, Z6
 	VMOVUPS        Z3, 64(R8)
 	VSUBPS         Z3, Z6, Z10
@@ -16354,47 +16436,47 @@ skip660:
 	VMOVUPS        Z5, 832(R8)
 	VSUBPS         Z5, Z6, Z4
 	VPMINSD        Z5, Z2, Z2
-	VBROADCASTSS   1640(SP), Z5
+	VBROADCASTSS   1648(SP), Z5
 	VADDPS         64(R9), Z5, Z5
 	VADDPS         (R9), Z5, Z5
 	VFMSUB213PS    Z0, Z5, Z5
 	VPTERNLOGD     $0x80, Z5, Z10, Z8
-	VBROADCASTSS   1640(SP), Z0
+	VBROADCASTSS   1648(SP), Z0
 	VADDPS         192(R9), Z0, Z0
 	VADDPS         128(R9), Z0, Z0
 	VFMSUB213PS    Z1, Z0, Z0
 	VPTERNLOGD     $0x80, Z0, Z3, Z9
-	VBROADCASTSS   1640(SP), Z0
+	VBROADCASTSS   1648(SP), Z0
 	VADDPS         320(R9), Z0, Z0
 	VADDPS         256(R9), Z0, Z0
 	VFMSUB213PS    Z2, Z0, Z0
 	VPTERNLOGD     $0x80, Z0, Z4, Z7
 	XORL           R8, R8
-	VPTESTNMD.BCST sign<>+0(SB), Z8, K1
-	KMOVW          K1, R9
-	SHLQ           $0x00, R9
-	ORQ            R9, R8
-	VPTESTNMD.BCST sign<>+0(SB), Z9, K1
-	KMOVW          K1, R9
-	SHLQ           $0x10, R9
-	ORQ            R9, R8
 	VPTESTNMD.BCST sign<>+0(SB), Z7, K1
 	KMOVW          K1, R9
-	SHLQ           $0x20, R9
-	ORQ            R9, R8
+	NEGL           R9
+	ADCQ           R8, R8
+	VPTESTNMD.BCST sign<>+0(SB), Z9, K1
+	KMOVW          K1, R9
+	NEGL           R9
+	ADCQ           R8, R8
+	VPTESTNMD.BCST sign<>+0(SB), Z8, K1
+	KMOVW          K1, R9
+	NEGL           R9
+	ADCQ           R8, R8
 	MOVQ           R8, 1624(SP)
 	MOVQ           (SP), R8
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX)(DI*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels656
+	JMP            panels616
 
-skip657:
-panels663:
+skip617:
+panels622:
 	IMUL3Q       $0x02, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip664
+	JHI          skip623
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -16402,7 +16484,7 @@ panels663:
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk665:
+chunk624:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -16410,7 +16492,7 @@ chunk665:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step666:
+step625:
 	VMOVDQU32    (CX), Z4
 	VMOVDQU32    (CX)(DI*1), Z5
 	VPBROADCASTD (SI)(R8*1), Z6
@@ -16422,62 +16504,64 @@ step666:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step666
+	JLT          step625
 	TESTQ        R9, R9
-	JNZ          chunk665
+	JNZ          chunk624
 	CMPQ         1624(SP), $0x00
-	JEQ          skip667
-	LEAQ         471(SP), R8
-	ANDQ         $-64, R8
+	JEQ          skip626
 
-held668:
-	CMPW           1624(SP), $0x00
-	JEQ            skip669
-	IMUL3Q         $0x00000080, 1632(SP), R9
+held627:
+	MOVQ           1632(SP), R8
+	MOVQ           R8, 1640(SP)
+	TZCNTQ         1624(SP), R8
+	ADDQ           R8, 1640(SP)
+	IMUL3Q         $0x00000180, R8, R8
+	LEAQ           471(SP), R9
+	ANDQ           $-64, R9
+	ADDQ           R8, R9
+	IMUL3Q         $0x00000080, 1640(SP), R8
 	MOVQ           rows_base+104(FP), R10
-	ADDQ           R10, R9
-	VMOVDQU32      (R8), Z4
+	ADDQ           R10, R8
+	VMOVDQU32      (R9), Z4
 	VMOVUPS        Z4, (AX)
 	VBROADCASTSS   8(DX), Z5
 	VBROADCASTSS   12(DX), Z6
-	VMAXPS         (R9), Z5, Z5
-	VADDPS         64(R9), Z6, Z6
+	VMAXPS         (R8), Z5, Z5
+	VADDPS         64(R8), Z6, Z6
 	VADDPS         Z6, Z5, Z5
 	VFMSUB213PS    Z4, Z5, Z5
 	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
 	KMOVW          K1, R10
-	MOVQ           1632(SP), R11
+	MOVQ           1640(SP), R11
 	MOVL           R11, 64(AX)
 	MOVW           $0x0000, 68(AX)
 	MOVW           R10, 70(AX)
 	LEAQ           72(AX), R11
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
-	VMOVDQU32      64(R8), Z4
+	VMOVDQU32      64(R9), Z4
 	VMOVUPS        Z4, (AX)
 	VBROADCASTSS   24(DX), Z5
 	VBROADCASTSS   28(DX), Z6
-	VMAXPS         (R9), Z5, Z5
-	VADDPS         64(R9), Z6, Z6
+	VMAXPS         (R8), Z5, Z5
+	VADDPS         64(R8), Z6, Z6
 	VADDPS         Z6, Z5, Z5
 	VFMSUB213PS    Z4, Z5, Z5
 	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
-	KMOVW          K1, R9
-	MOVQ           1632(SP), R10
-	MOVL           R10, 64(AX)
+	KMOVW          K1, R8
+	MOVQ           1640(SP), R9
+	MOVL           R9, 64(AX)
 	MOVW           $0x0001, 68(AX)
-	MOVW           R9, 70(AX)
-	LEAQ           72(AX), R10
-	TESTL          R9, R9
-	CMOVQNE        R10, AX
+	MOVW           R8, 70(AX)
+	LEAQ           72(AX), R9
+	TESTL          R8, R8
+	CMOVQNE        R9, AX
+	MOVQ           1624(SP), R8
+	DECQ           R8
+	ANDQ           R8, 1624(SP)
+	JNZ            held627
 
-skip669:
-	ADDQ $0x00000180, R8
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held668
-
-skip667:
+skip626:
 	VMOVDQU32      (CX), Z4
 	VMOVDQU32      64(CX), Z5
 	VMOVDQU32      (CX)(DI*1), Z6
@@ -16505,13 +16589,13 @@ skip667:
 	ADDQ           R10, R9
 	VMOVUPS        64(R9), Z4
 	VPMAXSD        192(R9), Z4, Z4
-	VADDPS.BCST    1648(SP), Z4, Z5
+	VADDPS.BCST    1656(SP), Z4, Z5
 	VMULPS         Z5, Z5, Z5
 	VMOVUPS        Z0, (R8)
 	VSUBPS         Z0, Z5, Z6
 	VMOVUPS        Z1, 384(R8)
 	VSUBPS         Z1, Z5, Z5
-	VADDPS.BCST    1652(SP), Z4, Z4
+	VADDPS.BCST    1660(SP), Z4, Z4
 	VMULPS         Z4, Z4, Z4
 	VMOVUPS        Z2, 64(R8)
 	VSUBPS         Z2, Z4, Z7
@@ -16519,44 +16603,44 @@ skip667:
 	VMOVUPS        Z3, 448(R8)
 	VSUBPS         Z3, Z4, Z2
 	VPMINSD        Z3, Z1, Z1
-	VBROADCASTSS   1640(SP), Z3
+	VBROADCASTSS   1648(SP), Z3
 	VADDPS         64(R9), Z3, Z3
 	VADDPS         (R9), Z3, Z3
 	VFMSUB213PS    Z0, Z3, Z3
 	VPTERNLOGD     $0x80, Z3, Z7, Z6
-	VBROADCASTSS   1640(SP), Z0
+	VBROADCASTSS   1648(SP), Z0
 	VADDPS         192(R9), Z0, Z0
 	VADDPS         128(R9), Z0, Z0
 	VFMSUB213PS    Z1, Z0, Z0
 	VPTERNLOGD     $0x80, Z0, Z2, Z5
 	XORL           R8, R8
-	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
-	KMOVW          K1, R9
-	SHLQ           $0x00, R9
-	ORQ            R9, R8
 	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
 	KMOVW          K1, R9
-	SHLQ           $0x10, R9
-	ORQ            R9, R8
+	NEGL           R9
+	ADCQ           R8, R8
+	VPTESTNMD.BCST sign<>+0(SB), Z6, K1
+	KMOVW          K1, R9
+	NEGL           R9
+	ADCQ           R8, R8
 	MOVQ           R8, 1624(SP)
 	MOVQ           (SP), R8
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX)(DI*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels663
+	JMP            panels622
 
-skip664:
-panels670:
+skip623:
+panels628:
 	IMUL3Q       $0x01, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip671
+	JHI          skip629
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk672:
+chunk630:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -16564,7 +16648,7 @@ chunk672:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step673:
+step631:
 	VMOVDQU32    (CX), Z2
 	VPBROADCASTD (SI)(R8*1), Z3
 	VPDPBUSD     Z3, Z2, Z0
@@ -16573,62 +16657,64 @@ step673:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step673
+	JLT          step631
 	TESTQ        R9, R9
-	JNZ          chunk672
+	JNZ          chunk630
 	CMPQ         1624(SP), $0x00
-	JEQ          skip674
-	LEAQ         471(SP), R8
-	ANDQ         $-64, R8
+	JEQ          skip632
 
-held675:
-	CMPW           1624(SP), $0x00
-	JEQ            skip676
-	IMUL3Q         $0x00000080, 1632(SP), R9
+held633:
+	MOVQ           1632(SP), R8
+	MOVQ           R8, 1640(SP)
+	TZCNTQ         1624(SP), R8
+	ADDQ           R8, 1640(SP)
+	IMUL3Q         $0x00000180, R8, R8
+	LEAQ           471(SP), R9
+	ANDQ           $-64, R9
+	ADDQ           R8, R9
+	IMUL3Q         $0x00000080, 1640(SP), R8
 	MOVQ           rows_base+104(FP), R10
-	ADDQ           R10, R9
-	VMOVDQU32      (R8), Z2
+	ADDQ           R10, R8
+	VMOVDQU32      (R9), Z2
 	VMOVUPS        Z2, (AX)
 	VBROADCASTSS   8(DX), Z3
 	VBROADCASTSS   12(DX), Z4
-	VMAXPS         (R9), Z3, Z3
-	VADDPS         64(R9), Z4, Z4
+	VMAXPS         (R8), Z3, Z3
+	VADDPS         64(R8), Z4, Z4
 	VADDPS         Z4, Z3, Z3
 	VFMSUB213PS    Z2, Z3, Z3
 	VPTESTNMD.BCST sign<>+0(SB), Z3, K1
 	KMOVW          K1, R10
-	MOVQ           1632(SP), R11
+	MOVQ           1640(SP), R11
 	MOVL           R11, 64(AX)
 	MOVW           $0x0000, 68(AX)
 	MOVW           R10, 70(AX)
 	LEAQ           72(AX), R11
 	TESTL          R10, R10
 	CMOVQNE        R11, AX
-	VMOVDQU32      64(R8), Z2
+	VMOVDQU32      64(R9), Z2
 	VMOVUPS        Z2, (AX)
 	VBROADCASTSS   24(DX), Z3
 	VBROADCASTSS   28(DX), Z4
-	VMAXPS         (R9), Z3, Z3
-	VADDPS         64(R9), Z4, Z4
+	VMAXPS         (R8), Z3, Z3
+	VADDPS         64(R8), Z4, Z4
 	VADDPS         Z4, Z3, Z3
 	VFMSUB213PS    Z2, Z3, Z3
 	VPTESTNMD.BCST sign<>+0(SB), Z3, K1
-	KMOVW          K1, R9
-	MOVQ           1632(SP), R10
-	MOVL           R10, 64(AX)
+	KMOVW          K1, R8
+	MOVQ           1640(SP), R9
+	MOVL           R9, 64(AX)
 	MOVW           $0x0001, 68(AX)
-	MOVW           R9, 70(AX)
-	LEAQ           72(AX), R10
-	TESTL          R9, R9
-	CMOVQNE        R10, AX
+	MOVW           R8, 70(AX)
+	LEAQ           72(AX), R9
+	TESTL          R8, R8
+	CMOVQNE        R9, AX
+	MOVQ           1624(SP), R8
+	DECQ           R8
+	ANDQ           R8, 1624(SP)
+	JNZ            held633
 
-skip676:
-	ADDQ $0x00000180, R8
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held675
-
-skip674:
+skip632:
 	VMOVDQU32      (CX), Z2
 	VMOVDQU32      64(CX), Z3
 	VBROADCASTSS   (DX), Z4
@@ -16647,16 +16733,16 @@ skip674:
 	MOVQ           rows_base+104(FP), R10
 	ADDQ           R10, R9
 	VMOVUPS        64(R9), Z2
-	VADDPS.BCST    1648(SP), Z2, Z3
+	VADDPS.BCST    1656(SP), Z2, Z3
 	VMULPS         Z3, Z3, Z3
 	VMOVUPS        Z0, (R8)
 	VSUBPS         Z0, Z3, Z3
-	VADDPS.BCST    1652(SP), Z2, Z2
+	VADDPS.BCST    1660(SP), Z2, Z2
 	VMULPS         Z2, Z2, Z2
 	VMOVUPS        Z1, 64(R8)
 	VSUBPS         Z1, Z2, Z2
 	VPMINSD        Z1, Z0, Z0
-	VBROADCASTSS   1640(SP), Z1
+	VBROADCASTSS   1648(SP), Z1
 	VADDPS         64(R9), Z1, Z1
 	VADDPS         (R9), Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
@@ -16664,74 +16750,76 @@ skip674:
 	XORL           R8, R8
 	VPTESTNMD.BCST sign<>+0(SB), Z3, K1
 	KMOVW          K1, R9
-	SHLQ           $0x00, R9
-	ORQ            R9, R8
+	NEGL           R9
+	ADCQ           R8, R8
 	MOVQ           R8, 1624(SP)
 	MOVQ           (SP), R8
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels670
+	JMP            panels628
 
-skip671:
+skip629:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip677
-	LEAQ 471(SP), CX
-	ANDQ $-64, CX
+	JEQ  skip634
 
-held678:
-	CMPW           1624(SP), $0x00
-	JEQ            skip679
-	IMUL3Q         $0x00000080, 1632(SP), BX
+held635:
+	MOVQ           1632(SP), CX
+	MOVQ           CX, 1640(SP)
+	TZCNTQ         1624(SP), CX
+	ADDQ           CX, 1640(SP)
+	IMUL3Q         $0x00000180, CX, CX
+	LEAQ           471(SP), BX
+	ANDQ           $-64, BX
+	ADDQ           CX, BX
+	IMUL3Q         $0x00000080, 1640(SP), CX
 	MOVQ           rows_base+104(FP), SI
-	ADDQ           SI, BX
-	VMOVDQU32      (CX), Z0
+	ADDQ           SI, CX
+	VMOVDQU32      (BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
 	VBROADCASTSS   12(DX), Z2
-	VMAXPS         (BX), Z1, Z1
-	VADDPS         64(BX), Z2, Z2
+	VMAXPS         (CX), Z1, Z1
+	VADDPS         64(CX), Z2, Z2
 	VADDPS         Z2, Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, SI
-	MOVQ           1632(SP), DI
+	MOVQ           1640(SP), DI
 	MOVL           DI, 64(AX)
 	MOVW           $0x0000, 68(AX)
 	MOVW           SI, 70(AX)
 	LEAQ           72(AX), DI
 	TESTL          SI, SI
 	CMOVQNE        DI, AX
-	VMOVDQU32      64(CX), Z0
+	VMOVDQU32      64(BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   24(DX), Z1
 	VBROADCASTSS   28(DX), Z2
-	VMAXPS         (BX), Z1, Z1
-	VADDPS         64(BX), Z2, Z2
+	VMAXPS         (CX), Z1, Z1
+	VADDPS         64(CX), Z2, Z2
 	VADDPS         Z2, Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, BX
-	MOVQ           1632(SP), SI
-	MOVL           SI, 64(AX)
+	KMOVW          K1, CX
+	MOVQ           1640(SP), BX
+	MOVL           BX, 64(AX)
 	MOVW           $0x0001, 68(AX)
-	MOVW           BX, 70(AX)
-	LEAQ           72(AX), SI
-	TESTL          BX, BX
-	CMOVQNE        SI, AX
+	MOVW           CX, 70(AX)
+	LEAQ           72(AX), BX
+	TESTL          CX, CX
+	CMOVQNE        BX, AX
+	MOVQ           1624(SP), CX
+	DECQ           CX
+	ANDQ           CX, 1624(SP)
+	JNZ            held635
 
-skip679:
-	ADDQ $0x00000180, CX
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held678
+skip634:
+	JMP done510
 
-skip677:
-	JMP done534
-
-skip653:
+skip613:
 	CMPQ         SI, $0x01
-	JNE          skip680
+	JNE          skip636
 	MOVQ         codes_base+48(FP), BX
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	MOVQ         stride+96(FP), SI
@@ -16741,35 +16829,35 @@ skip653:
 	VPXORD       Z1, Z1, Z1
 	XORL         DI, DI
 
-header681:
+header637:
 	VPBROADCASTD (BX)(DI*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, DI
 	CMPQ         DI, SI
-	JLT          header681
+	JLT          header637
 	VMOVD        X1, 24(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
-	VMOVSS       X0, 1640(SP)
+	VMOVSS       X0, 1648(SP)
 	VMOVSS       8(DX), X0
 	VADDSS       12(DX), X0, X0
-	VMOVSS       X0, 1648(SP)
+	VMOVSS       X0, 1656(SP)
 	MOVQ         16(SP), SI
 	ADDQ         $0x08, SI
 	SHLQ         $0x04, SI
 
-panels682:
+panels638:
 	IMUL3Q       $0x03, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip683
+	JHI          skip639
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk684:
+chunk640:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -16777,7 +16865,7 @@ chunk684:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step685:
+step641:
 	VMOVDQU32    (CX), Z3
 	VMOVDQU32    (CX)(SI*1), Z4
 	VMOVDQU32    (CX)(SI*2), Z5
@@ -16788,45 +16876,47 @@ step685:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step685
+	JLT          step641
 	TESTQ        R8, R8
-	JNZ          chunk684
+	JNZ          chunk640
 	CMPQ         1624(SP), $0x00
-	JEQ          skip686
-	LEAQ         471(SP), DI
-	ANDQ         $-64, DI
+	JEQ          skip642
 
-held687:
-	CMPW           1624(SP), $0x00
-	JEQ            skip688
-	IMUL3Q         $0x00000080, 1632(SP), R8
+held643:
+	MOVQ           1632(SP), DI
+	MOVQ           DI, 1640(SP)
+	TZCNTQ         1624(SP), DI
+	ADDQ           DI, 1640(SP)
+	IMUL3Q         $0x00000180, DI, DI
+	LEAQ           471(SP), R8
+	ANDQ           $-64, R8
+	ADDQ           DI, R8
+	IMUL3Q         $0x00000080, 1640(SP), DI
 	MOVQ           rows_base+104(FP), R9
-	ADDQ           R9, R8
-	VMOVDQU32      (DI), Z3
+	ADDQ           R9, DI
+	VMOVDQU32      (R8), Z3
 	VMOVUPS        Z3, (AX)
 	VBROADCASTSS   8(DX), Z4
 	VBROADCASTSS   12(DX), Z5
-	VMAXPS         (R8), Z4, Z4
-	VADDPS         64(R8), Z5, Z5
+	VMAXPS         (DI), Z4, Z4
+	VADDPS         64(DI), Z5, Z5
 	VADDPS         Z5, Z4, Z4
 	VFMSUB213PS    Z3, Z4, Z4
 	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
-	KMOVW          K1, R8
-	MOVQ           1632(SP), R9
-	MOVL           R9, 64(AX)
+	KMOVW          K1, DI
+	MOVQ           1640(SP), R8
+	MOVL           R8, 64(AX)
 	MOVW           $0x0000, 68(AX)
-	MOVW           R8, 70(AX)
-	LEAQ           72(AX), R9
-	TESTL          R8, R8
-	CMOVQNE        R9, AX
+	MOVW           DI, 70(AX)
+	LEAQ           72(AX), R8
+	TESTL          DI, DI
+	CMOVQNE        R8, AX
+	MOVQ           1624(SP), DI
+	DECQ           DI
+	ANDQ           DI, 1624(SP)
+	JNZ            held643
 
-skip688:
-	ADDQ $0x00000180, DI
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held687
-
-skip686:
+skip642:
 	VMOVDQU32      (CX), Z3
 	VMOVDQU32      64(CX), Z4
 	VMOVDQU32      (CX)(SI*1), Z5
@@ -16852,7 +16942,7 @@ skip686:
 	VMOVUPS        64(R8), Z3
 	VPMAXSD        192(R8), Z3, Z3
 	VPMAXSD        320(R8), Z3, Z3
-	VADDPS.BCST    1648(SP), Z3, Z3
+	VADDPS.BCST    1656(SP), Z3, Z3
 	VMULPS         Z3, Z3, Z3
 	VMOVUPS        Z0, (DI)
 	VSUBPS         Z0, Z3, Z4
@@ -16860,53 +16950,53 @@ skip686:
 	VSUBPS         Z1, Z3, Z5
 	VMOVUPS        Z2, 768(DI)
 	VSUBPS         Z2, Z3, Z3
-	VBROADCASTSS   1640(SP), Z6
+	VBROADCASTSS   1648(SP), Z6
 	VADDPS         64(R8), Z6, Z6
 	VADDPS         (R8), Z6, Z6
 	VFMSUB213PS    Z0, Z6, Z6
-	VBROADCASTSS   1640(SP), Z0
+	VBROADCASTSS   1648(SP), Z0
 	VADDPS         192(R8), Z0, Z0
 	VADDPS         128(R8), Z0, Z0
 	VFMSUB213PS    Z1, Z0, Z0
-	VBROADCASTSS   1640(SP), Z1
+	VBROADCASTSS   1648(SP), Z1
 	VADDPS         320(R8), Z1, Z1
 	VADDPS         256(R8), Z1, Z1
 	VFMSUB213PS    Z2, Z1, Z1
 	XORL           DI, DI
-	VPANDD         Z6, Z4, Z4
-	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
-	KMOVW          K1, R8
-	SHLQ           $0x00, R8
-	ORQ            R8, DI
-	VPANDD         Z0, Z5, Z5
-	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
-	KMOVW          K1, R8
-	SHLQ           $0x10, R8
-	ORQ            R8, DI
 	VPANDD         Z1, Z3, Z3
 	VPTESTNMD.BCST sign<>+0(SB), Z3, K1
 	KMOVW          K1, R8
-	SHLQ           $0x20, R8
-	ORQ            R8, DI
+	NEGL           R8
+	ADCQ           DI, DI
+	VPANDD         Z0, Z5, Z5
+	VPTESTNMD.BCST sign<>+0(SB), Z5, K1
+	KMOVW          K1, R8
+	NEGL           R8
+	ADCQ           DI, DI
+	VPANDD         Z6, Z4, Z4
+	VPTESTNMD.BCST sign<>+0(SB), Z4, K1
+	KMOVW          K1, R8
+	NEGL           R8
+	ADCQ           DI, DI
 	MOVQ           DI, 1624(SP)
 	MOVQ           (SP), DI
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX)(SI*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels682
+	JMP            panels638
 
-skip683:
-panels689:
+skip639:
+panels644:
 	IMUL3Q       $0x02, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip690
+	JHI          skip645
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk691:
+chunk646:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -16914,7 +17004,7 @@ chunk691:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step692:
+step647:
 	VMOVDQU32    (CX), Z2
 	VMOVDQU32    (CX)(SI*1), Z3
 	VPBROADCASTD (BX)(DI*1), Z4
@@ -16923,45 +17013,47 @@ step692:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step692
+	JLT          step647
 	TESTQ        R8, R8
-	JNZ          chunk691
+	JNZ          chunk646
 	CMPQ         1624(SP), $0x00
-	JEQ          skip693
-	LEAQ         471(SP), DI
-	ANDQ         $-64, DI
+	JEQ          skip648
 
-held694:
-	CMPW           1624(SP), $0x00
-	JEQ            skip695
-	IMUL3Q         $0x00000080, 1632(SP), R8
+held649:
+	MOVQ           1632(SP), DI
+	MOVQ           DI, 1640(SP)
+	TZCNTQ         1624(SP), DI
+	ADDQ           DI, 1640(SP)
+	IMUL3Q         $0x00000180, DI, DI
+	LEAQ           471(SP), R8
+	ANDQ           $-64, R8
+	ADDQ           DI, R8
+	IMUL3Q         $0x00000080, 1640(SP), DI
 	MOVQ           rows_base+104(FP), R9
-	ADDQ           R9, R8
-	VMOVDQU32      (DI), Z2
+	ADDQ           R9, DI
+	VMOVDQU32      (R8), Z2
 	VMOVUPS        Z2, (AX)
 	VBROADCASTSS   8(DX), Z3
 	VBROADCASTSS   12(DX), Z4
-	VMAXPS         (R8), Z3, Z3
-	VADDPS         64(R8), Z4, Z4
+	VMAXPS         (DI), Z3, Z3
+	VADDPS         64(DI), Z4, Z4
 	VADDPS         Z4, Z3, Z3
 	VFMSUB213PS    Z2, Z3, Z3
 	VPTESTNMD.BCST sign<>+0(SB), Z3, K1
-	KMOVW          K1, R8
-	MOVQ           1632(SP), R9
-	MOVL           R9, 64(AX)
+	KMOVW          K1, DI
+	MOVQ           1640(SP), R8
+	MOVL           R8, 64(AX)
 	MOVW           $0x0000, 68(AX)
-	MOVW           R8, 70(AX)
-	LEAQ           72(AX), R9
-	TESTL          R8, R8
-	CMOVQNE        R9, AX
+	MOVW           DI, 70(AX)
+	LEAQ           72(AX), R8
+	TESTL          DI, DI
+	CMOVQNE        R8, AX
+	MOVQ           1624(SP), DI
+	DECQ           DI
+	ANDQ           DI, 1624(SP)
+	JNZ            held649
 
-skip695:
-	ADDQ $0x00000180, DI
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held694
-
-skip693:
+skip648:
 	VMOVDQU32      (CX), Z2
 	VMOVDQU32      64(CX), Z3
 	VMOVDQU32      (CX)(SI*1), Z4
@@ -16981,49 +17073,49 @@ skip693:
 	ADDQ           R9, R8
 	VMOVUPS        64(R8), Z2
 	VPMAXSD        192(R8), Z2, Z2
-	VADDPS.BCST    1648(SP), Z2, Z2
+	VADDPS.BCST    1656(SP), Z2, Z2
 	VMULPS         Z2, Z2, Z2
 	VMOVUPS        Z0, (DI)
 	VSUBPS         Z0, Z2, Z3
 	VMOVUPS        Z1, 384(DI)
 	VSUBPS         Z1, Z2, Z2
-	VBROADCASTSS   1640(SP), Z4
+	VBROADCASTSS   1648(SP), Z4
 	VADDPS         64(R8), Z4, Z4
 	VADDPS         (R8), Z4, Z4
 	VFMSUB213PS    Z0, Z4, Z4
-	VBROADCASTSS   1640(SP), Z0
+	VBROADCASTSS   1648(SP), Z0
 	VADDPS         192(R8), Z0, Z0
 	VADDPS         128(R8), Z0, Z0
 	VFMSUB213PS    Z1, Z0, Z0
 	XORL           DI, DI
-	VPANDD         Z4, Z3, Z3
-	VPTESTNMD.BCST sign<>+0(SB), Z3, K1
-	KMOVW          K1, R8
-	SHLQ           $0x00, R8
-	ORQ            R8, DI
 	VPANDD         Z0, Z2, Z2
 	VPTESTNMD.BCST sign<>+0(SB), Z2, K1
 	KMOVW          K1, R8
-	SHLQ           $0x10, R8
-	ORQ            R8, DI
+	NEGL           R8
+	ADCQ           DI, DI
+	VPANDD         Z4, Z3, Z3
+	VPTESTNMD.BCST sign<>+0(SB), Z3, K1
+	KMOVW          K1, R8
+	NEGL           R8
+	ADCQ           DI, DI
 	MOVQ           DI, 1624(SP)
 	MOVQ           (SP), DI
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX)(SI*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels689
+	JMP            panels644
 
-skip690:
-panels696:
+skip645:
+panels650:
 	IMUL3Q       $0x01, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip697
+	JHI          skip651
 	VPBROADCASTD 24(SP), Z0
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk698:
+chunk652:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -17031,52 +17123,54 @@ chunk698:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step699:
+step653:
 	VMOVDQU32    (CX), Z1
 	VPBROADCASTD (BX)(DI*1), Z2
 	VPDPBUSD     Z2, Z1, Z0
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step699
+	JLT          step653
 	TESTQ        R8, R8
-	JNZ          chunk698
+	JNZ          chunk652
 	CMPQ         1624(SP), $0x00
-	JEQ          skip700
-	LEAQ         471(SP), DI
-	ANDQ         $-64, DI
+	JEQ          skip654
 
-held701:
-	CMPW           1624(SP), $0x00
-	JEQ            skip702
-	IMUL3Q         $0x00000080, 1632(SP), R8
+held655:
+	MOVQ           1632(SP), DI
+	MOVQ           DI, 1640(SP)
+	TZCNTQ         1624(SP), DI
+	ADDQ           DI, 1640(SP)
+	IMUL3Q         $0x00000180, DI, DI
+	LEAQ           471(SP), R8
+	ANDQ           $-64, R8
+	ADDQ           DI, R8
+	IMUL3Q         $0x00000080, 1640(SP), DI
 	MOVQ           rows_base+104(FP), R9
-	ADDQ           R9, R8
-	VMOVDQU32      (DI), Z1
+	ADDQ           R9, DI
+	VMOVDQU32      (R8), Z1
 	VMOVUPS        Z1, (AX)
 	VBROADCASTSS   8(DX), Z2
 	VBROADCASTSS   12(DX), Z3
-	VMAXPS         (R8), Z2, Z2
-	VADDPS         64(R8), Z3, Z3
+	VMAXPS         (DI), Z2, Z2
+	VADDPS         64(DI), Z3, Z3
 	VADDPS         Z3, Z2, Z2
 	VFMSUB213PS    Z1, Z2, Z2
 	VPTESTNMD.BCST sign<>+0(SB), Z2, K1
-	KMOVW          K1, R8
-	MOVQ           1632(SP), R9
-	MOVL           R9, 64(AX)
+	KMOVW          K1, DI
+	MOVQ           1640(SP), R8
+	MOVL           R8, 64(AX)
 	MOVW           $0x0000, 68(AX)
-	MOVW           R8, 70(AX)
-	LEAQ           72(AX), R9
-	TESTL          R8, R8
-	CMOVQNE        R9, AX
+	MOVW           DI, 70(AX)
+	LEAQ           72(AX), R8
+	TESTL          DI, DI
+	CMOVQNE        R8, AX
+	MOVQ           1624(SP), DI
+	DECQ           DI
+	ANDQ           DI, 1624(SP)
+	JNZ            held655
 
-skip702:
-	ADDQ $0x00000180, DI
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held701
-
-skip700:
+skip654:
 	VMOVDQU32      (CX), Z1
 	VMOVDQU32      64(CX), Z2
 	VBROADCASTSS   (DX), Z3
@@ -17090,11 +17184,11 @@ skip700:
 	MOVQ           rows_base+104(FP), R9
 	ADDQ           R9, R8
 	VMOVUPS        64(R8), Z1
-	VADDPS.BCST    1648(SP), Z1, Z1
+	VADDPS.BCST    1656(SP), Z1, Z1
 	VMULPS         Z1, Z1, Z1
 	VMOVUPS        Z0, (DI)
 	VSUBPS         Z0, Z1, Z1
-	VBROADCASTSS   1640(SP), Z2
+	VBROADCASTSS   1648(SP), Z2
 	VADDPS         64(R8), Z2, Z2
 	VADDPS         (R8), Z2, Z2
 	VFMSUB213PS    Z0, Z2, Z2
@@ -17102,56 +17196,58 @@ skip700:
 	VPANDD         Z2, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
 	KMOVW          K1, R8
-	SHLQ           $0x00, R8
-	ORQ            R8, DI
+	NEGL           R8
+	ADCQ           DI, DI
 	MOVQ           DI, 1624(SP)
 	MOVQ           (SP), DI
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels696
+	JMP            panels650
 
-skip697:
+skip651:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip703
-	LEAQ 471(SP), CX
-	ANDQ $-64, CX
+	JEQ  skip656
 
-held704:
-	CMPW           1624(SP), $0x00
-	JEQ            skip705
-	IMUL3Q         $0x00000080, 1632(SP), BX
+held657:
+	MOVQ           1632(SP), CX
+	MOVQ           CX, 1640(SP)
+	TZCNTQ         1624(SP), CX
+	ADDQ           CX, 1640(SP)
+	IMUL3Q         $0x00000180, CX, CX
+	LEAQ           471(SP), BX
+	ANDQ           $-64, BX
+	ADDQ           CX, BX
+	IMUL3Q         $0x00000080, 1640(SP), CX
 	MOVQ           rows_base+104(FP), SI
-	ADDQ           SI, BX
-	VMOVDQU32      (CX), Z0
+	ADDQ           SI, CX
+	VMOVDQU32      (BX), Z0
 	VMOVUPS        Z0, (AX)
 	VBROADCASTSS   8(DX), Z1
 	VBROADCASTSS   12(DX), Z2
-	VMAXPS         (BX), Z1, Z1
-	VADDPS         64(BX), Z2, Z2
+	VMAXPS         (CX), Z1, Z1
+	VADDPS         64(CX), Z2, Z2
 	VADDPS         Z2, Z1, Z1
 	VFMSUB213PS    Z0, Z1, Z1
 	VPTESTNMD.BCST sign<>+0(SB), Z1, K1
-	KMOVW          K1, BX
-	MOVQ           1632(SP), SI
-	MOVL           SI, 64(AX)
+	KMOVW          K1, CX
+	MOVQ           1640(SP), BX
+	MOVL           BX, 64(AX)
 	MOVW           $0x0000, 68(AX)
-	MOVW           BX, 70(AX)
-	LEAQ           72(AX), SI
-	TESTL          BX, BX
-	CMOVQNE        SI, AX
+	MOVW           CX, 70(AX)
+	LEAQ           72(AX), BX
+	TESTL          CX, CX
+	CMOVQNE        BX, AX
+	MOVQ           1624(SP), CX
+	DECQ           CX
+	ANDQ           CX, 1624(SP)
+	JNZ            held657
 
-skip705:
-	ADDQ $0x00000180, CX
-	INCQ 1632(SP)
-	SHRQ $0x10, 1624(SP)
-	JNZ  held704
+skip656:
+	JMP done510
 
-skip703:
-	JMP done534
-
-skip680:
-done534:
+skip636:
+done510:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -17162,7 +17258,7 @@ done534:
 
 // func filterPairsL1AVX512(hits []byte, panels []byte, codes []byte, probes []byte, stride int, rows []byte) int
 // Requires: AVX, AVX512BW, AVX512F, CMOV
-TEXT ·filterPairsL1AVX512(SB), $1672-136
+TEXT ·filterPairsL1AVX512(SB), $1680-136
 	MOVQ        hits_base+0(FP), AX
 	MOVQ        panels_base+24(FP), CX
 	MOVQ        probes_base+72(FP), DX
@@ -17177,7 +17273,7 @@ TEXT ·filterPairsL1AVX512(SB), $1672-136
 	ANDQ        $-8, BX
 	MOVQ        probes_len+80(FP), SI
 	CMPQ        SI, $0x06
-	JNE         skip707
+	JNE         skip659
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), DI
 	LEAQ        (DI)(BX*1), R8
@@ -17243,7 +17339,7 @@ TEXT ·filterPairsL1AVX512(SB), $1672-136
 	ANDQ        $-8, R11
 	VMOVDQU32   evens<>+0(SB), Z0
 
-panel708:
+panel660:
 	VPBROADCASTD 24(SP), Z1
 	VPBROADCASTD 24(SP), Z2
 	VPBROADCASTD 28(SP), Z3
@@ -17259,12 +17355,12 @@ panel708:
 	MOVQ         CX, R12
 	XORL         R13, R13
 
-stretch710:
+stretch662:
 	LEAQ    128(R13), R14
 	CMPQ    R11, R14
 	CMOVQLT R11, R14
 
-step711:
+step663:
 	VMOVDQU32     (R12), Z13
 	VMOVDQU32     64(R12), Z14
 	VPBROADCASTQ  (SI)(R13*1), Z15
@@ -17300,7 +17396,7 @@ step711:
 	SUBQ          $-128, R12
 	ADDQ          $0x08, R13
 	CMPQ          R13, R14
-	JLT           step711
+	JLT           step663
 	VMOVDQA32     Z0, Z13
 	VPERMI2D      Z2, Z1, Z13
 	VMOVDQA32     Z0, Z14
@@ -17335,13 +17431,13 @@ step711:
 	VPTERNLOGD    $0xfe, Z19, Z19, Z20
 	VPTESTMD.BCST sign<>+0(SB), Z20, K1
 	CMPQ          R13, R11
-	JGE           skip712
+	JGE           skip664
 	KORTESTW      K1, K1
-	JZ            tooFar709
+	JZ            tooFar661
 
-skip712:
+skip664:
 	CMPQ      R13, R11
-	JLT       stretch710
+	JLT       stretch662
 	VMOVDQU32 Z13, (AX)
 	VMOVDQU32 Z14, 72(AX)
 	VMOVDQU32 Z15, 144(AX)
@@ -17354,19 +17450,19 @@ skip712:
 	KORTESTW  K1, K1
 	CMOVQNE   R12, AX
 
-tooFar709:
+tooFar661:
 	IMUL3Q $0x10, R11, R12
 	ADDQ   R12, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel708
+	JCS    panel660
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip713
+	JEQ    skip665
 
-held714:
+held666:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	IMUL3Q         $0x00000080, (SP), SI
@@ -17482,14 +17578,14 @@ held714:
 	CMOVQNE        DI, AX
 	ADDQ           $0x000001b0, CX
 	CMPQ           CX, BX
-	JCS            held714
+	JCS            held666
 
-skip713:
-	JMP done706
+skip665:
+	JMP done658
 
-skip707:
+skip659:
 	CMPQ        SI, $0x05
-	JNE         skip715
+	JNE         skip667
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), DI
 	LEAQ        (DI)(BX*1), R8
@@ -17545,7 +17641,7 @@ skip707:
 	ANDQ        $-8, R10
 	VMOVDQU32   evens<>+0(SB), Z0
 
-panel716:
+panel668:
 	VPBROADCASTD 24(SP), Z1
 	VPBROADCASTD 24(SP), Z2
 	VPBROADCASTD 28(SP), Z3
@@ -17559,12 +17655,12 @@ panel716:
 	MOVQ         CX, R11
 	XORL         R12, R12
 
-stretch718:
+stretch670:
 	LEAQ    128(R12), R13
 	CMPQ    R10, R13
 	CMOVQLT R10, R13
 
-step719:
+step671:
 	VMOVDQU32     (R11), Z11
 	VMOVDQU32     64(R11), Z12
 	VPBROADCASTQ  (SI)(R12*1), Z13
@@ -17595,7 +17691,7 @@ step719:
 	SUBQ          $-128, R11
 	ADDQ          $0x08, R12
 	CMPQ          R12, R13
-	JLT           step719
+	JLT           step671
 	VMOVDQA32     Z0, Z11
 	VPERMI2D      Z2, Z1, Z11
 	VMOVDQA32     Z0, Z12
@@ -17625,13 +17721,13 @@ step719:
 	VPTERNLOGD    $0xfe, Z15, Z16, Z17
 	VPTESTMD.BCST sign<>+0(SB), Z17, K1
 	CMPQ          R12, R10
-	JGE           skip720
+	JGE           skip672
 	KORTESTW      K1, K1
-	JZ            tooFar717
+	JZ            tooFar669
 
-skip720:
+skip672:
 	CMPQ      R12, R10
-	JLT       stretch718
+	JLT       stretch670
 	VMOVDQU32 Z11, (AX)
 	VMOVDQU32 Z12, 72(AX)
 	VMOVDQU32 Z13, 144(AX)
@@ -17643,19 +17739,19 @@ skip720:
 	KORTESTW  K1, K1
 	CMOVQNE   R11, AX
 
-tooFar717:
+tooFar669:
 	IMUL3Q $0x10, R10, R11
 	ADDQ   R11, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel716
+	JCS    panel668
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip721
+	JEQ    skip673
 
-held722:
+held674:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	IMUL3Q         $0x00000080, (SP), SI
@@ -17753,14 +17849,14 @@ held722:
 	CMOVQNE        DI, AX
 	ADDQ           $0x00000168, CX
 	CMPQ           CX, BX
-	JCS            held722
+	JCS            held674
 
-skip721:
-	JMP done706
+skip673:
+	JMP done658
 
-skip715:
+skip667:
 	CMPQ        SI, $0x04
-	JNE         skip723
+	JNE         skip675
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), DI
 	LEAQ        (DI)(BX*1), R8
@@ -17806,7 +17902,7 @@ skip715:
 	ANDQ        $-8, R9
 	VMOVDQU32   evens<>+0(SB), Z0
 
-panel724:
+panel676:
 	VPBROADCASTD 24(SP), Z1
 	VPBROADCASTD 24(SP), Z2
 	VPBROADCASTD 28(SP), Z3
@@ -17818,12 +17914,12 @@ panel724:
 	MOVQ         CX, R10
 	XORL         R11, R11
 
-stretch726:
+stretch678:
 	LEAQ    128(R11), R12
 	CMPQ    R9, R12
 	CMOVQLT R9, R12
 
-step727:
+step679:
 	VMOVDQU32     (R10), Z9
 	VMOVDQU32     64(R10), Z10
 	VPBROADCASTQ  (SI)(R11*1), Z11
@@ -17849,7 +17945,7 @@ step727:
 	SUBQ          $-128, R10
 	ADDQ          $0x08, R11
 	CMPQ          R11, R12
-	JLT           step727
+	JLT           step679
 	VMOVDQA32     Z0, Z9
 	VPERMI2D      Z2, Z1, Z9
 	VMOVDQA32     Z0, Z10
@@ -17875,13 +17971,13 @@ step727:
 	VPTERNLOGD    $0xfe, Z13, Z13, Z14
 	VPTESTMD.BCST sign<>+0(SB), Z14, K1
 	CMPQ          R11, R9
-	JGE           skip728
+	JGE           skip680
 	KORTESTW      K1, K1
-	JZ            tooFar725
+	JZ            tooFar677
 
-skip728:
+skip680:
 	CMPQ      R11, R9
-	JLT       stretch726
+	JLT       stretch678
 	VMOVDQU32 Z9, (AX)
 	VMOVDQU32 Z10, 72(AX)
 	VMOVDQU32 Z11, 144(AX)
@@ -17892,19 +17988,19 @@ skip728:
 	KORTESTW  K1, K1
 	CMOVQNE   R10, AX
 
-tooFar725:
+tooFar677:
 	IMUL3Q $0x10, R9, R10
 	ADDQ   R10, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel724
+	JCS    panel676
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip729
+	JEQ    skip681
 
-held730:
+held682:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	IMUL3Q         $0x00000080, (SP), SI
@@ -17984,14 +18080,14 @@ held730:
 	CMOVQNE        DI, AX
 	ADDQ           $0x00000120, CX
 	CMPQ           CX, BX
-	JCS            held730
+	JCS            held682
 
-skip729:
-	JMP done706
+skip681:
+	JMP done658
 
-skip723:
+skip675:
 	CMPQ        SI, $0x03
-	JNE         skip731
+	JNE         skip683
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), DI
 	LEAQ        (DI)(BX*1), BX
@@ -18027,7 +18123,7 @@ skip723:
 	ANDQ        $-8, R8
 	VMOVDQU32   evens<>+0(SB), Z0
 
-panel732:
+panel684:
 	VPBROADCASTD 24(SP), Z1
 	VPBROADCASTD 24(SP), Z2
 	VPBROADCASTD 28(SP), Z3
@@ -18037,12 +18133,12 @@ panel732:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch734:
+stretch686:
 	LEAQ    128(R10), R11
 	CMPQ    R8, R11
 	CMOVQLT R8, R11
 
-step735:
+step687:
 	VMOVDQU32     (R9), Z7
 	VMOVDQU32     64(R9), Z8
 	VPBROADCASTQ  (SI)(R10*1), Z9
@@ -18063,7 +18159,7 @@ step735:
 	SUBQ          $-128, R9
 	ADDQ          $0x08, R10
 	CMPQ          R10, R11
-	JLT           step735
+	JLT           step687
 	VMOVDQA32     Z0, Z7
 	VPERMI2D      Z2, Z1, Z7
 	VMOVDQA32     Z0, Z8
@@ -18084,13 +18180,13 @@ step735:
 	VPTERNLOGD    $0xfe, Z9, Z10, Z11
 	VPTESTMD.BCST sign<>+0(SB), Z11, K1
 	CMPQ          R10, R8
-	JGE           skip736
+	JGE           skip688
 	KORTESTW      K1, K1
-	JZ            tooFar733
+	JZ            tooFar685
 
-skip736:
+skip688:
 	CMPQ      R10, R8
-	JLT       stretch734
+	JLT       stretch686
 	VMOVDQU32 Z7, (AX)
 	VMOVDQU32 Z8, 72(AX)
 	VMOVDQU32 Z9, 144(AX)
@@ -18100,19 +18196,19 @@ skip736:
 	KORTESTW  K1, K1
 	CMOVQNE   R9, AX
 
-tooFar733:
+tooFar685:
 	IMUL3Q $0x10, R8, R9
 	ADDQ   R9, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel732
+	JCS    panel684
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip737
+	JEQ    skip689
 
-held738:
+held690:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	IMUL3Q         $0x00000080, (SP), SI
@@ -18174,14 +18270,14 @@ held738:
 	CMOVQNE        DI, AX
 	ADDQ           $0x000000d8, CX
 	CMPQ           CX, BX
-	JCS            held738
+	JCS            held690
 
-skip737:
-	JMP done706
+skip689:
+	JMP done658
 
-skip731:
+skip683:
 	CMPQ        SI, $0x02
-	JNE         skip739
+	JNE         skip691
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), BX
 	VMOVSS      8(DX), X0
@@ -18207,7 +18303,7 @@ skip731:
 	ANDQ        $-8, DI
 	VMOVDQU32   evens<>+0(SB), Z0
 
-panel740:
+panel692:
 	VPBROADCASTD 24(SP), Z1
 	VPBROADCASTD 24(SP), Z2
 	VPBROADCASTD 28(SP), Z3
@@ -18215,12 +18311,12 @@ panel740:
 	MOVQ         CX, R8
 	XORL         R9, R9
 
-stretch742:
+stretch694:
 	LEAQ    128(R9), R10
 	CMPQ    DI, R10
 	CMOVQLT DI, R10
 
-step743:
+step695:
 	VMOVDQU32     (R8), Z5
 	VMOVDQU32     64(R8), Z6
 	VPBROADCASTQ  (SI)(R9*1), Z7
@@ -18236,7 +18332,7 @@ step743:
 	SUBQ          $-128, R8
 	ADDQ          $0x08, R9
 	CMPQ          R9, R10
-	JLT           step743
+	JLT           step695
 	VMOVDQA32     Z0, Z5
 	VPERMI2D      Z2, Z1, Z5
 	VMOVDQA32     Z0, Z6
@@ -18253,13 +18349,13 @@ step743:
 	VPTERNLOGD    $0xfe, Z7, Z7, Z8
 	VPTESTMD.BCST sign<>+0(SB), Z8, K1
 	CMPQ          R9, DI
-	JGE           skip744
+	JGE           skip696
 	KORTESTW      K1, K1
-	JZ            tooFar741
+	JZ            tooFar693
 
-skip744:
+skip696:
 	CMPQ      R9, DI
-	JLT       stretch742
+	JLT       stretch694
 	VMOVDQU32 Z5, (AX)
 	VMOVDQU32 Z6, 72(AX)
 	MOVQ      (SP), R8
@@ -18268,19 +18364,19 @@ skip744:
 	KORTESTW  K1, K1
 	CMOVQNE   R8, AX
 
-tooFar741:
+tooFar693:
 	IMUL3Q $0x10, DI, R8
 	ADDQ   R8, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel740
+	JCS    panel692
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip745
+	JEQ    skip697
 
-held746:
+held698:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	IMUL3Q         $0x00000080, (SP), SI
@@ -18324,14 +18420,14 @@ held746:
 	CMOVQNE        DI, AX
 	ADDQ           $0x00000090, CX
 	CMPQ           CX, BX
-	JCS            held746
+	JCS            held698
 
-skip745:
-	JMP done706
+skip697:
+	JMP done658
 
-skip739:
+skip691:
 	CMPQ        SI, $0x01
-	JNE         skip747
+	JNE         skip699
 	MOVQ        codes_base+48(FP), BX
 	VMOVSS      8(DX), X0
 	VADDSS      12(DX), X0, X0
@@ -18347,18 +18443,18 @@ skip739:
 	ANDQ        $-8, SI
 	VMOVDQU32   evens<>+0(SB), Z0
 
-panel748:
+panel700:
 	VPBROADCASTD 24(SP), Z1
 	VPBROADCASTD 24(SP), Z2
 	MOVQ         CX, DI
 	XORL         R8, R8
 
-stretch750:
+stretch702:
 	LEAQ    128(R8), R9
 	CMPQ    SI, R9
 	CMOVQLT SI, R9
 
-step751:
+step703:
 	VMOVDQU32     (DI), Z3
 	VMOVDQU32     64(DI), Z4
 	VPBROADCASTQ  (BX)(R8*1), Z5
@@ -18369,7 +18465,7 @@ step751:
 	SUBQ          $-128, DI
 	ADDQ          $0x08, R8
 	CMPQ          R8, R9
-	JLT           step751
+	JLT           step703
 	VMOVDQA32     Z0, Z3
 	VPERMI2D      Z2, Z1, Z3
 	VPADDD.BCST   48(SP), Z3, Z4
@@ -18381,13 +18477,13 @@ step751:
 	VPORD         Z3, Z4, Z4
 	VPTESTMD.BCST sign<>+0(SB), Z4, K1
 	CMPQ          R8, SI
-	JGE           skip752
+	JGE           skip704
 	KORTESTW      K1, K1
-	JZ            tooFar749
+	JZ            tooFar701
 
-skip752:
+skip704:
 	CMPQ      R8, SI
-	JLT       stretch750
+	JLT       stretch702
 	VMOVDQU32 Z3, (AX)
 	MOVQ      (SP), DI
 	MOVL      DI, 64(AX)
@@ -18395,19 +18491,19 @@ skip752:
 	KORTESTW  K1, K1
 	CMOVQNE   DI, AX
 
-tooFar749:
+tooFar701:
 	IMUL3Q $0x10, SI, DI
 	ADDQ   DI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel748
+	JCS    panel700
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip753
+	JEQ    skip705
 
-held754:
+held706:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	IMUL3Q         $0x00000080, (SP), SI
@@ -18433,13 +18529,13 @@ held754:
 	CMOVQNE        DI, AX
 	ADDQ           $0x00000048, CX
 	CMPQ           CX, BX
-	JCS            held754
+	JCS            held706
 
-skip753:
-	JMP done706
+skip705:
+	JMP done658
 
-skip747:
-done706:
+skip699:
+done658:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -18462,7 +18558,7 @@ TEXT ·filterPairsL1AVX2(SB), $16-136
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel755:
+panel707:
 	MOVQ       codes_base+48(FP), SI
 	XORL       DI, DI
 	MOVQ       DX, R8
@@ -18482,7 +18578,7 @@ panel755:
 	VMULPS     minusOnes<>+0(SB), Y3, Y3
 	VCVTTPS2DQ Y3, Y3
 
-probe756:
+probe708:
 	VBROADCASTSS 8(R8), Y4
 	VMULPS       minusOnes<>+0(SB), Y4, Y4
 	VCVTTPS2DQ   Y4, Y4
@@ -18496,12 +18592,12 @@ probe756:
 	MOVQ         CX, R10
 	XORL         R11, R11
 
-stretch758:
+stretch710:
 	LEAQ    64(R11), R12
 	CMPQ    BX, R12
 	CMOVQLT BX, R12
 
-step759:
+step711:
 	VPBROADCASTQ (SI)(R11*1), Y10
 	VPSADBW      (R10), Y10, Y11
 	VPADDD       Y11, Y6, Y6
@@ -18514,7 +18610,7 @@ step759:
 	SUBQ         $-128, R10
 	ADDQ         $0x08, R11
 	CMPQ         R11, R12
-	JLT          step759
+	JLT          step711
 	VPMINSD      Y6, Y7, Y10
 	VPMINSD      Y8, Y10, Y10
 	VPMINSD      Y9, Y10, Y10
@@ -18522,9 +18618,9 @@ step759:
 	VMOVMSKPS    Y10, R12
 	ORL          $0x000000aa, R12
 	CMPL         R12, $0x000000ff
-	JEQ          tooFar757
+	JEQ          tooFar709
 	CMPQ         R11, BX
-	JLT          stretch758
+	JLT          stretch710
 	VPMINSD      Y0, Y4, Y5
 	VPSUBD       Y5, Y6, Y6
 	VPMINSD      Y1, Y4, Y5
@@ -18564,18 +18660,18 @@ step759:
 	TESTL        R10, R10
 	CMOVQNE      R11, AX
 
-tooFar757:
+tooFar709:
 	ADDQ   BX, SI
 	ADDQ   $0x10, R8
 	INCQ   DI
 	MOVQ   probes_len+80(FP), R10
 	CMPQ   DI, R10
-	JLT    probe756
+	JLT    probe708
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel755
+	JCS    panel707
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -18618,7 +18714,7 @@ TEXT ·filterPairsLMaxAVX2(SB), $16-136
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel760:
+panel712:
 	MOVQ   codes_base+48(FP), SI
 	XORL   DI, DI
 	MOVQ   DX, R8
@@ -18626,7 +18722,7 @@ panel760:
 	MOVQ   rows_base+104(FP), R10
 	ADDQ   R10, R9
 
-probe761:
+probe713:
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
 	VPXOR        Y2, Y2, Y2
@@ -18654,12 +18750,12 @@ probe761:
 	MOVQ         CX, R10
 	XORL         R11, R11
 
-stretch763:
+stretch715:
 	LEAQ    64(R11), R12
 	CMPQ    BX, R12
 	CMOVQLT BX, R12
 
-step764:
+step716:
 	VPBROADCASTQ (SI)(R11*1), Y8
 	VMOVDQU      (R10), Y9
 	VPMINUB      Y9, Y8, Y10
@@ -18684,7 +18780,7 @@ step764:
 	SUBQ         $-128, R10
 	ADDQ         $0x08, R11
 	CMPQ         R11, R12
-	JLT          step764
+	JLT          step716
 	VPXOR        Y8, Y8, Y8
 	VPMAXUB      Y0, Y6, Y9
 	VPCMPEQQ     Y9, Y6, Y9
@@ -18700,9 +18796,9 @@ step764:
 	VPOR         Y9, Y8, Y8
 	VMOVMSKPD    Y8, R12
 	TESTL        R12, R12
-	JZ           tooFar762
+	JZ           tooFar714
 	CMPQ         R11, BX
-	JLT          stretch763
+	JLT          stretch715
 	VPSLLQ       $0x20, Y0, Y4
 	VPMAXUB      Y4, Y0, Y0
 	VPSLLQ       $0x10, Y0, Y4
@@ -18762,18 +18858,18 @@ step764:
 	TESTL        R10, R10
 	CMOVQNE      R11, AX
 
-tooFar762:
+tooFar714:
 	ADDQ   BX, SI
 	ADDQ   $0x10, R8
 	INCQ   DI
 	MOVQ   probes_len+80(FP), R10
 	CMPQ   DI, R10
-	JLT    probe761
+	JLT    probe713
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel760
+	JCS    panel712
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -18800,7 +18896,7 @@ GLOBL lowestBytes<>(SB), RODATA|NOPTR, $32
 
 // func filterPowersVBMI(hits []byte, panels []byte, codes []byte, probes []byte, stride int, table *byte) int
 // Requires: AVX, AVX512BW, AVX512F, AVX512VBMI, CMOV
-TEXT ·filterPowersVBMI(SB), $1672-120
+TEXT ·filterPowersVBMI(SB), $1680-120
 	MOVQ         hits_base+0(FP), AX
 	MOVQ         panels_base+24(FP), CX
 	MOVQ         probes_base+72(FP), DX
@@ -18815,7 +18911,7 @@ TEXT ·filterPowersVBMI(SB), $1672-120
 	ANDQ         $-8, BX
 	MOVQ         probes_len+80(FP), SI
 	CMPQ         SI, $0x06
-	JNE          skip766
+	JNE          skip718
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -18856,7 +18952,7 @@ TEXT ·filterPowersVBMI(SB), $1672-120
 	ANDQ         $-8, R11
 	VMOVDQU32    evens<>+0(SB), Z4
 
-panel767:
+panel719:
 	VPBROADCASTD 24(SP), Z5
 	VPBROADCASTD 24(SP), Z6
 	VPBROADCASTD 28(SP), Z7
@@ -18872,12 +18968,12 @@ panel767:
 	MOVQ         CX, R12
 	XORL         R13, R13
 
-stretch769:
+stretch721:
 	LEAQ    48(R13), R14
 	CMPQ    R11, R14
 	CMOVQLT R11, R14
 
-step770:
+step722:
 	VMOVDQU32     (R12), Z17
 	VMOVDQU32     64(R12), Z18
 	VPBROADCASTQ  (SI)(R13*1), Z19
@@ -18973,7 +19069,7 @@ step770:
 	SUBQ          $-128, R12
 	ADDQ          $0x08, R13
 	CMPQ          R13, R14
-	JLT           step770
+	JLT           step722
 	VPORD         Z5, Z6, Z17
 	VPTERNLOGD    $0xfe, Z7, Z8, Z17
 	VPTERNLOGD    $0xfe, Z9, Z10, Z17
@@ -18982,9 +19078,9 @@ step770:
 	VPTERNLOGD    $0xfe, Z15, Z16, Z17
 	VPTESTMQ.BCST lowSign<>+0(SB), Z17, K1
 	KORTESTW      K1, K1
-	JZ            tooFar768
+	JZ            tooFar720
 	CMPQ          R13, R11
-	JLT           stretch769
+	JLT           stretch721
 	VMOVDQA32     Z4, Z17
 	VPERMI2D      Z6, Z5, Z17
 	VMOVDQA32     Z4, Z5
@@ -19009,19 +19105,19 @@ step770:
 	KORTESTW      K1, K1
 	CMOVQNE       R12, AX
 
-tooFar768:
+tooFar720:
 	IMUL3Q $0x10, R11, R12
 	ADDQ   R12, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel767
+	JCS    panel719
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip771
+	JEQ    skip723
 
-held772:
+held724:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	VMOVDQU32      (CX), Z0
@@ -19116,14 +19212,14 @@ held772:
 	CMOVQNE        DI, AX
 	ADDQ           $0x000001b0, CX
 	CMPQ           CX, BX
-	JCS            held772
+	JCS            held724
 
-skip771:
-	JMP done765
+skip723:
+	JMP done717
 
-skip766:
+skip718:
 	CMPQ         SI, $0x05
-	JNE          skip773
+	JNE          skip725
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -19159,7 +19255,7 @@ skip766:
 	ANDQ         $-8, R10
 	VMOVDQU32    evens<>+0(SB), Z4
 
-panel774:
+panel726:
 	VPBROADCASTD 24(SP), Z5
 	VPBROADCASTD 24(SP), Z6
 	VPBROADCASTD 28(SP), Z7
@@ -19173,12 +19269,12 @@ panel774:
 	MOVQ         CX, R11
 	XORL         R12, R12
 
-stretch776:
+stretch728:
 	LEAQ    48(R12), R13
 	CMPQ    R10, R13
 	CMOVQLT R10, R13
 
-step777:
+step729:
 	VMOVDQU32     (R11), Z15
 	VMOVDQU32     64(R11), Z16
 	VPBROADCASTQ  (SI)(R12*1), Z17
@@ -19259,7 +19355,7 @@ step777:
 	SUBQ          $-128, R11
 	ADDQ          $0x08, R12
 	CMPQ          R12, R13
-	JLT           step777
+	JLT           step729
 	VPORD         Z5, Z6, Z15
 	VPTERNLOGD    $0xfe, Z7, Z8, Z15
 	VPTERNLOGD    $0xfe, Z9, Z10, Z15
@@ -19267,9 +19363,9 @@ step777:
 	VPTERNLOGD    $0xfe, Z13, Z14, Z15
 	VPTESTMQ.BCST lowSign<>+0(SB), Z15, K1
 	KORTESTW      K1, K1
-	JZ            tooFar775
+	JZ            tooFar727
 	CMPQ          R12, R10
-	JLT           stretch776
+	JLT           stretch728
 	VMOVDQA32     Z4, Z15
 	VPERMI2D      Z6, Z5, Z15
 	VMOVDQA32     Z4, Z5
@@ -19291,19 +19387,19 @@ step777:
 	KORTESTW      K1, K1
 	CMOVQNE       R11, AX
 
-tooFar775:
+tooFar727:
 	IMUL3Q $0x10, R10, R11
 	ADDQ   R11, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel774
+	JCS    panel726
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip778
+	JEQ    skip730
 
-held779:
+held731:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	VMOVDQU32      (CX), Z0
@@ -19383,14 +19479,14 @@ held779:
 	CMOVQNE        DI, AX
 	ADDQ           $0x00000168, CX
 	CMPQ           CX, BX
-	JCS            held779
+	JCS            held731
 
-skip778:
-	JMP done765
+skip730:
+	JMP done717
 
-skip773:
+skip725:
 	CMPQ         SI, $0x04
-	JNE          skip780
+	JNE          skip732
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -19421,7 +19517,7 @@ skip773:
 	ANDQ         $-8, R9
 	VMOVDQU32    evens<>+0(SB), Z4
 
-panel781:
+panel733:
 	VPBROADCASTD 24(SP), Z5
 	VPBROADCASTD 24(SP), Z6
 	VPBROADCASTD 28(SP), Z7
@@ -19433,12 +19529,12 @@ panel781:
 	MOVQ         CX, R10
 	XORL         R11, R11
 
-stretch783:
+stretch735:
 	LEAQ    48(R11), R12
 	CMPQ    R9, R12
 	CMOVQLT R9, R12
 
-step784:
+step736:
 	VMOVDQU32     (R10), Z13
 	VMOVDQU32     64(R10), Z14
 	VPBROADCASTQ  (SI)(R11*1), Z15
@@ -19504,16 +19600,16 @@ step784:
 	SUBQ          $-128, R10
 	ADDQ          $0x08, R11
 	CMPQ          R11, R12
-	JLT           step784
+	JLT           step736
 	VPORD         Z5, Z6, Z13
 	VPTERNLOGD    $0xfe, Z7, Z8, Z13
 	VPTERNLOGD    $0xfe, Z9, Z10, Z13
 	VPTERNLOGD    $0xfe, Z11, Z12, Z13
 	VPTESTMQ.BCST lowSign<>+0(SB), Z13, K1
 	KORTESTW      K1, K1
-	JZ            tooFar782
+	JZ            tooFar734
 	CMPQ          R11, R9
-	JLT           stretch783
+	JLT           stretch735
 	VMOVDQA32     Z4, Z13
 	VPERMI2D      Z6, Z5, Z13
 	VMOVDQA32     Z4, Z5
@@ -19532,19 +19628,19 @@ step784:
 	KORTESTW      K1, K1
 	CMOVQNE       R10, AX
 
-tooFar782:
+tooFar734:
 	IMUL3Q $0x10, R9, R10
 	ADDQ   R10, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel781
+	JCS    panel733
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip785
+	JEQ    skip737
 
-held786:
+held738:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	VMOVDQU32      (CX), Z0
@@ -19609,14 +19705,14 @@ held786:
 	CMOVQNE        DI, AX
 	ADDQ           $0x00000120, CX
 	CMPQ           CX, BX
-	JCS            held786
+	JCS            held738
 
-skip785:
-	JMP done765
+skip737:
+	JMP done717
 
-skip780:
+skip732:
 	CMPQ         SI, $0x03
-	JNE          skip787
+	JNE          skip739
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), BX
@@ -19642,7 +19738,7 @@ skip780:
 	ANDQ         $-8, R8
 	VMOVDQU32    evens<>+0(SB), Z4
 
-panel788:
+panel740:
 	VPBROADCASTD 24(SP), Z5
 	VPBROADCASTD 24(SP), Z6
 	VPBROADCASTD 28(SP), Z7
@@ -19652,12 +19748,12 @@ panel788:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch790:
+stretch742:
 	LEAQ    48(R10), R11
 	CMPQ    R8, R11
 	CMOVQLT R8, R11
 
-step791:
+step743:
 	VMOVDQU32     (R9), Z11
 	VMOVDQU32     64(R9), Z12
 	VPBROADCASTQ  (SI)(R10*1), Z13
@@ -19708,15 +19804,15 @@ step791:
 	SUBQ          $-128, R9
 	ADDQ          $0x08, R10
 	CMPQ          R10, R11
-	JLT           step791
+	JLT           step743
 	VPORD         Z5, Z6, Z11
 	VPTERNLOGD    $0xfe, Z7, Z8, Z11
 	VPTERNLOGD    $0xfe, Z9, Z10, Z11
 	VPTESTMQ.BCST lowSign<>+0(SB), Z11, K1
 	KORTESTW      K1, K1
-	JZ            tooFar789
+	JZ            tooFar741
 	CMPQ          R10, R8
-	JLT           stretch790
+	JLT           stretch742
 	VMOVDQA32     Z4, Z11
 	VPERMI2D      Z6, Z5, Z11
 	VMOVDQA32     Z4, Z5
@@ -19732,19 +19828,19 @@ step791:
 	KORTESTW      K1, K1
 	CMOVQNE       R9, AX
 
-tooFar789:
+tooFar741:
 	IMUL3Q $0x10, R8, R9
 	ADDQ   R9, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel788
+	JCS    panel740
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip792
+	JEQ    skip744
 
-held793:
+held745:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	VMOVDQU32      (CX), Z0
@@ -19794,14 +19890,14 @@ held793:
 	CMOVQNE        DI, AX
 	ADDQ           $0x000000d8, CX
 	CMPQ           CX, BX
-	JCS            held793
+	JCS            held745
 
-skip792:
-	JMP done765
+skip744:
+	JMP done717
 
-skip787:
+skip739:
 	CMPQ         SI, $0x02
-	JNE          skip794
+	JNE          skip746
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), BX
 	MOVQ         table+104(FP), DI
@@ -19822,7 +19918,7 @@ skip787:
 	ANDQ         $-8, DI
 	VMOVDQU32    evens<>+0(SB), Z4
 
-panel795:
+panel747:
 	VPBROADCASTD 24(SP), Z5
 	VPBROADCASTD 24(SP), Z6
 	VPBROADCASTD 28(SP), Z7
@@ -19830,12 +19926,12 @@ panel795:
 	MOVQ         CX, R8
 	XORL         R9, R9
 
-stretch797:
+stretch749:
 	LEAQ    48(R9), R10
 	CMPQ    DI, R10
 	CMOVQLT DI, R10
 
-step798:
+step750:
 	VMOVDQU32     (R8), Z9
 	VMOVDQU32     64(R8), Z10
 	VPBROADCASTQ  (SI)(R9*1), Z11
@@ -19871,14 +19967,14 @@ step798:
 	SUBQ          $-128, R8
 	ADDQ          $0x08, R9
 	CMPQ          R9, R10
-	JLT           step798
+	JLT           step750
 	VPORD         Z5, Z6, Z9
 	VPTERNLOGD    $0xfe, Z7, Z8, Z9
 	VPTESTMQ.BCST lowSign<>+0(SB), Z9, K1
 	KORTESTW      K1, K1
-	JZ            tooFar796
+	JZ            tooFar748
 	CMPQ          R9, DI
-	JLT           stretch797
+	JLT           stretch749
 	VMOVDQA32     Z4, Z9
 	VPERMI2D      Z6, Z5, Z9
 	VMOVDQA32     Z4, Z5
@@ -19891,19 +19987,19 @@ step798:
 	KORTESTW      K1, K1
 	CMOVQNE       R8, AX
 
-tooFar796:
+tooFar748:
 	IMUL3Q $0x10, DI, R8
 	ADDQ   R8, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel795
+	JCS    panel747
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip799
+	JEQ    skip751
 
-held800:
+held752:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	VMOVDQU32      (CX), Z0
@@ -19938,14 +20034,14 @@ held800:
 	CMOVQNE        DI, AX
 	ADDQ           $0x00000090, CX
 	CMPQ           CX, BX
-	JCS            held800
+	JCS            held752
 
-skip799:
-	JMP done765
+skip751:
+	JMP done717
 
-skip794:
+skip746:
 	CMPQ         SI, $0x01
-	JNE          skip801
+	JNE          skip753
 	MOVQ         codes_base+48(FP), BX
 	MOVQ         table+104(FP), SI
 	VMOVDQU32    (SI), Z0
@@ -19961,18 +20057,18 @@ skip794:
 	ANDQ         $-8, SI
 	VMOVDQU32    evens<>+0(SB), Z4
 
-panel802:
+panel754:
 	VPBROADCASTD 24(SP), Z5
 	VPBROADCASTD 24(SP), Z6
 	MOVQ         CX, DI
 	XORL         R8, R8
 
-stretch804:
+stretch756:
 	LEAQ    48(R8), R9
 	CMPQ    SI, R9
 	CMOVQLT SI, R9
 
-step805:
+step757:
 	VMOVDQU32     (DI), Z7
 	VMOVDQU32     64(DI), Z8
 	VPBROADCASTQ  (BX)(R8*1), Z9
@@ -19993,13 +20089,13 @@ step805:
 	SUBQ          $-128, DI
 	ADDQ          $0x08, R8
 	CMPQ          R8, R9
-	JLT           step805
+	JLT           step757
 	VPORD         Z5, Z6, Z7
 	VPTESTMQ.BCST lowSign<>+0(SB), Z7, K1
 	KORTESTW      K1, K1
-	JZ            tooFar803
+	JZ            tooFar755
 	CMPQ          R8, SI
-	JLT           stretch804
+	JLT           stretch756
 	VMOVDQA32     Z4, Z7
 	VPERMI2D      Z6, Z5, Z7
 	VMOVDQU32     Z7, (AX)
@@ -20009,19 +20105,19 @@ step805:
 	KORTESTW      K1, K1
 	CMOVQNE       DI, AX
 
-tooFar803:
+tooFar755:
 	IMUL3Q $0x10, SI, DI
 	ADDQ   DI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel802
+	JCS    panel754
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip806
+	JEQ    skip758
 
-held807:
+held759:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	VMOVDQU32      (CX), Z0
@@ -20041,13 +20137,13 @@ held807:
 	CMOVQNE        DI, AX
 	ADDQ           $0x00000048, CX
 	CMPQ           CX, BX
-	JCS            held807
+	JCS            held759
 
-skip806:
-	JMP done765
+skip758:
+	JMP done717
 
-skip801:
-done765:
+skip753:
+done717:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -20073,16 +20169,16 @@ TEXT ·dotsVNNI(SB), NOSPLIT, $0-96
 	VPXORD       Z2, Z2, Z2
 	XORL         R8, R8
 
-vector808:
+vector760:
 	VPDPBUSD (CX)(R8*1), Z0, Z1
 	ADDQ     $0x40, R8
 	CMPQ     R8, SI
-	JLT      vector808
+	JLT      vector760
 	VPSUBD   Z1, Z2, Z2
 
-loop809:
+loop761:
 	CMPQ    DI, $0x04
-	JLT     skip810
+	JLT     skip762
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -20101,7 +20197,7 @@ loop809:
 	VMOVAPS Z2, Z5
 	XORL    R12, R12
 
-vector811:
+vector763:
 	VMOVUPS       (CX)(R12*1), Z6
 	VPXORD        (R8)(R12*1), Z0, Z7
 	VPDPBUSD      Z6, Z7, Z1
@@ -20113,7 +20209,7 @@ vector811:
 	VPDPBUSD      Z6, Z7, Z5
 	ADDQ          $0x40, R12
 	CMPQ          R12, SI
-	JLT           vector811
+	JLT           vector763
 	VEXTRACTI64X4 $0x01, Z1, Y6
 	VPADDD        Y6, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z3, Y6
@@ -20131,12 +20227,12 @@ vector811:
 	ADDQ          $0x10, AX
 	ADDQ          $0x10, BX
 	SUBQ          $0x04, DI
-	JMP           loop809
+	JMP           loop761
 
-skip810:
-loop812:
+skip762:
+loop764:
 	CMPQ    DI, $0x01
-	JLT     skip813
+	JLT     skip765
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -20146,13 +20242,13 @@ loop812:
 	VMOVAPS Z2, Z5
 	XORL    R9, R9
 
-vector814:
+vector766:
 	VMOVUPS       (CX)(R9*1), Z6
 	VPXORD        (R8)(R9*1), Z0, Z7
 	VPDPBUSD      Z6, Z7, Z1
 	ADDQ          $0x40, R9
 	CMPQ          R9, SI
-	JLT           vector814
+	JLT           vector766
 	VEXTRACTI64X4 $0x01, Z1, Y6
 	VPADDD        Y6, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z3, Y6
@@ -20170,9 +20266,9 @@ vector814:
 	ADDQ          $0x04, AX
 	ADDQ          $0x04, BX
 	SUBQ          $0x01, DI
-	JMP           loop812
+	JMP           loop764
 
-skip813:
+skip765:
 	VZEROUPPER
 	RET
 
@@ -20190,9 +20286,9 @@ TEXT ·differencesAVX512(SB), NOSPLIT, $0-96
 	MOVQ   ids_len+80(FP), DI
 	VPXORD Z0, Z0, Z0
 
-loop815:
+loop767:
 	CMPQ    DI, $0x04
-	JLT     skip816
+	JLT     skip768
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -20211,7 +20307,7 @@ loop815:
 	VMOVAPS Z0, Z4
 	XORL    R12, R12
 
-vector817:
+vector769:
 	VMOVUPS       (CX)(R12*1), Z5
 	VPSADBW       (R8)(R12*1), Z5, Z6
 	VPADDD        Z6, Z1, Z1
@@ -20223,7 +20319,7 @@ vector817:
 	VPADDD        Z5, Z4, Z4
 	ADDQ          $0x40, R12
 	CMPQ          R12, SI
-	JLT           vector817
+	JLT           vector769
 	VEXTRACTI64X4 $0x01, Z1, Y5
 	VPADDD        Y5, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z2, Y5
@@ -20241,12 +20337,12 @@ vector817:
 	ADDQ          $0x10, AX
 	ADDQ          $0x10, BX
 	SUBQ          $0x04, DI
-	JMP           loop815
+	JMP           loop767
 
-skip816:
-loop818:
+skip768:
+loop770:
 	CMPQ    DI, $0x01
-	JLT     skip819
+	JLT     skip771
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -20256,13 +20352,13 @@ loop818:
 	VMOVAPS Z0, Z4
 	XORL    R9, R9
 
-vector820:
+vector772:
 	VMOVUPS       (CX)(R9*1), Z5
 	VPSADBW       (R8)(R9*1), Z5, Z5
 	VPADDD        Z5, Z1, Z1
 	ADDQ          $0x40, R9
 	CMPQ          R9, SI
-	JLT           vector820
+	JLT           vector772
 	VEXTRACTI64X4 $0x01, Z1, Y5
 	VPADDD        Y5, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z2, Y5
@@ -20280,9 +20376,9 @@ vector820:
 	ADDQ          $0x04, AX
 	ADDQ          $0x04, BX
 	SUBQ          $0x01, DI
-	JMP           loop818
+	JMP           loop770
 
-skip819:
+skip771:
 	VZEROUPPER
 	RET
 
@@ -20303,16 +20399,16 @@ TEXT ·roundBoxL1AVX2(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop821:
+loop773:
 	CMPQ    R9, $0x01
-	JLT     skip822
+	JLT     skip774
 	MOVLQSX (R8), R10
 	IMULQ   DX, R10
 	ADDQ    DI, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector823:
+vector775:
 	VMOVUPD      (AX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
 	VMINPD       (CX)(R11*1), Y4, Y4
@@ -20330,13 +20426,13 @@ vector823:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, DX
-	JLT          vector823
+	JLT          vector775
 	TESTQ        $0x00000020, DX
-	JZ           skip824
+	JZ           skip776
 	MOVL         $0x00000000, (BX)
 	ADDQ         $0x04, BX
 
-skip824:
+skip776:
 	VPERMILPD    $0x05, Y3, Y4
 	VADDPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
@@ -20345,9 +20441,9 @@ skip824:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop821
+	JMP          loop773
 
-skip822:
+skip774:
 	VZEROUPPER
 	RET
 
@@ -20370,9 +20466,9 @@ TEXT ·roundBoxL1AVX512(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop825:
+loop777:
 	CMPQ    R9, $0x01
-	JLT     skip826
+	JLT     skip778
 	MOVLQSX (R8), R10
 	IMULQ   AX, R10
 	ADDQ    DI, R10
@@ -20380,9 +20476,9 @@ loop825:
 	XORL    R11, R11
 	LEAQ    -32(AX), R12
 
-vector827:
+vector779:
 	CMPQ    R11, R12
-	JGE     skip828
+	JGE     skip780
 	VMOVUPD (R10)(R11*1), Z4
 	VMOVUPD (DX)(R11*1), Z5
 	VMAXPD  Z4, Z5, Z4
@@ -20399,10 +20495,10 @@ vector827:
 	VPANDQ  Z2, Z4, Z4
 	VADDPD  Z4, Z3, Z3
 	ADDQ    $0x40, R11
-	JMP     vector827
+	JMP     vector779
 
-skip828:
-	JNE       skip829
+skip780:
+	JNE       skip781
 	VMOVUPD.Z (R10)(R11*1), K1, Z4
 	VMOVUPD.Z (DX)(R11*1), K1, Z5
 	VMAXPD    Z4, Z5, Z4
@@ -20420,15 +20516,15 @@ skip828:
 	VADDPD    Z4, Z3, Z3
 	ADDQ      $0x20, R11
 
-skip829:
+skip781:
 	VEXTRACTF64X4 $0x01, Z3, Y4
 	VADDPD        Y3, Y4, Y4
 	TESTQ         $0x00000020, AX
-	JZ            skip830
+	JZ            skip782
 	MOVL          $0x00000000, (CX)
 	ADDQ          $0x04, CX
 
-skip830:
+skip782:
 	VPERMILPD    $0x05, Y4, Y5
 	VADDPD       Y5, Y4, Y4
 	VEXTRACTF128 $0x01, Y4, X5
@@ -20437,9 +20533,9 @@ skip830:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop825
+	JMP          loop777
 
-skip826:
+skip778:
 	VZEROUPPER
 	RET
 
@@ -20460,16 +20556,16 @@ TEXT ·roundBoxLMaxAVX2(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop831:
+loop783:
 	CMPQ    R9, $0x01
-	JLT     skip832
+	JLT     skip784
 	MOVLQSX (R8), R10
 	IMULQ   DX, R10
 	ADDQ    DI, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector833:
+vector785:
 	VMOVUPD      (AX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
 	VMINPD       (CX)(R11*1), Y4, Y4
@@ -20487,13 +20583,13 @@ vector833:
 	VMAXPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, DX
-	JLT          vector833
+	JLT          vector785
 	TESTQ        $0x00000020, DX
-	JZ           skip834
+	JZ           skip786
 	MOVL         $0x00000000, (BX)
 	ADDQ         $0x04, BX
 
-skip834:
+skip786:
 	VPERMILPD    $0x05, Y3, Y4
 	VMAXPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
@@ -20502,9 +20598,9 @@ skip834:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop831
+	JMP          loop783
 
-skip832:
+skip784:
 	VZEROUPPER
 	RET
 
@@ -20527,9 +20623,9 @@ TEXT ·roundBoxLMaxAVX512(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop835:
+loop787:
 	CMPQ    R9, $0x01
-	JLT     skip836
+	JLT     skip788
 	MOVLQSX (R8), R10
 	IMULQ   AX, R10
 	ADDQ    DI, R10
@@ -20537,9 +20633,9 @@ loop835:
 	XORL    R11, R11
 	LEAQ    -32(AX), R12
 
-vector837:
+vector789:
 	CMPQ    R11, R12
-	JGE     skip838
+	JGE     skip790
 	VMOVUPD (R10)(R11*1), Z4
 	VMOVUPD (DX)(R11*1), Z5
 	VMAXPD  Z4, Z5, Z4
@@ -20556,10 +20652,10 @@ vector837:
 	VPANDQ  Z2, Z4, Z4
 	VMAXPD  Z4, Z3, Z3
 	ADDQ    $0x40, R11
-	JMP     vector837
+	JMP     vector789
 
-skip838:
-	JNE       skip839
+skip790:
+	JNE       skip791
 	VMOVUPD.Z (R10)(R11*1), K1, Z4
 	VMOVUPD.Z (DX)(R11*1), K1, Z5
 	VMAXPD    Z4, Z5, Z4
@@ -20577,15 +20673,15 @@ skip838:
 	VMAXPD    Z4, Z3, Z3
 	ADDQ      $0x20, R11
 
-skip839:
+skip791:
 	VEXTRACTF64X4 $0x01, Z3, Y4
 	VMAXPD        Y3, Y4, Y4
 	TESTQ         $0x00000020, AX
-	JZ            skip840
+	JZ            skip792
 	MOVL          $0x00000000, (CX)
 	ADDQ          $0x04, CX
 
-skip840:
+skip792:
 	VPERMILPD    $0x05, Y4, Y5
 	VMAXPD       Y5, Y4, Y4
 	VEXTRACTF128 $0x01, Y4, X5
@@ -20594,8 +20690,8 @@ skip840:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop835
+	JMP          loop787
 
-skip836:
+skip788:
 	VZEROUPPER
 	RET

@@ -2,6 +2,8 @@ package main
 
 //nolint:revive // dot imports let the generator read as assembly
 import (
+	"slices"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
@@ -106,12 +108,13 @@ func (f tileFilter) wideScore(sums [][]VecVirtual, panel func(int) Mem) {
 // on them at once would come after all other work, and a wrong prediction would leave the CPU idle for about 70 cycles.
 type heldScores struct {
 	scores Mem // by panel and then by probe, from the next multiple of 64 on
-	passed Mem // 16 bits for each panel, which are 0 if none of its rows passed
-	number Mem // of the first panel
+	passed Mem // a bit for each panel, which is set if any of its rows passed
+	first  Mem // the number of the first panel
+	number Mem // of the one whose hits are being made
 }
 
 func newHeldScores() heldScores {
-	return heldScores{scores: AllocLocal(64 * (widePanels*tile + 1)), passed: AllocLocal(8), number: AllocLocal(8)}
+	return heldScores{scores: AllocLocal(64 * (widePanels*tile + 1)), passed: AllocLocal(8), first: AllocLocal(8), number: AllocLocal(8)}
 }
 
 func (h heldScores) aligned() Register {
@@ -160,17 +163,17 @@ func (f tileFilter) hold(scores [][]VecVirtual) {
 		addRoom(p, f.rowsRoom(scores[p][0], at(rows, p*pairRowsBytes), ZMM()))
 	}
 	passed := zeroed()
-	for p, signs := range rooms {
+	for _, signs := range slices.Backward(rooms) {
 		if len(signs) == 2 {
 			VPANDD(signs[1], signs[0], signs[0])
 		}
 		lanes := GP64()
 		KMOVW(notNegative(signs[0]), lanes.As32())
-		SHLQ(Imm(uint64(16*p)), lanes)
-		ORQ(lanes, passed)
+		NEGL(lanes.As32()) // carries unless it is 0
+		ADCQ(passed, passed)
 	}
 	MOVQ(passed, f.held.passed)
-	MOVQ(copied(f.number), f.held.number)
+	MOVQ(copied(f.number), f.held.first)
 }
 
 func notNegative(v VecVirtual) OpmaskVirtual {
@@ -183,18 +186,20 @@ func notNegative(v VecVirtual) OpmaskVirtual {
 func (f tileFilter) keepHeld() {
 	CMPQ(f.held.passed, Imm(0))
 	unless(JEQ, func() {
+		top, panel := here("held"), GP64()
+		MOVQ(copied(f.held.first), f.held.number)
+		TZCNTQ(f.held.passed, panel)
+		ADDQ(panel, f.held.number)
+		IMUL3Q(U32(64*tile), panel, panel)
 		held := f.held.aligned()
-		top := here("held")
-		CMPW(f.held.passed, Imm(0))
-		unless(JEQ, func() {
-			rows := f.pairRows(f.held.number)
-			for i := range f.codes {
-				f.wideKeep(f.held.number, i, wideLoad(at(held, 64*i)), rows)
-			}
-		})
-		ADDQ(U32(64*tile), held)
-		INCQ(f.held.number)
-		SHRQ(Imm(16), f.held.passed)
+		ADDQ(panel, held)
+		rows := f.pairRows(f.held.number)
+		for i := range f.codes {
+			f.wideKeep(f.held.number, i, wideLoad(at(held, 64*i)), rows)
+		}
+		rest := copied(f.held.passed)
+		DECQ(rest)
+		ANDQ(rest, f.held.passed)
 		JNZ(top)
 	})
 }
