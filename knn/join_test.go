@@ -1,6 +1,7 @@
 package knn
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -54,7 +55,7 @@ func TestJoinIsExact(t *testing.T) {
 	}
 }
 
-// One join with folds as Keys.Apart gives each fold what a search among the others does.
+// With folds as Keys.Apart, one join gives each fold what a search among the others does, and so does a search for its rows alone.
 func TestJoinedFoldsEqualSeparateSearches(t *testing.T) {
 	for i, name := range []string{"gaussian", "lattice", "sparse", "duplicates"} {
 		t.Run(name, func(t *testing.T) {
@@ -70,19 +71,24 @@ func TestJoinedFoldsEqualSeparateSearches(t *testing.T) {
 				t.Fatal(err)
 			}
 			all, err := ix.SearchSelf(t.Context(), 0, rows, k)
-			for fold := 0; fold < count && err == nil; fold++ {
-				test := indices.Where(rows, func(row int) bool { return int(folds[row]) == fold })
-				train := indices.Where(rows, func(row int) bool { return int(folds[row]) != fold })
-				var want *Result
-				want, err = indexOf(t, reference.Take(train), Options{}).Search(t.Context(), reference.Take(test), k)
-				for query, got := 0, Take(all, test, train); query < len(test) && err == nil; query++ {
-					if !slices.Equal(voters(got, query), voters(want, query)) {
-						t.Fatalf("fold %d, query %d: %v, want %v", fold, query, listed(got, query, k), listed(want, query, k))
-					}
-				}
-			}
 			if err != nil {
 				t.Fatal(err)
+			}
+			for fold := range int32(count) {
+				test := indices.Where(rows, func(row int) bool { return folds[row] == fold })
+				train := indices.Where(rows, func(row int) bool { return folds[row] != fold })
+				want, err := indexOf(t, reference.Take(train), Options{}).Search(t.Context(), reference.Take(test), k)
+				alone, aloneErr := ix.Find(t.Context(), reference.Take(test), Request{K: k, Keys: Keys{Apart: indices.Take(folds, test)}})
+				if err = cmp.Or(err, aloneErr); err != nil {
+					t.Fatal(err)
+				}
+				for way, got := range map[string]*Result{"joined": Take(all, test, train), "alone": Take(alone, indices.Range(len(test)), train)} {
+					for query := range test {
+						if !slices.Equal(voters(got, query), voters(want, query)) {
+							t.Fatalf("fold %d %s, query %d: %v, want %v", fold, way, query, listed(got, query, k), listed(want, query, k))
+						}
+					}
+				}
 			}
 		})
 	}

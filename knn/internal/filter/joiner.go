@@ -3,7 +3,6 @@ package filter
 import (
 	"context"
 	"math"
-	"slices"
 
 	"github.com/knnpipe/knnpipe/knn/internal/fast"
 	"github.com/knnpipe/knnpipe/knn/internal/kernel"
@@ -158,7 +157,7 @@ func (w *joiner) scan(list int32, queries []int32, own bool) {
 				f.SetQueryRadius(first+probe, w.toQueries.limits[query].Bound())
 			}
 			skipped := fast.OneIf(own) * max(0, int(slots[0]-start))
-			lo, hi := w.sameKeyRun(l, slots[:len(tile)])
+			lo, hi := l.sameKeyRun(slots[:len(tile)], func(slot int32) int32 { return w.apart[slot] })
 			w.pairs = f.Run(w.pairs[:0], first, len(tile), skipped, min(lo-from, rows))
 			w.pairs = f.Run(w.pairs, first, len(tile), max(hi-from, skipped), rows)
 			if w.toQueries.count+w.toRows.count >= offersInBatch {
@@ -168,19 +167,6 @@ func (w *joiner) scan(list int32, queries []int32, own bool) {
 		}
 		w.deliverAll()
 	}
-}
-
-// sameKeyRun returns whole panels of a list's rows that have the Keys.Apart of all of some queries.
-func (w *joiner) sameKeyRun(l *list, slots []int32) (from, to int) {
-	if l.runs == nil {
-		return 0, 0
-	}
-	key := w.apart[slots[0]]
-	if uint(key) >= uint(len(l.runs)-1) || slices.ContainsFunc(slots, func(slot int32) bool { return w.apart[slot] != key }) {
-		return 0, 0
-	}
-	from = fast.RoundUp(l.runs[key], kernel.PanelRows)
-	return from, max(from, l.runs[key+1]/kernel.PanelRows*kernel.PanelRows)
 }
 
 // offersInBatch is few enough that their shortlists stay in the cache, and that the limits are seldom out of date.

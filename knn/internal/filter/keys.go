@@ -15,8 +15,8 @@ import (
 
 // This file is how the filter honours keys. With Within, the partition gives each group lists of its
 // own. With Before, a list is in the order of time, and a query scans only its start. Apart is left to
-// the refiner, except that a partition may skip the lists whose rows all have the query's key, and a join
-// skips the run of such rows in a list.
+// the refiner, except that a partition may skip the lists whose rows all have the query's key, and a tile
+// of queries with one key skips the run of such rows in a list.
 
 // keyed is what an index holds for the reference rows' keys.
 type keyed struct {
@@ -103,6 +103,19 @@ func sortIntoRuns(apart, distinct, ids []int32) (runs []int) {
 		copy(values, keys)
 	}
 	return runs[mostKeys:]
+}
+
+// sameKeyRun returns whole panels of a list's rows that have the Keys.Apart of all of some queries.
+func (l *list) sameKeyRun(queries []int32, keyOf func(query int32) int32) (from, to int) {
+	if l.runs == nil {
+		return 0, 0
+	}
+	key := keyOf(queries[0])
+	if uint(key) >= uint(len(l.runs)-1) || slices.ContainsFunc(queries, func(query int32) bool { return keyOf(query) != key }) {
+		return 0, 0
+	}
+	from = fast.RoundUp(l.runs[key], kernel.PanelRows)
+	return from, max(from, l.runs[key+1]/kernel.PanelRows*kernel.PanelRows)
 }
 
 // orderByTime sorts the queries of each list by time, so that those of a tile scan about as many rows.

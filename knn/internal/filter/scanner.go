@@ -182,7 +182,10 @@ func (s *Scanner) Scan(list int32, queries []int32, gaps []float64) {
 	}
 	for ; from < end && s.err == nil; from += s.filter.SpanRows {
 		for first := 0; first < len(queries); first += kernel.Tile {
-			s.scanSpan(s.setTile(queries, first, from), from)
+			tile, to := queries[first:min(first+kernel.Tile, len(queries))], from+s.filter.SpanRows
+			lo, hi := s.list.sameKeyRun(tile, func(i int32) int32 { return s.queries[i].Key.Apart })
+			s.scanSpan(tile, first, from, min(lo, to))
+			s.scanSpan(tile, first, max(hi, from), to)
 		}
 		if s.err == nil {
 			s.err = s.ctx.Err()
@@ -190,17 +193,16 @@ func (s *Scanner) Scan(list int32, queries []int32, gaps []float64) {
 	}
 }
 
-func (s *Scanner) setTile(queries []int32, first, from int) (tile []int32) {
-	tile = queries[first:min(first+kernel.Tile, len(queries))]
-	s.filter.SetTile(first, len(tile), from)
-	return tile
-}
-
-func (s *Scanner) scanSpan(tile []int32, from int) {
-	rows := min(s.endOf(tile)-from, s.filter.SpanRows)
+// scanSpan filters some of the list's rows for a tile, which is the list's queries from first on.
+func (s *Scanner) scanSpan(tile []int32, first, from, to int) {
+	if from >= to {
+		return
+	}
+	rows := min(s.endOf(tile), to) - from
 	if rows <= 0 {
 		return
 	}
+	s.filter.SetTile(first, len(tile), from)
 	for probe, i := range tile {
 		s.filter.SetRadius(probe, s.queries[i].radius)
 	}
@@ -242,7 +244,8 @@ func (s *Scanner) seed(queries []int32) int {
 		count = 4 * s.k
 	}
 	for first := 0; first < len(queries); first += kernel.Tile {
-		tile := s.setTile(queries, first, 0)
+		tile := queries[first:min(first+kernel.Tile, len(queries))]
+		s.filter.SetTile(first, len(tile), 0)
 		s.filter.ScoreAll(rows)
 		for probe, i := range tile {
 			q := &s.queries[i]

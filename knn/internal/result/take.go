@@ -14,7 +14,8 @@ func Take(r *Result, queries, rows []int) *Result {
 		positions[row] = int32(position)
 	}
 	taken, ids := builder.result, map[*Group]int64{}
-	parallel.Ranges(len(queries), 2048, func(lo, hi int) {
+	parallel.Ranges(len(queries), 1024, func(lo, hi int) {
+		r.prefetch(hi-lo, func(i int) int { return queries[lo+i] })
 		writer := builder.NewWriter()
 		var hits []Hit
 		for i := lo; i < hi; i++ {
