@@ -9,7 +9,10 @@ import (
 
 // takeJoined refines each query's candidates from the batch's join. Those for which they may be too few are to be searched again.
 func (s *Scanner) takeJoined() {
-	j := s.batch.join
+	j, first := s.batch.join, s.k
+	if j.Doubt == 1 { // bounds that allow for all rounding leave nearly so many to measure anyway
+		first += s.k / 2
+	}
 	slots := fast.Resize(&s.sums, len(s.queries))
 	for i := range slots {
 		if slots[i] = s.queries[i].row; j.mutual {
@@ -21,11 +24,11 @@ func (s *Scanner) takeJoined() {
 		if i+1 < len(slots) { // the next query's rows arrive while this one's are measured
 			j.prefetch(j.heads, slots[i+2:min(i+3, len(slots))])
 			j.prefetch(j.tails, slots[i+1:i+2])
-			next, _ := s.nextJoined(j.headOf(slots[i+1]), math.Inf(1), s.k+s.k/2)
+			next, _ := s.nextJoined(j.headOf(slots[i+1]), math.Inf(1), first)
 			s.prefetch(next)
 		}
 		highest := j.states[slot].limit.Bound()
-		ids, rest := s.nextJoined(j.headOf(slot), q.radius, s.k)
+		ids, rest := s.nextJoined(j.headOf(slot), q.radius, first)
 		if j.mutual && j.apart == nil {
 			ids = append(ids, s.ix.ids[slot])
 		}
