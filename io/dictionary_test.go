@@ -34,7 +34,7 @@ func TestCloseIntegersGetADictionaryThatOtherReadersRead(t *testing.T) {
 		footer, err := file.NewParquetReader(bytes.NewReader(data))
 		check(t, err)
 		chunk, err := footer.MetaData().RowGroup(0).ColumnChunk(0)
-		if check(t, err); chunk.HasDictionaryPage() != (bits <= 15) {
+		if check(t, err); chunk.HasDictionaryPage() != (bits <= 16) {
 			t.Errorf("span %d in %d rows: has a dictionary is %v", span, rows, chunk.HasDictionaryPage())
 		}
 		reader, err := footer.RowGroup(0).Column(0)
