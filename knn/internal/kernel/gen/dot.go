@@ -34,8 +34,7 @@ type avx2Dot struct{}
 
 func (k avx2Dot) panels(f tileFilter) {
 	if f.pairs {
-		f.spillMostLost()
-		f.spillReaches()
+		f.spillLosses()
 	}
 	top := here("panel")
 	sums := k.dots(f)

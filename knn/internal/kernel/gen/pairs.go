@@ -18,14 +18,20 @@ func (f filter) pairRows(panel Mem) Register {
 	return rows
 }
 
-// spillMostLost stores the most that any probe lost.
-func (f tileFilter) spillMostLost() {
+// spillLosses stores the most that any probe lost, and each probe's radius plus what it lost.
+func (f tileFilter) spillLosses() {
 	most := XMM()
 	VMOVSS(f.probe(0, pairLost), most)
 	for i := 1; i < len(f.codes); i++ {
 		VMAXSS(f.probe(i, pairLost), most, most)
 	}
 	VMOVSS(most, f.mostLost)
+	for i := range f.codes {
+		reach := XMM()
+		VMOVSS(f.probe(i, probeLimit), reach)
+		VADDSS(f.probe(i, pairLost), reach, reach)
+		VMOVSS(reach, f.reaches.Offset(4*i))
+	}
 }
 
 // rowsRoom returns the square of the most that some rows can reach, less their least scores. rows points at their Radii.
@@ -40,16 +46,6 @@ func (f tileFilter) rowsRoom(least VecVirtual, rows Mem, room VecVirtual) VecVir
 func plusRowsLost(lost VecVirtual, rows Mem) VecVirtual {
 	VADDPS(rows.Offset(4*panelRows), lost, lost)
 	return lost
-}
-
-// spillReaches stores each probe's radius plus what it lost.
-func (f tileFilter) spillReaches() {
-	for i := range f.codes {
-		reach := XMM()
-		VMOVSS(f.probe(i, probeLimit), reach)
-		VADDSS(f.probe(i, pairLost), reach, reach)
-		VMOVSS(reach, f.reaches.Offset(4*i))
-	}
 }
 
 // testPairs is the AVX2 filter's test of a panel's scores, for pairs. It first tries only the least score of each probe and of

@@ -15,8 +15,7 @@ const widePanels = 3
 func wideDotPanels(f tileFilter) {
 	f.spillOffsets()
 	if MOVQ(U32(0), f.held.passed); f.pairs {
-		f.spillMostLost()
-		f.spillReaches()
+		f.spillLosses()
 	}
 	panelBytes := copied(f.stride)
 	ADDQ(Imm(8), panelBytes)
