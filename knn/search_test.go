@@ -56,7 +56,7 @@ func forcedTree(leafRows, components int) []search.Builder {
 			opts = filter.ByPowers(reference)
 		case components == 0:
 		case opts.Bound.Norm == kernel.L1:
-			fit, err := projection.NewColumnSums(reference, 100)
+			fit, err := projection.NewColumnSums(ctx, reference, 100)
 			if err != nil {
 				return nil, err
 			}
@@ -67,7 +67,9 @@ func forcedTree(leafRows, components int) []search.Builder {
 			if err != nil {
 				return nil, err
 			}
-			opts.Projection = fit.Projection(components)
+			if opts.Projection = fit.Projection(components); reference.Kernels.MultiplyInt16 != nil && reference.Rows%3 > 0 {
+				opts.Projection = fit.Int16Projection(components)
+			}
 		}
 		return tree.New(ctx, reference, opts, leafRows)
 	}}

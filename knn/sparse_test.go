@@ -18,7 +18,7 @@ func forcedSparse(ctx context.Context, workload search.Workload) (search.Method,
 	if reference.Metric.Power == 0 || reference.Rows == 0 {
 		return scan.Build(ctx, workload)
 	}
-	first, err := reference.Slice(0, 1).Sample(1)
+	first, err := reference.Slice(0, 1).Sample(ctx, 1)
 	if err != nil {
 		return nil, err
 	}

@@ -156,7 +156,7 @@ func (p *Planner) Method(ctx context.Context, sample *Sample) (search.Method, er
 		return nil, err
 	}
 	if p.index == nil {
-		bound, err := filter.TightestBound(p.Reference)
+		bound, err := filter.TightestBound(ctx, p.Reference)
 		if err != nil {
 			return nil, err
 		}

@@ -22,7 +22,7 @@ func Choose(ctx context.Context, workload search.Workload) (opts Options, err er
 	const powersCost, powersDoubt = 0.025, 2.5
 	reference := workload.Reference
 	if opts.Bound = reference.Metric.Bounds[0]; len(reference.Metric.Bounds) > 1 {
-		t, err := newTrial(reference)
+		t, err := newTrial(ctx, reference)
 		if err != nil {
 			return opts, err
 		}
@@ -43,11 +43,11 @@ func ByPowers(reference *points.View) Options {
 
 // TightestBound tries a metric's bounds on a sample, since the best depends on the data: where a few
 // differences outweigh the rest, a norm of a higher power is nearer than one of a lower.
-func TightestBound(reference *points.View) (distance.Bound, error) {
+func TightestBound(ctx context.Context, reference *points.View) (distance.Bound, error) {
 	if bounds := reference.Metric.Bounds; len(bounds) == 1 {
 		return bounds[0], nil
 	}
-	t, err := newTrial(reference)
+	t, err := newTrial(ctx, reference)
 	if err != nil {
 		return distance.Bound{}, err
 	}
@@ -64,9 +64,9 @@ type trial struct {
 	radii            []float64
 }
 
-func newTrial(reference *points.View) (*trial, error) {
+func newTrial(ctx context.Context, reference *points.View) (*trial, error) {
 	metric, stride := reference.Metric, reference.Stride
-	sample, err := reference.Sample(min(projection.QuickSampleRows, projection.SampleValues/stride))
+	sample, err := reference.Sample(ctx, min(projection.QuickSampleRows, projection.SampleValues/stride))
 	if err != nil {
 		return nil, err
 	}

@@ -78,7 +78,22 @@ type Set struct {
 	// An estimate is above MostRoughPowers only if that sum is above 1. scale is finite, and power from 1 to
 	// HighestRoughPower. It is nil in a set that has no quick way to do that.
 	RoughPowers func(out, query, points []float64, scale float64, power float32)
+
+	// RoundInt16 writes the nearest integers to (point-center)*perStep, and returns the sum of their squares, which is under 2^30.
+	// MultiplyInt16 multiplies Int16Rows rows of such codes by a panel of Int16Cols others. The panel has codes 0 and 1 of each of
+	// those, then codes 2 and 3, and so on. Both are nil in a set where they would be no faster than a product in float64.
+	RoundInt16    func(codes []int16, center, point []float64, perStep float64) (squares int32)
+	MultiplyInt16 func(out *Int16Products, rows, panel []int16)
 }
+
+// These are the shape of what MultiplyInt16 writes.
+const (
+	Int16Rows = 12
+	Int16Cols = 16
+)
+
+// Int16Products is what MultiplyInt16 writes.
+type Int16Products [Int16Rows][Int16Cols]int32
 
 // These are the limits of RoughPowers.
 const (

@@ -203,6 +203,43 @@ func TestRoughPowers(t *testing.T) {
 	})
 }
 
+func TestInt16(t *testing.T) {
+	forEachCase(t, func(t testCase) {
+		if t.set.MultiplyInt16 == nil {
+			return
+		}
+		center := t.points(1)
+		rounded := func(count int) []int16 {
+			codes, points := dirty(t, count*t.stride, int16(7)), t.points(count)
+			for i := range count {
+				point, own, square := points[i*t.stride:][:t.stride], codes[i*t.stride:][:t.stride], []float64{0}
+				squaredDistances(square, center, point)
+				perStep := 32000 / max(math.Sqrt(square[0]), SmallestSpan)
+				want, squares := make([]int16, t.stride), int32(0)
+				for j, x := range point {
+					want[j] = int16(math.RoundToEven((x - center[j]) * perStep))
+					squares += int32(want[j]) * int32(want[j])
+				}
+				same(t, "squares", []int32{t.set.RoundInt16(own, center, point, perStep)}, []int32{squares})
+				same(t, "codes", own, want)
+			}
+			return codes
+		}
+		rows, columns, panel := rounded(Int16Rows), rounded(Int16Cols), dirty(t, Int16Cols*t.stride, int16(0))
+		var want Int16Products
+		for i, code := range columns {
+			col, j := i/t.stride, i%t.stride
+			panel[j/2*2*Int16Cols+2*col+j%2] = code
+			for row := range want {
+				want[row][col] += int32(code) * int32(rows[row*t.stride+j])
+			}
+		}
+		got := dirty(t, 1, Int16Products{{7}})
+		t.set.MultiplyInt16(&got[0], rows, panel)
+		same(t, "products", got[0][:], want[:])
+	})
+}
+
 func TestExtend(t *testing.T) {
 	forEachCase(t, func(t testCase) {
 		low, high, _ := t.box()

@@ -4264,6 +4264,301 @@ skip221:
 	VZEROUPPER
 	RET
 
+// func roundInt16AVX2(codes []int16, center []float64, point []float64, perStep float64) (squares int32)
+// Requires: AVX, AVX2, SSE2
+TEXT ·roundInt16AVX2(SB), NOSPLIT, $0-84
+	MOVQ         codes_base+0(FP), AX
+	MOVQ         center_base+24(FP), CX
+	MOVQ         point_base+48(FP), DX
+	MOVQ         center_len+32(FP), BX
+	VPXOR        Y1, Y1, Y1
+	MOVSD        perStep+72(FP), X0
+	VBROADCASTSD X0, Y0
+
+loop223:
+	CMPQ       BX, $0x08
+	JLT        skip224
+	VPXOR      X3, X3, X3
+	VMOVUPD    (DX), Y2
+	VSUBPD     (CX), Y2, Y2
+	VMULPD     Y0, Y2, Y2
+	VCVTPD2DQY Y2, X2
+	VMOVUPD    32(DX), Y3
+	VSUBPD     32(CX), Y3, Y3
+	VMULPD     Y0, Y3, Y3
+	VCVTPD2DQY Y3, X3
+	VPACKSSDW  X3, X2, X2
+	VMOVDQU    X2, (AX)
+	VPMADDWD   X2, X2, X2
+	VPADDD     X2, X1, X1
+	ADDQ       $0x10, AX
+	ADDQ       $0x40, CX
+	ADDQ       $0x40, DX
+	SUBQ       $0x08, BX
+	JMP        loop223
+
+skip224:
+loop225:
+	CMPQ       BX, $0x04
+	JLT        skip226
+	VPXOR      X3, X3, X3
+	VMOVUPD    (DX), Y2
+	VSUBPD     (CX), Y2, Y2
+	VMULPD     Y0, Y2, Y2
+	VCVTPD2DQY Y2, X2
+	VPACKSSDW  X3, X2, X2
+	VMOVQ      X2, (AX)
+	VPMADDWD   X2, X2, X2
+	VPADDD     X2, X1, X1
+	ADDQ       $0x08, AX
+	ADDQ       $0x20, CX
+	ADDQ       $0x20, DX
+	SUBQ       $0x04, BX
+	JMP        loop225
+
+skip226:
+	VPHADDD X1, X1, X1
+	VPHADDD X1, X1, X1
+	VMOVD   X1, AX
+	MOVL    AX, squares+80(FP)
+	VZEROUPPER
+	RET
+
+// func multiplyInt16AVX2(out *byte, rows []int16, panel []int16)
+// Requires: AVX, AVX2
+TEXT ·multiplyInt16AVX2(SB), NOSPLIT, $0-56
+	MOVQ   out+0(FP), AX
+	MOVQ   panel_len+40(FP), CX
+	SHRQ   $0x03, CX
+	IMUL3Q $0x00, CX, DX
+	MOVQ   rows_base+8(FP), BX
+	ADDQ   BX, DX
+	IMUL3Q $0x03, CX, BX
+	MOVQ   rows_base+8(FP), SI
+	ADDQ   SI, BX
+	MOVQ   panel_base+32(FP), SI
+	VPXOR  Y0, Y0, Y0
+	VPXOR  Y1, Y1, Y1
+	VPXOR  Y2, Y2, Y2
+	VPXOR  Y3, Y3, Y3
+	VPXOR  Y4, Y4, Y4
+	VPXOR  Y5, Y5, Y5
+	VPXOR  Y6, Y6, Y6
+	VPXOR  Y7, Y7, Y7
+	VPXOR  Y8, Y8, Y8
+	VPXOR  Y9, Y9, Y9
+	VPXOR  Y10, Y10, Y10
+	VPXOR  Y11, Y11, Y11
+	XORL   DI, DI
+
+vector227:
+	VMOVUPS      (SI), Y12
+	VMOVUPS      32(SI), Y13
+	VPBROADCASTD (DX), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y0, Y0
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VPBROADCASTD (DX)(CX*1), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y3, Y3
+	VPBROADCASTD (DX)(CX*2), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y5, Y5
+	VPBROADCASTD (BX), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y7, Y7
+	VPBROADCASTD (BX)(CX*1), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y9, Y9
+	VPBROADCASTD (BX)(CX*2), Y14
+	VPMADDWD     Y12, Y14, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y13, Y14, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         $0x04, DX
+	ADDQ         $0x04, BX
+	ADDQ         $0x40, SI
+	ADDQ         $0x04, DI
+	CMPQ         DI, CX
+	JLT          vector227
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	VMOVUPS      Y4, 128(AX)
+	VMOVUPS      Y5, 160(AX)
+	VMOVUPS      Y6, 192(AX)
+	VMOVUPS      Y7, 224(AX)
+	VMOVUPS      Y8, 256(AX)
+	VMOVUPS      Y9, 288(AX)
+	VMOVUPS      Y10, 320(AX)
+	VMOVUPS      Y11, 352(AX)
+	IMUL3Q       $0x06, CX, DX
+	MOVQ         rows_base+8(FP), BX
+	ADDQ         BX, DX
+	IMUL3Q       $0x09, CX, BX
+	MOVQ         rows_base+8(FP), SI
+	ADDQ         SI, BX
+	MOVQ         panel_base+32(FP), SI
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	VPXOR        Y6, Y6, Y6
+	VPXOR        Y7, Y7, Y7
+	VPXOR        Y8, Y8, Y8
+	VPXOR        Y9, Y9, Y9
+	VPXOR        Y10, Y10, Y10
+	VPXOR        Y11, Y11, Y11
+	XORL         DI, DI
+
+vector228:
+	VMOVUPS      (SI), Y12
+	VMOVUPS      32(SI), Y13
+	VPBROADCASTD (DX), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y0, Y0
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VPBROADCASTD (DX)(CX*1), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y3, Y3
+	VPBROADCASTD (DX)(CX*2), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y5, Y5
+	VPBROADCASTD (BX), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y7, Y7
+	VPBROADCASTD (BX)(CX*1), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y9, Y9
+	VPBROADCASTD (BX)(CX*2), Y14
+	VPMADDWD     Y12, Y14, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y13, Y14, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         $0x04, DX
+	ADDQ         $0x04, BX
+	ADDQ         $0x40, SI
+	ADDQ         $0x04, DI
+	CMPQ         DI, CX
+	JLT          vector228
+	VMOVUPS      Y0, 384(AX)
+	VMOVUPS      Y1, 416(AX)
+	VMOVUPS      Y2, 448(AX)
+	VMOVUPS      Y3, 480(AX)
+	VMOVUPS      Y4, 512(AX)
+	VMOVUPS      Y5, 544(AX)
+	VMOVUPS      Y6, 576(AX)
+	VMOVUPS      Y7, 608(AX)
+	VMOVUPS      Y8, 640(AX)
+	VMOVUPS      Y9, 672(AX)
+	VMOVUPS      Y10, 704(AX)
+	VMOVUPS      Y11, 736(AX)
+	VZEROUPPER
+	RET
+
+// func multiplyInt16VNNI(out *byte, rows []int16, panel []int16)
+// Requires: AVX, AVX512F, AVX512VNNI
+TEXT ·multiplyInt16VNNI(SB), NOSPLIT, $0-56
+	MOVQ   out+0(FP), AX
+	MOVQ   panel_len+40(FP), CX
+	SHRQ   $0x03, CX
+	IMUL3Q $0x00, CX, DX
+	MOVQ   rows_base+8(FP), BX
+	ADDQ   BX, DX
+	IMUL3Q $0x03, CX, BX
+	MOVQ   rows_base+8(FP), SI
+	ADDQ   SI, BX
+	IMUL3Q $0x06, CX, SI
+	MOVQ   rows_base+8(FP), DI
+	ADDQ   DI, SI
+	IMUL3Q $0x09, CX, DI
+	MOVQ   rows_base+8(FP), R8
+	ADDQ   R8, DI
+	MOVQ   panel_base+32(FP), R8
+	VPXORD Z0, Z0, Z0
+	VPXORD Z1, Z1, Z1
+	VPXORD Z2, Z2, Z2
+	VPXORD Z3, Z3, Z3
+	VPXORD Z4, Z4, Z4
+	VPXORD Z5, Z5, Z5
+	VPXORD Z6, Z6, Z6
+	VPXORD Z7, Z7, Z7
+	VPXORD Z8, Z8, Z8
+	VPXORD Z9, Z9, Z9
+	VPXORD Z10, Z10, Z10
+	VPXORD Z11, Z11, Z11
+	XORL   R9, R9
+
+vector229:
+	VMOVUPS      (R8), Z12
+	VPBROADCASTD (DX), Z13
+	VPDPWSSD     Z12, Z13, Z0
+	VPBROADCASTD (DX)(CX*1), Z13
+	VPDPWSSD     Z12, Z13, Z1
+	VPBROADCASTD (DX)(CX*2), Z13
+	VPDPWSSD     Z12, Z13, Z2
+	VPBROADCASTD (BX), Z13
+	VPDPWSSD     Z12, Z13, Z3
+	VPBROADCASTD (BX)(CX*1), Z13
+	VPDPWSSD     Z12, Z13, Z4
+	VPBROADCASTD (BX)(CX*2), Z13
+	VPDPWSSD     Z12, Z13, Z5
+	VPBROADCASTD (SI), Z13
+	VPDPWSSD     Z12, Z13, Z6
+	VPBROADCASTD (SI)(CX*1), Z13
+	VPDPWSSD     Z12, Z13, Z7
+	VPBROADCASTD (SI)(CX*2), Z13
+	VPDPWSSD     Z12, Z13, Z8
+	VPBROADCASTD (DI), Z13
+	VPDPWSSD     Z12, Z13, Z9
+	VPBROADCASTD (DI)(CX*1), Z13
+	VPDPWSSD     Z12, Z13, Z10
+	VPBROADCASTD (DI)(CX*2), Z13
+	VPDPWSSD     Z12, Z13, Z11
+	ADDQ         $0x04, DX
+	ADDQ         $0x04, BX
+	ADDQ         $0x04, SI
+	ADDQ         $0x04, DI
+	ADDQ         $0x40, R8
+	ADDQ         $0x04, R9
+	CMPQ         R9, CX
+	JLT          vector229
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	VMOVUPS      Z3, 192(AX)
+	VMOVUPS      Z4, 256(AX)
+	VMOVUPS      Z5, 320(AX)
+	VMOVUPS      Z6, 384(AX)
+	VMOVUPS      Z7, 448(AX)
+	VMOVUPS      Z8, 512(AX)
+	VMOVUPS      Z9, 576(AX)
+	VMOVUPS      Z10, 640(AX)
+	VMOVUPS      Z11, 704(AX)
+	VZEROUPPER
+	RET
+
 // func filterDotAVX2(hits []byte, panels []byte, codes []byte, probes []byte, stride int) int
 // Requires: AVX, AVX2, CMOV, FMA3
 TEXT ·filterDotAVX2(SB), $1680-112
@@ -4282,7 +4577,7 @@ TEXT ·filterDotAVX2(SB), $1680-112
 	LEAQ (BX)(SI*4), BX
 	MOVQ probes_len+80(FP), SI
 	CMPQ SI, $0x06
-	JNE  skip224
+	JNE  skip231
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
@@ -4290,11 +4585,11 @@ TEXT ·filterDotAVX2(SB), $1680-112
 	LEAQ (R9)(BX*1), R10
 	LEAQ (R10)(BX*1), BX
 
-panel225:
+panel232:
 	XORL R11, R11
 	MOVQ 16(SP), R12
 
-chunk226:
+chunk233:
 	VMOVDQU      minusOffset<>+0(SB), Y11
 	VPBROADCASTD (SI)(R11*1), Y0
 	VPMULLW      Y11, Y0, Y0
@@ -4321,7 +4616,7 @@ chunk226:
 	SUBQ         R13, R12
 	ADDQ         R11, R13
 
-step227:
+step234:
 	VMOVDQU      (CX), Y12
 	VMOVDQU      32(CX), Y13
 	VPBROADCASTD (SI)(R11*1), Y14
@@ -4357,7 +4652,7 @@ step227:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step227
+	JLT          step234
 	VMOVDQU      ones<>+0(SB), Y12
 	VPMADDWD     Y12, Y0, Y0
 	VPMADDWD     Y12, Y1, Y1
@@ -4372,7 +4667,7 @@ step227:
 	VPMADDWD     Y12, Y10, Y10
 	VPMADDWD     Y12, Y11, Y11
 	CMPQ         R11, $0x00000084
-	JLE          skip228
+	JLE          skip235
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -4386,9 +4681,9 @@ step227:
 	VPADDD       344(SP), Y10, Y10
 	VPADDD       376(SP), Y11, Y11
 
-skip228:
+skip235:
 	TESTQ   R12, R12
-	JZ      skip229
+	JZ      skip236
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -4402,9 +4697,9 @@ skip228:
 	VMOVDQU Y10, 344(SP)
 	VMOVDQU Y11, 376(SP)
 
-skip229:
+skip236:
 	TESTQ        R12, R12
-	JNZ          chunk226
+	JNZ          chunk233
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
 	VCVTDQ2PS    Y2, Y2
@@ -4480,7 +4775,7 @@ skip229:
 	VPAND        Y13, Y12, Y12
 	VMOVMSKPS    Y12, R11
 	CMPL         R11, $0x000000ff
-	JEQ          skip230
+	JEQ          skip237
 	VBROADCASTSS 8(DX), Y12
 	VSUBPS       Y0, Y12, Y12
 	VMOVMSKPS    Y12, R11
@@ -4590,27 +4885,27 @@ skip229:
 	TESTL        R11, R11
 	CMOVQNE      R12, AX
 
-skip230:
+skip237:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel225
-	JMP  done223
+	JCS  panel232
+	JMP  done230
 
-skip224:
+skip231:
 	CMPQ SI, $0x05
-	JNE  skip231
+	JNE  skip238
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
 	LEAQ (R8)(BX*1), R9
 	LEAQ (R9)(BX*1), BX
 
-panel232:
+panel239:
 	XORL R10, R10
 	MOVQ 16(SP), R11
 
-chunk233:
+chunk240:
 	VMOVDQU      minusOffset<>+0(SB), Y9
 	VPBROADCASTD (SI)(R10*1), Y0
 	VPMULLW      Y9, Y0, Y0
@@ -4634,7 +4929,7 @@ chunk233:
 	SUBQ         R12, R11
 	ADDQ         R10, R12
 
-step234:
+step241:
 	VMOVDQU      (CX), Y10
 	VMOVDQU      32(CX), Y11
 	VPBROADCASTD (SI)(R10*1), Y12
@@ -4665,7 +4960,7 @@ step234:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step234
+	JLT          step241
 	VMOVDQU      ones<>+0(SB), Y10
 	VPMADDWD     Y10, Y0, Y0
 	VPMADDWD     Y10, Y1, Y1
@@ -4678,7 +4973,7 @@ step234:
 	VPMADDWD     Y10, Y8, Y8
 	VPMADDWD     Y10, Y9, Y9
 	CMPQ         R10, $0x00000084
-	JLE          skip235
+	JLE          skip242
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -4690,9 +4985,9 @@ step234:
 	VPADDD       280(SP), Y8, Y8
 	VPADDD       312(SP), Y9, Y9
 
-skip235:
+skip242:
 	TESTQ   R11, R11
-	JZ      skip236
+	JZ      skip243
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -4704,9 +4999,9 @@ skip235:
 	VMOVDQU Y8, 280(SP)
 	VMOVDQU Y9, 312(SP)
 
-skip236:
+skip243:
 	TESTQ        R11, R11
-	JNZ          chunk233
+	JNZ          chunk240
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
 	VCVTDQ2PS    Y2, Y2
@@ -4770,7 +5065,7 @@ skip236:
 	VPAND        Y11, Y10, Y10
 	VMOVMSKPS    Y10, R10
 	CMPL         R10, $0x000000ff
-	JEQ          skip237
+	JEQ          skip244
 	VBROADCASTSS 8(DX), Y10
 	VSUBPS       Y0, Y10, Y10
 	VMOVMSKPS    Y10, R10
@@ -4862,26 +5157,26 @@ skip236:
 	TESTL        R10, R10
 	CMOVQNE      R11, AX
 
-skip237:
+skip244:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel232
-	JMP  done223
+	JCS  panel239
+	JMP  done230
 
-skip231:
+skip238:
 	CMPQ SI, $0x04
-	JNE  skip238
+	JNE  skip245
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), R8
 	LEAQ (R8)(BX*1), BX
 
-panel239:
+panel246:
 	XORL R9, R9
 	MOVQ 16(SP), R10
 
-chunk240:
+chunk247:
 	VMOVDQU      minusOffset<>+0(SB), Y7
 	VPBROADCASTD (SI)(R9*1), Y0
 	VPMULLW      Y7, Y0, Y0
@@ -4902,7 +5197,7 @@ chunk240:
 	SUBQ         R11, R10
 	ADDQ         R9, R11
 
-step241:
+step248:
 	VMOVDQU      (CX), Y8
 	VMOVDQU      32(CX), Y9
 	VPBROADCASTD (SI)(R9*1), Y10
@@ -4928,7 +5223,7 @@ step241:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step241
+	JLT          step248
 	VMOVDQU      ones<>+0(SB), Y8
 	VPMADDWD     Y8, Y0, Y0
 	VPMADDWD     Y8, Y1, Y1
@@ -4939,7 +5234,7 @@ step241:
 	VPMADDWD     Y8, Y6, Y6
 	VPMADDWD     Y8, Y7, Y7
 	CMPQ         R9, $0x00000084
-	JLE          skip242
+	JLE          skip249
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -4949,9 +5244,9 @@ step241:
 	VPADDD       216(SP), Y6, Y6
 	VPADDD       248(SP), Y7, Y7
 
-skip242:
+skip249:
 	TESTQ   R10, R10
-	JZ      skip243
+	JZ      skip250
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -4961,9 +5256,9 @@ skip242:
 	VMOVDQU Y6, 216(SP)
 	VMOVDQU Y7, 248(SP)
 
-skip243:
+skip250:
 	TESTQ        R10, R10
-	JNZ          chunk240
+	JNZ          chunk247
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
 	VCVTDQ2PS    Y2, Y2
@@ -5015,7 +5310,7 @@ skip243:
 	VPAND        Y9, Y8, Y8
 	VMOVMSKPS    Y8, R9
 	CMPL         R9, $0x000000ff
-	JEQ          skip244
+	JEQ          skip251
 	VBROADCASTSS 8(DX), Y8
 	VSUBPS       Y0, Y8, Y8
 	VMOVMSKPS    Y8, R9
@@ -5089,25 +5384,25 @@ skip243:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-skip244:
+skip251:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel239
-	JMP  done223
+	JCS  panel246
+	JMP  done230
 
-skip238:
+skip245:
 	CMPQ SI, $0x03
-	JNE  skip245
+	JNE  skip252
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), DI
 	LEAQ (DI)(BX*1), BX
 
-panel246:
+panel253:
 	XORL R8, R8
 	MOVQ 16(SP), R9
 
-chunk247:
+chunk254:
 	VMOVDQU      minusOffset<>+0(SB), Y5
 	VPBROADCASTD (SI)(R8*1), Y0
 	VPMULLW      Y5, Y0, Y0
@@ -5125,7 +5420,7 @@ chunk247:
 	SUBQ         R10, R9
 	ADDQ         R8, R10
 
-step248:
+step255:
 	VMOVDQU      (CX), Y6
 	VMOVDQU      32(CX), Y7
 	VPBROADCASTD (SI)(R8*1), Y8
@@ -5146,7 +5441,7 @@ step248:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step248
+	JLT          step255
 	VMOVDQU      ones<>+0(SB), Y6
 	VPMADDWD     Y6, Y0, Y0
 	VPMADDWD     Y6, Y1, Y1
@@ -5155,7 +5450,7 @@ step248:
 	VPMADDWD     Y6, Y4, Y4
 	VPMADDWD     Y6, Y5, Y5
 	CMPQ         R8, $0x00000084
-	JLE          skip249
+	JLE          skip256
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -5163,9 +5458,9 @@ step248:
 	VPADDD       152(SP), Y4, Y4
 	VPADDD       184(SP), Y5, Y5
 
-skip249:
+skip256:
 	TESTQ   R9, R9
-	JZ      skip250
+	JZ      skip257
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -5173,9 +5468,9 @@ skip249:
 	VMOVDQU Y4, 152(SP)
 	VMOVDQU Y5, 184(SP)
 
-skip250:
+skip257:
 	TESTQ        R9, R9
-	JNZ          chunk247
+	JNZ          chunk254
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
 	VCVTDQ2PS    Y2, Y2
@@ -5215,7 +5510,7 @@ skip250:
 	VPAND        Y7, Y6, Y6
 	VMOVMSKPS    Y6, R8
 	CMPL         R8, $0x000000ff
-	JEQ          skip251
+	JEQ          skip258
 	VBROADCASTSS 8(DX), Y6
 	VSUBPS       Y0, Y6, Y6
 	VMOVMSKPS    Y6, R8
@@ -5271,24 +5566,24 @@ skip250:
 	TESTL        R8, R8
 	CMOVQNE      R9, AX
 
-skip251:
+skip258:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel246
-	JMP  done223
+	JCS  panel253
+	JMP  done230
 
-skip245:
+skip252:
 	CMPQ SI, $0x02
-	JNE  skip252
+	JNE  skip259
 	MOVQ codes_base+48(FP), SI
 	LEAQ (SI)(BX*1), BX
 
-panel253:
+panel260:
 	XORL DI, DI
 	MOVQ 16(SP), R8
 
-chunk254:
+chunk261:
 	VMOVDQU      minusOffset<>+0(SB), Y3
 	VPBROADCASTD (SI)(DI*1), Y0
 	VPMULLW      Y3, Y0, Y0
@@ -5303,7 +5598,7 @@ chunk254:
 	SUBQ         R9, R8
 	ADDQ         DI, R9
 
-step255:
+step262:
 	VMOVDQU      (CX), Y4
 	VMOVDQU      32(CX), Y5
 	VPBROADCASTD (SI)(DI*1), Y6
@@ -5319,30 +5614,30 @@ step255:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step255
+	JLT          step262
 	VMOVDQU      ones<>+0(SB), Y4
 	VPMADDWD     Y4, Y0, Y0
 	VPMADDWD     Y4, Y1, Y1
 	VPMADDWD     Y4, Y2, Y2
 	VPMADDWD     Y4, Y3, Y3
 	CMPQ         DI, $0x00000084
-	JLE          skip256
+	JLE          skip263
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
 	VPADDD       120(SP), Y3, Y3
 
-skip256:
+skip263:
 	TESTQ   R8, R8
-	JZ      skip257
+	JZ      skip264
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
 	VMOVDQU Y3, 120(SP)
 
-skip257:
+skip264:
 	TESTQ        R8, R8
-	JNZ          chunk254
+	JNZ          chunk261
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
 	VCVTDQ2PS    Y2, Y2
@@ -5370,7 +5665,7 @@ skip257:
 	VPAND        Y5, Y4, Y4
 	VMOVMSKPS    Y4, DI
 	CMPL         DI, $0x000000ff
-	JEQ          skip258
+	JEQ          skip265
 	VBROADCASTSS 8(DX), Y4
 	VSUBPS       Y0, Y4, Y4
 	VMOVMSKPS    Y4, DI
@@ -5408,23 +5703,23 @@ skip257:
 	TESTL        DI, DI
 	CMOVQNE      R8, AX
 
-skip258:
+skip265:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel253
-	JMP  done223
+	JCS  panel260
+	JMP  done230
 
-skip252:
+skip259:
 	CMPQ SI, $0x01
-	JNE  skip259
+	JNE  skip266
 	MOVQ codes_base+48(FP), BX
 
-panel260:
+panel267:
 	XORL SI, SI
 	MOVQ 16(SP), DI
 
-chunk261:
+chunk268:
 	VMOVDQU      minusOffset<>+0(SB), Y1
 	VPBROADCASTD (BX)(SI*1), Y0
 	VPMULLW      Y1, Y0, Y0
@@ -5436,7 +5731,7 @@ chunk261:
 	SUBQ         R8, DI
 	ADDQ         SI, R8
 
-step262:
+step269:
 	VMOVDQU      (CX), Y2
 	VMOVDQU      32(CX), Y3
 	VPBROADCASTD (BX)(SI*1), Y4
@@ -5447,24 +5742,24 @@ step262:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, SI
 	CMPQ         SI, R8
-	JLT          step262
+	JLT          step269
 	VMOVDQU      ones<>+0(SB), Y2
 	VPMADDWD     Y2, Y0, Y0
 	VPMADDWD     Y2, Y1, Y1
 	CMPQ         SI, $0x00000084
-	JLE          skip263
+	JLE          skip270
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 
-skip263:
+skip270:
 	TESTQ   DI, DI
-	JZ      skip264
+	JZ      skip271
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 
-skip264:
+skip271:
 	TESTQ        DI, DI
-	JNZ          chunk261
+	JNZ          chunk268
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
 	VMOVDQU      (CX), Y2
@@ -5480,7 +5775,7 @@ skip264:
 	VSUBPS       Y2, Y3, Y2
 	VMOVMSKPS    Y2, SI
 	CMPL         SI, $0x000000ff
-	JEQ          skip265
+	JEQ          skip272
 	VBROADCASTSS 8(DX), Y2
 	VSUBPS       Y0, Y2, Y2
 	VMOVMSKPS    Y2, SI
@@ -5500,15 +5795,15 @@ skip264:
 	TESTL        SI, SI
 	CMOVQNE      DI, AX
 
-skip265:
+skip272:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel260
-	JMP  done223
+	JCS  panel267
+	JMP  done230
 
-skip259:
-done223:
+skip266:
+done230:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -5545,7 +5840,7 @@ TEXT ·filterDotVNNI(SB), $1680-112
 	LEAQ         (BX)(SI*4), BX
 	MOVQ         probes_len+80(FP), SI
 	CMPQ         SI, $0x06
-	JNE          skip267
+	JNE          skip274
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -5560,73 +5855,73 @@ TEXT ·filterDotVNNI(SB), $1680-112
 	VPXORD       Z1, Z1, Z1
 	XORL         R12, R12
 
-header268:
+header275:
 	VPBROADCASTD (SI)(R12*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header268
+	JLT          header275
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R12, R12
 
-header269:
+header276:
 	VPBROADCASTD (DI)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header269
+	JLT          header276
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R12, R12
 
-header270:
+header277:
 	VPBROADCASTD (R8)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header270
+	JLT          header277
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R12, R12
 
-header271:
+header278:
 	VPBROADCASTD (R9)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header271
+	JLT          header278
 	VMOVD        X5, 36(SP)
 	VPXORD       Z6, Z6, Z6
 	XORL         R12, R12
 
-header272:
+header279:
 	VPBROADCASTD (R10)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z6
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header272
+	JLT          header279
 	VMOVD        X6, 40(SP)
 	VPXORD       Z7, Z7, Z7
 	XORL         R12, R12
 
-header273:
+header280:
 	VPBROADCASTD (BX)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z7
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header273
+	JLT          header280
 	VMOVD        X7, 44(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	MOVQ         16(SP), R11
 	ADDQ         $0x08, R11
 	SHLQ         $0x04, R11
 
-panels274:
+panels281:
 	IMUL3Q       $0x03, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip275
+	JHI          skip282
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -5648,7 +5943,7 @@ panels274:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk276:
+chunk283:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -5656,7 +5951,7 @@ chunk276:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step277:
+step284:
 	VMOVDQU32    (CX), Z18
 	VMOVDQU32    (CX)(R11*1), Z19
 	VMOVDQU32    (CX)(R11*2), Z20
@@ -5687,13 +5982,13 @@ step277:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step277
+	JLT          step284
 	TESTQ        R13, R13
-	JNZ          chunk276
+	JNZ          chunk283
 	CMPQ         1624(SP), $0x00
-	JEQ          skip278
+	JEQ          skip285
 
-held279:
+held286:
 	MOVQ           1632(SP), R12
 	MOVQ           R12, 1640(SP)
 	TZCNTQ         1624(SP), R12
@@ -5783,9 +6078,9 @@ held279:
 	MOVQ           1624(SP), R12
 	DECQ           R12
 	ANDQ           R12, 1624(SP)
-	JNZ            held279
+	JNZ            held286
 
-skip278:
+skip285:
 	VMOVDQU32      (CX), Z18
 	VMOVDQU32      64(CX), Z19
 	VMOVDQU32      (CX)(R11*1), Z20
@@ -5929,14 +6224,14 @@ skip278:
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX)(R11*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels274
+	JMP            panels281
 
-skip275:
-panels280:
+skip282:
+panels287:
 	IMUL3Q       $0x02, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip281
+	JHI          skip288
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -5952,7 +6247,7 @@ panels280:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk282:
+chunk289:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -5960,7 +6255,7 @@ chunk282:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step283:
+step290:
 	VMOVDQU32    (CX), Z12
 	VMOVDQU32    (CX)(R11*1), Z13
 	VPBROADCASTD (SI)(R12*1), Z14
@@ -5984,13 +6279,13 @@ step283:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step283
+	JLT          step290
 	TESTQ        R13, R13
-	JNZ          chunk282
+	JNZ          chunk289
 	CMPQ         1624(SP), $0x00
-	JEQ          skip284
+	JEQ          skip291
 
-held285:
+held292:
 	MOVQ           1632(SP), R12
 	MOVQ           R12, 1640(SP)
 	TZCNTQ         1624(SP), R12
@@ -6080,9 +6375,9 @@ held285:
 	MOVQ           1624(SP), R12
 	DECQ           R12
 	ANDQ           R12, 1624(SP)
-	JNZ            held285
+	JNZ            held292
 
-skip284:
+skip291:
 	VMOVDQU32      (CX), Z12
 	VMOVDQU32      64(CX), Z13
 	VMOVDQU32      (CX)(R11*1), Z14
@@ -6187,14 +6482,14 @@ skip284:
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX)(R11*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels280
+	JMP            panels287
 
-skip281:
-panels286:
+skip288:
+panels293:
 	IMUL3Q       $0x01, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip287
+	JHI          skip294
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -6204,7 +6499,7 @@ panels286:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk288:
+chunk295:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -6212,7 +6507,7 @@ chunk288:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step289:
+step296:
 	VMOVDQU32    (CX), Z6
 	VPBROADCASTD (SI)(R12*1), Z7
 	VPDPBUSD     Z7, Z6, Z0
@@ -6229,13 +6524,13 @@ step289:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step289
+	JLT          step296
 	TESTQ        R13, R13
-	JNZ          chunk288
+	JNZ          chunk295
 	CMPQ         1624(SP), $0x00
-	JEQ          skip290
+	JEQ          skip297
 
-held291:
+held298:
 	MOVQ           1632(SP), R12
 	MOVQ           R12, 1640(SP)
 	TZCNTQ         1624(SP), R12
@@ -6325,9 +6620,9 @@ held291:
 	MOVQ           1624(SP), R12
 	DECQ           R12
 	ANDQ           R12, 1624(SP)
-	JNZ            held291
+	JNZ            held298
 
-skip290:
+skip297:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VBROADCASTSS   (DX), Z8
@@ -6393,13 +6688,13 @@ skip290:
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels286
+	JMP            panels293
 
-skip287:
+skip294:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip292
+	JEQ  skip299
 
-held293:
+held300:
 	MOVQ           1632(SP), CX
 	MOVQ           CX, 1640(SP)
 	TZCNTQ         1624(SP), CX
@@ -6489,14 +6784,14 @@ held293:
 	MOVQ           1624(SP), CX
 	DECQ           CX
 	ANDQ           CX, 1624(SP)
-	JNZ            held293
+	JNZ            held300
 
-skip292:
-	JMP done266
+skip299:
+	JMP done273
 
-skip267:
+skip274:
 	CMPQ         SI, $0x05
-	JNE          skip294
+	JNE          skip301
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -6510,63 +6805,63 @@ skip267:
 	VPXORD       Z1, Z1, Z1
 	XORL         R11, R11
 
-header295:
+header302:
 	VPBROADCASTD (SI)(R11*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header295
+	JLT          header302
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R11, R11
 
-header296:
+header303:
 	VPBROADCASTD (DI)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header296
+	JLT          header303
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R11, R11
 
-header297:
+header304:
 	VPBROADCASTD (R8)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header297
+	JLT          header304
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R11, R11
 
-header298:
+header305:
 	VPBROADCASTD (R9)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header298
+	JLT          header305
 	VMOVD        X5, 36(SP)
 	VPXORD       Z6, Z6, Z6
 	XORL         R11, R11
 
-header299:
+header306:
 	VPBROADCASTD (BX)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z6
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header299
+	JLT          header306
 	VMOVD        X6, 40(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	MOVQ         16(SP), R10
 	ADDQ         $0x08, R10
 	SHLQ         $0x04, R10
 
-panels300:
+panels307:
 	IMUL3Q       $0x03, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip301
+	JHI          skip308
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -6585,7 +6880,7 @@ panels300:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk302:
+chunk309:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -6593,7 +6888,7 @@ chunk302:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step303:
+step310:
 	VMOVDQU32    (CX), Z15
 	VMOVDQU32    (CX)(R10*1), Z16
 	VMOVDQU32    (CX)(R10*2), Z17
@@ -6620,13 +6915,13 @@ step303:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step303
+	JLT          step310
 	TESTQ        R12, R12
-	JNZ          chunk302
+	JNZ          chunk309
 	CMPQ         1624(SP), $0x00
-	JEQ          skip304
+	JEQ          skip311
 
-held305:
+held312:
 	MOVQ           1632(SP), R11
 	MOVQ           R11, 1640(SP)
 	TZCNTQ         1624(SP), R11
@@ -6703,9 +6998,9 @@ held305:
 	MOVQ           1624(SP), R11
 	DECQ           R11
 	ANDQ           R11, 1624(SP)
-	JNZ            held305
+	JNZ            held312
 
-skip304:
+skip311:
 	VMOVDQU32      (CX), Z15
 	VMOVDQU32      64(CX), Z16
 	VMOVDQU32      (CX)(R10*1), Z17
@@ -6828,14 +7123,14 @@ skip304:
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX)(R10*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels300
+	JMP            panels307
 
-skip301:
-panels306:
+skip308:
+panels313:
 	IMUL3Q       $0x02, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip307
+	JHI          skip314
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -6849,7 +7144,7 @@ panels306:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk308:
+chunk315:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -6857,7 +7152,7 @@ chunk308:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step309:
+step316:
 	VMOVDQU32    (CX), Z10
 	VMOVDQU32    (CX)(R10*1), Z11
 	VPBROADCASTD (SI)(R11*1), Z12
@@ -6878,13 +7173,13 @@ step309:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step309
+	JLT          step316
 	TESTQ        R12, R12
-	JNZ          chunk308
+	JNZ          chunk315
 	CMPQ         1624(SP), $0x00
-	JEQ          skip310
+	JEQ          skip317
 
-held311:
+held318:
 	MOVQ           1632(SP), R11
 	MOVQ           R11, 1640(SP)
 	TZCNTQ         1624(SP), R11
@@ -6961,9 +7256,9 @@ held311:
 	MOVQ           1624(SP), R11
 	DECQ           R11
 	ANDQ           R11, 1624(SP)
-	JNZ            held311
+	JNZ            held318
 
-skip310:
+skip317:
 	VMOVDQU32      (CX), Z10
 	VMOVDQU32      64(CX), Z11
 	VMOVDQU32      (CX)(R10*1), Z12
@@ -7053,14 +7348,14 @@ skip310:
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX)(R10*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels306
+	JMP            panels313
 
-skip307:
-panels312:
+skip314:
+panels319:
 	IMUL3Q       $0x01, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip313
+	JHI          skip320
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -7069,7 +7364,7 @@ panels312:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk314:
+chunk321:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -7077,7 +7372,7 @@ chunk314:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step315:
+step322:
 	VMOVDQU32    (CX), Z5
 	VPBROADCASTD (SI)(R11*1), Z6
 	VPDPBUSD     Z6, Z5, Z0
@@ -7092,13 +7387,13 @@ step315:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step315
+	JLT          step322
 	TESTQ        R12, R12
-	JNZ          chunk314
+	JNZ          chunk321
 	CMPQ         1624(SP), $0x00
-	JEQ          skip316
+	JEQ          skip323
 
-held317:
+held324:
 	MOVQ           1632(SP), R11
 	MOVQ           R11, 1640(SP)
 	TZCNTQ         1624(SP), R11
@@ -7175,9 +7470,9 @@ held317:
 	MOVQ           1624(SP), R11
 	DECQ           R11
 	ANDQ           R11, 1624(SP)
-	JNZ            held317
+	JNZ            held324
 
-skip316:
+skip323:
 	VMOVDQU32      (CX), Z5
 	VMOVDQU32      64(CX), Z6
 	VBROADCASTSS   (DX), Z7
@@ -7234,13 +7529,13 @@ skip316:
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels312
+	JMP            panels319
 
-skip313:
+skip320:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip318
+	JEQ  skip325
 
-held319:
+held326:
 	MOVQ           1632(SP), CX
 	MOVQ           CX, 1640(SP)
 	TZCNTQ         1624(SP), CX
@@ -7317,14 +7612,14 @@ held319:
 	MOVQ           1624(SP), CX
 	DECQ           CX
 	ANDQ           CX, 1624(SP)
-	JNZ            held319
+	JNZ            held326
 
-skip318:
-	JMP done266
+skip325:
+	JMP done273
 
-skip294:
+skip301:
 	CMPQ         SI, $0x04
-	JNE          skip320
+	JNE          skip327
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -7337,53 +7632,53 @@ skip294:
 	VPXORD       Z1, Z1, Z1
 	XORL         R10, R10
 
-header321:
+header328:
 	VPBROADCASTD (SI)(R10*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header321
+	JLT          header328
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R10, R10
 
-header322:
+header329:
 	VPBROADCASTD (DI)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header322
+	JLT          header329
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R10, R10
 
-header323:
+header330:
 	VPBROADCASTD (R8)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header323
+	JLT          header330
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R10, R10
 
-header324:
+header331:
 	VPBROADCASTD (BX)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header324
+	JLT          header331
 	VMOVD        X5, 36(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	MOVQ         16(SP), R9
 	ADDQ         $0x08, R9
 	SHLQ         $0x04, R9
 
-panels325:
+panels332:
 	IMUL3Q       $0x03, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip326
+	JHI          skip333
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -7399,7 +7694,7 @@ panels325:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk327:
+chunk334:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -7407,7 +7702,7 @@ chunk327:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step328:
+step335:
 	VMOVDQU32    (CX), Z12
 	VMOVDQU32    (CX)(R9*1), Z13
 	VMOVDQU32    (CX)(R9*2), Z14
@@ -7430,13 +7725,13 @@ step328:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step328
+	JLT          step335
 	TESTQ        R11, R11
-	JNZ          chunk327
+	JNZ          chunk334
 	CMPQ         1624(SP), $0x00
-	JEQ          skip329
+	JEQ          skip336
 
-held330:
+held337:
 	MOVQ           1632(SP), R10
 	MOVQ           R10, 1640(SP)
 	TZCNTQ         1624(SP), R10
@@ -7500,9 +7795,9 @@ held330:
 	MOVQ           1624(SP), R10
 	DECQ           R10
 	ANDQ           R10, 1624(SP)
-	JNZ            held330
+	JNZ            held337
 
-skip329:
+skip336:
 	VMOVDQU32      (CX), Z12
 	VMOVDQU32      64(CX), Z13
 	VMOVDQU32      (CX)(R9*1), Z14
@@ -7607,14 +7902,14 @@ skip329:
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX)(R9*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels325
+	JMP            panels332
 
-skip326:
-panels331:
+skip333:
+panels338:
 	IMUL3Q       $0x02, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip332
+	JHI          skip339
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -7626,7 +7921,7 @@ panels331:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk333:
+chunk340:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -7634,7 +7929,7 @@ chunk333:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step334:
+step341:
 	VMOVDQU32    (CX), Z8
 	VMOVDQU32    (CX)(R9*1), Z9
 	VPBROADCASTD (SI)(R10*1), Z10
@@ -7652,13 +7947,13 @@ step334:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step334
+	JLT          step341
 	TESTQ        R11, R11
-	JNZ          chunk333
+	JNZ          chunk340
 	CMPQ         1624(SP), $0x00
-	JEQ          skip335
+	JEQ          skip342
 
-held336:
+held343:
 	MOVQ           1632(SP), R10
 	MOVQ           R10, 1640(SP)
 	TZCNTQ         1624(SP), R10
@@ -7722,9 +8017,9 @@ held336:
 	MOVQ           1624(SP), R10
 	DECQ           R10
 	ANDQ           R10, 1624(SP)
-	JNZ            held336
+	JNZ            held343
 
-skip335:
+skip342:
 	VMOVDQU32      (CX), Z8
 	VMOVDQU32      64(CX), Z9
 	VMOVDQU32      (CX)(R9*1), Z10
@@ -7801,14 +8096,14 @@ skip335:
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX)(R9*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels331
+	JMP            panels338
 
-skip332:
-panels337:
+skip339:
+panels344:
 	IMUL3Q       $0x01, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip338
+	JHI          skip345
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -7816,7 +8111,7 @@ panels337:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk339:
+chunk346:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -7824,7 +8119,7 @@ chunk339:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step340:
+step347:
 	VMOVDQU32    (CX), Z4
 	VPBROADCASTD (SI)(R10*1), Z5
 	VPDPBUSD     Z5, Z4, Z0
@@ -7837,13 +8132,13 @@ step340:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step340
+	JLT          step347
 	TESTQ        R11, R11
-	JNZ          chunk339
+	JNZ          chunk346
 	CMPQ         1624(SP), $0x00
-	JEQ          skip341
+	JEQ          skip348
 
-held342:
+held349:
 	MOVQ           1632(SP), R10
 	MOVQ           R10, 1640(SP)
 	TZCNTQ         1624(SP), R10
@@ -7907,9 +8202,9 @@ held342:
 	MOVQ           1624(SP), R10
 	DECQ           R10
 	ANDQ           R10, 1624(SP)
-	JNZ            held342
+	JNZ            held349
 
-skip341:
+skip348:
 	VMOVDQU32      (CX), Z4
 	VMOVDQU32      64(CX), Z5
 	VBROADCASTSS   (DX), Z6
@@ -7958,13 +8253,13 @@ skip341:
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels337
+	JMP            panels344
 
-skip338:
+skip345:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip343
+	JEQ  skip350
 
-held344:
+held351:
 	MOVQ           1632(SP), CX
 	MOVQ           CX, 1640(SP)
 	TZCNTQ         1624(SP), CX
@@ -8028,14 +8323,14 @@ held344:
 	MOVQ           1624(SP), CX
 	DECQ           CX
 	ANDQ           CX, 1624(SP)
-	JNZ            held344
+	JNZ            held351
 
-skip343:
-	JMP done266
+skip350:
+	JMP done273
 
-skip320:
+skip327:
 	CMPQ         SI, $0x03
-	JNE          skip345
+	JNE          skip352
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), BX
@@ -8047,43 +8342,43 @@ skip320:
 	VPXORD       Z1, Z1, Z1
 	XORL         R9, R9
 
-header346:
+header353:
 	VPBROADCASTD (SI)(R9*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header346
+	JLT          header353
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R9, R9
 
-header347:
+header354:
 	VPBROADCASTD (DI)(R9*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header347
+	JLT          header354
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R9, R9
 
-header348:
+header355:
 	VPBROADCASTD (BX)(R9*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header348
+	JLT          header355
 	VMOVD        X4, 32(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	MOVQ         16(SP), R8
 	ADDQ         $0x08, R8
 	SHLQ         $0x04, R8
 
-panels349:
+panels356:
 	IMUL3Q       $0x03, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip350
+	JHI          skip357
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -8096,7 +8391,7 @@ panels349:
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk351:
+chunk358:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -8104,7 +8399,7 @@ chunk351:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step352:
+step359:
 	VMOVDQU32    (CX), Z9
 	VMOVDQU32    (CX)(R8*1), Z10
 	VMOVDQU32    (CX)(R8*2), Z11
@@ -8123,13 +8418,13 @@ step352:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step352
+	JLT          step359
 	TESTQ        R10, R10
-	JNZ          chunk351
+	JNZ          chunk358
 	CMPQ         1624(SP), $0x00
-	JEQ          skip353
+	JEQ          skip360
 
-held354:
+held361:
 	MOVQ           1632(SP), R9
 	MOVQ           R9, 1640(SP)
 	TZCNTQ         1624(SP), R9
@@ -8180,9 +8475,9 @@ held354:
 	MOVQ           1624(SP), R9
 	DECQ           R9
 	ANDQ           R9, 1624(SP)
-	JNZ            held354
+	JNZ            held361
 
-skip353:
+skip360:
 	VMOVDQU32      (CX), Z9
 	VMOVDQU32      64(CX), Z10
 	VMOVDQU32      (CX)(R8*1), Z11
@@ -8266,14 +8561,14 @@ skip353:
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX)(R8*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels349
+	JMP            panels356
 
-skip350:
-panels355:
+skip357:
+panels362:
 	IMUL3Q       $0x02, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip356
+	JHI          skip363
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -8283,7 +8578,7 @@ panels355:
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk357:
+chunk364:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -8291,7 +8586,7 @@ chunk357:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step358:
+step365:
 	VMOVDQU32    (CX), Z6
 	VMOVDQU32    (CX)(R8*1), Z7
 	VPBROADCASTD (SI)(R9*1), Z8
@@ -8306,13 +8601,13 @@ step358:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step358
+	JLT          step365
 	TESTQ        R10, R10
-	JNZ          chunk357
+	JNZ          chunk364
 	CMPQ         1624(SP), $0x00
-	JEQ          skip359
+	JEQ          skip366
 
-held360:
+held367:
 	MOVQ           1632(SP), R9
 	MOVQ           R9, 1640(SP)
 	TZCNTQ         1624(SP), R9
@@ -8363,9 +8658,9 @@ held360:
 	MOVQ           1624(SP), R9
 	DECQ           R9
 	ANDQ           R9, 1624(SP)
-	JNZ            held360
+	JNZ            held367
 
-skip359:
+skip366:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VMOVDQU32      (CX)(R8*1), Z8
@@ -8427,21 +8722,21 @@ skip359:
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX)(R8*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels355
+	JMP            panels362
 
-skip356:
-panels361:
+skip363:
+panels368:
 	IMUL3Q       $0x01, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip362
+	JHI          skip369
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk363:
+chunk370:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -8449,7 +8744,7 @@ chunk363:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step364:
+step371:
 	VMOVDQU32    (CX), Z3
 	VPBROADCASTD (SI)(R9*1), Z4
 	VPDPBUSD     Z4, Z3, Z0
@@ -8460,13 +8755,13 @@ step364:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step364
+	JLT          step371
 	TESTQ        R10, R10
-	JNZ          chunk363
+	JNZ          chunk370
 	CMPQ         1624(SP), $0x00
-	JEQ          skip365
+	JEQ          skip372
 
-held366:
+held373:
 	MOVQ           1632(SP), R9
 	MOVQ           R9, 1640(SP)
 	TZCNTQ         1624(SP), R9
@@ -8517,9 +8812,9 @@ held366:
 	MOVQ           1624(SP), R9
 	DECQ           R9
 	ANDQ           R9, 1624(SP)
-	JNZ            held366
+	JNZ            held373
 
-skip365:
+skip372:
 	VMOVDQU32      (CX), Z3
 	VMOVDQU32      64(CX), Z4
 	VBROADCASTSS   (DX), Z5
@@ -8559,13 +8854,13 @@ skip365:
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels361
+	JMP            panels368
 
-skip362:
+skip369:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip367
+	JEQ  skip374
 
-held368:
+held375:
 	MOVQ           1632(SP), CX
 	MOVQ           CX, 1640(SP)
 	TZCNTQ         1624(SP), CX
@@ -8616,14 +8911,14 @@ held368:
 	MOVQ           1624(SP), CX
 	DECQ           CX
 	ANDQ           CX, 1624(SP)
-	JNZ            held368
+	JNZ            held375
 
-skip367:
-	JMP done266
+skip374:
+	JMP done273
 
-skip345:
+skip352:
 	CMPQ         SI, $0x02
-	JNE          skip369
+	JNE          skip376
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), BX
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
@@ -8634,33 +8929,33 @@ skip345:
 	VPXORD       Z1, Z1, Z1
 	XORL         R8, R8
 
-header370:
+header377:
 	VPBROADCASTD (SI)(R8*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R8
 	CMPQ         R8, DI
-	JLT          header370
+	JLT          header377
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R8, R8
 
-header371:
+header378:
 	VPBROADCASTD (BX)(R8*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R8
 	CMPQ         R8, DI
-	JLT          header371
+	JLT          header378
 	VMOVD        X3, 28(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	MOVQ         16(SP), DI
 	ADDQ         $0x08, DI
 	SHLQ         $0x04, DI
 
-panels372:
+panels379:
 	IMUL3Q       $0x03, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip373
+	JHI          skip380
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -8670,7 +8965,7 @@ panels372:
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk374:
+chunk381:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -8678,7 +8973,7 @@ chunk374:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step375:
+step382:
 	VMOVDQU32    (CX), Z6
 	VMOVDQU32    (CX)(DI*1), Z7
 	VMOVDQU32    (CX)(DI*2), Z8
@@ -8693,13 +8988,13 @@ step375:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step375
+	JLT          step382
 	TESTQ        R9, R9
-	JNZ          chunk374
+	JNZ          chunk381
 	CMPQ         1624(SP), $0x00
-	JEQ          skip376
+	JEQ          skip383
 
-held377:
+held384:
 	MOVQ           1632(SP), R8
 	MOVQ           R8, 1640(SP)
 	TZCNTQ         1624(SP), R8
@@ -8737,9 +9032,9 @@ held377:
 	MOVQ           1624(SP), R8
 	DECQ           R8
 	ANDQ           R8, 1624(SP)
-	JNZ            held377
+	JNZ            held384
 
-skip376:
+skip383:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VMOVDQU32      (CX)(DI*1), Z8
@@ -8805,14 +9100,14 @@ skip376:
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX)(DI*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels372
+	JMP            panels379
 
-skip373:
-panels378:
+skip380:
+panels385:
 	IMUL3Q       $0x02, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip379
+	JHI          skip386
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -8820,7 +9115,7 @@ panels378:
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk380:
+chunk387:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -8828,7 +9123,7 @@ chunk380:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step381:
+step388:
 	VMOVDQU32    (CX), Z4
 	VMOVDQU32    (CX)(DI*1), Z5
 	VPBROADCASTD (SI)(R8*1), Z6
@@ -8840,13 +9135,13 @@ step381:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step381
+	JLT          step388
 	TESTQ        R9, R9
-	JNZ          chunk380
+	JNZ          chunk387
 	CMPQ         1624(SP), $0x00
-	JEQ          skip382
+	JEQ          skip389
 
-held383:
+held390:
 	MOVQ           1632(SP), R8
 	MOVQ           R8, 1640(SP)
 	TZCNTQ         1624(SP), R8
@@ -8884,9 +9179,9 @@ held383:
 	MOVQ           1624(SP), R8
 	DECQ           R8
 	ANDQ           R8, 1624(SP)
-	JNZ            held383
+	JNZ            held390
 
-skip382:
+skip389:
 	VMOVDQU32      (CX), Z4
 	VMOVDQU32      64(CX), Z5
 	VMOVDQU32      (CX)(DI*1), Z6
@@ -8935,20 +9230,20 @@ skip382:
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX)(DI*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels378
+	JMP            panels385
 
-skip379:
-panels384:
+skip386:
+panels391:
 	IMUL3Q       $0x01, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip385
+	JHI          skip392
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk386:
+chunk393:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -8956,7 +9251,7 @@ chunk386:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step387:
+step394:
 	VMOVDQU32    (CX), Z2
 	VPBROADCASTD (SI)(R8*1), Z3
 	VPDPBUSD     Z3, Z2, Z0
@@ -8965,13 +9260,13 @@ step387:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step387
+	JLT          step394
 	TESTQ        R9, R9
-	JNZ          chunk386
+	JNZ          chunk393
 	CMPQ         1624(SP), $0x00
-	JEQ          skip388
+	JEQ          skip395
 
-held389:
+held396:
 	MOVQ           1632(SP), R8
 	MOVQ           R8, 1640(SP)
 	TZCNTQ         1624(SP), R8
@@ -9009,9 +9304,9 @@ held389:
 	MOVQ           1624(SP), R8
 	DECQ           R8
 	ANDQ           R8, 1624(SP)
-	JNZ            held389
+	JNZ            held396
 
-skip388:
+skip395:
 	VMOVDQU32      (CX), Z2
 	VMOVDQU32      64(CX), Z3
 	VBROADCASTSS   (DX), Z4
@@ -9043,13 +9338,13 @@ skip388:
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels384
+	JMP            panels391
 
-skip385:
+skip392:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip390
+	JEQ  skip397
 
-held391:
+held398:
 	MOVQ           1632(SP), CX
 	MOVQ           CX, 1640(SP)
 	TZCNTQ         1624(SP), CX
@@ -9087,14 +9382,14 @@ held391:
 	MOVQ           1624(SP), CX
 	DECQ           CX
 	ANDQ           CX, 1624(SP)
-	JNZ            held391
+	JNZ            held398
 
-skip390:
-	JMP done266
+skip397:
+	JMP done273
 
-skip369:
+skip376:
 	CMPQ         SI, $0x01
-	JNE          skip392
+	JNE          skip399
 	MOVQ         codes_base+48(FP), BX
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	MOVQ         stride+96(FP), SI
@@ -9104,30 +9399,30 @@ skip369:
 	VPXORD       Z1, Z1, Z1
 	XORL         DI, DI
 
-header393:
+header400:
 	VPBROADCASTD (BX)(DI*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, DI
 	CMPQ         DI, SI
-	JLT          header393
+	JLT          header400
 	VMOVD        X1, 24(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	MOVQ         16(SP), SI
 	ADDQ         $0x08, SI
 	SHLQ         $0x04, SI
 
-panels394:
+panels401:
 	IMUL3Q       $0x03, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip395
+	JHI          skip402
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk396:
+chunk403:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -9135,7 +9430,7 @@ chunk396:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step397:
+step404:
 	VMOVDQU32    (CX), Z3
 	VMOVDQU32    (CX)(SI*1), Z4
 	VMOVDQU32    (CX)(SI*2), Z5
@@ -9146,13 +9441,13 @@ step397:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step397
+	JLT          step404
 	TESTQ        R8, R8
-	JNZ          chunk396
+	JNZ          chunk403
 	CMPQ         1624(SP), $0x00
-	JEQ          skip398
+	JEQ          skip405
 
-held399:
+held406:
 	MOVQ           1632(SP), DI
 	MOVQ           DI, 1640(SP)
 	TZCNTQ         1624(SP), DI
@@ -9177,9 +9472,9 @@ held399:
 	MOVQ           1624(SP), DI
 	DECQ           DI
 	ANDQ           DI, 1624(SP)
-	JNZ            held399
+	JNZ            held406
 
-skip398:
+skip405:
 	VMOVDQU32      (CX), Z3
 	VMOVDQU32      64(CX), Z4
 	VMOVDQU32      (CX)(SI*1), Z5
@@ -9224,20 +9519,20 @@ skip398:
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX)(SI*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels394
+	JMP            panels401
 
-skip395:
-panels400:
+skip402:
+panels407:
 	IMUL3Q       $0x02, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip401
+	JHI          skip408
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk402:
+chunk409:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -9245,7 +9540,7 @@ chunk402:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step403:
+step410:
 	VMOVDQU32    (CX), Z2
 	VMOVDQU32    (CX)(SI*1), Z3
 	VPBROADCASTD (BX)(DI*1), Z4
@@ -9254,13 +9549,13 @@ step403:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step403
+	JLT          step410
 	TESTQ        R8, R8
-	JNZ          chunk402
+	JNZ          chunk409
 	CMPQ         1624(SP), $0x00
-	JEQ          skip404
+	JEQ          skip411
 
-held405:
+held412:
 	MOVQ           1632(SP), DI
 	MOVQ           DI, 1640(SP)
 	TZCNTQ         1624(SP), DI
@@ -9285,9 +9580,9 @@ held405:
 	MOVQ           1624(SP), DI
 	DECQ           DI
 	ANDQ           DI, 1624(SP)
-	JNZ            held405
+	JNZ            held412
 
-skip404:
+skip411:
 	VMOVDQU32      (CX), Z2
 	VMOVDQU32      64(CX), Z3
 	VMOVDQU32      (CX)(SI*1), Z4
@@ -9321,19 +9616,19 @@ skip404:
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX)(SI*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels400
+	JMP            panels407
 
-skip401:
-panels406:
+skip408:
+panels413:
 	IMUL3Q       $0x01, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip407
+	JHI          skip414
 	VPBROADCASTD 24(SP), Z0
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk408:
+chunk415:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -9341,20 +9636,20 @@ chunk408:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step409:
+step416:
 	VMOVDQU32    (CX), Z1
 	VPBROADCASTD (BX)(DI*1), Z2
 	VPDPBUSD     Z2, Z1, Z0
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step409
+	JLT          step416
 	TESTQ        R8, R8
-	JNZ          chunk408
+	JNZ          chunk415
 	CMPQ         1624(SP), $0x00
-	JEQ          skip410
+	JEQ          skip417
 
-held411:
+held418:
 	MOVQ           1632(SP), DI
 	MOVQ           DI, 1640(SP)
 	TZCNTQ         1624(SP), DI
@@ -9379,9 +9674,9 @@ held411:
 	MOVQ           1624(SP), DI
 	DECQ           DI
 	ANDQ           DI, 1624(SP)
-	JNZ            held411
+	JNZ            held418
 
-skip410:
+skip417:
 	VMOVDQU32      (CX), Z1
 	VMOVDQU32      64(CX), Z2
 	VBROADCASTSS   (DX), Z3
@@ -9404,13 +9699,13 @@ skip410:
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels406
+	JMP            panels413
 
-skip407:
+skip414:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip412
+	JEQ  skip419
 
-held413:
+held420:
 	MOVQ           1632(SP), CX
 	MOVQ           CX, 1640(SP)
 	TZCNTQ         1624(SP), CX
@@ -9435,13 +9730,13 @@ held413:
 	MOVQ           1624(SP), CX
 	DECQ           CX
 	ANDQ           CX, 1624(SP)
-	JNZ            held413
+	JNZ            held420
 
-skip412:
-	JMP done266
+skip419:
+	JMP done273
 
-skip392:
-done266:
+skip399:
+done273:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -9473,7 +9768,7 @@ TEXT ·filterL1AVX512(SB), $1680-112
 	ANDQ        $-8, BX
 	MOVQ        probes_len+80(FP), SI
 	CMPQ        SI, $0x06
-	JNE         skip415
+	JNE         skip422
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), DI
 	LEAQ        (DI)(BX*1), R8
@@ -9509,7 +9804,7 @@ TEXT ·filterL1AVX512(SB), $1680-112
 	ANDQ        $-8, R11
 	VMOVDQU32   evens<>+0(SB), Z0
 
-panel416:
+panel423:
 	VPBROADCASTD 24(SP), Z1
 	VPBROADCASTD 24(SP), Z2
 	VPBROADCASTD 28(SP), Z3
@@ -9525,12 +9820,12 @@ panel416:
 	MOVQ         CX, R12
 	XORL         R13, R13
 
-stretch418:
+stretch425:
 	LEAQ    48(R13), R14
 	CMPQ    R11, R14
 	CMOVQLT R11, R14
 
-step419:
+step426:
 	VMOVDQU32     (R12), Z13
 	VMOVDQU32     64(R12), Z14
 	VPBROADCASTQ  (SI)(R13*1), Z15
@@ -9566,7 +9861,7 @@ step419:
 	SUBQ          $-128, R12
 	ADDQ          $0x08, R13
 	CMPQ          R13, R14
-	JLT           step419
+	JLT           step426
 	VPORD         Z1, Z2, Z13
 	VPTERNLOGD    $0xfe, Z3, Z4, Z13
 	VPTERNLOGD    $0xfe, Z5, Z6, Z13
@@ -9575,9 +9870,9 @@ step419:
 	VPTERNLOGD    $0xfe, Z11, Z12, Z13
 	VPTESTMQ.BCST lowSign<>+0(SB), Z13, K1
 	KORTESTW      K1, K1
-	JZ            tooFar417
+	JZ            tooFar424
 	CMPQ          R13, R11
-	JLT           stretch418
+	JLT           stretch425
 	VMOVDQA32     Z0, Z13
 	VPERMI2D      Z2, Z1, Z13
 	VMOVDQA32     Z0, Z1
@@ -9602,19 +9897,19 @@ step419:
 	KORTESTW      K1, K1
 	CMOVQNE       R12, AX
 
-tooFar417:
+tooFar424:
 	IMUL3Q $0x10, R11, R12
 	ADDQ   R12, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel416
+	JCS    panel423
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip420
+	JEQ    skip427
 
-held421:
+held428:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	VMOVDQU32      (CX), Z0
@@ -9709,14 +10004,14 @@ held421:
 	CMOVQNE        DI, AX
 	ADDQ           $0x000001b0, CX
 	CMPQ           CX, BX
-	JCS            held421
+	JCS            held428
 
-skip420:
-	JMP done414
+skip427:
+	JMP done421
 
-skip415:
+skip422:
 	CMPQ        SI, $0x05
-	JNE         skip422
+	JNE         skip429
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), DI
 	LEAQ        (DI)(BX*1), R8
@@ -9747,7 +10042,7 @@ skip415:
 	ANDQ        $-8, R10
 	VMOVDQU32   evens<>+0(SB), Z0
 
-panel423:
+panel430:
 	VPBROADCASTD 24(SP), Z1
 	VPBROADCASTD 24(SP), Z2
 	VPBROADCASTD 28(SP), Z3
@@ -9761,12 +10056,12 @@ panel423:
 	MOVQ         CX, R11
 	XORL         R12, R12
 
-stretch425:
+stretch432:
 	LEAQ    48(R12), R13
 	CMPQ    R10, R13
 	CMOVQLT R10, R13
 
-step426:
+step433:
 	VMOVDQU32     (R11), Z11
 	VMOVDQU32     64(R11), Z12
 	VPBROADCASTQ  (SI)(R12*1), Z13
@@ -9797,7 +10092,7 @@ step426:
 	SUBQ          $-128, R11
 	ADDQ          $0x08, R12
 	CMPQ          R12, R13
-	JLT           step426
+	JLT           step433
 	VPORD         Z1, Z2, Z11
 	VPTERNLOGD    $0xfe, Z3, Z4, Z11
 	VPTERNLOGD    $0xfe, Z5, Z6, Z11
@@ -9805,9 +10100,9 @@ step426:
 	VPTERNLOGD    $0xfe, Z9, Z10, Z11
 	VPTESTMQ.BCST lowSign<>+0(SB), Z11, K1
 	KORTESTW      K1, K1
-	JZ            tooFar424
+	JZ            tooFar431
 	CMPQ          R12, R10
-	JLT           stretch425
+	JLT           stretch432
 	VMOVDQA32     Z0, Z11
 	VPERMI2D      Z2, Z1, Z11
 	VMOVDQA32     Z0, Z1
@@ -9829,19 +10124,19 @@ step426:
 	KORTESTW      K1, K1
 	CMOVQNE       R11, AX
 
-tooFar424:
+tooFar431:
 	IMUL3Q $0x10, R10, R11
 	ADDQ   R11, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel423
+	JCS    panel430
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip427
+	JEQ    skip434
 
-held428:
+held435:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	VMOVDQU32      (CX), Z0
@@ -9921,14 +10216,14 @@ held428:
 	CMOVQNE        DI, AX
 	ADDQ           $0x00000168, CX
 	CMPQ           CX, BX
-	JCS            held428
+	JCS            held435
 
-skip427:
-	JMP done414
+skip434:
+	JMP done421
 
-skip422:
+skip429:
 	CMPQ        SI, $0x04
-	JNE         skip429
+	JNE         skip436
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), DI
 	LEAQ        (DI)(BX*1), R8
@@ -9954,7 +10249,7 @@ skip422:
 	ANDQ        $-8, R9
 	VMOVDQU32   evens<>+0(SB), Z0
 
-panel430:
+panel437:
 	VPBROADCASTD 24(SP), Z1
 	VPBROADCASTD 24(SP), Z2
 	VPBROADCASTD 28(SP), Z3
@@ -9966,12 +10261,12 @@ panel430:
 	MOVQ         CX, R10
 	XORL         R11, R11
 
-stretch432:
+stretch439:
 	LEAQ    48(R11), R12
 	CMPQ    R9, R12
 	CMOVQLT R9, R12
 
-step433:
+step440:
 	VMOVDQU32     (R10), Z9
 	VMOVDQU32     64(R10), Z10
 	VPBROADCASTQ  (SI)(R11*1), Z11
@@ -9997,16 +10292,16 @@ step433:
 	SUBQ          $-128, R10
 	ADDQ          $0x08, R11
 	CMPQ          R11, R12
-	JLT           step433
+	JLT           step440
 	VPORD         Z1, Z2, Z9
 	VPTERNLOGD    $0xfe, Z3, Z4, Z9
 	VPTERNLOGD    $0xfe, Z5, Z6, Z9
 	VPTERNLOGD    $0xfe, Z7, Z8, Z9
 	VPTESTMQ.BCST lowSign<>+0(SB), Z9, K1
 	KORTESTW      K1, K1
-	JZ            tooFar431
+	JZ            tooFar438
 	CMPQ          R11, R9
-	JLT           stretch432
+	JLT           stretch439
 	VMOVDQA32     Z0, Z9
 	VPERMI2D      Z2, Z1, Z9
 	VMOVDQA32     Z0, Z1
@@ -10025,19 +10320,19 @@ step433:
 	KORTESTW      K1, K1
 	CMOVQNE       R10, AX
 
-tooFar431:
+tooFar438:
 	IMUL3Q $0x10, R9, R10
 	ADDQ   R10, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel430
+	JCS    panel437
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip434
+	JEQ    skip441
 
-held435:
+held442:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	VMOVDQU32      (CX), Z0
@@ -10102,14 +10397,14 @@ held435:
 	CMOVQNE        DI, AX
 	ADDQ           $0x00000120, CX
 	CMPQ           CX, BX
-	JCS            held435
+	JCS            held442
 
-skip434:
-	JMP done414
+skip441:
+	JMP done421
 
-skip429:
+skip436:
 	CMPQ        SI, $0x03
-	JNE         skip436
+	JNE         skip443
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), DI
 	LEAQ        (DI)(BX*1), BX
@@ -10130,7 +10425,7 @@ skip429:
 	ANDQ        $-8, R8
 	VMOVDQU32   evens<>+0(SB), Z0
 
-panel437:
+panel444:
 	VPBROADCASTD 24(SP), Z1
 	VPBROADCASTD 24(SP), Z2
 	VPBROADCASTD 28(SP), Z3
@@ -10140,12 +10435,12 @@ panel437:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch439:
+stretch446:
 	LEAQ    48(R10), R11
 	CMPQ    R8, R11
 	CMOVQLT R8, R11
 
-step440:
+step447:
 	VMOVDQU32     (R9), Z7
 	VMOVDQU32     64(R9), Z8
 	VPBROADCASTQ  (SI)(R10*1), Z9
@@ -10166,15 +10461,15 @@ step440:
 	SUBQ          $-128, R9
 	ADDQ          $0x08, R10
 	CMPQ          R10, R11
-	JLT           step440
+	JLT           step447
 	VPORD         Z1, Z2, Z7
 	VPTERNLOGD    $0xfe, Z3, Z4, Z7
 	VPTERNLOGD    $0xfe, Z5, Z6, Z7
 	VPTESTMQ.BCST lowSign<>+0(SB), Z7, K1
 	KORTESTW      K1, K1
-	JZ            tooFar438
+	JZ            tooFar445
 	CMPQ          R10, R8
-	JLT           stretch439
+	JLT           stretch446
 	VMOVDQA32     Z0, Z7
 	VPERMI2D      Z2, Z1, Z7
 	VMOVDQA32     Z0, Z1
@@ -10190,19 +10485,19 @@ step440:
 	KORTESTW      K1, K1
 	CMOVQNE       R9, AX
 
-tooFar438:
+tooFar445:
 	IMUL3Q $0x10, R8, R9
 	ADDQ   R9, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel437
+	JCS    panel444
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip441
+	JEQ    skip448
 
-held442:
+held449:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	VMOVDQU32      (CX), Z0
@@ -10252,14 +10547,14 @@ held442:
 	CMOVQNE        DI, AX
 	ADDQ           $0x000000d8, CX
 	CMPQ           CX, BX
-	JCS            held442
+	JCS            held449
 
-skip441:
-	JMP done414
+skip448:
+	JMP done421
 
-skip436:
+skip443:
 	CMPQ        SI, $0x02
-	JNE         skip443
+	JNE         skip450
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), BX
 	VMOVSS      8(DX), X0
@@ -10275,7 +10570,7 @@ skip436:
 	ANDQ        $-8, DI
 	VMOVDQU32   evens<>+0(SB), Z0
 
-panel444:
+panel451:
 	VPBROADCASTD 24(SP), Z1
 	VPBROADCASTD 24(SP), Z2
 	VPBROADCASTD 28(SP), Z3
@@ -10283,12 +10578,12 @@ panel444:
 	MOVQ         CX, R8
 	XORL         R9, R9
 
-stretch446:
+stretch453:
 	LEAQ    48(R9), R10
 	CMPQ    DI, R10
 	CMOVQLT DI, R10
 
-step447:
+step454:
 	VMOVDQU32     (R8), Z5
 	VMOVDQU32     64(R8), Z6
 	VPBROADCASTQ  (SI)(R9*1), Z7
@@ -10304,14 +10599,14 @@ step447:
 	SUBQ          $-128, R8
 	ADDQ          $0x08, R9
 	CMPQ          R9, R10
-	JLT           step447
+	JLT           step454
 	VPORD         Z1, Z2, Z5
 	VPTERNLOGD    $0xfe, Z3, Z4, Z5
 	VPTESTMQ.BCST lowSign<>+0(SB), Z5, K1
 	KORTESTW      K1, K1
-	JZ            tooFar445
+	JZ            tooFar452
 	CMPQ          R9, DI
-	JLT           stretch446
+	JLT           stretch453
 	VMOVDQA32     Z0, Z5
 	VPERMI2D      Z2, Z1, Z5
 	VMOVDQA32     Z0, Z1
@@ -10324,19 +10619,19 @@ step447:
 	KORTESTW      K1, K1
 	CMOVQNE       R8, AX
 
-tooFar445:
+tooFar452:
 	IMUL3Q $0x10, DI, R8
 	ADDQ   R8, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel444
+	JCS    panel451
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip448
+	JEQ    skip455
 
-held449:
+held456:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	VMOVDQU32      (CX), Z0
@@ -10371,14 +10666,14 @@ held449:
 	CMOVQNE        DI, AX
 	ADDQ           $0x00000090, CX
 	CMPQ           CX, BX
-	JCS            held449
+	JCS            held456
 
-skip448:
-	JMP done414
+skip455:
+	JMP done421
 
-skip443:
+skip450:
 	CMPQ        SI, $0x01
-	JNE         skip450
+	JNE         skip457
 	MOVQ        codes_base+48(FP), BX
 	VMOVSS      8(DX), X0
 	VCVTTSS2SIQ X0, SI
@@ -10389,18 +10684,18 @@ skip443:
 	ANDQ        $-8, SI
 	VMOVDQU32   evens<>+0(SB), Z0
 
-panel451:
+panel458:
 	VPBROADCASTD 24(SP), Z1
 	VPBROADCASTD 24(SP), Z2
 	MOVQ         CX, DI
 	XORL         R8, R8
 
-stretch453:
+stretch460:
 	LEAQ    48(R8), R9
 	CMPQ    SI, R9
 	CMOVQLT SI, R9
 
-step454:
+step461:
 	VMOVDQU32     (DI), Z3
 	VMOVDQU32     64(DI), Z4
 	VPBROADCASTQ  (BX)(R8*1), Z5
@@ -10411,13 +10706,13 @@ step454:
 	SUBQ          $-128, DI
 	ADDQ          $0x08, R8
 	CMPQ          R8, R9
-	JLT           step454
+	JLT           step461
 	VPORD         Z1, Z2, Z3
 	VPTESTMQ.BCST lowSign<>+0(SB), Z3, K1
 	KORTESTW      K1, K1
-	JZ            tooFar452
+	JZ            tooFar459
 	CMPQ          R8, SI
-	JLT           stretch453
+	JLT           stretch460
 	VMOVDQA32     Z0, Z3
 	VPERMI2D      Z2, Z1, Z3
 	VMOVDQU32     Z3, (AX)
@@ -10427,19 +10722,19 @@ step454:
 	KORTESTW      K1, K1
 	CMOVQNE       DI, AX
 
-tooFar452:
+tooFar459:
 	IMUL3Q $0x10, SI, DI
 	ADDQ   DI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel451
+	JCS    panel458
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip455
+	JEQ    skip462
 
-held456:
+held463:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	VMOVDQU32      (CX), Z0
@@ -10459,13 +10754,13 @@ held456:
 	CMOVQNE        DI, AX
 	ADDQ           $0x00000048, CX
 	CMPQ           CX, BX
-	JCS            held456
+	JCS            held463
 
-skip455:
-	JMP done414
+skip462:
+	JMP done421
 
-skip450:
-done414:
+skip457:
+done421:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -10509,12 +10804,12 @@ TEXT ·filterL1AVX2(SB), $16-112
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel457:
+panel464:
 	MOVQ codes_base+48(FP), SI
 	XORL DI, DI
 	MOVQ DX, R8
 
-probe458:
+probe465:
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
 	VPXOR        Y2, Y2, Y2
@@ -10525,12 +10820,12 @@ probe458:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch460:
+stretch467:
 	LEAQ    64(R10), R11
 	CMPQ    BX, R11
 	CMOVQLT BX, R11
 
-step461:
+step468:
 	VPBROADCASTQ (SI)(R10*1), Y5
 	VPSADBW      (R9), Y5, Y6
 	VPADDD       Y6, Y0, Y0
@@ -10543,7 +10838,7 @@ step461:
 	SUBQ         $-128, R9
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          step461
+	JLT          step468
 	VPMINSD      Y0, Y1, Y5
 	VPMINSD      Y2, Y5, Y5
 	VPMINSD      Y3, Y5, Y5
@@ -10551,9 +10846,9 @@ step461:
 	VMOVMSKPS    Y5, R11
 	ORL          $0x000000aa, R11
 	CMPL         R11, $0x000000ff
-	JEQ          tooFar459
+	JEQ          tooFar466
 	CMPQ         R10, BX
-	JLT          stretch460
+	JLT          stretch467
 	VSHUFPS      $0x88, Y1, Y0, Y0
 	VPERMQ       $0xd8, Y0, Y0
 	VCVTDQ2PS    Y0, Y0
@@ -10579,18 +10874,18 @@ step461:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-tooFar459:
+tooFar466:
 	ADDQ   BX, SI
 	ADDQ   $0x0c, R8
 	INCQ   DI
 	MOVQ   probes_len+80(FP), R9
 	CMPQ   DI, R9
-	JLT    probe458
+	JLT    probe465
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel457
+	JCS    panel464
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -10613,12 +10908,12 @@ TEXT ·filterLMaxAVX2(SB), $16-112
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel462:
+panel469:
 	MOVQ codes_base+48(FP), SI
 	XORL DI, DI
 	MOVQ DX, R8
 
-probe463:
+probe470:
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
 	VPXOR        Y2, Y2, Y2
@@ -10632,12 +10927,12 @@ probe463:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch465:
+stretch472:
 	LEAQ    64(R10), R11
 	CMPQ    BX, R11
 	CMOVQLT BX, R11
 
-step466:
+step473:
 	VPBROADCASTQ (SI)(R10*1), Y5
 	VMOVDQU      (R9), Y6
 	VPMINUB      Y6, Y5, Y7
@@ -10662,7 +10957,7 @@ step466:
 	SUBQ         $-128, R9
 	ADDQ         $0x08, R10
 	CMPQ         R10, R11
-	JLT          step466
+	JLT          step473
 	VPXOR        Y5, Y5, Y5
 	VPMAXUB      Y0, Y4, Y6
 	VPCMPEQQ     Y6, Y4, Y6
@@ -10678,9 +10973,9 @@ step466:
 	VPOR         Y6, Y5, Y5
 	VMOVMSKPD    Y5, R11
 	TESTL        R11, R11
-	JZ           tooFar464
+	JZ           tooFar471
 	CMPQ         R10, BX
-	JLT          stretch465
+	JLT          stretch472
 	VPSLLQ       $0x20, Y0, Y4
 	VPMAXUB      Y4, Y0, Y0
 	VPSLLQ       $0x10, Y0, Y4
@@ -10734,18 +11029,18 @@ step466:
 	TESTL        R9, R9
 	CMOVQNE      R10, AX
 
-tooFar464:
+tooFar471:
 	ADDQ   BX, SI
 	ADDQ   $0x0c, R8
 	INCQ   DI
 	MOVQ   probes_len+80(FP), R9
 	CMPQ   DI, R9
-	JLT    probe463
+	JLT    probe470
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel462
+	JCS    panel469
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -10772,7 +11067,7 @@ TEXT ·filterPairsDotAVX2(SB), $1680-136
 	LEAQ   (BX)(SI*4), BX
 	MOVQ   probes_len+80(FP), SI
 	CMPQ   SI, $0x06
-	JNE    skip468
+	JNE    skip475
 	MOVQ   codes_base+48(FP), SI
 	LEAQ   (SI)(BX*1), DI
 	LEAQ   (DI)(BX*1), R8
@@ -10805,11 +11100,11 @@ TEXT ·filterPairsDotAVX2(SB), $1680-136
 	VADDSS 92(DX), X0, X0
 	VMOVSS X0, 1676(SP)
 
-panel469:
+panel476:
 	XORL R11, R11
 	MOVQ 16(SP), R12
 
-chunk470:
+chunk477:
 	VMOVDQU      minusOffset<>+0(SB), Y11
 	VPBROADCASTD (SI)(R11*1), Y0
 	VPMULLW      Y11, Y0, Y0
@@ -10836,7 +11131,7 @@ chunk470:
 	SUBQ         R13, R12
 	ADDQ         R11, R13
 
-step471:
+step478:
 	VMOVDQU      (CX), Y12
 	VMOVDQU      32(CX), Y13
 	VPBROADCASTD (SI)(R11*1), Y14
@@ -10872,7 +11167,7 @@ step471:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step471
+	JLT          step478
 	VMOVDQU      ones<>+0(SB), Y12
 	VPMADDWD     Y12, Y0, Y0
 	VPMADDWD     Y12, Y1, Y1
@@ -10887,7 +11182,7 @@ step471:
 	VPMADDWD     Y12, Y10, Y10
 	VPMADDWD     Y12, Y11, Y11
 	CMPQ         R11, $0x00000084
-	JLE          skip472
+	JLE          skip479
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -10901,9 +11196,9 @@ step471:
 	VPADDD       344(SP), Y10, Y10
 	VPADDD       376(SP), Y11, Y11
 
-skip472:
+skip479:
 	TESTQ   R12, R12
-	JZ      skip473
+	JZ      skip480
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -10917,9 +11212,9 @@ skip472:
 	VMOVDQU Y10, 344(SP)
 	VMOVDQU Y11, 376(SP)
 
-skip473:
+skip480:
 	TESTQ        R12, R12
-	JNZ          chunk470
+	JNZ          chunk477
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
 	VCVTDQ2PS    Y2, Y2
@@ -11028,7 +11323,7 @@ skip473:
 	VPAND        Y14, Y12, Y12
 	VMOVMSKPS    Y12, R12
 	CMPL         R12, $0x000000ff
-	JEQ          skip474
+	JEQ          skip481
 	VBROADCASTSS 8(DX), Y12
 	VBROADCASTSS 12(DX), Y13
 	VMAXPS       (R11), Y12, Y12
@@ -11186,16 +11481,16 @@ skip473:
 	TESTL        R12, R12
 	CMOVQNE      R11, AX
 
-skip474:
+skip481:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel469
-	JMP  done467
+	JCS  panel476
+	JMP  done474
 
-skip468:
+skip475:
 	CMPQ   SI, $0x05
-	JNE    skip475
+	JNE    skip482
 	MOVQ   codes_base+48(FP), SI
 	LEAQ   (SI)(BX*1), DI
 	LEAQ   (DI)(BX*1), R8
@@ -11223,11 +11518,11 @@ skip468:
 	VADDSS 76(DX), X0, X0
 	VMOVSS X0, 1672(SP)
 
-panel476:
+panel483:
 	XORL R10, R10
 	MOVQ 16(SP), R11
 
-chunk477:
+chunk484:
 	VMOVDQU      minusOffset<>+0(SB), Y9
 	VPBROADCASTD (SI)(R10*1), Y0
 	VPMULLW      Y9, Y0, Y0
@@ -11251,7 +11546,7 @@ chunk477:
 	SUBQ         R12, R11
 	ADDQ         R10, R12
 
-step478:
+step485:
 	VMOVDQU      (CX), Y10
 	VMOVDQU      32(CX), Y11
 	VPBROADCASTD (SI)(R10*1), Y12
@@ -11282,7 +11577,7 @@ step478:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step478
+	JLT          step485
 	VMOVDQU      ones<>+0(SB), Y10
 	VPMADDWD     Y10, Y0, Y0
 	VPMADDWD     Y10, Y1, Y1
@@ -11295,7 +11590,7 @@ step478:
 	VPMADDWD     Y10, Y8, Y8
 	VPMADDWD     Y10, Y9, Y9
 	CMPQ         R10, $0x00000084
-	JLE          skip479
+	JLE          skip486
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -11307,9 +11602,9 @@ step478:
 	VPADDD       280(SP), Y8, Y8
 	VPADDD       312(SP), Y9, Y9
 
-skip479:
+skip486:
 	TESTQ   R11, R11
-	JZ      skip480
+	JZ      skip487
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -11321,9 +11616,9 @@ skip479:
 	VMOVDQU Y8, 280(SP)
 	VMOVDQU Y9, 312(SP)
 
-skip480:
+skip487:
 	TESTQ        R11, R11
-	JNZ          chunk477
+	JNZ          chunk484
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
 	VCVTDQ2PS    Y2, Y2
@@ -11417,7 +11712,7 @@ skip480:
 	VPAND        Y12, Y10, Y10
 	VMOVMSKPS    Y10, R11
 	CMPL         R11, $0x000000ff
-	JEQ          skip481
+	JEQ          skip488
 	VBROADCASTSS 8(DX), Y10
 	VBROADCASTSS 12(DX), Y11
 	VMAXPS       (R10), Y10, Y10
@@ -11549,16 +11844,16 @@ skip480:
 	TESTL        R11, R11
 	CMOVQNE      R10, AX
 
-skip481:
+skip488:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel476
-	JMP  done467
+	JCS  panel483
+	JMP  done474
 
-skip475:
+skip482:
 	CMPQ   SI, $0x04
-	JNE    skip482
+	JNE    skip489
 	MOVQ   codes_base+48(FP), SI
 	LEAQ   (SI)(BX*1), DI
 	LEAQ   (DI)(BX*1), R8
@@ -11581,11 +11876,11 @@ skip475:
 	VADDSS 60(DX), X0, X0
 	VMOVSS X0, 1668(SP)
 
-panel483:
+panel490:
 	XORL R9, R9
 	MOVQ 16(SP), R10
 
-chunk484:
+chunk491:
 	VMOVDQU      minusOffset<>+0(SB), Y7
 	VPBROADCASTD (SI)(R9*1), Y0
 	VPMULLW      Y7, Y0, Y0
@@ -11606,7 +11901,7 @@ chunk484:
 	SUBQ         R11, R10
 	ADDQ         R9, R11
 
-step485:
+step492:
 	VMOVDQU      (CX), Y8
 	VMOVDQU      32(CX), Y9
 	VPBROADCASTD (SI)(R9*1), Y10
@@ -11632,7 +11927,7 @@ step485:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step485
+	JLT          step492
 	VMOVDQU      ones<>+0(SB), Y8
 	VPMADDWD     Y8, Y0, Y0
 	VPMADDWD     Y8, Y1, Y1
@@ -11643,7 +11938,7 @@ step485:
 	VPMADDWD     Y8, Y6, Y6
 	VPMADDWD     Y8, Y7, Y7
 	CMPQ         R9, $0x00000084
-	JLE          skip486
+	JLE          skip493
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -11653,9 +11948,9 @@ step485:
 	VPADDD       216(SP), Y6, Y6
 	VPADDD       248(SP), Y7, Y7
 
-skip486:
+skip493:
 	TESTQ   R10, R10
-	JZ      skip487
+	JZ      skip494
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -11665,9 +11960,9 @@ skip486:
 	VMOVDQU Y6, 216(SP)
 	VMOVDQU Y7, 248(SP)
 
-skip487:
+skip494:
 	TESTQ        R10, R10
-	JNZ          chunk484
+	JNZ          chunk491
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
 	VCVTDQ2PS    Y2, Y2
@@ -11746,7 +12041,7 @@ skip487:
 	VPAND        Y10, Y8, Y8
 	VMOVMSKPS    Y8, R10
 	CMPL         R10, $0x000000ff
-	JEQ          skip488
+	JEQ          skip495
 	VBROADCASTSS 8(DX), Y8
 	VBROADCASTSS 12(DX), Y9
 	VMAXPS       (R9), Y8, Y8
@@ -11852,16 +12147,16 @@ skip487:
 	TESTL        R10, R10
 	CMOVQNE      R9, AX
 
-skip488:
+skip495:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel483
-	JMP  done467
+	JCS  panel490
+	JMP  done474
 
-skip482:
+skip489:
 	CMPQ   SI, $0x03
-	JNE    skip489
+	JNE    skip496
 	MOVQ   codes_base+48(FP), SI
 	LEAQ   (SI)(BX*1), DI
 	LEAQ   (DI)(BX*1), BX
@@ -11879,11 +12174,11 @@ skip482:
 	VADDSS 44(DX), X0, X0
 	VMOVSS X0, 1664(SP)
 
-panel490:
+panel497:
 	XORL R8, R8
 	MOVQ 16(SP), R9
 
-chunk491:
+chunk498:
 	VMOVDQU      minusOffset<>+0(SB), Y5
 	VPBROADCASTD (SI)(R8*1), Y0
 	VPMULLW      Y5, Y0, Y0
@@ -11901,7 +12196,7 @@ chunk491:
 	SUBQ         R10, R9
 	ADDQ         R8, R10
 
-step492:
+step499:
 	VMOVDQU      (CX), Y6
 	VMOVDQU      32(CX), Y7
 	VPBROADCASTD (SI)(R8*1), Y8
@@ -11922,7 +12217,7 @@ step492:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step492
+	JLT          step499
 	VMOVDQU      ones<>+0(SB), Y6
 	VPMADDWD     Y6, Y0, Y0
 	VPMADDWD     Y6, Y1, Y1
@@ -11931,7 +12226,7 @@ step492:
 	VPMADDWD     Y6, Y4, Y4
 	VPMADDWD     Y6, Y5, Y5
 	CMPQ         R8, $0x00000084
-	JLE          skip493
+	JLE          skip500
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
@@ -11939,9 +12234,9 @@ step492:
 	VPADDD       152(SP), Y4, Y4
 	VPADDD       184(SP), Y5, Y5
 
-skip493:
+skip500:
 	TESTQ   R9, R9
-	JZ      skip494
+	JZ      skip501
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
@@ -11949,9 +12244,9 @@ skip493:
 	VMOVDQU Y4, 152(SP)
 	VMOVDQU Y5, 184(SP)
 
-skip494:
+skip501:
 	TESTQ        R9, R9
-	JNZ          chunk491
+	JNZ          chunk498
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
 	VCVTDQ2PS    Y2, Y2
@@ -12015,7 +12310,7 @@ skip494:
 	VPAND        Y8, Y6, Y6
 	VMOVMSKPS    Y6, R9
 	CMPL         R9, $0x000000ff
-	JEQ          skip495
+	JEQ          skip502
 	VBROADCASTSS 8(DX), Y6
 	VBROADCASTSS 12(DX), Y7
 	VMAXPS       (R8), Y6, Y6
@@ -12095,16 +12390,16 @@ skip494:
 	TESTL        R9, R9
 	CMOVQNE      R8, AX
 
-skip495:
+skip502:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel490
-	JMP  done467
+	JCS  panel497
+	JMP  done474
 
-skip489:
+skip496:
 	CMPQ   SI, $0x02
-	JNE    skip496
+	JNE    skip503
 	MOVQ   codes_base+48(FP), SI
 	LEAQ   (SI)(BX*1), BX
 	VMOVSS 12(DX), X0
@@ -12117,11 +12412,11 @@ skip489:
 	VADDSS 28(DX), X0, X0
 	VMOVSS X0, 1660(SP)
 
-panel497:
+panel504:
 	XORL DI, DI
 	MOVQ 16(SP), R8
 
-chunk498:
+chunk505:
 	VMOVDQU      minusOffset<>+0(SB), Y3
 	VPBROADCASTD (SI)(DI*1), Y0
 	VPMULLW      Y3, Y0, Y0
@@ -12136,7 +12431,7 @@ chunk498:
 	SUBQ         R9, R8
 	ADDQ         DI, R9
 
-step499:
+step506:
 	VMOVDQU      (CX), Y4
 	VMOVDQU      32(CX), Y5
 	VPBROADCASTD (SI)(DI*1), Y6
@@ -12152,30 +12447,30 @@ step499:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step499
+	JLT          step506
 	VMOVDQU      ones<>+0(SB), Y4
 	VPMADDWD     Y4, Y0, Y0
 	VPMADDWD     Y4, Y1, Y1
 	VPMADDWD     Y4, Y2, Y2
 	VPMADDWD     Y4, Y3, Y3
 	CMPQ         DI, $0x00000084
-	JLE          skip500
+	JLE          skip507
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 	VPADDD       88(SP), Y2, Y2
 	VPADDD       120(SP), Y3, Y3
 
-skip500:
+skip507:
 	TESTQ   R8, R8
-	JZ      skip501
+	JZ      skip508
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 	VMOVDQU Y2, 88(SP)
 	VMOVDQU Y3, 120(SP)
 
-skip501:
+skip508:
 	TESTQ        R8, R8
-	JNZ          chunk498
+	JNZ          chunk505
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
 	VCVTDQ2PS    Y2, Y2
@@ -12224,7 +12519,7 @@ skip501:
 	VPAND        Y6, Y4, Y4
 	VMOVMSKPS    Y4, R8
 	CMPL         R8, $0x000000ff
-	JEQ          skip502
+	JEQ          skip509
 	VBROADCASTSS 8(DX), Y4
 	VBROADCASTSS 12(DX), Y5
 	VMAXPS       (DI), Y4, Y4
@@ -12278,16 +12573,16 @@ skip501:
 	TESTL        R8, R8
 	CMOVQNE      DI, AX
 
-skip502:
+skip509:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel497
-	JMP  done467
+	JCS  panel504
+	JMP  done474
 
-skip496:
+skip503:
 	CMPQ   SI, $0x01
-	JNE    skip503
+	JNE    skip510
 	MOVQ   codes_base+48(FP), BX
 	VMOVSS 12(DX), X0
 	VMOVSS X0, 1648(SP)
@@ -12295,11 +12590,11 @@ skip496:
 	VADDSS 12(DX), X0, X0
 	VMOVSS X0, 1656(SP)
 
-panel504:
+panel511:
 	XORL SI, SI
 	MOVQ 16(SP), DI
 
-chunk505:
+chunk512:
 	VMOVDQU      minusOffset<>+0(SB), Y1
 	VPBROADCASTD (BX)(SI*1), Y0
 	VPMULLW      Y1, Y0, Y0
@@ -12311,7 +12606,7 @@ chunk505:
 	SUBQ         R8, DI
 	ADDQ         SI, R8
 
-step506:
+step513:
 	VMOVDQU      (CX), Y2
 	VMOVDQU      32(CX), Y3
 	VPBROADCASTD (BX)(SI*1), Y4
@@ -12322,24 +12617,24 @@ step506:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, SI
 	CMPQ         SI, R8
-	JLT          step506
+	JLT          step513
 	VMOVDQU      ones<>+0(SB), Y2
 	VPMADDWD     Y2, Y0, Y0
 	VPMADDWD     Y2, Y1, Y1
 	CMPQ         SI, $0x00000084
-	JLE          skip507
+	JLE          skip514
 	VPADDD       24(SP), Y0, Y0
 	VPADDD       56(SP), Y1, Y1
 
-skip507:
+skip514:
 	TESTQ   DI, DI
-	JZ      skip508
+	JZ      skip515
 	VMOVDQU Y0, 24(SP)
 	VMOVDQU Y1, 56(SP)
 
-skip508:
+skip515:
 	TESTQ        DI, DI
-	JNZ          chunk505
+	JNZ          chunk512
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
 	VMOVDQU      (CX), Y2
@@ -12375,7 +12670,7 @@ skip508:
 	VPAND        Y4, Y2, Y2
 	VMOVMSKPS    Y2, DI
 	CMPL         DI, $0x000000ff
-	JEQ          skip509
+	JEQ          skip516
 	VBROADCASTSS 8(DX), Y2
 	VBROADCASTSS 12(DX), Y3
 	VMAXPS       (SI), Y2, Y2
@@ -12403,15 +12698,15 @@ skip508:
 	TESTL        DI, DI
 	CMOVQNE      SI, AX
 
-skip509:
+skip516:
 	SUBQ $-128, CX
 	INCQ (SP)
 	CMPQ CX, 8(SP)
-	JCS  panel504
-	JMP  done467
+	JCS  panel511
+	JMP  done474
 
-skip503:
-done467:
+skip510:
+done474:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -12448,7 +12743,7 @@ TEXT ·filterPairsDotVNNI(SB), $1680-136
 	LEAQ         (BX)(SI*4), BX
 	MOVQ         probes_len+80(FP), SI
 	CMPQ         SI, $0x06
-	JNE          skip511
+	JNE          skip518
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -12463,62 +12758,62 @@ TEXT ·filterPairsDotVNNI(SB), $1680-136
 	VPXORD       Z1, Z1, Z1
 	XORL         R12, R12
 
-header512:
+header519:
 	VPBROADCASTD (SI)(R12*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header512
+	JLT          header519
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R12, R12
 
-header513:
+header520:
 	VPBROADCASTD (DI)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header513
+	JLT          header520
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R12, R12
 
-header514:
+header521:
 	VPBROADCASTD (R8)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header514
+	JLT          header521
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R12, R12
 
-header515:
+header522:
 	VPBROADCASTD (R9)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header515
+	JLT          header522
 	VMOVD        X5, 36(SP)
 	VPXORD       Z6, Z6, Z6
 	XORL         R12, R12
 
-header516:
+header523:
 	VPBROADCASTD (R10)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z6
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header516
+	JLT          header523
 	VMOVD        X6, 40(SP)
 	VPXORD       Z7, Z7, Z7
 	XORL         R12, R12
 
-header517:
+header524:
 	VPBROADCASTD (BX)(R12*1), Z1
 	VPDPWSSD     Z1, Z0, Z7
 	ADDQ         $0x00000084, R12
 	CMPQ         R12, R11
-	JLT          header517
+	JLT          header524
 	VMOVD        X7, 44(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
@@ -12550,11 +12845,11 @@ header517:
 	ADDQ         $0x08, R11
 	SHLQ         $0x04, R11
 
-panels518:
+panels525:
 	IMUL3Q       $0x03, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip519
+	JHI          skip526
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -12576,7 +12871,7 @@ panels518:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk520:
+chunk527:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -12584,7 +12879,7 @@ chunk520:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step521:
+step528:
 	VMOVDQU32    (CX), Z18
 	VMOVDQU32    (CX)(R11*1), Z19
 	VMOVDQU32    (CX)(R11*2), Z20
@@ -12615,13 +12910,13 @@ step521:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step521
+	JLT          step528
 	TESTQ        R13, R13
-	JNZ          chunk520
+	JNZ          chunk527
 	CMPQ         1624(SP), $0x00
-	JEQ          skip522
+	JEQ          skip529
 
-held523:
+held530:
 	MOVQ           1632(SP), R12
 	MOVQ           R12, 1640(SP)
 	TZCNTQ         1624(SP), R12
@@ -12738,9 +13033,9 @@ held523:
 	MOVQ           1624(SP), R12
 	DECQ           R12
 	ANDQ           R12, 1624(SP)
-	JNZ            held523
+	JNZ            held530
 
-skip522:
+skip529:
 	VMOVDQU32      (CX), Z18
 	VMOVDQU32      64(CX), Z19
 	VMOVDQU32      (CX)(R11*1), Z20
@@ -12923,14 +13218,14 @@ skip522:
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX)(R11*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels518
+	JMP            panels525
 
-skip519:
-panels524:
+skip526:
+panels531:
 	IMUL3Q       $0x02, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip525
+	JHI          skip532
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -12946,7 +13241,7 @@ panels524:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk526:
+chunk533:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -12954,7 +13249,7 @@ chunk526:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step527:
+step534:
 	VMOVDQU32    (CX), Z12
 	VMOVDQU32    (CX)(R11*1), Z13
 	VPBROADCASTD (SI)(R12*1), Z14
@@ -12978,13 +13273,13 @@ step527:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step527
+	JLT          step534
 	TESTQ        R13, R13
-	JNZ          chunk526
+	JNZ          chunk533
 	CMPQ         1624(SP), $0x00
-	JEQ          skip528
+	JEQ          skip535
 
-held529:
+held536:
 	MOVQ           1632(SP), R12
 	MOVQ           R12, 1640(SP)
 	TZCNTQ         1624(SP), R12
@@ -13101,9 +13396,9 @@ held529:
 	MOVQ           1624(SP), R12
 	DECQ           R12
 	ANDQ           R12, 1624(SP)
-	JNZ            held529
+	JNZ            held536
 
-skip528:
+skip535:
 	VMOVDQU32      (CX), Z12
 	VMOVDQU32      64(CX), Z13
 	VMOVDQU32      (CX)(R11*1), Z14
@@ -13237,14 +13532,14 @@ skip528:
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX)(R11*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels524
+	JMP            panels531
 
-skip525:
-panels530:
+skip532:
+panels537:
 	IMUL3Q       $0x01, R11, R12
 	ADDQ         CX, R12
 	CMPQ         R12, 8(SP)
-	JHI          skip531
+	JHI          skip538
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -13254,7 +13549,7 @@ panels530:
 	XORL         R12, R12
 	MOVQ         16(SP), R13
 
-chunk532:
+chunk539:
 	ADDQ    $0x04, R12
 	MOVQ    $0x00000080, R14
 	CMPQ    R13, R14
@@ -13262,7 +13557,7 @@ chunk532:
 	SUBQ    R14, R13
 	ADDQ    R12, R14
 
-step533:
+step540:
 	VMOVDQU32    (CX), Z6
 	VPBROADCASTD (SI)(R12*1), Z7
 	VPDPBUSD     Z7, Z6, Z0
@@ -13279,13 +13574,13 @@ step533:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R12
 	CMPQ         R12, R14
-	JLT          step533
+	JLT          step540
 	TESTQ        R13, R13
-	JNZ          chunk532
+	JNZ          chunk539
 	CMPQ         1624(SP), $0x00
-	JEQ          skip534
+	JEQ          skip541
 
-held535:
+held542:
 	MOVQ           1632(SP), R12
 	MOVQ           R12, 1640(SP)
 	TZCNTQ         1624(SP), R12
@@ -13402,9 +13697,9 @@ held535:
 	MOVQ           1624(SP), R12
 	DECQ           R12
 	ANDQ           R12, 1624(SP)
-	JNZ            held535
+	JNZ            held542
 
-skip534:
+skip541:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VBROADCASTSS   (DX), Z8
@@ -13489,13 +13784,13 @@ skip534:
 	MOVQ           R12, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels530
+	JMP            panels537
 
-skip531:
+skip538:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip536
+	JEQ  skip543
 
-held537:
+held544:
 	MOVQ           1632(SP), CX
 	MOVQ           CX, 1640(SP)
 	TZCNTQ         1624(SP), CX
@@ -13612,14 +13907,14 @@ held537:
 	MOVQ           1624(SP), CX
 	DECQ           CX
 	ANDQ           CX, 1624(SP)
-	JNZ            held537
+	JNZ            held544
 
-skip536:
-	JMP done510
+skip543:
+	JMP done517
 
-skip511:
+skip518:
 	CMPQ         SI, $0x05
-	JNE          skip538
+	JNE          skip545
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -13633,52 +13928,52 @@ skip511:
 	VPXORD       Z1, Z1, Z1
 	XORL         R11, R11
 
-header539:
+header546:
 	VPBROADCASTD (SI)(R11*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header539
+	JLT          header546
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R11, R11
 
-header540:
+header547:
 	VPBROADCASTD (DI)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header540
+	JLT          header547
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R11, R11
 
-header541:
+header548:
 	VPBROADCASTD (R8)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header541
+	JLT          header548
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R11, R11
 
-header542:
+header549:
 	VPBROADCASTD (R9)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header542
+	JLT          header549
 	VMOVD        X5, 36(SP)
 	VPXORD       Z6, Z6, Z6
 	XORL         R11, R11
 
-header543:
+header550:
 	VPBROADCASTD (BX)(R11*1), Z1
 	VPDPWSSD     Z1, Z0, Z6
 	ADDQ         $0x00000084, R11
 	CMPQ         R11, R10
-	JLT          header543
+	JLT          header550
 	VMOVD        X6, 40(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
@@ -13706,11 +14001,11 @@ header543:
 	ADDQ         $0x08, R10
 	SHLQ         $0x04, R10
 
-panels544:
+panels551:
 	IMUL3Q       $0x03, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip545
+	JHI          skip552
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -13729,7 +14024,7 @@ panels544:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk546:
+chunk553:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -13737,7 +14032,7 @@ chunk546:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step547:
+step554:
 	VMOVDQU32    (CX), Z15
 	VMOVDQU32    (CX)(R10*1), Z16
 	VMOVDQU32    (CX)(R10*2), Z17
@@ -13764,13 +14059,13 @@ step547:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step547
+	JLT          step554
 	TESTQ        R12, R12
-	JNZ          chunk546
+	JNZ          chunk553
 	CMPQ         1624(SP), $0x00
-	JEQ          skip548
+	JEQ          skip555
 
-held549:
+held556:
 	MOVQ           1632(SP), R11
 	MOVQ           R11, 1640(SP)
 	TZCNTQ         1624(SP), R11
@@ -13870,9 +14165,9 @@ held549:
 	MOVQ           1624(SP), R11
 	DECQ           R11
 	ANDQ           R11, 1624(SP)
-	JNZ            held549
+	JNZ            held556
 
-skip548:
+skip555:
 	VMOVDQU32      (CX), Z15
 	VMOVDQU32      64(CX), Z16
 	VMOVDQU32      (CX)(R10*1), Z17
@@ -14033,14 +14328,14 @@ skip548:
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX)(R10*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels544
+	JMP            panels551
 
-skip545:
-panels550:
+skip552:
+panels557:
 	IMUL3Q       $0x02, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip551
+	JHI          skip558
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -14054,7 +14349,7 @@ panels550:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk552:
+chunk559:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -14062,7 +14357,7 @@ chunk552:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step553:
+step560:
 	VMOVDQU32    (CX), Z10
 	VMOVDQU32    (CX)(R10*1), Z11
 	VPBROADCASTD (SI)(R11*1), Z12
@@ -14083,13 +14378,13 @@ step553:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step553
+	JLT          step560
 	TESTQ        R12, R12
-	JNZ          chunk552
+	JNZ          chunk559
 	CMPQ         1624(SP), $0x00
-	JEQ          skip554
+	JEQ          skip561
 
-held555:
+held562:
 	MOVQ           1632(SP), R11
 	MOVQ           R11, 1640(SP)
 	TZCNTQ         1624(SP), R11
@@ -14189,9 +14484,9 @@ held555:
 	MOVQ           1624(SP), R11
 	DECQ           R11
 	ANDQ           R11, 1624(SP)
-	JNZ            held555
+	JNZ            held562
 
-skip554:
+skip561:
 	VMOVDQU32      (CX), Z10
 	VMOVDQU32      64(CX), Z11
 	VMOVDQU32      (CX)(R10*1), Z12
@@ -14309,14 +14604,14 @@ skip554:
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX)(R10*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels550
+	JMP            panels557
 
-skip551:
-panels556:
+skip558:
+panels563:
 	IMUL3Q       $0x01, R10, R11
 	ADDQ         CX, R11
 	CMPQ         R11, 8(SP)
-	JHI          skip557
+	JHI          skip564
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -14325,7 +14620,7 @@ panels556:
 	XORL         R11, R11
 	MOVQ         16(SP), R12
 
-chunk558:
+chunk565:
 	ADDQ    $0x04, R11
 	MOVQ    $0x00000080, R13
 	CMPQ    R12, R13
@@ -14333,7 +14628,7 @@ chunk558:
 	SUBQ    R13, R12
 	ADDQ    R11, R13
 
-step559:
+step566:
 	VMOVDQU32    (CX), Z5
 	VPBROADCASTD (SI)(R11*1), Z6
 	VPDPBUSD     Z6, Z5, Z0
@@ -14348,13 +14643,13 @@ step559:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R11
 	CMPQ         R11, R13
-	JLT          step559
+	JLT          step566
 	TESTQ        R12, R12
-	JNZ          chunk558
+	JNZ          chunk565
 	CMPQ         1624(SP), $0x00
-	JEQ          skip560
+	JEQ          skip567
 
-held561:
+held568:
 	MOVQ           1632(SP), R11
 	MOVQ           R11, 1640(SP)
 	TZCNTQ         1624(SP), R11
@@ -14454,9 +14749,9 @@ held561:
 	MOVQ           1624(SP), R11
 	DECQ           R11
 	ANDQ           R11, 1624(SP)
-	JNZ            held561
+	JNZ            held568
 
-skip560:
+skip567:
 	VMOVDQU32      (CX), Z5
 	VMOVDQU32      64(CX), Z6
 	VBROADCASTSS   (DX), Z7
@@ -14531,13 +14826,13 @@ skip560:
 	MOVQ           R11, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels556
+	JMP            panels563
 
-skip557:
+skip564:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip562
+	JEQ  skip569
 
-held563:
+held570:
 	MOVQ           1632(SP), CX
 	MOVQ           CX, 1640(SP)
 	TZCNTQ         1624(SP), CX
@@ -14637,14 +14932,14 @@ held563:
 	MOVQ           1624(SP), CX
 	DECQ           CX
 	ANDQ           CX, 1624(SP)
-	JNZ            held563
+	JNZ            held570
 
-skip562:
-	JMP done510
+skip569:
+	JMP done517
 
-skip538:
+skip545:
 	CMPQ         SI, $0x04
-	JNE          skip564
+	JNE          skip571
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -14657,42 +14952,42 @@ skip538:
 	VPXORD       Z1, Z1, Z1
 	XORL         R10, R10
 
-header565:
+header572:
 	VPBROADCASTD (SI)(R10*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header565
+	JLT          header572
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R10, R10
 
-header566:
+header573:
 	VPBROADCASTD (DI)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header566
+	JLT          header573
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R10, R10
 
-header567:
+header574:
 	VPBROADCASTD (R8)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header567
+	JLT          header574
 	VMOVD        X4, 32(SP)
 	VPXORD       Z5, Z5, Z5
 	XORL         R10, R10
 
-header568:
+header575:
 	VPBROADCASTD (BX)(R10*1), Z1
 	VPDPWSSD     Z1, Z0, Z5
 	ADDQ         $0x00000084, R10
 	CMPQ         R10, R9
-	JLT          header568
+	JLT          header575
 	VMOVD        X5, 36(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
@@ -14716,11 +15011,11 @@ header568:
 	ADDQ         $0x08, R9
 	SHLQ         $0x04, R9
 
-panels569:
+panels576:
 	IMUL3Q       $0x03, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip570
+	JHI          skip577
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -14736,7 +15031,7 @@ panels569:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk571:
+chunk578:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -14744,7 +15039,7 @@ chunk571:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step572:
+step579:
 	VMOVDQU32    (CX), Z12
 	VMOVDQU32    (CX)(R9*1), Z13
 	VMOVDQU32    (CX)(R9*2), Z14
@@ -14767,13 +15062,13 @@ step572:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step572
+	JLT          step579
 	TESTQ        R11, R11
-	JNZ          chunk571
+	JNZ          chunk578
 	CMPQ         1624(SP), $0x00
-	JEQ          skip573
+	JEQ          skip580
 
-held574:
+held581:
 	MOVQ           1632(SP), R10
 	MOVQ           R10, 1640(SP)
 	TZCNTQ         1624(SP), R10
@@ -14856,9 +15151,9 @@ held574:
 	MOVQ           1624(SP), R10
 	DECQ           R10
 	ANDQ           R10, 1624(SP)
-	JNZ            held574
+	JNZ            held581
 
-skip573:
+skip580:
 	VMOVDQU32      (CX), Z12
 	VMOVDQU32      64(CX), Z13
 	VMOVDQU32      (CX)(R9*1), Z14
@@ -14994,14 +15289,14 @@ skip573:
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX)(R9*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels569
+	JMP            panels576
 
-skip570:
-panels575:
+skip577:
+panels582:
 	IMUL3Q       $0x02, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip576
+	JHI          skip583
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -15013,7 +15308,7 @@ panels575:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk577:
+chunk584:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -15021,7 +15316,7 @@ chunk577:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step578:
+step585:
 	VMOVDQU32    (CX), Z8
 	VMOVDQU32    (CX)(R9*1), Z9
 	VPBROADCASTD (SI)(R10*1), Z10
@@ -15039,13 +15334,13 @@ step578:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step578
+	JLT          step585
 	TESTQ        R11, R11
-	JNZ          chunk577
+	JNZ          chunk584
 	CMPQ         1624(SP), $0x00
-	JEQ          skip579
+	JEQ          skip586
 
-held580:
+held587:
 	MOVQ           1632(SP), R10
 	MOVQ           R10, 1640(SP)
 	TZCNTQ         1624(SP), R10
@@ -15128,9 +15423,9 @@ held580:
 	MOVQ           1624(SP), R10
 	DECQ           R10
 	ANDQ           R10, 1624(SP)
-	JNZ            held580
+	JNZ            held587
 
-skip579:
+skip586:
 	VMOVDQU32      (CX), Z8
 	VMOVDQU32      64(CX), Z9
 	VMOVDQU32      (CX)(R9*1), Z10
@@ -15230,14 +15525,14 @@ skip579:
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX)(R9*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels575
+	JMP            panels582
 
-skip576:
-panels581:
+skip583:
+panels588:
 	IMUL3Q       $0x01, R9, R10
 	ADDQ         CX, R10
 	CMPQ         R10, 8(SP)
-	JHI          skip582
+	JHI          skip589
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
@@ -15245,7 +15540,7 @@ panels581:
 	XORL         R10, R10
 	MOVQ         16(SP), R11
 
-chunk583:
+chunk590:
 	ADDQ    $0x04, R10
 	MOVQ    $0x00000080, R12
 	CMPQ    R11, R12
@@ -15253,7 +15548,7 @@ chunk583:
 	SUBQ    R12, R11
 	ADDQ    R10, R12
 
-step584:
+step591:
 	VMOVDQU32    (CX), Z4
 	VPBROADCASTD (SI)(R10*1), Z5
 	VPDPBUSD     Z5, Z4, Z0
@@ -15266,13 +15561,13 @@ step584:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R10
 	CMPQ         R10, R12
-	JLT          step584
+	JLT          step591
 	TESTQ        R11, R11
-	JNZ          chunk583
+	JNZ          chunk590
 	CMPQ         1624(SP), $0x00
-	JEQ          skip585
+	JEQ          skip592
 
-held586:
+held593:
 	MOVQ           1632(SP), R10
 	MOVQ           R10, 1640(SP)
 	TZCNTQ         1624(SP), R10
@@ -15355,9 +15650,9 @@ held586:
 	MOVQ           1624(SP), R10
 	DECQ           R10
 	ANDQ           R10, 1624(SP)
-	JNZ            held586
+	JNZ            held593
 
-skip585:
+skip592:
 	VMOVDQU32      (CX), Z4
 	VMOVDQU32      64(CX), Z5
 	VBROADCASTSS   (DX), Z6
@@ -15421,13 +15716,13 @@ skip585:
 	MOVQ           R10, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels581
+	JMP            panels588
 
-skip582:
+skip589:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip587
+	JEQ  skip594
 
-held588:
+held595:
 	MOVQ           1632(SP), CX
 	MOVQ           CX, 1640(SP)
 	TZCNTQ         1624(SP), CX
@@ -15510,14 +15805,14 @@ held588:
 	MOVQ           1624(SP), CX
 	DECQ           CX
 	ANDQ           CX, 1624(SP)
-	JNZ            held588
+	JNZ            held595
 
-skip587:
-	JMP done510
+skip594:
+	JMP done517
 
-skip564:
+skip571:
 	CMPQ         SI, $0x03
-	JNE          skip589
+	JNE          skip596
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), BX
@@ -15529,32 +15824,32 @@ skip564:
 	VPXORD       Z1, Z1, Z1
 	XORL         R9, R9
 
-header590:
+header597:
 	VPBROADCASTD (SI)(R9*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header590
+	JLT          header597
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R9, R9
 
-header591:
+header598:
 	VPBROADCASTD (DI)(R9*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header591
+	JLT          header598
 	VMOVD        X3, 28(SP)
 	VPXORD       Z4, Z4, Z4
 	XORL         R9, R9
 
-header592:
+header599:
 	VPBROADCASTD (BX)(R9*1), Z1
 	VPDPWSSD     Z1, Z0, Z4
 	ADDQ         $0x00000084, R9
 	CMPQ         R9, R8
-	JLT          header592
+	JLT          header599
 	VMOVD        X4, 32(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
@@ -15574,11 +15869,11 @@ header592:
 	ADDQ         $0x08, R8
 	SHLQ         $0x04, R8
 
-panels593:
+panels600:
 	IMUL3Q       $0x03, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip594
+	JHI          skip601
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -15591,7 +15886,7 @@ panels593:
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk595:
+chunk602:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -15599,7 +15894,7 @@ chunk595:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step596:
+step603:
 	VMOVDQU32    (CX), Z9
 	VMOVDQU32    (CX)(R8*1), Z10
 	VMOVDQU32    (CX)(R8*2), Z11
@@ -15618,13 +15913,13 @@ step596:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step596
+	JLT          step603
 	TESTQ        R10, R10
-	JNZ          chunk595
+	JNZ          chunk602
 	CMPQ         1624(SP), $0x00
-	JEQ          skip597
+	JEQ          skip604
 
-held598:
+held605:
 	MOVQ           1632(SP), R9
 	MOVQ           R9, 1640(SP)
 	TZCNTQ         1624(SP), R9
@@ -15690,9 +15985,9 @@ held598:
 	MOVQ           1624(SP), R9
 	DECQ           R9
 	ANDQ           R9, 1624(SP)
-	JNZ            held598
+	JNZ            held605
 
-skip597:
+skip604:
 	VMOVDQU32      (CX), Z9
 	VMOVDQU32      64(CX), Z10
 	VMOVDQU32      (CX)(R8*1), Z11
@@ -15806,14 +16101,14 @@ skip597:
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX)(R8*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels593
+	JMP            panels600
 
-skip594:
-panels599:
+skip601:
+panels606:
 	IMUL3Q       $0x02, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip600
+	JHI          skip607
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -15823,7 +16118,7 @@ panels599:
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk601:
+chunk608:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -15831,7 +16126,7 @@ chunk601:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step602:
+step609:
 	VMOVDQU32    (CX), Z6
 	VMOVDQU32    (CX)(R8*1), Z7
 	VPBROADCASTD (SI)(R9*1), Z8
@@ -15846,13 +16141,13 @@ step602:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step602
+	JLT          step609
 	TESTQ        R10, R10
-	JNZ          chunk601
+	JNZ          chunk608
 	CMPQ         1624(SP), $0x00
-	JEQ          skip603
+	JEQ          skip610
 
-held604:
+held611:
 	MOVQ           1632(SP), R9
 	MOVQ           R9, 1640(SP)
 	TZCNTQ         1624(SP), R9
@@ -15918,9 +16213,9 @@ held604:
 	MOVQ           1624(SP), R9
 	DECQ           R9
 	ANDQ           R9, 1624(SP)
-	JNZ            held604
+	JNZ            held611
 
-skip603:
+skip610:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VMOVDQU32      (CX)(R8*1), Z8
@@ -16004,21 +16299,21 @@ skip603:
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX)(R8*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels599
+	JMP            panels606
 
-skip600:
-panels605:
+skip607:
+panels612:
 	IMUL3Q       $0x01, R8, R9
 	ADDQ         CX, R9
 	CMPQ         R9, 8(SP)
-	JHI          skip606
+	JHI          skip613
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	VPBROADCASTD 32(SP), Z2
 	XORL         R9, R9
 	MOVQ         16(SP), R10
 
-chunk607:
+chunk614:
 	ADDQ    $0x04, R9
 	MOVQ    $0x00000080, R11
 	CMPQ    R10, R11
@@ -16026,7 +16321,7 @@ chunk607:
 	SUBQ    R11, R10
 	ADDQ    R9, R11
 
-step608:
+step615:
 	VMOVDQU32    (CX), Z3
 	VPBROADCASTD (SI)(R9*1), Z4
 	VPDPBUSD     Z4, Z3, Z0
@@ -16037,13 +16332,13 @@ step608:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R9
 	CMPQ         R9, R11
-	JLT          step608
+	JLT          step615
 	TESTQ        R10, R10
-	JNZ          chunk607
+	JNZ          chunk614
 	CMPQ         1624(SP), $0x00
-	JEQ          skip609
+	JEQ          skip616
 
-held610:
+held617:
 	MOVQ           1632(SP), R9
 	MOVQ           R9, 1640(SP)
 	TZCNTQ         1624(SP), R9
@@ -16109,9 +16404,9 @@ held610:
 	MOVQ           1624(SP), R9
 	DECQ           R9
 	ANDQ           R9, 1624(SP)
-	JNZ            held610
+	JNZ            held617
 
-skip609:
+skip616:
 	VMOVDQU32      (CX), Z3
 	VMOVDQU32      64(CX), Z4
 	VBROADCASTSS   (DX), Z5
@@ -16165,13 +16460,13 @@ skip609:
 	MOVQ           R9, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels605
+	JMP            panels612
 
-skip606:
+skip613:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip611
+	JEQ  skip618
 
-held612:
+held619:
 	MOVQ           1632(SP), CX
 	MOVQ           CX, 1640(SP)
 	TZCNTQ         1624(SP), CX
@@ -16237,14 +16532,14 @@ held612:
 	MOVQ           1624(SP), CX
 	DECQ           CX
 	ANDQ           CX, 1624(SP)
-	JNZ            held612
+	JNZ            held619
 
-skip611:
-	JMP done510
+skip618:
+	JMP done517
 
-skip589:
+skip596:
 	CMPQ         SI, $0x02
-	JNE          skip613
+	JNE          skip620
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), BX
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
@@ -16255,22 +16550,22 @@ skip589:
 	VPXORD       Z1, Z1, Z1
 	XORL         R8, R8
 
-header614:
+header621:
 	VPBROADCASTD (SI)(R8*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, R8
 	CMPQ         R8, DI
-	JLT          header614
+	JLT          header621
 	VMOVD        X1, 24(SP)
 	VPXORD       Z3, Z3, Z3
 	XORL         R8, R8
 
-header615:
+header622:
 	VPBROADCASTD (BX)(R8*1), Z1
 	VPDPWSSD     Z1, Z0, Z3
 	ADDQ         $0x00000084, R8
 	CMPQ         R8, DI
-	JLT          header615
+	JLT          header622
 	VMOVD        X3, 28(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
@@ -16286,11 +16581,11 @@ header615:
 	ADDQ         $0x08, DI
 	SHLQ         $0x04, DI
 
-panels616:
+panels623:
 	IMUL3Q       $0x03, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip617
+	JHI          skip624
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
@@ -16300,7 +16595,7 @@ panels616:
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk618:
+chunk625:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -16308,7 +16603,7 @@ chunk618:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step619:
+step626:
 	VMOVDQU32    (CX), Z6
 	VMOVDQU32    (CX)(DI*1), Z7
 	VMOVDQU32    (CX)(DI*2), Z8
@@ -16323,13 +16618,13 @@ step619:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step619
+	JLT          step626
 	TESTQ        R9, R9
-	JNZ          chunk618
+	JNZ          chunk625
 	CMPQ         1624(SP), $0x00
-	JEQ          skip620
+	JEQ          skip627
 
-held621:
+held628:
 	MOVQ           1632(SP), R8
 	MOVQ           R8, 1640(SP)
 	TZCNTQ         1624(SP), R8
@@ -16378,9 +16673,9 @@ held621:
 	MOVQ           1624(SP), R8
 	DECQ           R8
 	ANDQ           R8, 1624(SP)
-	JNZ            held621
+	JNZ            held628
 
-skip620:
+skip627:
 	VMOVDQU32      (CX), Z6
 	VMOVDQU32      64(CX), Z7
 	VMOVDQU32      (CX)(DI*1), Z8
@@ -16469,14 +16764,14 @@ skip620:
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX)(DI*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels616
+	JMP            panels623
 
-skip617:
-panels622:
+skip624:
+panels629:
 	IMUL3Q       $0x02, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip623
+	JHI          skip630
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VPBROADCASTD 28(SP), Z2
@@ -16484,7 +16779,7 @@ panels622:
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk624:
+chunk631:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -16492,7 +16787,7 @@ chunk624:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step625:
+step632:
 	VMOVDQU32    (CX), Z4
 	VMOVDQU32    (CX)(DI*1), Z5
 	VPBROADCASTD (SI)(R8*1), Z6
@@ -16504,13 +16799,13 @@ step625:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step625
+	JLT          step632
 	TESTQ        R9, R9
-	JNZ          chunk624
+	JNZ          chunk631
 	CMPQ         1624(SP), $0x00
-	JEQ          skip626
+	JEQ          skip633
 
-held627:
+held634:
 	MOVQ           1632(SP), R8
 	MOVQ           R8, 1640(SP)
 	TZCNTQ         1624(SP), R8
@@ -16559,9 +16854,9 @@ held627:
 	MOVQ           1624(SP), R8
 	DECQ           R8
 	ANDQ           R8, 1624(SP)
-	JNZ            held627
+	JNZ            held634
 
-skip626:
+skip633:
 	VMOVDQU32      (CX), Z4
 	VMOVDQU32      64(CX), Z5
 	VMOVDQU32      (CX)(DI*1), Z6
@@ -16627,20 +16922,20 @@ skip626:
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX)(DI*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels622
+	JMP            panels629
 
-skip623:
-panels628:
+skip630:
+panels635:
 	IMUL3Q       $0x01, DI, R8
 	ADDQ         CX, R8
 	CMPQ         R8, 8(SP)
-	JHI          skip629
+	JHI          skip636
 	VPBROADCASTD 24(SP), Z0
 	VPBROADCASTD 28(SP), Z1
 	XORL         R8, R8
 	MOVQ         16(SP), R9
 
-chunk630:
+chunk637:
 	ADDQ    $0x04, R8
 	MOVQ    $0x00000080, R10
 	CMPQ    R9, R10
@@ -16648,7 +16943,7 @@ chunk630:
 	SUBQ    R10, R9
 	ADDQ    R8, R10
 
-step631:
+step638:
 	VMOVDQU32    (CX), Z2
 	VPBROADCASTD (SI)(R8*1), Z3
 	VPDPBUSD     Z3, Z2, Z0
@@ -16657,13 +16952,13 @@ step631:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, R8
 	CMPQ         R8, R10
-	JLT          step631
+	JLT          step638
 	TESTQ        R9, R9
-	JNZ          chunk630
+	JNZ          chunk637
 	CMPQ         1624(SP), $0x00
-	JEQ          skip632
+	JEQ          skip639
 
-held633:
+held640:
 	MOVQ           1632(SP), R8
 	MOVQ           R8, 1640(SP)
 	TZCNTQ         1624(SP), R8
@@ -16712,9 +17007,9 @@ held633:
 	MOVQ           1624(SP), R8
 	DECQ           R8
 	ANDQ           R8, 1624(SP)
-	JNZ            held633
+	JNZ            held640
 
-skip632:
+skip639:
 	VMOVDQU32      (CX), Z2
 	VMOVDQU32      64(CX), Z3
 	VBROADCASTSS   (DX), Z4
@@ -16757,13 +17052,13 @@ skip632:
 	MOVQ           R8, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels628
+	JMP            panels635
 
-skip629:
+skip636:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip634
+	JEQ  skip641
 
-held635:
+held642:
 	MOVQ           1632(SP), CX
 	MOVQ           CX, 1640(SP)
 	TZCNTQ         1624(SP), CX
@@ -16812,14 +17107,14 @@ held635:
 	MOVQ           1624(SP), CX
 	DECQ           CX
 	ANDQ           CX, 1624(SP)
-	JNZ            held635
+	JNZ            held642
 
-skip634:
-	JMP done510
+skip641:
+	JMP done517
 
-skip613:
+skip620:
 	CMPQ         SI, $0x01
-	JNE          skip636
+	JNE          skip643
 	MOVQ         codes_base+48(FP), BX
 	VPBROADCASTD minusFullOffset<>+0(SB), Z0
 	MOVQ         stride+96(FP), SI
@@ -16829,12 +17124,12 @@ skip613:
 	VPXORD       Z1, Z1, Z1
 	XORL         DI, DI
 
-header637:
+header644:
 	VPBROADCASTD (BX)(DI*1), Z2
 	VPDPWSSD     Z2, Z0, Z1
 	ADDQ         $0x00000084, DI
 	CMPQ         DI, SI
-	JLT          header637
+	JLT          header644
 	VMOVD        X1, 24(SP)
 	MOVQ         $0x00000000, 1624(SP)
 	VMOVSS       12(DX), X0
@@ -16846,18 +17141,18 @@ header637:
 	ADDQ         $0x08, SI
 	SHLQ         $0x04, SI
 
-panels638:
+panels645:
 	IMUL3Q       $0x03, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip639
+	JHI          skip646
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	VMOVDQA32    Z0, Z2
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk640:
+chunk647:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -16865,7 +17160,7 @@ chunk640:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step641:
+step648:
 	VMOVDQU32    (CX), Z3
 	VMOVDQU32    (CX)(SI*1), Z4
 	VMOVDQU32    (CX)(SI*2), Z5
@@ -16876,13 +17171,13 @@ step641:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step641
+	JLT          step648
 	TESTQ        R8, R8
-	JNZ          chunk640
+	JNZ          chunk647
 	CMPQ         1624(SP), $0x00
-	JEQ          skip642
+	JEQ          skip649
 
-held643:
+held650:
 	MOVQ           1632(SP), DI
 	MOVQ           DI, 1640(SP)
 	TZCNTQ         1624(SP), DI
@@ -16914,9 +17209,9 @@ held643:
 	MOVQ           1624(SP), DI
 	DECQ           DI
 	ANDQ           DI, 1624(SP)
-	JNZ            held643
+	JNZ            held650
 
-skip642:
+skip649:
 	VMOVDQU32      (CX), Z3
 	VMOVDQU32      64(CX), Z4
 	VMOVDQU32      (CX)(SI*1), Z5
@@ -16983,20 +17278,20 @@ skip642:
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX)(SI*2), CX
 	ADDQ           $0x03, (SP)
-	JMP            panels638
+	JMP            panels645
 
-skip639:
-panels644:
+skip646:
+panels651:
 	IMUL3Q       $0x02, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip645
+	JHI          skip652
 	VPBROADCASTD 24(SP), Z0
 	VMOVDQA32    Z0, Z1
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk646:
+chunk653:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -17004,7 +17299,7 @@ chunk646:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step647:
+step654:
 	VMOVDQU32    (CX), Z2
 	VMOVDQU32    (CX)(SI*1), Z3
 	VPBROADCASTD (BX)(DI*1), Z4
@@ -17013,13 +17308,13 @@ step647:
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step647
+	JLT          step654
 	TESTQ        R8, R8
-	JNZ          chunk646
+	JNZ          chunk653
 	CMPQ         1624(SP), $0x00
-	JEQ          skip648
+	JEQ          skip655
 
-held649:
+held656:
 	MOVQ           1632(SP), DI
 	MOVQ           DI, 1640(SP)
 	TZCNTQ         1624(SP), DI
@@ -17051,9 +17346,9 @@ held649:
 	MOVQ           1624(SP), DI
 	DECQ           DI
 	ANDQ           DI, 1624(SP)
-	JNZ            held649
+	JNZ            held656
 
-skip648:
+skip655:
 	VMOVDQU32      (CX), Z2
 	VMOVDQU32      64(CX), Z3
 	VMOVDQU32      (CX)(SI*1), Z4
@@ -17103,19 +17398,19 @@ skip648:
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX)(SI*1), CX
 	ADDQ           $0x02, (SP)
-	JMP            panels644
+	JMP            panels651
 
-skip645:
-panels650:
+skip652:
+panels657:
 	IMUL3Q       $0x01, SI, DI
 	ADDQ         CX, DI
 	CMPQ         DI, 8(SP)
-	JHI          skip651
+	JHI          skip658
 	VPBROADCASTD 24(SP), Z0
 	XORL         DI, DI
 	MOVQ         16(SP), R8
 
-chunk652:
+chunk659:
 	ADDQ    $0x04, DI
 	MOVQ    $0x00000080, R9
 	CMPQ    R8, R9
@@ -17123,20 +17418,20 @@ chunk652:
 	SUBQ    R9, R8
 	ADDQ    DI, R9
 
-step653:
+step660:
 	VMOVDQU32    (CX), Z1
 	VPBROADCASTD (BX)(DI*1), Z2
 	VPDPBUSD     Z2, Z1, Z0
 	ADDQ         $0x40, CX
 	ADDQ         $0x04, DI
 	CMPQ         DI, R9
-	JLT          step653
+	JLT          step660
 	TESTQ        R8, R8
-	JNZ          chunk652
+	JNZ          chunk659
 	CMPQ         1624(SP), $0x00
-	JEQ          skip654
+	JEQ          skip661
 
-held655:
+held662:
 	MOVQ           1632(SP), DI
 	MOVQ           DI, 1640(SP)
 	TZCNTQ         1624(SP), DI
@@ -17168,9 +17463,9 @@ held655:
 	MOVQ           1624(SP), DI
 	DECQ           DI
 	ANDQ           DI, 1624(SP)
-	JNZ            held655
+	JNZ            held662
 
-skip654:
+skip661:
 	VMOVDQU32      (CX), Z1
 	VMOVDQU32      64(CX), Z2
 	VBROADCASTSS   (DX), Z3
@@ -17203,13 +17498,13 @@ skip654:
 	MOVQ           DI, 1632(SP)
 	LEAQ           128(CX), CX
 	ADDQ           $0x01, (SP)
-	JMP            panels650
+	JMP            panels657
 
-skip651:
+skip658:
 	CMPQ 1624(SP), $0x00
-	JEQ  skip656
+	JEQ  skip663
 
-held657:
+held664:
 	MOVQ           1632(SP), CX
 	MOVQ           CX, 1640(SP)
 	TZCNTQ         1624(SP), CX
@@ -17241,13 +17536,13 @@ held657:
 	MOVQ           1624(SP), CX
 	DECQ           CX
 	ANDQ           CX, 1624(SP)
-	JNZ            held657
+	JNZ            held664
 
-skip656:
-	JMP done510
+skip663:
+	JMP done517
 
-skip636:
-done510:
+skip643:
+done517:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -17273,7 +17568,7 @@ TEXT ·filterPairsL1AVX512(SB), $1680-136
 	ANDQ        $-8, BX
 	MOVQ        probes_len+80(FP), SI
 	CMPQ        SI, $0x06
-	JNE         skip659
+	JNE         skip666
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), DI
 	LEAQ        (DI)(BX*1), R8
@@ -17339,7 +17634,7 @@ TEXT ·filterPairsL1AVX512(SB), $1680-136
 	ANDQ        $-8, R11
 	VMOVDQU32   evens<>+0(SB), Z0
 
-panel660:
+panel667:
 	VPBROADCASTD 24(SP), Z1
 	VPBROADCASTD 24(SP), Z2
 	VPBROADCASTD 28(SP), Z3
@@ -17355,12 +17650,12 @@ panel660:
 	MOVQ         CX, R12
 	XORL         R13, R13
 
-stretch662:
+stretch669:
 	LEAQ    128(R13), R14
 	CMPQ    R11, R14
 	CMOVQLT R11, R14
 
-step663:
+step670:
 	VMOVDQU32     (R12), Z13
 	VMOVDQU32     64(R12), Z14
 	VPBROADCASTQ  (SI)(R13*1), Z15
@@ -17396,7 +17691,7 @@ step663:
 	SUBQ          $-128, R12
 	ADDQ          $0x08, R13
 	CMPQ          R13, R14
-	JLT           step663
+	JLT           step670
 	VMOVDQA32     Z0, Z13
 	VPERMI2D      Z2, Z1, Z13
 	VMOVDQA32     Z0, Z14
@@ -17431,13 +17726,13 @@ step663:
 	VPTERNLOGD    $0xfe, Z19, Z19, Z20
 	VPTESTMD.BCST sign<>+0(SB), Z20, K1
 	CMPQ          R13, R11
-	JGE           skip664
+	JGE           skip671
 	KORTESTW      K1, K1
-	JZ            tooFar661
+	JZ            tooFar668
 
-skip664:
+skip671:
 	CMPQ      R13, R11
-	JLT       stretch662
+	JLT       stretch669
 	VMOVDQU32 Z13, (AX)
 	VMOVDQU32 Z14, 72(AX)
 	VMOVDQU32 Z15, 144(AX)
@@ -17450,19 +17745,19 @@ skip664:
 	KORTESTW  K1, K1
 	CMOVQNE   R12, AX
 
-tooFar661:
+tooFar668:
 	IMUL3Q $0x10, R11, R12
 	ADDQ   R12, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel660
+	JCS    panel667
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip665
+	JEQ    skip672
 
-held666:
+held673:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	IMUL3Q         $0x00000080, (SP), SI
@@ -17578,14 +17873,14 @@ held666:
 	CMOVQNE        DI, AX
 	ADDQ           $0x000001b0, CX
 	CMPQ           CX, BX
-	JCS            held666
+	JCS            held673
 
-skip665:
-	JMP done658
+skip672:
+	JMP done665
 
-skip659:
+skip666:
 	CMPQ        SI, $0x05
-	JNE         skip667
+	JNE         skip674
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), DI
 	LEAQ        (DI)(BX*1), R8
@@ -17641,7 +17936,7 @@ skip659:
 	ANDQ        $-8, R10
 	VMOVDQU32   evens<>+0(SB), Z0
 
-panel668:
+panel675:
 	VPBROADCASTD 24(SP), Z1
 	VPBROADCASTD 24(SP), Z2
 	VPBROADCASTD 28(SP), Z3
@@ -17655,12 +17950,12 @@ panel668:
 	MOVQ         CX, R11
 	XORL         R12, R12
 
-stretch670:
+stretch677:
 	LEAQ    128(R12), R13
 	CMPQ    R10, R13
 	CMOVQLT R10, R13
 
-step671:
+step678:
 	VMOVDQU32     (R11), Z11
 	VMOVDQU32     64(R11), Z12
 	VPBROADCASTQ  (SI)(R12*1), Z13
@@ -17691,7 +17986,7 @@ step671:
 	SUBQ          $-128, R11
 	ADDQ          $0x08, R12
 	CMPQ          R12, R13
-	JLT           step671
+	JLT           step678
 	VMOVDQA32     Z0, Z11
 	VPERMI2D      Z2, Z1, Z11
 	VMOVDQA32     Z0, Z12
@@ -17721,13 +18016,13 @@ step671:
 	VPTERNLOGD    $0xfe, Z15, Z16, Z17
 	VPTESTMD.BCST sign<>+0(SB), Z17, K1
 	CMPQ          R12, R10
-	JGE           skip672
+	JGE           skip679
 	KORTESTW      K1, K1
-	JZ            tooFar669
+	JZ            tooFar676
 
-skip672:
+skip679:
 	CMPQ      R12, R10
-	JLT       stretch670
+	JLT       stretch677
 	VMOVDQU32 Z11, (AX)
 	VMOVDQU32 Z12, 72(AX)
 	VMOVDQU32 Z13, 144(AX)
@@ -17739,19 +18034,19 @@ skip672:
 	KORTESTW  K1, K1
 	CMOVQNE   R11, AX
 
-tooFar669:
+tooFar676:
 	IMUL3Q $0x10, R10, R11
 	ADDQ   R11, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel668
+	JCS    panel675
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip673
+	JEQ    skip680
 
-held674:
+held681:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	IMUL3Q         $0x00000080, (SP), SI
@@ -17849,14 +18144,14 @@ held674:
 	CMOVQNE        DI, AX
 	ADDQ           $0x00000168, CX
 	CMPQ           CX, BX
-	JCS            held674
+	JCS            held681
 
-skip673:
-	JMP done658
+skip680:
+	JMP done665
 
-skip667:
+skip674:
 	CMPQ        SI, $0x04
-	JNE         skip675
+	JNE         skip682
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), DI
 	LEAQ        (DI)(BX*1), R8
@@ -17902,7 +18197,7 @@ skip667:
 	ANDQ        $-8, R9
 	VMOVDQU32   evens<>+0(SB), Z0
 
-panel676:
+panel683:
 	VPBROADCASTD 24(SP), Z1
 	VPBROADCASTD 24(SP), Z2
 	VPBROADCASTD 28(SP), Z3
@@ -17914,12 +18209,12 @@ panel676:
 	MOVQ         CX, R10
 	XORL         R11, R11
 
-stretch678:
+stretch685:
 	LEAQ    128(R11), R12
 	CMPQ    R9, R12
 	CMOVQLT R9, R12
 
-step679:
+step686:
 	VMOVDQU32     (R10), Z9
 	VMOVDQU32     64(R10), Z10
 	VPBROADCASTQ  (SI)(R11*1), Z11
@@ -17945,7 +18240,7 @@ step679:
 	SUBQ          $-128, R10
 	ADDQ          $0x08, R11
 	CMPQ          R11, R12
-	JLT           step679
+	JLT           step686
 	VMOVDQA32     Z0, Z9
 	VPERMI2D      Z2, Z1, Z9
 	VMOVDQA32     Z0, Z10
@@ -17971,13 +18266,13 @@ step679:
 	VPTERNLOGD    $0xfe, Z13, Z13, Z14
 	VPTESTMD.BCST sign<>+0(SB), Z14, K1
 	CMPQ          R11, R9
-	JGE           skip680
+	JGE           skip687
 	KORTESTW      K1, K1
-	JZ            tooFar677
+	JZ            tooFar684
 
-skip680:
+skip687:
 	CMPQ      R11, R9
-	JLT       stretch678
+	JLT       stretch685
 	VMOVDQU32 Z9, (AX)
 	VMOVDQU32 Z10, 72(AX)
 	VMOVDQU32 Z11, 144(AX)
@@ -17988,19 +18283,19 @@ skip680:
 	KORTESTW  K1, K1
 	CMOVQNE   R10, AX
 
-tooFar677:
+tooFar684:
 	IMUL3Q $0x10, R9, R10
 	ADDQ   R10, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel676
+	JCS    panel683
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip681
+	JEQ    skip688
 
-held682:
+held689:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	IMUL3Q         $0x00000080, (SP), SI
@@ -18080,14 +18375,14 @@ held682:
 	CMOVQNE        DI, AX
 	ADDQ           $0x00000120, CX
 	CMPQ           CX, BX
-	JCS            held682
+	JCS            held689
 
-skip681:
-	JMP done658
+skip688:
+	JMP done665
 
-skip675:
+skip682:
 	CMPQ        SI, $0x03
-	JNE         skip683
+	JNE         skip690
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), DI
 	LEAQ        (DI)(BX*1), BX
@@ -18123,7 +18418,7 @@ skip675:
 	ANDQ        $-8, R8
 	VMOVDQU32   evens<>+0(SB), Z0
 
-panel684:
+panel691:
 	VPBROADCASTD 24(SP), Z1
 	VPBROADCASTD 24(SP), Z2
 	VPBROADCASTD 28(SP), Z3
@@ -18133,12 +18428,12 @@ panel684:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch686:
+stretch693:
 	LEAQ    128(R10), R11
 	CMPQ    R8, R11
 	CMOVQLT R8, R11
 
-step687:
+step694:
 	VMOVDQU32     (R9), Z7
 	VMOVDQU32     64(R9), Z8
 	VPBROADCASTQ  (SI)(R10*1), Z9
@@ -18159,7 +18454,7 @@ step687:
 	SUBQ          $-128, R9
 	ADDQ          $0x08, R10
 	CMPQ          R10, R11
-	JLT           step687
+	JLT           step694
 	VMOVDQA32     Z0, Z7
 	VPERMI2D      Z2, Z1, Z7
 	VMOVDQA32     Z0, Z8
@@ -18180,13 +18475,13 @@ step687:
 	VPTERNLOGD    $0xfe, Z9, Z10, Z11
 	VPTESTMD.BCST sign<>+0(SB), Z11, K1
 	CMPQ          R10, R8
-	JGE           skip688
+	JGE           skip695
 	KORTESTW      K1, K1
-	JZ            tooFar685
+	JZ            tooFar692
 
-skip688:
+skip695:
 	CMPQ      R10, R8
-	JLT       stretch686
+	JLT       stretch693
 	VMOVDQU32 Z7, (AX)
 	VMOVDQU32 Z8, 72(AX)
 	VMOVDQU32 Z9, 144(AX)
@@ -18196,19 +18491,19 @@ skip688:
 	KORTESTW  K1, K1
 	CMOVQNE   R9, AX
 
-tooFar685:
+tooFar692:
 	IMUL3Q $0x10, R8, R9
 	ADDQ   R9, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel684
+	JCS    panel691
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip689
+	JEQ    skip696
 
-held690:
+held697:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	IMUL3Q         $0x00000080, (SP), SI
@@ -18270,14 +18565,14 @@ held690:
 	CMOVQNE        DI, AX
 	ADDQ           $0x000000d8, CX
 	CMPQ           CX, BX
-	JCS            held690
+	JCS            held697
 
-skip689:
-	JMP done658
+skip696:
+	JMP done665
 
-skip683:
+skip690:
 	CMPQ        SI, $0x02
-	JNE         skip691
+	JNE         skip698
 	MOVQ        codes_base+48(FP), SI
 	LEAQ        (SI)(BX*1), BX
 	VMOVSS      8(DX), X0
@@ -18303,7 +18598,7 @@ skip683:
 	ANDQ        $-8, DI
 	VMOVDQU32   evens<>+0(SB), Z0
 
-panel692:
+panel699:
 	VPBROADCASTD 24(SP), Z1
 	VPBROADCASTD 24(SP), Z2
 	VPBROADCASTD 28(SP), Z3
@@ -18311,12 +18606,12 @@ panel692:
 	MOVQ         CX, R8
 	XORL         R9, R9
 
-stretch694:
+stretch701:
 	LEAQ    128(R9), R10
 	CMPQ    DI, R10
 	CMOVQLT DI, R10
 
-step695:
+step702:
 	VMOVDQU32     (R8), Z5
 	VMOVDQU32     64(R8), Z6
 	VPBROADCASTQ  (SI)(R9*1), Z7
@@ -18332,7 +18627,7 @@ step695:
 	SUBQ          $-128, R8
 	ADDQ          $0x08, R9
 	CMPQ          R9, R10
-	JLT           step695
+	JLT           step702
 	VMOVDQA32     Z0, Z5
 	VPERMI2D      Z2, Z1, Z5
 	VMOVDQA32     Z0, Z6
@@ -18349,13 +18644,13 @@ step695:
 	VPTERNLOGD    $0xfe, Z7, Z7, Z8
 	VPTESTMD.BCST sign<>+0(SB), Z8, K1
 	CMPQ          R9, DI
-	JGE           skip696
+	JGE           skip703
 	KORTESTW      K1, K1
-	JZ            tooFar693
+	JZ            tooFar700
 
-skip696:
+skip703:
 	CMPQ      R9, DI
-	JLT       stretch694
+	JLT       stretch701
 	VMOVDQU32 Z5, (AX)
 	VMOVDQU32 Z6, 72(AX)
 	MOVQ      (SP), R8
@@ -18364,19 +18659,19 @@ skip696:
 	KORTESTW  K1, K1
 	CMOVQNE   R8, AX
 
-tooFar693:
+tooFar700:
 	IMUL3Q $0x10, DI, R8
 	ADDQ   R8, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel692
+	JCS    panel699
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip697
+	JEQ    skip704
 
-held698:
+held705:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	IMUL3Q         $0x00000080, (SP), SI
@@ -18420,14 +18715,14 @@ held698:
 	CMOVQNE        DI, AX
 	ADDQ           $0x00000090, CX
 	CMPQ           CX, BX
-	JCS            held698
+	JCS            held705
 
-skip697:
-	JMP done658
+skip704:
+	JMP done665
 
-skip691:
+skip698:
 	CMPQ        SI, $0x01
-	JNE         skip699
+	JNE         skip706
 	MOVQ        codes_base+48(FP), BX
 	VMOVSS      8(DX), X0
 	VADDSS      12(DX), X0, X0
@@ -18443,18 +18738,18 @@ skip691:
 	ANDQ        $-8, SI
 	VMOVDQU32   evens<>+0(SB), Z0
 
-panel700:
+panel707:
 	VPBROADCASTD 24(SP), Z1
 	VPBROADCASTD 24(SP), Z2
 	MOVQ         CX, DI
 	XORL         R8, R8
 
-stretch702:
+stretch709:
 	LEAQ    128(R8), R9
 	CMPQ    SI, R9
 	CMOVQLT SI, R9
 
-step703:
+step710:
 	VMOVDQU32     (DI), Z3
 	VMOVDQU32     64(DI), Z4
 	VPBROADCASTQ  (BX)(R8*1), Z5
@@ -18465,7 +18760,7 @@ step703:
 	SUBQ          $-128, DI
 	ADDQ          $0x08, R8
 	CMPQ          R8, R9
-	JLT           step703
+	JLT           step710
 	VMOVDQA32     Z0, Z3
 	VPERMI2D      Z2, Z1, Z3
 	VPADDD.BCST   48(SP), Z3, Z4
@@ -18477,13 +18772,13 @@ step703:
 	VPORD         Z3, Z4, Z4
 	VPTESTMD.BCST sign<>+0(SB), Z4, K1
 	CMPQ          R8, SI
-	JGE           skip704
+	JGE           skip711
 	KORTESTW      K1, K1
-	JZ            tooFar701
+	JZ            tooFar708
 
-skip704:
+skip711:
 	CMPQ      R8, SI
-	JLT       stretch702
+	JLT       stretch709
 	VMOVDQU32 Z3, (AX)
 	MOVQ      (SP), DI
 	MOVL      DI, 64(AX)
@@ -18491,19 +18786,19 @@ skip704:
 	KORTESTW  K1, K1
 	CMOVQNE   DI, AX
 
-tooFar701:
+tooFar708:
 	IMUL3Q $0x10, SI, DI
 	ADDQ   DI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel700
+	JCS    panel707
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip705
+	JEQ    skip712
 
-held706:
+held713:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	IMUL3Q         $0x00000080, (SP), SI
@@ -18529,13 +18824,13 @@ held706:
 	CMOVQNE        DI, AX
 	ADDQ           $0x00000048, CX
 	CMPQ           CX, BX
-	JCS            held706
+	JCS            held713
 
-skip705:
-	JMP done658
+skip712:
+	JMP done665
 
-skip699:
-done658:
+skip706:
+done665:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -18558,7 +18853,7 @@ TEXT ·filterPairsL1AVX2(SB), $16-136
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel707:
+panel714:
 	MOVQ       codes_base+48(FP), SI
 	XORL       DI, DI
 	MOVQ       DX, R8
@@ -18578,7 +18873,7 @@ panel707:
 	VMULPS     minusOnes<>+0(SB), Y3, Y3
 	VCVTTPS2DQ Y3, Y3
 
-probe708:
+probe715:
 	VBROADCASTSS 8(R8), Y4
 	VMULPS       minusOnes<>+0(SB), Y4, Y4
 	VCVTTPS2DQ   Y4, Y4
@@ -18592,12 +18887,12 @@ probe708:
 	MOVQ         CX, R10
 	XORL         R11, R11
 
-stretch710:
+stretch717:
 	LEAQ    64(R11), R12
 	CMPQ    BX, R12
 	CMOVQLT BX, R12
 
-step711:
+step718:
 	VPBROADCASTQ (SI)(R11*1), Y10
 	VPSADBW      (R10), Y10, Y11
 	VPADDD       Y11, Y6, Y6
@@ -18610,7 +18905,7 @@ step711:
 	SUBQ         $-128, R10
 	ADDQ         $0x08, R11
 	CMPQ         R11, R12
-	JLT          step711
+	JLT          step718
 	VPMINSD      Y6, Y7, Y10
 	VPMINSD      Y8, Y10, Y10
 	VPMINSD      Y9, Y10, Y10
@@ -18618,9 +18913,9 @@ step711:
 	VMOVMSKPS    Y10, R12
 	ORL          $0x000000aa, R12
 	CMPL         R12, $0x000000ff
-	JEQ          tooFar709
+	JEQ          tooFar716
 	CMPQ         R11, BX
-	JLT          stretch710
+	JLT          stretch717
 	VPMINSD      Y0, Y4, Y5
 	VPSUBD       Y5, Y6, Y6
 	VPMINSD      Y1, Y4, Y5
@@ -18660,18 +18955,18 @@ step711:
 	TESTL        R10, R10
 	CMOVQNE      R11, AX
 
-tooFar709:
+tooFar716:
 	ADDQ   BX, SI
 	ADDQ   $0x10, R8
 	INCQ   DI
 	MOVQ   probes_len+80(FP), R10
 	CMPQ   DI, R10
-	JLT    probe708
+	JLT    probe715
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel707
+	JCS    panel714
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -18714,7 +19009,7 @@ TEXT ·filterPairsLMaxAVX2(SB), $16-136
 	ADDQ $0x07, BX
 	ANDQ $-8, BX
 
-panel712:
+panel719:
 	MOVQ   codes_base+48(FP), SI
 	XORL   DI, DI
 	MOVQ   DX, R8
@@ -18722,7 +19017,7 @@ panel712:
 	MOVQ   rows_base+104(FP), R10
 	ADDQ   R10, R9
 
-probe713:
+probe720:
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
 	VPXOR        Y2, Y2, Y2
@@ -18750,12 +19045,12 @@ probe713:
 	MOVQ         CX, R10
 	XORL         R11, R11
 
-stretch715:
+stretch722:
 	LEAQ    64(R11), R12
 	CMPQ    BX, R12
 	CMOVQLT BX, R12
 
-step716:
+step723:
 	VPBROADCASTQ (SI)(R11*1), Y8
 	VMOVDQU      (R10), Y9
 	VPMINUB      Y9, Y8, Y10
@@ -18780,7 +19075,7 @@ step716:
 	SUBQ         $-128, R10
 	ADDQ         $0x08, R11
 	CMPQ         R11, R12
-	JLT          step716
+	JLT          step723
 	VPXOR        Y8, Y8, Y8
 	VPMAXUB      Y0, Y6, Y9
 	VPCMPEQQ     Y9, Y6, Y9
@@ -18796,9 +19091,9 @@ step716:
 	VPOR         Y9, Y8, Y8
 	VMOVMSKPD    Y8, R12
 	TESTL        R12, R12
-	JZ           tooFar714
+	JZ           tooFar721
 	CMPQ         R11, BX
-	JLT          stretch715
+	JLT          stretch722
 	VPSLLQ       $0x20, Y0, Y4
 	VPMAXUB      Y4, Y0, Y0
 	VPSLLQ       $0x10, Y0, Y4
@@ -18858,18 +19153,18 @@ step716:
 	TESTL        R10, R10
 	CMOVQNE      R11, AX
 
-tooFar714:
+tooFar721:
 	ADDQ   BX, SI
 	ADDQ   $0x10, R8
 	INCQ   DI
 	MOVQ   probes_len+80(FP), R10
 	CMPQ   DI, R10
-	JLT    probe713
+	JLT    probe720
 	IMUL3Q $0x10, BX, SI
 	ADDQ   SI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel712
+	JCS    panel719
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -18911,7 +19206,7 @@ TEXT ·filterPowersVBMI(SB), $1680-120
 	ANDQ         $-8, BX
 	MOVQ         probes_len+80(FP), SI
 	CMPQ         SI, $0x06
-	JNE          skip718
+	JNE          skip725
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -18952,7 +19247,7 @@ TEXT ·filterPowersVBMI(SB), $1680-120
 	ANDQ         $-8, R11
 	VMOVDQU32    evens<>+0(SB), Z4
 
-panel719:
+panel726:
 	VPBROADCASTD 24(SP), Z5
 	VPBROADCASTD 24(SP), Z6
 	VPBROADCASTD 28(SP), Z7
@@ -18968,12 +19263,12 @@ panel719:
 	MOVQ         CX, R12
 	XORL         R13, R13
 
-stretch721:
+stretch728:
 	LEAQ    48(R13), R14
 	CMPQ    R11, R14
 	CMOVQLT R11, R14
 
-step722:
+step729:
 	VMOVDQU32     (R12), Z17
 	VMOVDQU32     64(R12), Z18
 	VPBROADCASTQ  (SI)(R13*1), Z19
@@ -19069,7 +19364,7 @@ step722:
 	SUBQ          $-128, R12
 	ADDQ          $0x08, R13
 	CMPQ          R13, R14
-	JLT           step722
+	JLT           step729
 	VPORD         Z5, Z6, Z17
 	VPTERNLOGD    $0xfe, Z7, Z8, Z17
 	VPTERNLOGD    $0xfe, Z9, Z10, Z17
@@ -19078,9 +19373,9 @@ step722:
 	VPTERNLOGD    $0xfe, Z15, Z16, Z17
 	VPTESTMQ.BCST lowSign<>+0(SB), Z17, K1
 	KORTESTW      K1, K1
-	JZ            tooFar720
+	JZ            tooFar727
 	CMPQ          R13, R11
-	JLT           stretch721
+	JLT           stretch728
 	VMOVDQA32     Z4, Z17
 	VPERMI2D      Z6, Z5, Z17
 	VMOVDQA32     Z4, Z5
@@ -19105,19 +19400,19 @@ step722:
 	KORTESTW      K1, K1
 	CMOVQNE       R12, AX
 
-tooFar720:
+tooFar727:
 	IMUL3Q $0x10, R11, R12
 	ADDQ   R12, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel719
+	JCS    panel726
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip723
+	JEQ    skip730
 
-held724:
+held731:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	VMOVDQU32      (CX), Z0
@@ -19212,14 +19507,14 @@ held724:
 	CMOVQNE        DI, AX
 	ADDQ           $0x000001b0, CX
 	CMPQ           CX, BX
-	JCS            held724
+	JCS            held731
 
-skip723:
-	JMP done717
+skip730:
+	JMP done724
 
-skip718:
+skip725:
 	CMPQ         SI, $0x05
-	JNE          skip725
+	JNE          skip732
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -19255,7 +19550,7 @@ skip718:
 	ANDQ         $-8, R10
 	VMOVDQU32    evens<>+0(SB), Z4
 
-panel726:
+panel733:
 	VPBROADCASTD 24(SP), Z5
 	VPBROADCASTD 24(SP), Z6
 	VPBROADCASTD 28(SP), Z7
@@ -19269,12 +19564,12 @@ panel726:
 	MOVQ         CX, R11
 	XORL         R12, R12
 
-stretch728:
+stretch735:
 	LEAQ    48(R12), R13
 	CMPQ    R10, R13
 	CMOVQLT R10, R13
 
-step729:
+step736:
 	VMOVDQU32     (R11), Z15
 	VMOVDQU32     64(R11), Z16
 	VPBROADCASTQ  (SI)(R12*1), Z17
@@ -19355,7 +19650,7 @@ step729:
 	SUBQ          $-128, R11
 	ADDQ          $0x08, R12
 	CMPQ          R12, R13
-	JLT           step729
+	JLT           step736
 	VPORD         Z5, Z6, Z15
 	VPTERNLOGD    $0xfe, Z7, Z8, Z15
 	VPTERNLOGD    $0xfe, Z9, Z10, Z15
@@ -19363,9 +19658,9 @@ step729:
 	VPTERNLOGD    $0xfe, Z13, Z14, Z15
 	VPTESTMQ.BCST lowSign<>+0(SB), Z15, K1
 	KORTESTW      K1, K1
-	JZ            tooFar727
+	JZ            tooFar734
 	CMPQ          R12, R10
-	JLT           stretch728
+	JLT           stretch735
 	VMOVDQA32     Z4, Z15
 	VPERMI2D      Z6, Z5, Z15
 	VMOVDQA32     Z4, Z5
@@ -19387,19 +19682,19 @@ step729:
 	KORTESTW      K1, K1
 	CMOVQNE       R11, AX
 
-tooFar727:
+tooFar734:
 	IMUL3Q $0x10, R10, R11
 	ADDQ   R11, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel726
+	JCS    panel733
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip730
+	JEQ    skip737
 
-held731:
+held738:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	VMOVDQU32      (CX), Z0
@@ -19479,14 +19774,14 @@ held731:
 	CMOVQNE        DI, AX
 	ADDQ           $0x00000168, CX
 	CMPQ           CX, BX
-	JCS            held731
+	JCS            held738
 
-skip730:
-	JMP done717
+skip737:
+	JMP done724
 
-skip725:
+skip732:
 	CMPQ         SI, $0x04
-	JNE          skip732
+	JNE          skip739
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), R8
@@ -19517,7 +19812,7 @@ skip725:
 	ANDQ         $-8, R9
 	VMOVDQU32    evens<>+0(SB), Z4
 
-panel733:
+panel740:
 	VPBROADCASTD 24(SP), Z5
 	VPBROADCASTD 24(SP), Z6
 	VPBROADCASTD 28(SP), Z7
@@ -19529,12 +19824,12 @@ panel733:
 	MOVQ         CX, R10
 	XORL         R11, R11
 
-stretch735:
+stretch742:
 	LEAQ    48(R11), R12
 	CMPQ    R9, R12
 	CMOVQLT R9, R12
 
-step736:
+step743:
 	VMOVDQU32     (R10), Z13
 	VMOVDQU32     64(R10), Z14
 	VPBROADCASTQ  (SI)(R11*1), Z15
@@ -19600,16 +19895,16 @@ step736:
 	SUBQ          $-128, R10
 	ADDQ          $0x08, R11
 	CMPQ          R11, R12
-	JLT           step736
+	JLT           step743
 	VPORD         Z5, Z6, Z13
 	VPTERNLOGD    $0xfe, Z7, Z8, Z13
 	VPTERNLOGD    $0xfe, Z9, Z10, Z13
 	VPTERNLOGD    $0xfe, Z11, Z12, Z13
 	VPTESTMQ.BCST lowSign<>+0(SB), Z13, K1
 	KORTESTW      K1, K1
-	JZ            tooFar734
+	JZ            tooFar741
 	CMPQ          R11, R9
-	JLT           stretch735
+	JLT           stretch742
 	VMOVDQA32     Z4, Z13
 	VPERMI2D      Z6, Z5, Z13
 	VMOVDQA32     Z4, Z5
@@ -19628,19 +19923,19 @@ step736:
 	KORTESTW      K1, K1
 	CMOVQNE       R10, AX
 
-tooFar734:
+tooFar741:
 	IMUL3Q $0x10, R9, R10
 	ADDQ   R10, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel733
+	JCS    panel740
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip737
+	JEQ    skip744
 
-held738:
+held745:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	VMOVDQU32      (CX), Z0
@@ -19705,14 +20000,14 @@ held738:
 	CMOVQNE        DI, AX
 	ADDQ           $0x00000120, CX
 	CMPQ           CX, BX
-	JCS            held738
+	JCS            held745
 
-skip737:
-	JMP done717
+skip744:
+	JMP done724
 
-skip732:
+skip739:
 	CMPQ         SI, $0x03
-	JNE          skip739
+	JNE          skip746
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), DI
 	LEAQ         (DI)(BX*1), BX
@@ -19738,7 +20033,7 @@ skip732:
 	ANDQ         $-8, R8
 	VMOVDQU32    evens<>+0(SB), Z4
 
-panel740:
+panel747:
 	VPBROADCASTD 24(SP), Z5
 	VPBROADCASTD 24(SP), Z6
 	VPBROADCASTD 28(SP), Z7
@@ -19748,12 +20043,12 @@ panel740:
 	MOVQ         CX, R9
 	XORL         R10, R10
 
-stretch742:
+stretch749:
 	LEAQ    48(R10), R11
 	CMPQ    R8, R11
 	CMOVQLT R8, R11
 
-step743:
+step750:
 	VMOVDQU32     (R9), Z11
 	VMOVDQU32     64(R9), Z12
 	VPBROADCASTQ  (SI)(R10*1), Z13
@@ -19804,15 +20099,15 @@ step743:
 	SUBQ          $-128, R9
 	ADDQ          $0x08, R10
 	CMPQ          R10, R11
-	JLT           step743
+	JLT           step750
 	VPORD         Z5, Z6, Z11
 	VPTERNLOGD    $0xfe, Z7, Z8, Z11
 	VPTERNLOGD    $0xfe, Z9, Z10, Z11
 	VPTESTMQ.BCST lowSign<>+0(SB), Z11, K1
 	KORTESTW      K1, K1
-	JZ            tooFar741
+	JZ            tooFar748
 	CMPQ          R10, R8
-	JLT           stretch742
+	JLT           stretch749
 	VMOVDQA32     Z4, Z11
 	VPERMI2D      Z6, Z5, Z11
 	VMOVDQA32     Z4, Z5
@@ -19828,19 +20123,19 @@ step743:
 	KORTESTW      K1, K1
 	CMOVQNE       R9, AX
 
-tooFar741:
+tooFar748:
 	IMUL3Q $0x10, R8, R9
 	ADDQ   R9, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel740
+	JCS    panel747
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip744
+	JEQ    skip751
 
-held745:
+held752:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	VMOVDQU32      (CX), Z0
@@ -19890,14 +20185,14 @@ held745:
 	CMOVQNE        DI, AX
 	ADDQ           $0x000000d8, CX
 	CMPQ           CX, BX
-	JCS            held745
+	JCS            held752
 
-skip744:
-	JMP done717
+skip751:
+	JMP done724
 
-skip739:
+skip746:
 	CMPQ         SI, $0x02
-	JNE          skip746
+	JNE          skip753
 	MOVQ         codes_base+48(FP), SI
 	LEAQ         (SI)(BX*1), BX
 	MOVQ         table+104(FP), DI
@@ -19918,7 +20213,7 @@ skip739:
 	ANDQ         $-8, DI
 	VMOVDQU32    evens<>+0(SB), Z4
 
-panel747:
+panel754:
 	VPBROADCASTD 24(SP), Z5
 	VPBROADCASTD 24(SP), Z6
 	VPBROADCASTD 28(SP), Z7
@@ -19926,12 +20221,12 @@ panel747:
 	MOVQ         CX, R8
 	XORL         R9, R9
 
-stretch749:
+stretch756:
 	LEAQ    48(R9), R10
 	CMPQ    DI, R10
 	CMOVQLT DI, R10
 
-step750:
+step757:
 	VMOVDQU32     (R8), Z9
 	VMOVDQU32     64(R8), Z10
 	VPBROADCASTQ  (SI)(R9*1), Z11
@@ -19967,14 +20262,14 @@ step750:
 	SUBQ          $-128, R8
 	ADDQ          $0x08, R9
 	CMPQ          R9, R10
-	JLT           step750
+	JLT           step757
 	VPORD         Z5, Z6, Z9
 	VPTERNLOGD    $0xfe, Z7, Z8, Z9
 	VPTESTMQ.BCST lowSign<>+0(SB), Z9, K1
 	KORTESTW      K1, K1
-	JZ            tooFar748
+	JZ            tooFar755
 	CMPQ          R9, DI
-	JLT           stretch749
+	JLT           stretch756
 	VMOVDQA32     Z4, Z9
 	VPERMI2D      Z6, Z5, Z9
 	VMOVDQA32     Z4, Z5
@@ -19987,19 +20282,19 @@ step750:
 	KORTESTW      K1, K1
 	CMOVQNE       R8, AX
 
-tooFar748:
+tooFar755:
 	IMUL3Q $0x10, DI, R8
 	ADDQ   R8, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel747
+	JCS    panel754
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip751
+	JEQ    skip758
 
-held752:
+held759:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	VMOVDQU32      (CX), Z0
@@ -20034,14 +20329,14 @@ held752:
 	CMOVQNE        DI, AX
 	ADDQ           $0x00000090, CX
 	CMPQ           CX, BX
-	JCS            held752
+	JCS            held759
 
-skip751:
-	JMP done717
+skip758:
+	JMP done724
 
-skip746:
+skip753:
 	CMPQ         SI, $0x01
-	JNE          skip753
+	JNE          skip760
 	MOVQ         codes_base+48(FP), BX
 	MOVQ         table+104(FP), SI
 	VMOVDQU32    (SI), Z0
@@ -20057,18 +20352,18 @@ skip746:
 	ANDQ         $-8, SI
 	VMOVDQU32    evens<>+0(SB), Z4
 
-panel754:
+panel761:
 	VPBROADCASTD 24(SP), Z5
 	VPBROADCASTD 24(SP), Z6
 	MOVQ         CX, DI
 	XORL         R8, R8
 
-stretch756:
+stretch763:
 	LEAQ    48(R8), R9
 	CMPQ    SI, R9
 	CMOVQLT SI, R9
 
-step757:
+step764:
 	VMOVDQU32     (DI), Z7
 	VMOVDQU32     64(DI), Z8
 	VPBROADCASTQ  (BX)(R8*1), Z9
@@ -20089,13 +20384,13 @@ step757:
 	SUBQ          $-128, DI
 	ADDQ          $0x08, R8
 	CMPQ          R8, R9
-	JLT           step757
+	JLT           step764
 	VPORD         Z5, Z6, Z7
 	VPTESTMQ.BCST lowSign<>+0(SB), Z7, K1
 	KORTESTW      K1, K1
-	JZ            tooFar755
+	JZ            tooFar762
 	CMPQ          R8, SI
-	JLT           stretch756
+	JLT           stretch763
 	VMOVDQA32     Z4, Z7
 	VPERMI2D      Z6, Z5, Z7
 	VMOVDQU32     Z7, (AX)
@@ -20105,19 +20400,19 @@ step757:
 	KORTESTW      K1, K1
 	CMOVQNE       DI, AX
 
-tooFar755:
+tooFar762:
 	IMUL3Q $0x10, SI, DI
 	ADDQ   DI, CX
 	INCQ   (SP)
 	CMPQ   CX, 8(SP)
-	JCS    panel754
+	JCS    panel761
 	MOVQ   hits_base+0(FP), CX
 	MOVQ   AX, BX
 	MOVQ   CX, AX
 	CMPQ   CX, BX
-	JEQ    skip758
+	JEQ    skip765
 
-held759:
+held766:
 	MOVL           64(CX), SI
 	MOVQ           SI, (SP)
 	VMOVDQU32      (CX), Z0
@@ -20137,13 +20432,13 @@ held759:
 	CMOVQNE        DI, AX
 	ADDQ           $0x00000048, CX
 	CMPQ           CX, BX
-	JCS            held759
+	JCS            held766
 
-skip758:
-	JMP done717
+skip765:
+	JMP done724
 
-skip753:
-done717:
+skip760:
+done724:
 	MOVQ   hits_base+0(FP), CX
 	SUBQ   CX, AX
 	IMUL3Q $0x38e38e39, AX, AX
@@ -20169,16 +20464,16 @@ TEXT ·dotsVNNI(SB), NOSPLIT, $0-96
 	VPXORD       Z2, Z2, Z2
 	XORL         R8, R8
 
-vector760:
+vector767:
 	VPDPBUSD (CX)(R8*1), Z0, Z1
 	ADDQ     $0x40, R8
 	CMPQ     R8, SI
-	JLT      vector760
+	JLT      vector767
 	VPSUBD   Z1, Z2, Z2
 
-loop761:
+loop768:
 	CMPQ    DI, $0x04
-	JLT     skip762
+	JLT     skip769
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -20197,7 +20492,7 @@ loop761:
 	VMOVAPS Z2, Z5
 	XORL    R12, R12
 
-vector763:
+vector770:
 	VMOVUPS       (CX)(R12*1), Z6
 	VPXORD        (R8)(R12*1), Z0, Z7
 	VPDPBUSD      Z6, Z7, Z1
@@ -20209,7 +20504,7 @@ vector763:
 	VPDPBUSD      Z6, Z7, Z5
 	ADDQ          $0x40, R12
 	CMPQ          R12, SI
-	JLT           vector763
+	JLT           vector770
 	VEXTRACTI64X4 $0x01, Z1, Y6
 	VPADDD        Y6, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z3, Y6
@@ -20227,12 +20522,12 @@ vector763:
 	ADDQ          $0x10, AX
 	ADDQ          $0x10, BX
 	SUBQ          $0x04, DI
-	JMP           loop761
+	JMP           loop768
 
-skip762:
-loop764:
+skip769:
+loop771:
 	CMPQ    DI, $0x01
-	JLT     skip765
+	JLT     skip772
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -20242,13 +20537,13 @@ loop764:
 	VMOVAPS Z2, Z5
 	XORL    R9, R9
 
-vector766:
+vector773:
 	VMOVUPS       (CX)(R9*1), Z6
 	VPXORD        (R8)(R9*1), Z0, Z7
 	VPDPBUSD      Z6, Z7, Z1
 	ADDQ          $0x40, R9
 	CMPQ          R9, SI
-	JLT           vector766
+	JLT           vector773
 	VEXTRACTI64X4 $0x01, Z1, Y6
 	VPADDD        Y6, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z3, Y6
@@ -20266,9 +20561,9 @@ vector766:
 	ADDQ          $0x04, AX
 	ADDQ          $0x04, BX
 	SUBQ          $0x01, DI
-	JMP           loop764
+	JMP           loop771
 
-skip765:
+skip772:
 	VZEROUPPER
 	RET
 
@@ -20286,9 +20581,9 @@ TEXT ·differencesAVX512(SB), NOSPLIT, $0-96
 	MOVQ   ids_len+80(FP), DI
 	VPXORD Z0, Z0, Z0
 
-loop767:
+loop774:
 	CMPQ    DI, $0x04
-	JLT     skip768
+	JLT     skip775
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -20307,7 +20602,7 @@ loop767:
 	VMOVAPS Z0, Z4
 	XORL    R12, R12
 
-vector769:
+vector776:
 	VMOVUPS       (CX)(R12*1), Z5
 	VPSADBW       (R8)(R12*1), Z5, Z6
 	VPADDD        Z6, Z1, Z1
@@ -20319,7 +20614,7 @@ vector769:
 	VPADDD        Z5, Z4, Z4
 	ADDQ          $0x40, R12
 	CMPQ          R12, SI
-	JLT           vector769
+	JLT           vector776
 	VEXTRACTI64X4 $0x01, Z1, Y5
 	VPADDD        Y5, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z2, Y5
@@ -20337,12 +20632,12 @@ vector769:
 	ADDQ          $0x10, AX
 	ADDQ          $0x10, BX
 	SUBQ          $0x04, DI
-	JMP           loop767
+	JMP           loop774
 
-skip768:
-loop770:
+skip775:
+loop777:
 	CMPQ    DI, $0x01
-	JLT     skip771
+	JLT     skip778
 	MOVLQSX (BX), R8
 	IMULQ   SI, R8
 	ADDQ    DX, R8
@@ -20352,13 +20647,13 @@ loop770:
 	VMOVAPS Z0, Z4
 	XORL    R9, R9
 
-vector772:
+vector779:
 	VMOVUPS       (CX)(R9*1), Z5
 	VPSADBW       (R8)(R9*1), Z5, Z5
 	VPADDD        Z5, Z1, Z1
 	ADDQ          $0x40, R9
 	CMPQ          R9, SI
-	JLT           vector772
+	JLT           vector779
 	VEXTRACTI64X4 $0x01, Z1, Y5
 	VPADDD        Y5, Y1, Y1
 	VEXTRACTI64X4 $0x01, Z2, Y5
@@ -20376,9 +20671,9 @@ vector772:
 	ADDQ          $0x04, AX
 	ADDQ          $0x04, BX
 	SUBQ          $0x01, DI
-	JMP           loop770
+	JMP           loop777
 
-skip771:
+skip778:
 	VZEROUPPER
 	RET
 
@@ -20399,16 +20694,16 @@ TEXT ·roundBoxL1AVX2(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop773:
+loop780:
 	CMPQ    R9, $0x01
-	JLT     skip774
+	JLT     skip781
 	MOVLQSX (R8), R10
 	IMULQ   DX, R10
 	ADDQ    DI, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector775:
+vector782:
 	VMOVUPD      (AX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
 	VMINPD       (CX)(R11*1), Y4, Y4
@@ -20426,13 +20721,13 @@ vector775:
 	VADDPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, DX
-	JLT          vector775
+	JLT          vector782
 	TESTQ        $0x00000020, DX
-	JZ           skip776
+	JZ           skip783
 	MOVL         $0x00000000, (BX)
 	ADDQ         $0x04, BX
 
-skip776:
+skip783:
 	VPERMILPD    $0x05, Y3, Y4
 	VADDPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
@@ -20441,9 +20736,9 @@ skip776:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop773
+	JMP          loop780
 
-skip774:
+skip781:
 	VZEROUPPER
 	RET
 
@@ -20466,9 +20761,9 @@ TEXT ·roundBoxL1AVX512(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop777:
+loop784:
 	CMPQ    R9, $0x01
-	JLT     skip778
+	JLT     skip785
 	MOVLQSX (R8), R10
 	IMULQ   AX, R10
 	ADDQ    DI, R10
@@ -20476,9 +20771,9 @@ loop777:
 	XORL    R11, R11
 	LEAQ    -32(AX), R12
 
-vector779:
+vector786:
 	CMPQ    R11, R12
-	JGE     skip780
+	JGE     skip787
 	VMOVUPD (R10)(R11*1), Z4
 	VMOVUPD (DX)(R11*1), Z5
 	VMAXPD  Z4, Z5, Z4
@@ -20495,10 +20790,10 @@ vector779:
 	VPANDQ  Z2, Z4, Z4
 	VADDPD  Z4, Z3, Z3
 	ADDQ    $0x40, R11
-	JMP     vector779
+	JMP     vector786
 
-skip780:
-	JNE       skip781
+skip787:
+	JNE       skip788
 	VMOVUPD.Z (R10)(R11*1), K1, Z4
 	VMOVUPD.Z (DX)(R11*1), K1, Z5
 	VMAXPD    Z4, Z5, Z4
@@ -20516,15 +20811,15 @@ skip780:
 	VADDPD    Z4, Z3, Z3
 	ADDQ      $0x20, R11
 
-skip781:
+skip788:
 	VEXTRACTF64X4 $0x01, Z3, Y4
 	VADDPD        Y3, Y4, Y4
 	TESTQ         $0x00000020, AX
-	JZ            skip782
+	JZ            skip789
 	MOVL          $0x00000000, (CX)
 	ADDQ          $0x04, CX
 
-skip782:
+skip789:
 	VPERMILPD    $0x05, Y4, Y5
 	VADDPD       Y5, Y4, Y4
 	VEXTRACTF128 $0x01, Y4, X5
@@ -20533,9 +20828,9 @@ skip782:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop777
+	JMP          loop784
 
-skip778:
+skip785:
 	VZEROUPPER
 	RET
 
@@ -20556,16 +20851,16 @@ TEXT ·roundBoxLMaxAVX2(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop783:
+loop790:
 	CMPQ    R9, $0x01
-	JLT     skip784
+	JLT     skip791
 	MOVLQSX (R8), R10
 	IMULQ   DX, R10
 	ADDQ    DI, R10
 	VPXOR   Y3, Y3, Y3
 	XORL    R11, R11
 
-vector785:
+vector792:
 	VMOVUPD      (AX)(R11*1), Y5
 	VMAXPD       (R10)(R11*1), Y5, Y4
 	VMINPD       (CX)(R11*1), Y4, Y4
@@ -20583,13 +20878,13 @@ vector785:
 	VMAXPD       Y4, Y3, Y3
 	ADDQ         $0x20, R11
 	CMPQ         R11, DX
-	JLT          vector785
+	JLT          vector792
 	TESTQ        $0x00000020, DX
-	JZ           skip786
+	JZ           skip793
 	MOVL         $0x00000000, (BX)
 	ADDQ         $0x04, BX
 
-skip786:
+skip793:
 	VPERMILPD    $0x05, Y3, Y4
 	VMAXPD       Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
@@ -20598,9 +20893,9 @@ skip786:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop783
+	JMP          loop790
 
-skip784:
+skip791:
 	VZEROUPPER
 	RET
 
@@ -20623,9 +20918,9 @@ TEXT ·roundBoxLMaxAVX512(SB), NOSPLIT, $0-152
 	MOVQ         ids_base+120(FP), R8
 	MOVQ         ids_len+128(FP), R9
 
-loop787:
+loop794:
 	CMPQ    R9, $0x01
-	JLT     skip788
+	JLT     skip795
 	MOVLQSX (R8), R10
 	IMULQ   AX, R10
 	ADDQ    DI, R10
@@ -20633,9 +20928,9 @@ loop787:
 	XORL    R11, R11
 	LEAQ    -32(AX), R12
 
-vector789:
+vector796:
 	CMPQ    R11, R12
-	JGE     skip790
+	JGE     skip797
 	VMOVUPD (R10)(R11*1), Z4
 	VMOVUPD (DX)(R11*1), Z5
 	VMAXPD  Z4, Z5, Z4
@@ -20652,10 +20947,10 @@ vector789:
 	VPANDQ  Z2, Z4, Z4
 	VMAXPD  Z4, Z3, Z3
 	ADDQ    $0x40, R11
-	JMP     vector789
+	JMP     vector796
 
-skip790:
-	JNE       skip791
+skip797:
+	JNE       skip798
 	VMOVUPD.Z (R10)(R11*1), K1, Z4
 	VMOVUPD.Z (DX)(R11*1), K1, Z5
 	VMAXPD    Z4, Z5, Z4
@@ -20673,15 +20968,15 @@ skip790:
 	VMAXPD    Z4, Z3, Z3
 	ADDQ      $0x20, R11
 
-skip791:
+skip798:
 	VEXTRACTF64X4 $0x01, Z3, Y4
 	VMAXPD        Y3, Y4, Y4
 	TESTQ         $0x00000020, AX
-	JZ            skip792
+	JZ            skip799
 	MOVL          $0x00000000, (CX)
 	ADDQ          $0x04, CX
 
-skip792:
+skip799:
 	VPERMILPD    $0x05, Y4, Y5
 	VMAXPD       Y5, Y4, Y4
 	VEXTRACTF128 $0x01, Y4, X5
@@ -20690,8 +20985,8 @@ skip792:
 	ADDQ         $0x08, SI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JMP          loop787
+	JMP          loop794
 
-skip788:
+skip795:
 	VZEROUPPER
 	RET

@@ -34,6 +34,7 @@ func avx2() *Set {
 	set.Mark, set.List, set.Cutoff, set.Rank = markAVX2, listAVX2, cutoffAVX2, rankAVX2
 	set.FilterPairs[L2], set.FilterPairs[L1], set.FilterPairs[LMax] = filterPairsDotAVX2, filterPairsL1AVX2, filterPairsLMaxAVX2
 	set.Insert = insertAVX2
+	set.RoundInt16, set.MultiplyInt16 = roundInt16AVX2, multiplyInt16AVX2
 	set.Prefetch, set.Rough, set.RoughPowers = prefetch, roughAVX2, roughPowersAVX2
 	return set
 }
@@ -47,7 +48,7 @@ func avx512() *Set {
 	set.Round, set.RoundBox[L1], set.RoundBox[LMax] = roundAVX512, roundBoxL1AVX512, roundBoxLMaxAVX512
 	set.FilterPairs[L2], set.FilterPairs[L1] = filterPairsDotVNNI, filterPairsL1AVX512
 	set.Mark, set.Cutoff = markAVX512, cutoffAVX512
-	set.Insert = insertAVX512
+	set.Insert, set.MultiplyInt16 = insertAVX512, multiplyInt16VNNI
 	if cpu.X86.HasAVX512VBMI {
 		set.FilterPowers = filterPowersVBMI
 	}
@@ -77,6 +78,10 @@ func extendAVX2(low, high, sum, points []float64)
 func roundAVX2(codes []byte, out []Rounding, center, points []float64, ids []int32, grid *Grid)
 func roundBoxL1AVX2(codes []byte, lost, low, high, points []float64, ids []int32, perStep float64)
 func roundBoxLMaxAVX2(codes []byte, lost, low, high, points []float64, ids []int32, perStep float64)
+
+func roundInt16AVX2(codes []int16, center, point []float64, perStep float64) (squares int32)
+func multiplyInt16AVX2(out *Int16Products, rows, panel []int16)
+func multiplyInt16VNNI(out *Int16Products, rows, panel []int16)
 
 func dotsAVX2(out []int32, query, codes []byte, ids []int32)
 func differencesAVX2(out []int32, query, codes []byte, ids []int32)

@@ -94,20 +94,26 @@ func Spread(total, count int) []int32 {
 
 // Sample returns up to count points, spread over all the rows, and the same ones every time.
 // Past its length are zeros up to a multiple of SampleBlock points.
-func (v *View) Sample(count int) ([]float64, error) {
+func (v *View) Sample(ctx context.Context, count int) ([]float64, error) {
 	rows := Spread(v.Rows, count)
 	sample := bulk.Make[float64](fast.RoundUp(len(rows), SampleBlock) * v.Stride)[:len(rows)*v.Stride]
-	return sample, v.NewLoader().Chunks(rows, func(at int, points []float64) { copy(sample[at*v.Stride:], points) })
+	pick := func(_ *Loader, from, to int) []int32 { return rows[from:to] }
+	return sample, v.eachChunk(ctx, len(rows), pick, func(at int, points []float64) { copy(sample[at*v.Stride:], points) })
 }
 
 // EachChunk passes all the points to use, a chunk at a time and in parallel.
 func (v *View) EachChunk(ctx context.Context, use func(firstRow int, points []float64)) error {
+	return v.eachChunk(ctx, v.Rows, (*Loader).Range, use)
+}
+
+// eachChunk is EachChunk for so many rows, of which pick names a range at a time.
+func (v *View) eachChunk(ctx context.Context, count int, pick func(l *Loader, from, to int) []int32, use func(at int, points []float64)) error {
 	rows := max(1<<16/v.Stride, 16)
-	return parallel.Workers(ctx, (v.Rows+rows-1)/rows, func() func(int) error {
+	return parallel.Workers(ctx, (count+rows-1)/rows, func() func(int) error {
 		l := v.NewLoader()
 		return func(task int) error {
 			from := task * rows
-			return l.Chunks(l.Range(from, min(from+rows, v.Rows)), func(at int, points []float64) { use(from+at, points) })
+			return l.Chunks(pick(l, from, min(from+rows, count)), func(at int, points []float64) { use(from+at, points) })
 		}
 	})
 }

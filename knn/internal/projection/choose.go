@@ -31,10 +31,10 @@ func MostBytes(rows, cols int) (perRow, fitting int64) {
 		return 0, 0
 	}
 	stride := int64(kernel.Stride(cols))
-	return stride + 10*int64(mostProjected(cols)) + 140, 4 * 8 * min(int64(rows)*stride, SampleValues)
+	return stride + 6*int64(mostProjected(cols)) + 140, 4 * 8 * min(int64(rows)*stride, SampleValues)
 }
 
-// mostProjected keeps the projected rows, in float64, to half the size of float32 rows.
+// mostProjected keeps the projected rows to a quarter of the size of float32 rows.
 func mostProjected(cols int) int { return min(cols/4, 128) &^ (gemm.TileCols - 1) }
 
 // costs estimates the cycles that one query takes, with its share of the index.
@@ -73,8 +73,8 @@ func Choose(ctx context.Context, reference *points.View, norm kernel.Norm, queri
 }
 
 // spreadsEvenly reports whether the columns are too little correlated for a projection.
-func spreadsEvenly(reference *points.View) (bool, error) {
-	quick, err := newPCA(reference, min(QuickSampleRows, SampleValues/reference.Stride))
+func spreadsEvenly(ctx context.Context, reference *points.View) (bool, error) {
+	quick, err := newPCA(ctx, reference, min(QuickSampleRows, SampleValues/reference.Stride))
 	return err == nil && quick.dimensions() > evenShare*float64(reference.Cols), err
 }
 
@@ -83,21 +83,30 @@ func cheapestPCA(ctx context.Context, reference *points.View, cost costs) (*Proj
 	if fitting := 2 * 2 * fitRounds * cost.product(float64(sampleRows), most); sampleRows < 2*most || cost.filter(reference.Cols) < 8*fitting {
 		return nil, nil
 	}
-	if even, err := spreadsEvenly(reference); even || err != nil {
+	if even, err := spreadsEvenly(ctx, reference); even || err != nil {
 		return nil, err
 	}
 	fit, err := FitPCA(ctx, reference, sampleRows, most)
 	if err != nil {
 		return nil, err
 	}
-	passings, err := fit.passing(ctx)
+	squares := fit.squares()
+	radii, err := fit.radii(ctx, squares)
 	if err != nil {
 		return nil, err
+	}
+	passings, err := fit.passing(ctx, squares, radii)
+	if err != nil {
+		return nil, err
+	}
+	projection, speed := fit.Projection, 1.0
+	if fit.suitsInt16(squares, radii) {
+		projection, speed = fit.Int16Projection, 3
 	}
 	best, least := 0, cost.toBeat()
 	for i, passing := range passings {
 		width := (i + 1) * gemm.TileCols
-		total := cost.filter(width) + cost.refilter(passing, sampleRows) + cost.product(cost.rows+cost.queries, width)
+		total := cost.filter(width) + cost.refilter(passing, sampleRows) + cost.product(cost.rows+cost.queries, width)/speed
 		if total < least {
 			best, least = width, total
 		}
@@ -105,7 +114,7 @@ func cheapestPCA(ctx context.Context, reference *points.View, cost costs) (*Proj
 	if best == 0 {
 		return nil, nil
 	}
-	return fit.Projection(best), nil
+	return projection(best), nil
 }
 
 func cheapestSums(ctx context.Context, reference *points.View, cost costs) (*Projection, error) {
@@ -114,10 +123,10 @@ func cheapestSums(ctx context.Context, reference *points.View, cost costs) (*Pro
 	if cost.cols > mostPairedCols || sampleRows < pairingRows || cost.filter(reference.Cols) < 8*fitting {
 		return nil, nil
 	}
-	if even, err := spreadsEvenly(reference); even || err != nil {
+	if even, err := spreadsEvenly(ctx, reference); even || err != nil {
 		return nil, err
 	}
-	fit, err := NewColumnSums(reference, sampleRows)
+	fit, err := NewColumnSums(ctx, reference, sampleRows)
 	if err != nil {
 		return nil, err
 	}

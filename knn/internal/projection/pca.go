@@ -12,6 +12,7 @@ import (
 	"github.com/knnpipe/knnpipe/knn/internal/fast"
 	"github.com/knnpipe/knnpipe/knn/internal/kernel"
 	"github.com/knnpipe/knnpipe/knn/internal/points"
+	"github.com/knnpipe/knnpipe/pipeline/indices"
 	"github.com/knnpipe/knnpipe/pipeline/matrix/gemm"
 	"github.com/knnpipe/knnpipe/pipeline/parallel"
 )
@@ -25,19 +26,19 @@ type PCA struct {
 	rows, stride int
 	sample       []float64 // centred, at most 1 in magnitude, padded with rows of zeros
 	mean         []float64
+	unit         float64 // of the sample
 	basis        gemm.Panels
 	scores       gemm.Panels // the sample times the basis
 }
 
 // newPCA returns a centred sample, with no basis yet.
-func newPCA(v *points.View, sampleRows int) (*PCA, error) {
-	sample, err := v.Sample(sampleRows)
+func newPCA(ctx context.Context, v *points.View, sampleRows int) (*PCA, error) {
+	sample, err := v.Sample(ctx, sampleRows)
 	if err != nil {
 		return nil, err
 	}
 	f := &PCA{kernels: v.Kernels, stride: v.Stride, rows: len(sample) / v.Stride}
-	f.center(sample)
-	return f, nil
+	return f, f.center(ctx, sample)
 }
 
 // dimensions estimates how many directions the sample spreads over evenly, without finding them:
@@ -57,23 +58,19 @@ func (f *PCA) dimensions() float64 {
 
 // FitPCA finds count components, a multiple of gemm.TileCols, on a sample of v.
 func FitPCA(ctx context.Context, v *points.View, sampleRows, count int) (*PCA, error) {
-	f, err := newPCA(v, sampleRows)
+	f, err := newPCA(ctx, v, sampleRows)
 	if err != nil {
 		return nil, err
 	}
 	padded := len(f.sample) / f.stride
 	f.basis, f.scores = gemm.NewPanels(fast.RoundUp(f.stride, blockRows), count), gemm.NewPanels(padded, count)
-	random := rand.New(rand.NewPCG(1, 1))
-	for _, panel := range f.scores {
-		for i := range panel {
-			panel[i] = random.Float64() - 0.5
-		}
-	}
-	for range fitRounds {
-		if err := f.spanScores(ctx); err != nil {
+	for round := range fitRounds {
+		if round == 0 {
+			f.sketch(count)
+		} else if err := f.spanScores(ctx); err != nil {
 			return nil, err
 		}
-		f.orthonormalize()
+		f.orthonormalize(round == fitRounds-1)
 		if err := product(ctx, f.scores, f.sample, f.trimmedBasis(count)); err != nil {
 			return nil, err
 		}
@@ -81,10 +78,29 @@ func FitPCA(ctx context.Context, v *points.View, sampleRows, count int) (*PCA, e
 	return f, nil
 }
 
+// sketch starts each component as a sum of some rows with random weights, which leans as the whole sample does.
+func (f *PCA) sketch(count int) {
+	random, column := rand.New(rand.NewPCG(1, 1)), make([]float64, f.stride)
+	rows := indices.Where(f.rows, func(row int) bool { return !f.isQuery(row) })
+	for col := range count {
+		clear(column)
+		for i := col; i < len(rows); i += count {
+			floats.AddScaled(column, random.Float64()-0.5, f.point(rows[i]))
+		}
+		f.setComponent(col, column)
+	}
+}
+
+func (f *PCA) setComponent(col int, values []float64) {
+	for j, x := range values {
+		*f.basis.At(j, col) = x
+	}
+}
+
 func (f *PCA) point(row int) []float64 { return f.sample[row*f.stride:][:f.stride] }
 
 // center takes the points, which have room for the padding, as the sample.
-func (f *PCA) center(points []float64) {
+func (f *PCA) center(ctx context.Context, points []float64) error {
 	f.sample = points[:fast.RoundUp(f.rows, blockRows)*f.stride]
 	low, high := make([]float64, f.stride), make([]float64, f.stride)
 	f.mean = make([]float64, f.stride)
@@ -92,11 +108,12 @@ func (f *PCA) center(points []float64) {
 		f.kernels.Extend(low, high, f.mean, part)
 	}
 	floats.Scale(1/float64(f.rows), f.mean)
-	largest := max(floats.Distance(low, high, math.Inf(1)), kernel.SmallestSpan)
-	for row := range f.rows {
+	f.unit = max(floats.Distance(low, high, math.Inf(1)), kernel.SmallestSpan)
+	return parallel.Each(ctx, f.rows, func(row int) error {
 		floats.Sub(f.point(row), f.mean)
-		floats.Scale(1/largest, f.point(row))
-	}
+		floats.Scale(1/f.unit, f.point(row))
+		return nil
+	})
 }
 
 // spanScores sets the basis to the sample's transpose times the scores, without the query rows.
@@ -138,24 +155,19 @@ func (f *PCA) trimmedBasis(cols int) gemm.Panels {
 	return trimmed
 }
 
-// orthonormalize is Gram-Schmidt. The bound needs true right angles, so each column is done
+// orthonormalize is Gram-Schmidt. The bound needs true right angles, so in the last round each column is done
 // twice, and one that cancels even the second time lies in the span of the others and becomes zeros.
-func (f *PCA) orthonormalize() {
+func (f *PCA) orthonormalize(last bool) {
 	var done [][]float64
 	for col := range len(f.basis) * gemm.TileCols {
 		column := make([]float64, f.stride)
-		for j := range column {
-			column[j] = *f.basis.At(j, col)
-		}
-		makeNormal(column, done)
-		if makeNormal(column, done) {
+		f.basis.CopyColumn(column, col)
+		if makeNormal(column, done); !last || makeNormal(column, done) {
 			done = append(done, column)
 		} else {
 			clear(column)
 		}
-		for j, x := range column {
-			*f.basis.At(j, col) = x
-		}
+		f.setComponent(col, column)
 	}
 }
 
@@ -177,7 +189,7 @@ func makeNormal(column []float64, units [][]float64) bool {
 // Projection maps a point to cols-1 components, and then the length of what they leave out.
 func (f *PCA) Projection(cols int) *Projection {
 	stride, basis := f.stride, f.trimmedBasis(cols)
-	newMapper := func() func(projected, points, lengths []float64) {
+	newMapper := func() mapper {
 		products := gemm.NewPanels(blockRows, cols)
 		return func(projected, points, lengths []float64) {
 			gemm.Fused.Multiply(products, 0, points[:fast.RoundUp(len(lengths), gemm.TileRows)*stride], basis)

@@ -16,18 +16,29 @@ import (
 // isQuery reports whether a row of the sample stands for a query, and so is kept out of the fit.
 func (f *PCA) isQuery(row int) bool { return row%QuerySpacing(f.rows) == 0 }
 
-// passing returns, for projections of 8, 16... columns, how many rows of the sample the bound
-// lets through on average, when a query row looks for its nearest.
-func (f *PCA) passing(ctx context.Context) ([]float64, error) {
+// suitsInt16 reports whether Int16Projection would hardly widen the radii of the query rows.
+func (f *PCA) suitsInt16(squares, radii []float64) bool {
+	const mostWider = 0.02
+	wider := 0
+	for t, radius := range radii {
+		wider += fast.OneIf(2*int16Lost(f.stride)*math.Sqrt(squares[t*QuerySpacing(f.rows)]) > mostWider*radius)
+	}
+	return f.kernels.MultiplyInt16 != nil && 4*wider <= len(radii)
+}
+
+// squares returns the squared length of each row of the sample.
+func (f *PCA) squares() []float64 {
 	squares := make([]float64, f.rows)
 	f.kernels.Distances[kernel.L2](squares, make([]float64, f.stride), f.sample)
-	radii, err := f.radii(ctx, squares)
-	if err != nil {
-		return nil, err
-	}
+	return squares
+}
+
+// passing returns, for projections of 8, 16... columns, how many rows of the sample the bound
+// lets through on average, when a query row looks for its nearest.
+func (f *PCA) passing(ctx context.Context, squares, radii []float64) ([]float64, error) {
 	residuals := f.residuals(squares)
 	passing, counts := make([]float64, len(f.scores)), make([][]float64, len(radii))
-	err = parallel.Workers(ctx, len(radii), func() func(int) error {
+	err := parallel.Workers(ctx, len(radii), func() func(int) error {
 		part, bounds := make([]float64, f.rows), make([]float64, f.rows)
 		return func(t int) error {
 			query := t * QuerySpacing(f.rows)
@@ -73,7 +84,7 @@ func (f *PCA) radii(ctx context.Context, squares []float64) ([]float64, error) {
 				least = min(least, own+square-2**products.At(row, t))
 			}
 		}
-		radii[t] = math.Sqrt(max(0, least)) + 2*slack*math.Sqrt(own)
+		radii[t] = widened(math.Sqrt(max(0, least))*f.unit, math.Sqrt(own)*f.unit) / f.unit
 	}
 	return radii, err
 }

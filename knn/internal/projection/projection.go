@@ -4,6 +4,7 @@ package projection
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -18,19 +19,24 @@ import (
 type Projection struct {
 	Name   string
 	cols   int            // of a projected point
-	center []float64      // taken from every point first
+	center []float64      // from which points are measured
 	grid   *quantize.Grid // nil for L2
-	// newMapper returns one goroutine's function that projects up to blockRows centred points,
-	// given their lengths. There is room for that many after them.
-	newMapper func() func(projected, points, lengths []float64)
+	// lost is what the mapper adds to slack, and centers says that it takes the centre from the points by itself.
+	lost      float64
+	centers   bool
+	newMapper func() mapper
 }
+
+// mapper is one goroutine's function that projects up to blockRows points, given their distances
+// from the centre. There is room for that many after them.
+type mapper func(projected, points, lengths []float64)
 
 const (
 	// slack bounds the rounding error of a projected point, relative to its distance from the
 	// centre. It is this large because the length of a residual is the root of a difference of squares.
 	slack = 1e-5
-	// shrink is what projected points are multiplied by, so that their values stay within kernel.MaxValue.
-	shrink = 0x1p-10
+	// underflow bounds what two projected points lose by the smallest values of a float32.
+	underflow = 1e-37
 	// blockRows is how many rows share one pass over the right side of a matrix product.
 	blockRows = points.SampleBlock
 )
@@ -40,39 +46,64 @@ type Rows struct {
 	View   *points.View
 	Whole  *quantize.Rows // the points before their projection
 	Hashes []uint64       // of the stored rows, if asked for
+	slack  float64
 }
 
 // Widen takes the stretch and the pad that give the radius around one of the rows, and returns those
 // that give it after the projection. A point within r of the row is within |row| + r of the centre.
 func (r *Rows) Widen(row int32, stretch, pad float64) (float64, float64) {
-	return stretch * (shrink * (1 + slack)), (pad*(1+slack) + 2*slack*r.Whole.Length(row)) * shrink
+	return stretch * (1 + r.slack), pad*(1+r.slack) + 2*r.slack*r.Whole.Length(row) + underflow
+}
+
+// widened is about what a projection does to the radius around a point that is so far from the centre.
+func widened(radius, length float64) float64 {
+	if length > math.MaxFloat32 {
+		return math.Inf(1)
+	}
+	return radius + 2*slack*length + underflow
 }
 
 // Apply projects all of a view's points.
 func (p *Projection) Apply(ctx context.Context, v *points.View, hashed bool) (Rows, error) {
-	out := matrix.New(v.Rows, p.cols, false)
-	rows := Rows{View: points.NewView(out, v.Kernels, nil), Whole: quantize.NewRows(v.Kernels, p.grid, v.Rows, v.Stride, shrink)}
+	out := matrix.New(v.Rows, p.cols, true)
+	rows := Rows{View: points.NewView(out, v.Kernels, nil), Whole: quantize.NewRows(v.Kernels, p.grid, v.Rows, v.Stride), slack: slack + p.lost}
 	if hashed {
 		rows.Hashes = make([]uint64, v.Rows)
 	}
+	origin := p.center
+	if !p.centers {
+		origin = make([]float64, v.Stride)
+	}
 	return rows, parallel.Workers(ctx, (v.Rows+blockRows-1)/blockRows, func() func(int) error {
-		loader, project, encode := v.NewLoader(), p.newMapper(), rows.Whole.NewEncoder(blockRows, v.Stride)
-		room := make([]float64, blockRows*v.Stride)
+		loader, project, encode := v.NewLoader(), p.newMapper(), rows.Whole.NewEncoder(blockRows, origin)
+		room, projected := make([]float64, blockRows*v.Stride), make([]float64, blockRows*p.cols)
 		return func(task int) error {
 			from, to := task*blockRows, min((task+1)*blockRows, v.Rows)
-			block, projected := room[:(to-from)*v.Stride], out.F64[from*p.cols:to*p.cols]
+			block := room[:(to-from)*v.Stride]
 			if !loader.Load(block, &v.Source, loader.Range(from, to)) {
 				return points.ErrBadValue
 			}
 			for row := from; hashed && row < to; row++ {
 				rows.Hashes[row] = v.Hash(int32(row))
 			}
-			for point := range slices.Chunk(block, v.Stride) {
-				floats.Sub(point, p.center)
+			if !p.centers {
+				for point := range slices.Chunk(block, v.Stride) {
+					floats.Sub(point, p.center)
+				}
 			}
 			project(projected, block, encode(from, block))
-			floats.Scale(shrink, projected)
+			narrow(out.F32[from*p.cols:to*p.cols], projected)
 			return nil
 		}
 	})
+}
+
+// narrow rounds values to the nearest finite float32. Moving points into that range only brings them closer.
+func narrow(out []float32, values []float64) {
+	for i, x := range values[:len(out)] {
+		if x*x > math.MaxFloat32*math.MaxFloat32 {
+			x = math.Copysign(math.MaxFloat32, x)
+		}
+		out[i] = float32(x)
+	}
 }

@@ -36,8 +36,8 @@ type ColumnSums struct {
 }
 
 // NewColumnSums takes a sample of v.
-func NewColumnSums(v *points.View, sampleRows int) (*ColumnSums, error) {
-	sample, err := v.Sample(sampleRows)
+func NewColumnSums(ctx context.Context, v *points.View, sampleRows int) (*ColumnSums, error) {
+	sample, err := v.Sample(ctx, sampleRows)
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +64,7 @@ func (f *ColumnSums) pair(groups [][]int32) (pairs [][]int32) {
 	for i := range rows {
 		addUp(sums, f.sample[i*f.rows/rows*f.stride:], groups)
 		for g, sum := range sums {
-			columns[g*size+i] = sum * shrink
+			columns[g*size+i] = sum / mostSummed // which keeps its square finite
 		}
 	}
 	for column := range slices.Chunk(columns, size) {
@@ -127,7 +127,7 @@ func (f *ColumnSums) radii() (radii []float64) {
 		f.kernels.Distances[kernel.L1](distances, f.sample[query*f.stride:][:f.stride], f.sample)
 		own := floats.Norm(f.sample[query*f.stride:][:f.stride], 1)
 		distances[query] = math.Inf(1)
-		radii = append(radii, floats.Min(distances)+2*slack*own)
+		radii = append(radii, widened(floats.Min(distances), own))
 	}
 	return radii
 }
@@ -175,6 +175,6 @@ func (f *ColumnSums) Projection(groups [][]int32) *Projection {
 	}
 	return &Projection{
 		Name: fmt.Sprint(cols, " sums of columns"), cols: cols, center: f.center, grid: quantize.FitGrid(f.kernels, f.sample, stride),
-		newMapper: func() func(projected, points, lengths []float64) { return project },
+		newMapper: func() mapper { return project },
 	}
 }

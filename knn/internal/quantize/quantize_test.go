@@ -23,9 +23,9 @@ func TestBoundOnWholeRowsAtItsEdge(t *testing.T) {
 		values[0], values[cols] = 127, 127 // which makes a step 1
 		box := &Grid{slices.Repeat([]float64{-128}, cols), slices.Repeat([]float64{127}, cols), 1}
 		for power, grid := range map[float64]*Grid{2: nil, 1: box} {
-			rows := NewRows(kernels, grid, 2, cols, 0.5)
-			rows.NewEncoder(2, cols)(0, values)
-			distance := floats.Distance(values[:cols], values[cols:], power) * 0.5
+			rows := NewRows(kernels, grid, 2, cols)
+			rows.NewEncoder(2, make([]float64, cols))(0, values)
+			distance := floats.Distance(values[:cols], values[cols:], power)
 			passed := func(radius float64) []Candidate {
 				return rows.AppendCandidates(nil, []int32{0}, []int32{1}, rows, 0, radius)
 			}

@@ -18,9 +18,8 @@ import (
 type Rows struct {
 	kernels *kernel.Set
 	norm    kernel.Norm
-	grid    *Grid   // for L1
-	scale   float64 // of radii and bounds, relative to distances between the points
-	size    int     // of a row of codes
+	grid    *Grid // for L1
+	size    int   // of a row of codes
 	codes   []byte
 	rows    []rowTerms
 }
@@ -34,9 +33,9 @@ type rowTerms struct {
 const squaresSlack = 1e-12
 
 // NewRows returns room for rows that are compared by L1 on a grid or, if that is nil, by L2.
-func NewRows(kernels *kernel.Set, grid *Grid, rows, stride int, scale float64) *Rows {
+func NewRows(kernels *kernel.Set, grid *Grid, rows, stride int) *Rows {
 	size := fast.RoundUp(stride, kernel.CompareAlign)
-	s := &Rows{kernels: kernels, scale: scale, grid: grid, size: size, codes: bulk.Make[byte](rows * size), rows: make([]rowTerms, rows)}
+	s := &Rows{kernels: kernels, grid: grid, size: size, codes: bulk.Make[byte](rows * size), rows: make([]rowTerms, rows)}
 	if grid != nil {
 		s.norm = kernel.L1
 	}
@@ -46,12 +45,12 @@ func NewRows(kernels *kernel.Set, grid *Grid, rows, stride int, scale float64) *
 // Length returns the norm of a row's point.
 func (s *Rows) Length(row int32) float64 { return s.rows[row].length }
 
-// NewEncoder returns one goroutine's function that stores up to most centred points as
-// the rows from first on, and returns their lengths.
-func (s *Rows) NewEncoder(most, stride int) func(first int, block []float64) []float64 {
-	grid, size := kernel.FullGrid(0), s.norm.CodeBytes(stride)
+// NewEncoder returns one goroutine's function that stores up to most points as the rows from
+// first on, and returns their distances from origin. Only by L2 may that be other than zeros.
+func (s *Rows) NewEncoder(most int, origin []float64) func(first int, block []float64) []float64 {
+	grid, stride, size := kernel.FullGrid(0), len(origin), s.norm.CodeBytes(len(origin))
 	codes, roundings := make([]byte, most*size), make([]kernel.Rounding, most)
-	lengths, lost, origin := make([]float64, most), make([]float64, most), make([]float64, stride)
+	lengths, lost := make([]float64, most), make([]float64, most)
 	return func(first int, block []float64) []float64 {
 		ids := points.Consecutive[:len(block)/stride]
 		s.kernels.Distances[s.norm](lengths[:len(ids)], origin, block)
@@ -79,12 +78,12 @@ func (s *Rows) AppendCandidates(dst []Candidate, sums, rows []int32, other *Rows
 	s.kernels.Prefetch(unsafe.Pointer(&s.rows[0]), int(unsafe.Sizeof(s.rows[0])), rows) // they arrive while the codes are compared
 	s.kernels.Compare[s.norm](sums, other.codes[int(row)*s.size:][:s.size], s.codes, rows)
 	a, all, sums := other.rows[row], s.rows, sums[:len(rows)]
-	reach := radius/s.scale + a.lost
+	reach := radius + a.lost
 	if s.grid != nil {
 		step := s.grid.step
 		for i, row := range rows {
 			if length := float64(sums[i])*step - all[row].lost; length <= reach {
-				dst = append(dst, NewCandidate((length-a.lost)*s.scale, int32(i)))
+				dst = append(dst, NewCandidate(length-a.lost, int32(i)))
 			}
 		}
 		return dst
@@ -92,7 +91,7 @@ func (s *Rows) AppendCandidates(dst []Candidate, sums, rows []int32, other *Rows
 	for i, row := range rows {
 		b := &all[row]
 		if square := (a.squared+b.squared)*(1-squaresSlack) - 2*a.step*b.step*float64(sums[i]); square <= (reach+b.lost)*(reach+b.lost) {
-			dst = append(dst, NewCandidate((math.Sqrt(fast.NonNegative(square))-a.lost-b.lost)*s.scale, int32(i)))
+			dst = append(dst, NewCandidate(math.Sqrt(fast.NonNegative(square))-a.lost-b.lost, int32(i)))
 		}
 	}
 	return dst

@@ -30,7 +30,7 @@ func Build(ctx context.Context, workload search.Workload) (search.Method, error)
 		rows*reference.Stride > projection.SampleValues {
 		return nil, nil
 	}
-	sample, err := reference.Sample(rows)
+	sample, err := reference.Sample(ctx, rows)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +38,7 @@ func Build(ctx context.Context, workload search.Workload) (search.Method, error)
 	if unusual > mostUnusual {
 		return nil, nil
 	}
-	if passing, err := passingShare(sample, reference); passing < leastPassing || err != nil {
+	if passing, err := passingShare(ctx, sample, reference); passing < leastPassing || err != nil {
 		return nil, err
 	}
 	segments := (reference.Rows + usualSegmentRows - 1) / usualSegmentRows // of even sizes, so that threads share them evenly
@@ -61,9 +61,9 @@ func usualValues(sample []float64, reference *points.View) (usual []float64, unu
 }
 
 // passingShare returns the share of a sample that the best bound leaves within a row's distance from its nearest.
-func passingShare(sample []float64, reference *points.View) (float64, error) {
+func passingShare(ctx context.Context, sample []float64, reference *points.View) (float64, error) {
 	const queries = 8
-	bound, err := filter.TightestBound(reference)
+	bound, err := filter.TightestBound(ctx, reference)
 	if err != nil {
 		return 0, err
 	}

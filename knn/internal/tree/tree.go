@@ -49,7 +49,7 @@ func Build(ctx context.Context, workload search.Workload) (search.Method, error)
 func New(ctx context.Context, reference *points.View, opts filter.Options, leafRows int) (search.Method, error) {
 	t := &tree{kernels: reference.Kernels, norm: opts.Bound.Norm}
 	method, err := filter.New(ctx, reference, opts, func(rows *points.View) (filter.Partition, error) {
-		sample, err := rows.Sample(max(1, rows.Rows*samplesPerLeaf/(leafRows*int(2*minLeafDimensions)/2)))
+		sample, err := rows.Sample(ctx, max(1, rows.Rows*samplesPerLeaf/(leafRows*int(2*minLeafDimensions)/2)))
 		if err != nil {
 			return nil, err
 		}

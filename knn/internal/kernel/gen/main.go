@@ -21,6 +21,8 @@ const (
 	mostRows     = 4096
 	rankKeys     = 32
 	chunkSteps   = 32 // of four columns
+	int16Rows    = 12
+	int16Cols    = 16
 
 	probeScale, probeReach, probeLimit, probeBytes                      = 0, 4, 8, 12
 	pairLost, pairBytes, pairRowsBytes                                  = 12, 16, 128 // a PairProbe starts as a Probe does
@@ -53,6 +55,9 @@ func main() {
 	rank()
 	dots()
 	differences()
+	roundInt16()
+	multiplyInt16AVX2()
+	multiplyInt16VNNI()
 	for _, pairs := range []bool{false, true} {
 		filterTile(newFilter("DotAVX2", l2, pairs), avx2Dot{}.panels)
 		filterTile(newFilter("DotVNNI", l2, pairs), wideDotPanels)
