@@ -11,6 +11,7 @@ import (
 
 	tableio "github.com/knnpipe/knnpipe/io"
 	"github.com/knnpipe/knnpipe/pipeline"
+	"github.com/knnpipe/knnpipe/pipeline/arrays"
 )
 
 // integerTable has two columns, whose values start at one end of their type's range. It returns the first too.
@@ -47,6 +48,50 @@ func TestCloseIntegersGetADictionaryThatOtherReadersRead(t *testing.T) {
 		own, err := readPiped(t, data)
 		if check(t, err); !bytes.Equal(encode(t, tableio.Arrow, own), encode(t, tableio.Arrow, want)) {
 			t.Errorf("span %d: other values came back", span)
+		}
+	}
+}
+
+func TestRepeatedFloatsGetADictionaryThatKeepsTheirBits(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 5))
+	for _, c := range []struct {
+		rows, distinct int
+		dictionary     bool
+	}{{1025, 1, true}, {1025, 256, true}, {1025, 257, false}, {140_003, 1 << 15, true}, {140_003, 1<<15 + 1, false}} {
+		wide, narrow := make([]float64, c.rows), make([]float32, c.rows)
+		for i := range wide {
+			pick := min(i/2, c.distinct-1) // each value occurs, and the first ones repeat
+			if i > 2*c.distinct {
+				pick = random.IntN(c.distinct)
+			}
+			if wide[i] = float64(pick) / 7; pick < 4 {
+				wide[i] = []float64{0, math.Copysign(0, -1), math.Inf(1), math.NaN()}[pick]
+			}
+			narrow[i] = float32(wide[i])
+		}
+		want := tableOf(pipeline.NewColumn("wide", wide), pipeline.NewColumn("narrow", narrow))
+		data := encode(t, tableio.Parquet, want)
+		if !bytes.Equal(data, encode(t, tableio.Parquet, cut(want, 999)...)) {
+			t.Errorf("%+v: the bytes depend on the size of the tables", c)
+		}
+		footer, err := file.NewParquetReader(bytes.NewReader(data))
+		check(t, err)
+		for column := range 2 {
+			chunk, err := footer.MetaData().RowGroup(0).ColumnChunk(column)
+			if check(t, err); chunk.HasDictionaryPage() != c.dictionary {
+				t.Errorf("%+v: column %d has a dictionary is %v", c, column, chunk.HasDictionaryPage())
+			}
+		}
+		reader, err := footer.RowGroup(0).Column(0)
+		check(t, err)
+		got := make([]float64, footer.RowGroup(0).NumRows())
+		_, _, err = reader.(*file.Float64ColumnChunkReader).ReadBatch(int64(len(got)), got, make([]int16, len(got)), nil)
+		if check(t, err); !bytes.Equal(arrays.Bytes(got), arrays.Bytes(wide[:len(got)])) {
+			t.Errorf("%+v: Arrow's reader gives other values", c)
+		}
+		own, err := readPiped(t, data)
+		if check(t, err); !bytes.Equal(encode(t, tableio.Arrow, own), encode(t, tableio.Arrow, want)) {
+			t.Errorf("%+v: other values came back", c)
 		}
 	}
 }

@@ -23,16 +23,26 @@ func tuneRuntime(running jobs.Running) {
 		runtime.GOMAXPROCS(running.Threads)
 	}
 	if os.Getenv("GOGC") == "" {
-		first := collectedBytes
-		if limit := running.MemoryLimit(); limit == 0 || limit >= 8*hugeHeapBytes {
-			growHeapOnHugePages()
-			first *= 2 // a short job then needs no collection
+		switch limit := running.MemoryLimit(); {
+		case limit == 0:
+			debug.SetGCPercent(-1)
+			go startHeap() // a job leaves all but one core idle at first
+		case limit >= 8*hugeHeapBytes:
+			startHeap() // before the job, whose budget would count it
+		default:
+			paceCollector(collectedBytes)
 		}
-		paceCollector(first)
 	}
 	if heap := budget.HeapLimit(running.MemoryLimit()); heap > 0 && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(heap)
 	}
+}
+
+func startHeap() {
+	if bulk.HugePagesComeQuickly() {
+		growHeapOnHugePages()
+	}
+	paceCollector(2 * collectedBytes) // a short job then needs no collection
 }
 
 // hugeHeapBytes is about what the heap takes in turn between collections, apart from large data.
@@ -45,9 +55,6 @@ var heapFences [2][]byte
 // growHeapOnHugePages saves a short job a sixth of its time, which would go to page faults. Go has
 // no setting for it, but memory keeps its advice when it is freed. Pages cost nothing until they are used.
 func growHeapOnHugePages() {
-	if runtime.GOOS != "linux" {
-		return
-	}
 	debug.SetGCPercent(-1)
 	heapFences[0] = make([]byte, 1<<20)
 	huge := bulk.Make[byte](hugeHeapBytes)

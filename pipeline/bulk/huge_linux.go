@@ -20,6 +20,12 @@ const (
 
 var slowFaults atomic.Int32
 
+// HugePagesComeQuickly tries one.
+func HugePagesComeQuickly() bool {
+	Make[byte](large)
+	return slowFaults.Load() == 0
+}
+
 func adviseHuge(zeros []byte) {
 	pages := zeros[-uintptr(unsafe.Pointer(&zeros[0]))%hugePage:]
 	for range min(1+len(pages)/(32*hugePage), mostTried) {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/parquet-go/bitpack"
@@ -11,71 +12,137 @@ import (
 	"github.com/knnpipe/knnpipe/pipeline/arrays"
 )
 
-// integerRange is a dictionary of all the integers from a column's lowest to its highest, so an index takes only a
-// subtraction. Row numbers and ranks pack several times faster that way than Snappy compresses them, and smaller.
-type integerRange struct {
-	lowest int64
-	count  int
+// dictionary is the values of a row group's part of a column. Indices into it pack several times faster than Snappy
+// compresses such values, and as small.
+type dictionary interface {
+	size() int
+	// appendValues appends the values in plain encoding, with so many bytes for each.
+	appendValues(dst []byte, width int) []byte
+	// index finds some values, which start at a row of the group.
+	index(dst []int32, values arrow.Array, row int)
 }
 
-// rangeOf returns the dictionary of a row group's part of a column, or nil if it would save too little.
-func rangeOf(pieces []arrow.Array) *integerRange {
+// dictionaryOf returns nil if a dictionary would save too little.
+func dictionaryOf(pieces []arrow.Array) dictionary {
 	const fewestRows = 1024
-	lowest, highest, rows := int64(math.MaxInt64), int64(math.MinInt64), 0
+	rows := 0
 	for _, piece := range pieces {
-		switch id := piece.DataType().ID(); {
-		case piece.NullN() > 0:
-			return nil
-		case id == arrow.INT32:
-			lowest, highest = extend(lowest, highest, arrays.View[int32](arrays.Values(piece)))
-		case id == arrow.INT64:
-			lowest, highest = extend(lowest, highest, arrays.View[int64](arrays.Values(piece)))
-		default:
+		if rows += piece.Len(); piece.NullN() > 0 {
 			return nil
 		}
-		rows += piece.Len()
 	}
-	if rows < fewestRows || uint64(highest-lowest) >= uint64(rows/2) {
+	if rows < fewestRows {
 		return nil
 	}
-	return &integerRange{lowest, int(highest-lowest) + 1}
-}
-
-func extend[T int32 | int64](lowest, highest int64, values []T) (_, _ int64) {
-	for _, v := range values {
-		if int64(v) < lowest || int64(v) > highest { // seldom, so no value waits for the one before
-			lowest, highest = min(lowest, int64(v)), max(highest, int64(v))
-		}
+	switch pieces[0].DataType().ID() {
+	case arrow.INT32:
+		return rangeOf[int32](pieces, rows)
+	case arrow.INT64:
+		return rangeOf[int64](pieces, rows)
+	case arrow.FLOAT32:
+		return distinctOf[uint32](pieces, rows)
+	case arrow.FLOAT64:
+		return distinctOf[uint64](pieces, rows)
+	default:
+		return nil
 	}
-	return lowest, highest
-}
-
-// appendValues appends the dictionary in plain encoding, with so many bytes for each value.
-func (r *integerRange) appendValues(dst []byte, width int) []byte {
-	for i := range int64(r.count) {
-		dst = binary.LittleEndian.AppendUint64(dst, uint64(r.lowest+i))[:len(dst)+width]
-	}
-	return dst
 }
 
 // appendIndices appends the values' indices as one bit-packed run. Where the library's encoder ends a run depends on the CPU.
-func (r *integerRange) appendIndices(dst []byte, values arrow.Array, buffer *[]byte) []byte {
-	groups, width := (values.Len()+7)/8, max(1, bits.Len(uint(r.count-1)))
+func appendIndices(dst []byte, d dictionary, values arrow.Array, row int, buffer *[]byte) []byte {
+	groups, width := (values.Len()+7)/8, max(1, bits.Len(uint(d.size()-1)))
 	*buffer = resize(*buffer, 4*8*groups)
 	indices := arrays.View[int32](*buffer)
-	if clear(indices[values.Len():]); values.DataType().ID() == arrow.INT32 {
-		subtract(indices, arrays.View[int32](arrays.Values(values)), int32(r.lowest))
-	} else {
-		subtract(indices, arrays.View[int64](arrays.Values(values)), r.lowest)
-	}
+	d.index(indices[:values.Len()], values, row)
+	clear(indices[values.Len():])
 	dst = binary.AppendUvarint(append(dst, byte(width)), uint64(groups<<1|1))
 	dst = append(dst, make([]byte, groups*width)...)
 	bitpack.Pack(dst[len(dst)-groups*width:], indices, uint(width))
 	return dst
 }
 
-func subtract[T int32 | int64](dst []int32, values []T, lowest T) {
-	for i, v := range values {
-		dst[i] = int32(v - lowest)
+// integerRange has all the integers from a column's lowest to its highest, so an index takes only a subtraction.
+type integerRange[T int32 | int64] struct {
+	lowest T
+	count  int
+}
+
+func rangeOf[T int32 | int64](pieces []arrow.Array, rows int) dictionary {
+	lowest, highest := int64(math.MaxInt64), int64(math.MinInt64)
+	for _, piece := range pieces {
+		for _, v := range arrays.View[T](arrays.Values(piece)) {
+			if int64(v) < lowest || int64(v) > highest { // seldom, so no value waits for the one before
+				lowest, highest = min(lowest, int64(v)), max(highest, int64(v))
+			}
+		}
+	}
+	if uint64(highest-lowest) >= uint64(rows/2) {
+		return nil
+	}
+	return integerRange[T]{T(lowest), int(highest-lowest) + 1}
+}
+
+func (r integerRange[T]) size() int { return r.count }
+
+func (r integerRange[T]) appendValues(dst []byte, width int) []byte {
+	for i := range r.count {
+		dst = binary.LittleEndian.AppendUint64(dst, uint64(r.lowest+T(i)))[:len(dst)+width]
+	}
+	return dst
+}
+
+func (r integerRange[T]) index(dst []int32, values arrow.Array, _ int) {
+	for i, v := range arrays.View[T](arrays.Values(values)) {
+		dst[i] = int32(v - r.lowest)
+	}
+}
+
+// distinctFloats has the bits of the floats that a column holds, as they first occur, and the index of each row's.
+type distinctFloats[T uint32 | uint64] struct {
+	values  []T
+	indices []uint16
+}
+
+// distinctOf gives up once a quarter of the rows differ, or nearly all of the first ones.
+func distinctOf[T uint32 | uint64](pieces []arrow.Array, rows int) dictionary {
+	const firstRows, golden = 2048, 0x9e3779b97f4a7c15
+	buffer, slotBits := scratch.Get().(*[]byte), bits.Len(uint(rows/2))
+	defer scratch.Put(buffer)
+	*buffer = resize(*buffer, 2<<slotBits)
+	clear(*buffer)
+	slots := arrays.View[uint16](*buffer) // each is 1 more than an index
+	values, indices := make([]T, 0, min(rows, firstRows)), make([]uint16, 0, min(rows, firstRows))
+	for _, piece := range pieces {
+		for _, v := range arrays.View[T](arrays.Values(piece)) {
+			at := (uint64(v) ^ uint64(v)>>32) * golden >> (64 - slotBits)
+			for slots[at] != 0 && values[slots[at]-1] != v {
+				at = (at + 1) & uint64(len(slots)-1)
+			}
+			if slots[at] == 0 {
+				if values = append(values, v); len(values) > rows/4 {
+					return nil
+				}
+				slots[at] = uint16(len(values))
+			}
+			if indices = append(indices, slots[at]-1); len(indices) == firstRows {
+				if len(values) > firstRows*15/16 {
+					return nil
+				}
+				indices = slices.Grow(indices, rows-firstRows)
+			}
+		}
+	}
+	return distinctFloats[T]{values, indices}
+}
+
+func (d distinctFloats[T]) size() int { return len(d.values) }
+
+func (d distinctFloats[T]) appendValues(dst []byte, _ int) []byte {
+	return append(dst, arrays.Bytes(d.values)...)
+}
+
+func (d distinctFloats[T]) index(dst []int32, _ arrow.Array, row int) {
+	for i, index := range d.indices[row:][:len(dst)] {
+		dst[i] = int32(index)
 	}
 }

@@ -24,9 +24,10 @@ const pageBytes = 256 << 10
 // encodedPage is some rows of a column on their way out. Its buffer serves one row group after another.
 type encodedPage struct {
 	column int
+	row    int // its first, in the row group
 	// pieces is nil in the page that holds the dictionary, which is nil if the column has none.
 	pieces     []arrow.Array
-	dictionary *integerRange
+	dictionary dictionary
 	nulls      int
 	// levels and size count the page's levels, and its bytes before compression.
 	levels, size       int
@@ -68,7 +69,7 @@ func (p *encodedPage) encode(t storedType) (err error) {
 	if p.pieces == nil {
 		*plain, p.levels, p.nulls = p.dictionary.appendValues((*plain)[:0], t.physical.ByteSize()), 0, 0
 		header.Type, header.DictionaryPageHeader = meta.DictionaryPage, thrift.Null[meta.DictionaryPageHeader]{
-			Valid: true, V: meta.DictionaryPageHeader{NumValues: int32(p.dictionary.count), Encoding: meta.Plain},
+			Valid: true, V: meta.DictionaryPageHeader{NumValues: int32(p.dictionary.size()), Encoding: meta.Plain},
 		}
 	} else {
 		if *plain, err = p.appendRows((*plain)[:0], t); err != nil {
@@ -113,7 +114,7 @@ func (p *encodedPage) appendRows(dst []byte, t storedType) ([]byte, error) {
 	case err != nil:
 		return nil, err
 	case p.dictionary != nil:
-		return p.dictionary.appendIndices(dst, values, buffer), nil
+		return appendIndices(dst, p.dictionary, values, p.row, buffer), nil
 	}
 	return t.plain(dst, values), nil
 }

@@ -27,7 +27,7 @@ import (
 
 // A row group ends at whichever of these comes first. One is all that the writer holds in memory.
 const (
-	groupRows  = 1 << 17
+	groupRows  = 1 << 17 // a dictionary of a quarter as many floats has 16-bit indices
 	groupBytes = 64 << 20
 )
 
@@ -138,9 +138,10 @@ func (w *writer) writeGroup() error {
 
 // writePages writes the pages of the pending rows, column by column, and returns them.
 func (w *writer) writePages() ([]encodedPage, error) {
-	n := 0
-	for column, pending := range w.pending {
-		dictionary, pages := rangeOf(pending), cutPages(pending)
+	dictionaries, n := make([]dictionary, len(w.pending)), 0
+	parallel.Ranges(len(dictionaries), 1, func(column, _ int) { dictionaries[column] = dictionaryOf(w.pending[column]) })
+	for column, dictionary := range dictionaries {
+		pages, row := cutPages(w.pending[column]), 0
 		if dictionary != nil {
 			pages = slices.Insert(pages, 0, nil)
 		}
@@ -148,7 +149,11 @@ func (w *writer) writePages() ([]encodedPage, error) {
 			if n == len(w.pages) {
 				w.pages = append(w.pages, encodedPage{})
 			}
-			w.pages[n].column, w.pages[n].pieces, w.pages[n].dictionary, w.pages[n].ready = column, pieces, dictionary, false
+			p := &w.pages[n]
+			p.column, p.row, p.pieces, p.dictionary, p.ready = column, row, pieces, dictionary, false
+			for _, piece := range pieces {
+				row += piece.Len()
+			}
 			n++
 		}
 	}

@@ -53,8 +53,10 @@ func (l Lists) Empty() (queries int) {
 	return queries
 }
 
-// piece is a run of the lists. For each of its rows, queries has a position among all the queries, and positions one in the reference.
+// piece is a run of the lists. For each of its rows, positions has one in the reference, and queries, unless it is
+// empty, one among all the queries.
 type piece struct {
+	rows      []int64
 	queries   []int32
 	ranks     []int32
 	positions []int64
@@ -62,10 +64,18 @@ type piece struct {
 }
 
 // read returns the lists of queries lo to hi.
-func (l Lists) read(lo, hi int) piece {
+func (l Lists) read(queries *pipeline.Table, lo, hi int) (p piece) {
 	n := l.starts[hi] - l.starts[lo]
-	p := piece{make([]int32, n), make([]int32, n), make([]int64, n), make([]float64, n)}
-	parallel.Ranges(hi-lo, 1+(hi-lo)<<14/max(1, n), func(from, to int) {
+	makers := []func(){ // new memory takes about as long to clear as to fill
+		func() { p.rows = make([]int64, n) }, func() { p.positions = make([]int64, n) }, func() { p.distances = make([]float64, n) },
+		func() { p.ranks, p.queries = make([]int32, n), make([]int32, n*min(1, len(queries.Columns))) },
+	}
+	parallel.Ranges(len(makers), 1+(1<<14)/max(1, n), func(from, to int) {
+		for _, makeOne := range makers[from:to] {
+			makeOne()
+		}
+	})
+	parallel.Ranges(hi-lo, 1+(hi-lo)<<13/max(1, n), func(from, to int) {
 		l.result.Prefetch(lo+from, lo+to)
 		for query := lo + from; query < lo+to; query++ {
 			own := p.slice(l.starts[query]-l.starts[lo], l.starts[query+1]-l.starts[lo])
@@ -75,7 +85,10 @@ func (l Lists) read(lo, hi int) piece {
 				l.result.Neighbors(query, own.positions, own.distances)
 			}
 			for i := range own.ranks {
-				own.queries[i], own.ranks[i] = int32(query), int32(i+1)
+				own.rows[i], own.ranks[i] = queries.Rows[query], int32(i+1)
+			}
+			for i := range own.queries {
+				own.queries[i] = int32(query)
 			}
 		}
 	})
@@ -83,7 +96,7 @@ func (l Lists) read(lo, hi int) piece {
 }
 
 func (p piece) slice(lo, hi int) piece {
-	return piece{p.queries[lo:hi], p.ranks[lo:hi], p.positions[lo:hi], p.distances[lo:hi]}
+	return piece{p.rows[lo:hi], p.queries[min(lo, len(p.queries)):min(hi, len(p.queries))], p.ranks[lo:hi], p.positions[lo:hi], p.distances[lo:hi]}
 }
 
 // Tables yields one or more tables of at most so many rows. They have a row for each query and neighbour, with the
@@ -93,7 +106,7 @@ func (l Lists) Tables(queries *pipeline.Table, mostRows int) iter.Seq2[*pipeline
 		for lo, hi := 0, -1; hi < queries.Len(); lo = hi {
 			past, _ := slices.BinarySearch(l.starts, l.starts[lo]+mostRows+1)
 			hi = min(queries.Len(), max(lo+1, past-1))
-			p := l.read(lo, hi)
+			p := l.read(queries, lo, hi)
 			for from, to := 0, -1; to < len(p.ranks); from = to { // one list may be longer than a table
 				if to = min(len(p.ranks), from+mostRows); !yield(l.table(queries, p.slice(from, to)), nil) {
 					return
@@ -104,11 +117,7 @@ func (l Lists) Tables(queries *pipeline.Table, mostRows int) iter.Seq2[*pipeline
 }
 
 func (l Lists) table(queries *pipeline.Table, p piece) *pipeline.Table {
-	n := len(p.ranks)
-	rows, neighborRows := make([]int64, n), p.positions
-	for i, query := range p.queries {
-		rows[i] = queries.Rows[query]
-	}
+	n, neighborRows := len(p.ranks), p.positions
 	if !l.reference.unfiltered {
 		neighborRows = make([]int64, n)
 		for i, position := range p.positions {
@@ -120,7 +129,7 @@ func (l Lists) table(queries *pipeline.Table, p piece) *pipeline.Table {
 	}
 	theirs := taken(l.reference.shown(), "neighbor_", n, func(i int) int { return int(p.positions[i]) })
 	own := taken(queries.Columns, "", n, func(i int) int { return int(p.queries[i]) })
-	return Output(rows, own, append(made, theirs...))
+	return Output(p.rows, own, append(made, theirs...))
 }
 
 // Ranked holds the k nearest rows of each query, with the position -1 where it has fewer.
