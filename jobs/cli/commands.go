@@ -107,7 +107,7 @@ func (p *process) runCommand() *cli.Command {
 			return fault.Usage.Errorf("run takes one job file, as in knnpipe run job.yaml")
 		}
 		for _, o := range forwarded {
-			if texts, _ := given(c, o); texts != nil {
+			if texts, _ := given(c)(o); texts != nil {
 				own.Set = slices.DeleteFunc(own.Set, func(set string) bool { return strings.HasPrefix(set, o.Key+"=") })
 				own.Set = append(own.Set, o.Key+"="+texts[0])
 			}

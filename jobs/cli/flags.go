@@ -64,24 +64,31 @@ func variableFor(key string) string {
 	return "KNNPIPE_" + strings.ToUpper(strings.ReplaceAll(key, "-", "_"))
 }
 
-// given returns what the command line, or else the environment, says of an option, and which said it.
-func given(c *cli.Context, o option.Option) (texts []string, source string) {
-	switch {
-	case c == nil || !slices.Contains(c.FlagNames(), o.Key): // IsSet runs a regular expression on every flag
-		if text := os.Getenv(variableFor(o.Key)); text != "" {
-			return []string{text}, variableFor(o.Key)
-		}
-		return nil, ""
-	case o.IsSwitch():
-		return []string{strconv.FormatBool(c.Bool(o.Key))}, dashed(o.Key)
+// given returns a function that gives what the command line, or else the environment, says of an option, and which said it.
+func given(c *cli.Context) func(o option.Option) (texts []string, source string) {
+	var names []string
+	if c != nil {
+		names = c.FlagNames() // IsSet runs a regular expression on every flag
 	}
-	return *c.Generic(o.Key).(*typed), dashed(o.Key)
+	return func(o option.Option) ([]string, string) {
+		switch {
+		case !slices.Contains(names, o.Key):
+			if text := os.Getenv(variableFor(o.Key)); text != "" {
+				return []string{text}, variableFor(o.Key)
+			}
+			return nil, ""
+		case o.IsSwitch():
+			return []string{strconv.FormatBool(c.Bool(o.Key))}, dashed(o.Key)
+		}
+		return *c.Generic(o.Key).(*typed), dashed(o.Key)
+	}
 }
 
 // parseInto sets all the options that it can, and returns the first error.
 func parseInto(c *cli.Context, options option.Set) (first error) {
+	textsOf := given(c)
 	for _, o := range options {
-		if texts, source := given(c, o); texts != nil {
+		if texts, source := textsOf(o); texts != nil {
 			if err := o.Parse(texts...); err != nil && first == nil {
 				first = fmt.Errorf("%s: %w", source, err)
 			}

@@ -103,9 +103,9 @@ type distinctFloats[T uint32 | uint64] struct {
 	indices []uint16
 }
 
-// distinctOf gives up once a quarter of the rows differ, or nearly all of the first ones.
+// distinctOf gives up once a quarter of the rows differ, or most of the first ones.
 func distinctOf[T uint32 | uint64](pieces []arrow.Array, rows int) dictionary {
-	const firstRows, golden = 2048, 0x9e3779b97f4a7c15
+	const firstRows, golden = 4096, 0x9e3779b97f4a7c15
 	buffer, slotBits := scratch.Get().(*[]byte), bits.Len(uint(rows/2))
 	defer scratch.Put(buffer)
 	*buffer = resize(*buffer, 2<<slotBits)
@@ -125,7 +125,7 @@ func distinctOf[T uint32 | uint64](pieces []arrow.Array, rows int) dictionary {
 				slots[at] = uint16(len(values))
 			}
 			if indices = append(indices, slots[at]-1); len(indices) == firstRows {
-				if len(values) > firstRows*15/16 {
+				if len(values) > firstRows*3/4 {
 					return nil
 				}
 				indices = slices.Grow(indices, rows-firstRows)
