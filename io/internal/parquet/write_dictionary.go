@@ -103,15 +103,15 @@ type distinctFloats[T uint32 | uint64] struct {
 	indices []uint16
 }
 
-// distinctOf gives up once a quarter of the rows differ, or most of the first ones.
+// distinctOf gives up once a quarter of the rows differ, or too many of the first ones for that not to come.
 func distinctOf[T uint32 | uint64](pieces []arrow.Array, rows int) dictionary {
-	const firstRows, golden = 4096, 0x9e3779b97f4a7c15
+	const firstRows, laterRows, golden = 256, 4096, 0x9e3779b97f4a7c15
 	buffer, slotBits := scratch.Get().(*[]byte), bits.Len(uint(rows/2))
 	defer scratch.Put(buffer)
 	*buffer = resize(*buffer, 2<<slotBits)
 	clear(*buffer)
 	slots := arrays.View[uint16](*buffer) // each is 1 more than an index
-	values, indices := make([]T, 0, min(rows, firstRows)), make([]uint16, 0, min(rows, firstRows))
+	values, indices := make([]T, 0, firstRows), make([]uint16, 0, firstRows)
 	for _, piece := range pieces {
 		for _, v := range arrays.View[T](arrays.Values(piece)) {
 			at := (uint64(v) ^ uint64(v)>>32) * golden >> (64 - slotBits)
@@ -124,11 +124,16 @@ func distinctOf[T uint32 | uint64](pieces []arrow.Array, rows int) dictionary {
 				}
 				slots[at] = uint16(len(values))
 			}
-			if indices = append(indices, slots[at]-1); len(indices) == firstRows {
-				if len(values) > firstRows*3/4 {
+			switch indices = append(indices, slots[at]-1); len(indices) {
+			case firstRows: // a quarter as many values as rows would repeat twice as often as this
+				if firstRows-len(values) <= firstRows*firstRows/rows {
 					return nil
 				}
-				indices = slices.Grow(indices, rows-firstRows)
+			case laterRows:
+				if len(values) > laterRows*3/4 {
+					return nil
+				}
+				indices = slices.Grow(indices, rows-laterRows)
 			}
 		}
 	}

@@ -40,6 +40,7 @@ func (ix *Index) Summary(list int) points.Summary { return ix.lists[list].summar
 // assignChunk writes the lists of a chunk of points, which are the rows of keys from first on. A row
 // that can match nothing gets points.NoGroup.
 func (ix *Index) assignChunk(lists []int32, chunk []float64, keys *points.View, first int) {
+	clear(lists) // a new page that is read before it is written faults twice, and interrupts the other cores
 	if !points.Restrict(&keys.Keys) {
 		ix.partition.Assign(lists, chunk)
 		return
