@@ -23,9 +23,9 @@ func tuneRuntime(running jobs.Running) {
 		runtime.GOMAXPROCS(running.Threads)
 	}
 	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(-1) // until paceCollector
 		switch limit := running.MemoryLimit(); {
 		case limit == 0:
-			debug.SetGCPercent(-1)
 			go startHeap() // a job leaves all but one core idle at first
 		case limit >= 8*hugeHeapBytes:
 			startHeap() // before the job, whose budget would count it
@@ -55,7 +55,6 @@ var heapFences [2][]byte
 // growHeapOnHugePages saves a short job a sixth of its time, which would go to page faults. Go has
 // no setting for it, but memory keeps its advice when it is freed. Pages cost nothing until they are used.
 func growHeapOnHugePages() {
-	debug.SetGCPercent(-1)
 	heapFences[0] = make([]byte, 1<<20)
 	huge := bulk.Make[byte](hugeHeapBytes)
 	heapFences[1] = make([]byte, 4<<20)
@@ -71,6 +70,7 @@ func paceCollector(fixedBytes int) {
 	const share, leastHeap = 10, 4 << 20
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
+	// This runs after the next collection that starts, which the new percentage may start at once.
+	runtime.AddCleanup(new(*int), paceCollector, collectedBytes)
 	debug.SetGCPercent(share + 100*fixedBytes/int(max(leastHeap, live[0].Value.Uint64())))
-	runtime.AddCleanup(new(*int), paceCollector, collectedBytes) // runs after the next collection
 }

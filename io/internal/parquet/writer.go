@@ -130,6 +130,9 @@ func (w *writer) writeGroup() error {
 		if err := finishChunk(chunk, pages[:n]); err != nil {
 			return err
 		}
+		for i := range n {
+			pages[i].dictionary = nil // so that it is not held beside the next group's
+		}
 		pages = pages[n:]
 	}
 	w.groups, w.pendingRows, w.pendingBytes = w.groups+1, 0, 0

@@ -79,9 +79,9 @@ type Set struct {
 	// HighestRoughPower. It is nil in a set that has no quick way to do that.
 	RoughPowers func(out, query, points []float64, scale float64, power float32)
 
-	// RoundInt16 writes the nearest integers to (point-center)*perStep, and returns the sum of their squares, which is under 2^30.
+	// RoundInt16 writes the nearest integers to (point-center)*perStep, and returns the sum of their squares, which must be under 2^30.
 	// MultiplyInt16 multiplies Int16Rows rows of such codes by a panel of Int16Cols others. The panel has codes 0 and 1 of each of
-	// those, then codes 2 and 3, and so on. Both are nil in a set where they would be no faster than a product in float64.
+	// those, then codes 2 and 3, and so on. Both are nil in a set that has no quick way to do that.
 	RoundInt16    func(codes []int16, center, point []float64, perStep float64) (squares int32)
 	MultiplyInt16 func(out *Int16Products, rows, panel []int16)
 }
