@@ -77,6 +77,8 @@ type Index struct {
 	method      atomic.Pointer[search.Method]
 	cells       *cells.Planner // nil if every search is exact
 	approximate atomic.Pointer[search.Method]
+	methods     []search.Builder
+	unprojected atomic.Bool // set once a projection has proved too loose
 
 	planning chan struct{}    // a lock on cells and the fields below, which a cancelled search need not wait for
 	better   []search.Builder // the methods that are listed before the one in use
@@ -99,7 +101,7 @@ func newIndex(ctx context.Context, reference *matrix.Matrix, opts Options, kerne
 	}
 	ix := &Index{
 		rows: *reference, reference: view, opts: opts, shortestRow: sync.OnceValue(view.ShortestRow),
-		planning: make(chan struct{}, 1), better: methods,
+		planning: make(chan struct{}, 1), methods: methods, better: methods,
 	}
 	if ix.cells, err = newPlanner(view, opts); err != nil {
 		return nil, err
@@ -146,7 +148,7 @@ func (ix *Index) whilePlanning(ctx context.Context, do func() error) error {
 
 func (ix *Index) improve(ctx context.Context, queries int) error {
 	ix.searched += queries
-	workload := search.Workload{Reference: ix.reference, Queries: max(ix.opts.Queries, ix.searched), InRange: ix.opts.InRange}
+	workload := search.Workload{Reference: ix.reference, Queries: max(ix.opts.Queries, ix.searched), InRange: ix.opts.InRange, Unprojected: ix.unprojected.Load()}
 	if ix.opts.Queries <= 0 {
 		workload.Queries = max(usualQueries, ix.reference.Rows/4)
 	}
@@ -189,6 +191,7 @@ type task struct {
 	radius       *float64
 	limits       []float64 // if set, a further radius for each query
 	maxBytes     int64
+	mayGiveUp    bool // as in search.Request
 	self         bool // the queries are reference rows, and each is one of its own k
 	from         int  // the first of those rows
 	refit        func(query int, shift, spread []float64) (fills []float64)
@@ -203,14 +206,14 @@ func (ix *Index) search(ctx context.Context, t task) (r *Result, err error) {
 	if err := ix.plan(ctx, t.queries.Rows); err != nil {
 		return nil, err
 	}
-	switch exact := *ix.method.Load(); {
+	switch {
 	case ix.cells == nil:
-		r, err = ix.run(ctx, exact, t)
+		r, err = ix.runExact(ctx, t)
 	case t.radius != nil || t.limits != nil || points.Restrict(&t.keys):
 		ix.opts.Tally.add(t.queries.Rows, 0, 1)
-		r, err = ix.run(ctx, exact, t)
+		r, err = ix.runExact(ctx, t)
 	default:
-		r, err = ix.runWithRecall(ctx, exact, t)
+		r, err = ix.runWithRecall(ctx, *ix.method.Load(), t)
 	}
 	return r, explain(err, ix.view(t.queries), true)
 }
@@ -224,7 +227,7 @@ func (ix *Index) run(ctx context.Context, method search.Method, t task) (*Result
 	request := &search.Request{
 		Reference: reference, Queries: ix.view(t.queries), Self: t.self, From: t.from, K: max(1, min(t.k, reference.Rows)),
 		Result: result.NewBuilder(t.k, t.queries.Rows, reference.First, reference.Rows, method.Duplicates()),
-		Limits: t.limits, Progress: t.progress, Work: t.work, Refit: t.refit, Placeholders: t.placeholders, ShortestRow: ix.shortestRow,
+		Limits: t.limits, MayGiveUp: t.mayGiveUp, Progress: t.progress, Work: t.work, Refit: t.refit, Placeholders: t.placeholders, ShortestRow: ix.shortestRow,
 	}
 	if request.Queries.Keys = t.keys; t.queries.Rows > 1 {
 		request.Result.MaxBytes = t.maxBytes

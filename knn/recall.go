@@ -106,10 +106,10 @@ func (ix *Index) runWithRecall(ctx context.Context, exact search.Method, t task)
 		if err := ix.plan(ctx, 0); err != nil {
 			return nil, err
 		}
-		t.progress, s.exact = nil, *ix.method.Load()
+		t.progress = nil
 	}
 	ix.opts.Tally.add(s.Of, 0, 1)
-	return ix.run(ctx, s.exact, t)
+	return ix.runExact(ctx, t)
 }
 
 // sampler finds the true neighbours of some of a task's queries.
@@ -150,23 +150,12 @@ func (s *sampler) choose(ctx context.Context) (search.Method, error) {
 			return err
 		}
 		if method, err = ix.cells.Method(ctx, &s.Sample); method != nil && s.Whole && ix.searched == s.Of {
-			return s.dropExact(ctx)
+			s.exact = nil // an index whose first search is a self-join seldom has another
+			return ix.dropMethod(ctx)
 		}
 		return err
 	})
 	return method, err
-}
-
-// dropExact frees the exact method, since an index whose first search is a self-join seldom has another.
-// If it does, that one builds the method again.
-func (s *sampler) dropExact(ctx context.Context) error {
-	last := len(methods) - 1
-	unindexed, err := methods[last](ctx, search.Workload{Reference: s.ix.reference, Queries: 1})
-	if err == nil {
-		s.ix.method.Store(&unindexed)
-		s.exact, s.ix.better = nil, methods[:last]
-	}
-	return err
 }
 
 // neighbors is how many rows count towards a query's recall. A reference row finds itself for nothing.

@@ -32,7 +32,9 @@ func Choose(ctx context.Context, workload search.Workload) (opts Options, err er
 			return ByPowers(reference), nil
 		}
 	}
-	opts.Projection, err = projection.Choose(ctx, reference, opts.Bound.Norm, workload.Queries)
+	if !workload.Unprojected {
+		opts.Projection, err = projection.Choose(ctx, reference, opts.Bound.Norm, workload.Queries)
+	}
 	return opts, err
 }
 

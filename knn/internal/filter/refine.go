@@ -64,6 +64,7 @@ func (s *Scanner) refineCandidates(q *query, leave int) {
 // refine measures rows by their ids, and narrows the query's radius.
 func (s *Scanner) refine(q *query, ids []int32) {
 	ids = s.earlier(q, ids)
+	s.spend(len(ids) * len(q.Point) * measureWork)
 	if err := s.refiner.Refine(&q.Query, s.rowsOf(ids), ids); err != nil {
 		s.err = err
 	} else if s.err == nil && s.refiner.Held > mostHeld && len(s.queries) > kernel.Tile {

@@ -35,6 +35,7 @@ type Scanner struct {
 	fixed     bool    // the request's
 	seeding   bool    // the queries need a first radius from their own lists
 	work      float64 // see ScanWork
+	spent     int64   // the work that the allowance does not count yet
 	err       error
 
 	unanswered, ids, earlierIDs, rows, sums []int32
@@ -164,9 +165,6 @@ func ScanWork(rows float64, stride int) float64 {
 	return (rows + entryRows) * float64(stride+scoreCols)
 }
 
-// refilterWork is, in the unit of ScanWork, the work of filtering one whole row after a projection.
-const refilterWork = 5000
-
 // Scan filters a list for some queries: it is the home of all of them, or of none.
 // gaps has, for each, at most its distance from the list's box. All of them take one span of the rows
 // before any takes the next, so that the span stays in the cache.
@@ -181,7 +179,7 @@ func (s *Scanner) Scan(list int32, queries []int32, gaps []float64) {
 		from = s.seed(queries)
 	}
 	for ; from < end && s.err == nil; from += s.filter.SpanRows {
-		for first := 0; first < len(queries); first += kernel.Tile {
+		for first := 0; first < len(queries) && s.err == nil; first += kernel.Tile {
 			tile, to := queries[first:min(first+kernel.Tile, len(queries))], from+s.filter.SpanRows
 			lo, hi := s.list.sameKeyRun(tile, func(i int32) int32 { return s.queries[i].Key.Apart })
 			s.scanSpan(tile, first, from, min(lo, to))
@@ -243,7 +241,7 @@ func (s *Scanner) seed(queries []int32) int {
 	} else if !final { // a projection orders rows only roughly, and keys rule many out
 		count = 4 * s.k
 	}
-	for first := 0; first < len(queries); first += kernel.Tile {
+	for first := 0; first < len(queries) && s.err == nil; first += kernel.Tile {
 		tile := queries[first:min(first+kernel.Tile, len(queries))]
 		s.filter.SetTile(first, len(tile), 0)
 		s.filter.ScoreAll(rows)
@@ -277,6 +275,7 @@ func (s *Scanner) addCandidates(q *query, passed []kernel.Scored, probe, from in
 		return
 	}
 	s.work += float64(len(passed) * refilterWork)
+	s.spend(len(passed) * refilterWork)
 	rows, before := s.rowsOf(s.idsOf(passed, first)), len(q.candidates)
 	q.candidates = s.ix.whole.AppendCandidates(q.candidates, fast.Resize(&s.sums, len(rows)), rows, s.batch.projected.Whole, q.row, q.radius)
 	for i, c := range q.candidates[before:] {

@@ -3,6 +3,7 @@ package filter
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 
 	"github.com/knnpipe/knnpipe/knn/internal/fast"
 	"github.com/knnpipe/knnpipe/knn/internal/kernel"
@@ -26,21 +27,22 @@ type batch struct {
 	queries   *points.View
 	projected projection.Rows
 	order     []int32
-	starts    []int  // of each list's queries in order
-	join      *join  // nil unless the queries have their candidates already
-	again     []bool // for each query, whether its candidates from the join may be too few
+	starts    []int         // of each list's queries in order
+	join      *join         // nil unless the queries have their candidates already
+	again     []bool        // for each query, whether its candidates from the join may be too few
+	allowance *atomic.Int64 // the search's; see newAllowance
 }
 
 // Search answers the queries a batch at a time.
 func (ix *Index) Search(ctx context.Context, request *search.Request) error {
-	queries, size := request.Queries, 1<<20
+	queries, size, allowance := request.Queries, 1<<20, ix.newAllowance(request)
 	if ix.Projection != nil {
 		size = min(1<<14, 1<<24/queries.Stride) // their projections and codes are held
 	} else if isWhole(request) {
 		size = queries.Rows
 	}
 	for from := 0; from < queries.Rows; from += size {
-		if err := ix.searchBatch(ctx, request, &batch{queries: queries.Slice(from, min(from+size, queries.Rows))}); err != nil {
+		if err := ix.searchBatch(ctx, request, &batch{queries: queries.Slice(from, min(from+size, queries.Rows)), allowance: allowance}); err != nil {
 			return err
 		}
 	}

@@ -4,6 +4,7 @@ package search
 
 import (
 	"context"
+	"errors"
 
 	"github.com/knnpipe/knnpipe/knn/internal/collect"
 	"github.com/knnpipe/knnpipe/knn/internal/points"
@@ -19,6 +20,10 @@ type Method interface {
 	// String names the method for a log.
 	String() string
 }
+
+// ErrLooseProjection is how a method gives up a search in which its projection rules out too few rows. That
+// was fitted to the reference rows, and the queries may be unlike them.
+var ErrLooseProjection = errors.New("the projection rules out too few rows")
 
 // Builder returns a method for a workload, or nil if its method does not suit it. One that returns
 // a method has loaded every reference row, so that a bad value is an error before any search.
@@ -42,6 +47,8 @@ type Workload struct {
 	Queries   int     // expected, over all searches
 	Excluded  float64 // the share of the rows that a query's group rules out, on average
 	InRange   bool    // the reference values need no check
+	// Unprojected says that a projection has proved too loose.
+	Unprojected bool
 }
 
 // Request is one search. Its workers share it.
@@ -54,6 +61,8 @@ type Request struct {
 	K int
 	// Fixed says that a query's limit never falls, so that nothing is gained by measuring its nearest rows first.
 	Fixed bool
+	// MayGiveUp allows ErrLooseProjection.
+	MayGiveUp bool
 	// Limits, if set, has for each query a distance past which no row is wanted.
 	Limits []float64
 	// NewCollector returns one goroutine's collector, for blocks of so many queries.
