@@ -90,17 +90,16 @@ func cheapestPCA(ctx context.Context, reference *points.View, cost costs) (*Proj
 	if err != nil {
 		return nil, err
 	}
-	squares := fit.squares()
-	radii, err := fit.radii(ctx, squares)
+	radii, err := fit.radii(ctx)
 	if err != nil {
 		return nil, err
 	}
-	passings, err := fit.passing(ctx, squares, radii)
+	passings, err := fit.passing(ctx, radii)
 	if err != nil {
 		return nil, err
 	}
 	projection, speed := fit.Projection, 1.0
-	if fit.suitsInt16(squares, radii) {
+	if fit.suitsInt16(radii) {
 		projection, speed = fit.Int16Projection, 3
 	}
 	best, least := 0, cost.toBeat()

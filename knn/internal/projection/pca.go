@@ -25,6 +25,7 @@ type PCA struct {
 	kernels      *kernel.Set
 	rows, stride int
 	sample       []float64 // centred, at most 1 in magnitude, padded with rows of zeros
+	squares      []float64 // the squared length of each of its rows
 	mean         []float64
 	unit         float64 // of the sample
 	basis        gemm.Panels
@@ -63,6 +64,8 @@ func FitPCA(ctx context.Context, v *points.View, sampleRows, count int) (*PCA, e
 		return nil, err
 	}
 	padded := len(f.sample) / f.stride
+	f.squares = make([]float64, f.rows)
+	f.kernels.Distances[kernel.L2](f.squares, make([]float64, f.stride), f.sample)
 	f.basis, f.scores = gemm.NewPanels(fast.RoundUp(f.stride, blockRows), count), gemm.NewPanels(padded, count)
 	for round := range fitRounds {
 		if round == 0 {
@@ -187,8 +190,11 @@ func makeNormal(column []float64, units [][]float64) bool {
 }
 
 // Projection maps a point to cols-1 components, and then the length of what they leave out.
-func (f *PCA) Projection(cols int) *Projection {
-	stride, basis := f.stride, f.trimmedBasis(cols)
+func (f *PCA) Projection(cols int) *Projection { return f.onto(f.trimmedBasis(cols)) }
+
+// onto is Projection for any components whose products lengthen no vector. They need not be at right angles.
+func (f *PCA) onto(basis gemm.Panels) *Projection {
+	stride, cols := f.stride, len(basis)*gemm.TileCols
 	newMapper := func() mapper {
 		products := gemm.NewPanels(blockRows, cols)
 		return func(projected, points, lengths []float64) {

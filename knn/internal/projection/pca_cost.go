@@ -17,26 +17,19 @@ import (
 func (f *PCA) isQuery(row int) bool { return row%QuerySpacing(f.rows) == 0 }
 
 // suitsInt16 reports whether Int16Projection would hardly widen the radii of the query rows.
-func (f *PCA) suitsInt16(squares, radii []float64) bool {
+func (f *PCA) suitsInt16(radii []float64) bool {
 	const mostWider = 0.02
 	wider := 0
 	for t, radius := range radii {
-		wider += fast.OneIf(2*int16Lost(f.stride)*math.Sqrt(squares[t*QuerySpacing(f.rows)]) > mostWider*radius)
+		wider += fast.OneIf(2*int16Lost(f.stride)*math.Sqrt(f.squares[t*QuerySpacing(f.rows)]) > mostWider*radius)
 	}
 	return f.kernels.MultiplyInt16 != nil && 4*wider <= len(radii)
 }
 
-// squares returns the squared length of each row of the sample.
-func (f *PCA) squares() []float64 {
-	squares := make([]float64, f.rows)
-	f.kernels.Distances[kernel.L2](squares, make([]float64, f.stride), f.sample)
-	return squares
-}
-
 // passing returns, for projections of 8, 16... columns, how many rows of the sample the bound
 // lets through on average, when a query row looks for its nearest.
-func (f *PCA) passing(ctx context.Context, squares, radii []float64) ([]float64, error) {
-	residuals := f.residuals(squares)
+func (f *PCA) passing(ctx context.Context, radii []float64) ([]float64, error) {
+	residuals := f.residuals()
 	passing, counts := make([]float64, len(f.scores)), make([][]float64, len(radii))
 	err := parallel.Workers(ctx, len(radii), func() func(int) error {
 		part, bounds := make([]float64, f.rows), make([]float64, f.rows)
@@ -65,8 +58,8 @@ func (f *PCA) passing(ctx context.Context, squares, radii []float64) ([]float64,
 	return passing, nil
 }
 
-// radii returns the distance from each query row to its nearest, given each row's squared length.
-func (f *PCA) radii(ctx context.Context, squares []float64) ([]float64, error) {
+// radii returns the distance from each query row to its nearest.
+func (f *PCA) radii(ctx context.Context) ([]float64, error) {
 	spacing := QuerySpacing(f.rows)
 	radii := make([]float64, (f.rows+spacing-1)/spacing)
 	cols := fast.RoundUp(len(radii), gemm.TileCols)
@@ -78,8 +71,8 @@ func (f *PCA) radii(ctx context.Context, squares []float64) ([]float64, error) {
 	}
 	err := product(ctx, products, f.sample, queries)
 	for t := range radii {
-		least, own := math.Inf(1), squares[t*spacing]
-		for row, square := range squares {
+		least, own := math.Inf(1), f.squares[t*spacing]
+		for row, square := range f.squares {
 			if row != t*spacing {
 				least = min(least, own+square-2**products.At(row, t))
 			}
@@ -90,8 +83,8 @@ func (f *PCA) radii(ctx context.Context, squares []float64) ([]float64, error) {
 }
 
 // residuals returns each row's length outside the first panel of components, the first two, and so on.
-func (f *PCA) residuals(squares []float64) [][]float64 {
-	residuals, left := make([][]float64, len(f.scores)), slices.Clone(squares)
+func (f *PCA) residuals() [][]float64 {
+	residuals, left := make([][]float64, len(f.scores)), slices.Clone(f.squares)
 	for i, panel := range f.scores {
 		residuals[i] = make([]float64, f.rows)
 		f.kernels.Distances[kernel.L2](residuals[i], make([]float64, gemm.TileCols), panel)

@@ -21,10 +21,10 @@ type Projection struct {
 	cols   int            // of a projected point
 	center []float64      // from which points are measured
 	grid   *quantize.Grid // nil for L2
-	// lost is what the mapper adds to slack, and centers says that it takes the centre from the points by itself.
-	lost      float64
-	centers   bool
-	newMapper func() mapper
+	// lost is what the mapper adds to slack, for points that are up to farthest from the centre.
+	lost, farthest float64
+	centers        bool // the mapper takes the centre from the points by itself
+	newMapper      func() mapper
 }
 
 // mapper is one goroutine's function that projects up to blockRows points, given their distances
@@ -46,13 +46,17 @@ type Rows struct {
 	View   *points.View
 	Whole  *quantize.Rows // the points before their projection
 	Hashes []uint64       // of the stored rows, if asked for
-	slack  float64
+	of     *Projection
 }
 
 // Widen takes the stretch and the pad that give the radius around one of the rows, and returns those
 // that give it after the projection. A point within r of the row is within |row| + r of the centre.
 func (r *Rows) Widen(row int32, stretch, pad float64) (float64, float64) {
-	return stretch * (1 + r.slack), pad*(1+r.slack) + 2*r.slack*r.Whole.Length(row) + underflow
+	length, relative, fixed := r.Whole.Length(row), slack+r.of.lost, underflow
+	if length > r.of.farthest {
+		relative, fixed = slack, underflow+r.of.lost*r.of.farthest
+	}
+	return stretch * (1 + relative), pad*(1+relative) + 2*relative*length + fixed
 }
 
 // widened is about what a projection does to the radius around a point that is so far from the centre.
@@ -66,7 +70,7 @@ func widened(radius, length float64) float64 {
 // Apply projects all of a view's points.
 func (p *Projection) Apply(ctx context.Context, v *points.View, hashed bool) (Rows, error) {
 	out := matrix.New(v.Rows, p.cols, true)
-	rows := Rows{View: points.NewView(out, v.Kernels, nil), Whole: quantize.NewRows(v.Kernels, p.grid, v.Rows, v.Stride), slack: slack + p.lost}
+	rows := Rows{View: points.NewView(out, v.Kernels, nil), Whole: quantize.NewRows(v.Kernels, p.grid, v.Rows, v.Stride), of: p}
 	if hashed {
 		rows.Hashes = make([]uint64, v.Rows)
 	}
@@ -87,15 +91,19 @@ func (p *Projection) Apply(ctx context.Context, v *points.View, hashed bool) (Ro
 				rows.Hashes[row] = v.Hash(int32(row))
 			}
 			if !p.centers {
-				for point := range slices.Chunk(block, v.Stride) {
-					floats.Sub(point, p.center)
-				}
+				subtract(block, p.center)
 			}
 			project(projected, block, encode(from, block))
 			narrow(out.F32[from*p.cols:to*p.cols], projected)
 			return nil
 		}
 	})
+}
+
+func subtract(points, center []float64) {
+	for point := range slices.Chunk(points, len(center)) {
+		floats.Sub(point, center)
+	}
 }
 
 // narrow rounds values to the nearest finite float32. Moving points into that range only brings them closer.

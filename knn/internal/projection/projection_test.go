@@ -10,6 +10,7 @@ import (
 	"github.com/knnpipe/knnpipe/knn/internal/kernel"
 	"github.com/knnpipe/knnpipe/knn/internal/points"
 	"github.com/knnpipe/knnpipe/pipeline/matrix"
+	"github.com/knnpipe/knnpipe/pipeline/matrix/gemm"
 )
 
 // closePairs returns rows that span so many dimensions, in pairs that are from far apart to nearly equal.
@@ -45,12 +46,15 @@ func TestComponentsLengthenNoDistance(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
+				floats.Scale(5, m.F64[(rows-28)*cols:]) // outside the sample
+				floats.Scale(1e3, m.F64[(rows-14)*cols:])
 				projections := map[string]*Projection{"float64": fit.Projection(components)}
 				if kernels.MultiplyInt16 != nil {
 					projections["int16"] = fit.Int16Projection(components)
-					skewed, _ := FitPCA(t.Context(), view, rows, components)
-					first := make([]float64, view.Stride)
-					skewed.basis.CopyColumn(first, 0)
+					skewed, first := *fit, make([]float64, view.Stride)
+					skewed.basis = gemm.NewPanels(view.Stride, components)
+					fit.basis.CopyColumn(first, 0)
+					skewed.setComponent(0, first)
 					skewed.setComponent(components-2, first)
 					if _, most := shares(t, skewed.Int16Projection(components), view, m.F64); most > 1 {
 						t.Errorf("%s, shape %v at %g: with a component twice, a distance is %v of its bound", kernels.Name, shape, size, most)

@@ -50,9 +50,7 @@ func NewColumnSums(ctx context.Context, v *points.View, sampleRows int) (*Column
 		slices.Sort(values)
 		f.center[col], f.columns = values[len(values)/2], append(f.columns, []int32{int32(col)})
 	}
-	for point := range slices.Chunk(sample, f.stride) {
-		floats.Sub(point, f.center)
-	}
+	subtract(sample, f.center)
 	return f, nil
 }
 
