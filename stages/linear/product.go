@@ -16,9 +16,7 @@ func (p Projection) Apply(m *matrix.Matrix) *matrix.Matrix {
 	out := matrix.New(m.Rows, len(p.Axes), false)
 	axes := gemm.NewPanels(m.Cols, out.Cols)
 	for i, axis := range p.Axes {
-		for k, value := range axis {
-			*axes.At(k, i) = value
-		}
+		axes.SetColumn(i, axis)
 	}
 	parallel.Ranges(m.Rows, max(8*gemm.TileRows, matrix.BlockCells/max(1, m.Cols)), func(lo, hi int) {
 		rows, tile := make([]float64, gemm.TileRows*m.Cols), make([]float64, gemm.TileRows*gemm.TileCols)

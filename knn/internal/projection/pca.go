@@ -90,13 +90,7 @@ func (f *PCA) sketch(count int) {
 		for i := col; i < len(rows); i += count {
 			floats.AddScaled(column, random.Float64()-0.5, f.point(rows[i]))
 		}
-		f.setComponent(col, column)
-	}
-}
-
-func (f *PCA) setComponent(col int, values []float64) {
-	for j, x := range values {
-		*f.basis.At(j, col) = x
+		f.basis.SetColumn(col, column)
 	}
 }
 
@@ -170,7 +164,7 @@ func (f *PCA) orthonormalize(last bool) {
 		} else {
 			clear(column)
 		}
-		f.setComponent(col, column)
+		f.basis.SetColumn(col, column)
 	}
 }
 

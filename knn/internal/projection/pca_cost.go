@@ -65,9 +65,7 @@ func (f *PCA) radii(ctx context.Context) ([]float64, error) {
 	cols := fast.RoundUp(len(radii), gemm.TileCols)
 	queries, products := gemm.NewPanels(f.stride, cols), gemm.NewPanels(len(f.sample)/f.stride, cols)
 	for t := range radii {
-		for col, x := range f.point(t * spacing) {
-			*queries.At(col, t) = x
-		}
+		queries.SetColumn(t, f.point(t*spacing))
 	}
 	err := product(ctx, products, f.sample, queries)
 	for t := range radii {

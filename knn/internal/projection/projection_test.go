@@ -54,8 +54,8 @@ func TestComponentsLengthenNoDistance(t *testing.T) {
 					skewed, first := *fit, make([]float64, view.Stride)
 					skewed.basis = gemm.NewPanels(view.Stride, components)
 					fit.basis.CopyColumn(first, 0)
-					skewed.setComponent(0, first)
-					skewed.setComponent(components-2, first)
+					skewed.basis.SetColumn(0, first)
+					skewed.basis.SetColumn(components-2, first)
 					if _, most := shares(t, skewed.Int16Projection(components), view, m.F64); most > 1 {
 						t.Errorf("%s, shape %v at %g: with a component twice, a distance is %v of its bound", kernels.Name, shape, size, most)
 					}

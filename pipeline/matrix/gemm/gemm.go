@@ -82,6 +82,13 @@ func (p Panels) CopyColumn(dst []float64, col int) {
 	}
 }
 
+// SetColumn copies src to the top of a column.
+func (p Panels) SetColumn(col int, src []float64) {
+	for row, x := range src {
+		*p.At(row, col) = x
+	}
+}
+
 // Multiply writes the product of rows, row-major and a multiple of TileRows in number, and right,
 // to out from row number first on.
 func (k Kernel) Multiply(out Panels, first int, rows []float64, right Panels) {
